@@ -1,0 +1,1 @@
+"""Headwater: data integration with column lineage on every run."""

@@ -1,0 +1,1 @@
+"""One package for each outside system, behind the protocols in `protocols`."""

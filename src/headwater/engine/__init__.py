@@ -1,0 +1,1 @@
+"""Does one piece of work: a transfer, a script or a dataflow. It never sees the store."""

@@ -1,0 +1,1 @@
+"""SQL in, column lineage out. Pure."""

@@ -1,0 +1,1 @@
+"""What users write: resource models, YAML and parameters. No I/O but reading definitions."""

@@ -1,0 +1,1 @@
+"""Logical types, dialects and parameter substitution. Pure."""

@@ -1,0 +1,1 @@
+"""Tables, migrations and queries of the configuration and history store."""
