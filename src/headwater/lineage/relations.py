@@ -167,23 +167,17 @@ def outputs_of(relation: Relation) -> tuple[Output, ...]:
     return tuple(Output(name, Value((Use(relation, i),))) for i, name in enumerate(relation.columns))
 
 
-def locate(columns: Sequence[str], position: int, width: int | None = None) -> int | None:
-    """Which of `columns` is at a position of the real result, or None if a `*` hides that.
+def locate(columns: Sequence[str], position: int) -> int | None:
+    """A position of the real result as an index of `columns`, or None if a `*` hides that.
 
-    Given the result's `width`, the columns after the last `*` are counted from the end.
+    Nothing after a `*` has a known position, even counting from the end: a column that is known
+    by name to lie inside the `*`, such as one that REPLACE names, is listed after it.
     """
-    if STAR not in columns:
-        return position if position < len(columns) else None
-    if position < columns.index(STAR):
-        return position
-    if width is not None and 0 < width - position <= list(reversed(columns)).index(STAR):
-        return len(columns) - (width - position)
-    return None
+    known = columns.index(STAR) if STAR in columns else len(columns)
+    return position if position < known else None
 
 
-def write(
-    relation: Relation, table: str, columns: Sequence[tuple[int, str]], *, width: int | None = None
-) -> Write:
+def write(relation: Relation, table: str, columns: Sequence[tuple[int, str]]) -> Write:
     """Send the outputs of a relation, by position in its real result, to named columns of a table."""
     have = relation.columns
     stars = [Use(relation, i) for i, name in enumerate(have) if name == STAR]
@@ -191,7 +185,7 @@ def write(
     trusted = bool(stars) or all(position < len(have) for position, _ in columns)
     outputs, lost = [], []
     for position, name in columns:
-        found = locate(have, position, width) if stars else position
+        found = locate(have, position) if stars else position
         if found is None or not trusted:
             lost.append(name)
             outputs.append(Output(name, Value((UNKNOWN,))))

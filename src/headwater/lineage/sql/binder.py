@@ -76,7 +76,7 @@ class Binder:
             self.issues.append(_issue_of(error, tokens))
             with suppress(Exception):
                 self._keep_tables(tokens)
-        return self._changes.writes
+        return list(self._changes.writes)
 
     def views(self) -> list[Write]:
         """The lasting views made so far, as targets: the lineage of a script that writes no table."""

@@ -77,8 +77,11 @@ class Changes:
 
     def _column_name(self, table: Table, node: exp.Expr) -> str:
         """A target column, spelt as its table spells it."""
-        while isinstance(node, exp.Bracket | exp.Column | exp.ColumnDef | exp.Ordered):
+        while isinstance(node, exp.Bracket | exp.ColumnDef):
             node = node.this
+        if isinstance(node, exp.Column):
+            # In `SET a.b = 1`, MySQL's `a` is a table and PostgreSQL's is a composite column.
+            node = node.parts[-1 if self._habits.qualified_assignments else 0]
         return self._spelt(table, self._habits.spell(node))
 
     def _spelt(self, table: Table, name: str) -> str:
@@ -102,7 +105,7 @@ class Changes:
             names = list(
                 table.columns if STAR in relation.columns else table.columns[: len(relation.columns)]
             )
-        return write(relation, table.id, list(enumerate(names)), width=len(names))
+        return write(relation, table.id, list(enumerate(names)))
 
     def _insert(self, node: exp.Insert, scope: Scope) -> Frame:
         listed = node.this.expressions if isinstance(node.this, exp.Schema) else []
@@ -160,15 +163,6 @@ class Changes:
         rows: Relation = Join(change.input, target.relation, tuple(keys))
         if where := node.args.get("where"):
             rows = Filter(rows, (self._expressions.condition(where, both),))
-        for call in list(node.find_all(exp.Anonymous)):
-            if call.name.upper() == "VALUES" and len(call.expressions) == 1:
-                column = call.expressions[0]
-                call.replace(
-                    exp.Column(
-                        this=column.this if isinstance(column, exp.Column) else column,
-                        table=exp.to_identifier("excluded"),
-                    )
-                )
         updates = [
             Output(self._column_name(table, c), v) for c, v in self._assignments(node.expressions, both)
         ]
@@ -184,7 +178,7 @@ class Changes:
             elif isinstance(right, exp.Subquery):
                 row = self.queries.query(right, scope)
                 names = [(i, column.name) for i, column in enumerate(left.expressions)]
-                filled = write(row, "the row", names, width=len(names))
+                filled = write(row, "the row", names)
                 self._issues += [issue_at(left, issue.message) for issue in filled.issues]
                 for column, output in zip(left.expressions, filled.outputs, strict=False):
                     yield column, Value((*output.value.uses, Use(row, None)))
@@ -321,6 +315,8 @@ class Changes:
         if isinstance(action.expression, exp.Tuple):
             cells = self.queries.select_list(action.expression.expressions, scope, {})
             change = self._fill(table, Project((), tuple(output for _, output in cells)), listed)
+        elif any(item.name.upper() == "DEFAULT" for item in listed):
+            return [Output(name, Value((), "DEFAULT")) for name in table.columns or ()]
         else:
             # DuckDB's short forms take the whole source row; sqlglot reads BY NAME as an aliased column.
             by_name = any(isinstance(item, exp.Alias) for item in (*listed, *action.expressions))

@@ -18,7 +18,7 @@ from headwater.lineage.relations import (
     Value,
     compose,
 )
-from headwater.lineage.sql.functions import aggregates, generates
+from headwater.lineage.sql.functions import aggregates, generates, takes_lambda
 from headwater.lineage.sql.parsing import SqlText, issue_at
 from headwater.lineage.sql.scope import Scope, UnboundError, members, whole_row
 
@@ -121,13 +121,18 @@ class Expressions:
                 return self.unknown(
                     node.parent or node, f"the source of the variable @{node.name} is unknown"
                 )
+            case exp.Anonymous() if node.name.upper() == "VALUES" and len(node.expressions) == 1:
+                # MySQL's way to name the row that an upsert proposes.
+                name = exp.to_identifier(node.expressions[0].name)
+                return self._column(exp.Column(this=name, table=exp.to_identifier("excluded")), scope)
             case exp.Count() if _counts_rows(node):
                 return (ROW_COUNT,)
         children = node.iter_expressions()
         if generates(node):
             return [GENERATED, *_each(children, Subtype.TRANSFORMATION, scope)]
         if aggregates(node):
-            return _each(children, Subtype.AGGREGATION, _in_aggregate(scope)) or (ROW_COUNT,)
+            bare = () if isinstance(node.parent, exp.WithinGroup) else (ROW_COUNT,)
+            return _each(children, Subtype.AGGREGATION, _in_aggregate(scope)) or bare
         return _each(children, Subtype.TRANSFORMATION, scope) or (CONSTANT,)
 
     def _column(self, node: exp.Column, scope: Scope, fields: tuple[str, ...] = ()) -> tuple[Use, ...]:
@@ -168,7 +173,7 @@ class Expressions:
     def _lambda(self, node: exp.Lambda, scope: Scope) -> Iterator[_Part]:
         yield node.this, Subtype.TRANSFORMATION, _with_variables(scope, node.expressions)
         # As a function's argument, the JSON operator in `payload -> 'key'` is parsed as a lambda.
-        if len(node.expressions) == 1 and not isinstance(node.parent, exp.Transform | exp.ArrayFilter):
+        if len(node.expressions) == 1 and not takes_lambda(node.parent):
             parameter = node.expressions[0]
             if not any(name == parameter for name in node.this.find_all(exp.Identifier)):
                 for use in _receiver((scope.habits.spell(parameter),), scope):

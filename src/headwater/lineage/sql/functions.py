@@ -1,5 +1,7 @@
 """Which functions aggregate, and which make a value out of nothing."""
 
+import re
+
 from sqlglot import exp
 
 # Aggregates of PostgreSQL, MySQL, SQLite and DuckDB that sqlglot reads as plain functions.
@@ -12,6 +14,8 @@ _AGGREGATE_NAMES = frozenset(
     reservoir_quantile sem std sumkahan total wavg weighted_avg xmlagg
     """.split()  # noqa: SIM905
 )
+# In `x.sum()` even the best-known aggregates are read as plain functions.
+_AGGREGATE_NAMES |= {"array_agg", "avg", "count", "list", "max", "median", "min", "string_agg", "sum"}
 _GENERATOR_NAMES = frozenset({"currval", "nextval", "now", "randomblob", "sysdate", "utc_timestamp"})
 _GENERATORS = (
     exp.CumeDist,
@@ -30,12 +34,19 @@ _GENERATORS = (
     exp.RowNumber,
     exp.Uuid,
 )
+_TAKES_LAMBDA = re.compile(r"(list_|array_?)?(apply|filter|reduce|transform)")
+_READS_CLOCK = re.compile(r"date|datetime|time|julianday|unixepoch|strftime|tsordstotimestamp")
 _CONSTANTS = (exp.Array, exp.Map, exp.Pi, exp.Struct, exp.JSONArray, exp.JSONObject)
 
 
 def generates(node: exp.Expr) -> bool:
     """Whether a call gives a value that its arguments do not determine: a time, a rank, an id."""
     if isinstance(node, _GENERATORS):
+        return True
+    # SQLite's date functions read the clock when they are given 'now'.
+    if _READS_CLOCK.fullmatch(_name(node)) and any(
+        argument.is_string and argument.name.lower() == "now" for argument in node.iter_expressions()
+    ):
         return True
     if isinstance(node, exp.Anonymous):
         return node.name.lower() in _GENERATOR_NAMES or not (node.expressions or aggregates(node))
@@ -53,6 +64,14 @@ def aggregates(node: exp.Expr) -> bool:
         # SQLite's max(a, b) compares within a row; DuckDB's max(a, 3) is the three greatest.
         return isinstance(node.expressions[0], exp.Literal) and node.expressions[0].is_int
     return isinstance(node, exp.AggFunc)
+
+
+def takes_lambda(node: exp.Expr | None) -> bool:
+    return node is not None and bool(_TAKES_LAMBDA.fullmatch(_name(node)))
+
+
+def _name(call: exp.Expr) -> str:
+    return call.name.lower() if isinstance(call, exp.Anonymous) else call.key
 
 
 def has_aggregate(node: exp.Expr) -> bool:

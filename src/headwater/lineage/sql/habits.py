@@ -29,6 +29,7 @@ class Habits:
     """INTERSECT binds tighter than UNION and EXCEPT."""
     rename_keeps_schema: bool = True
     """`ALTER TABLE s.a RENAME TO b` makes `s.b`, and does not move the table to the current schema."""
+    qualified_assignments: bool = True
     temporary_schema: str | None = None
     values_columns: tuple[str, int] = ("column", 1)
     """The prefix and first number of the names that VALUES gives its columns."""
@@ -67,6 +68,7 @@ def habits_of(name: str) -> Habits:
                 exact_tables=True,
                 dotted_fields=False,
                 alias_names_column=True,
+                qualified_assignments=False,
                 temporary_schema="pg_temp",
             )
         case "mysql":

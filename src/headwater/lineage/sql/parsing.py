@@ -23,6 +23,15 @@ _NO_DATA = re.compile(
     rf"({_NO_DATA_VERBS}|(CREATE|ALTER|DROP)"
     rf"( OR REPLACE| UNIQUE| FULLTEXT| TEMP| TEMPORARY)* ({_NO_DATA_OBJECTS}))\b"
 )
+_CHANGES_NO_COLUMN = re.compile(
+    r"^ALTER TABLE [^,]+ (OWNER TO|(EN|DIS)ABLE (TRIGGER|KEYS|ROW LEVEL)|REPLICA IDENTITY)\b[^,]*$"
+)
+_QUOTED = (TokenType.STRING, TokenType.IDENTIFIER)
+# Clauses that sqlglot cannot always parse, and that have no bearing on lineage.
+_IDLE_CLAUSES = {
+    "ON": (["ON", "COMMIT", "DROP"],),
+    "OVERRIDING": (["OVERRIDING", "SYSTEM", "VALUE"], ["OVERRIDING", "USER", "VALUE"]),
+}
 
 # sqlglot logs the text of a statement that it cannot read. That becomes an issue here, and the
 # text may hold a secret.
@@ -96,13 +105,32 @@ def moves_no_data(tokens: Sequence[Token]) -> bool:
             return False
         if not any(token.token_type is TokenType.BEGIN for token in tokens):
             return False
+    if (
+        tokens
+        and tokens[0].token_type is TokenType.ALTER
+        and _CHANGES_NO_COLUMN.search(" ".join(token.text for token in tokens).upper())
+    ):
+        return True
     return not tokens or bool(_NO_DATA.match(" ".join(token.text for token in tokens[:6]).upper()))
+
+
+def _without_idle_clauses(tokens: list[Token]) -> list[Token]:
+    words = ["" if token.token_type in _QUOTED else token.text.upper() for token in tokens]
+    idle: set[int] = set()
+    for i, word in enumerate(words):
+        if words[i : i + 3] in _IDLE_CLAUSES.get(word, ()):
+            idle.update((i, i + 1, i + 2))
+        elif word == "WITH" and words[i + 1 : i + 3] in (["DATA"], ["DATA", ";"]):
+            idle.update((i, i + 1))
+    return [token for i, token in enumerate(tokens) if i not in idle] if idle else tokens
 
 
 def parse(tokens: list[Token], sql: str, dialect: Dialect) -> list[exp.Expr]:
     reset = _parsing.set(True)
     try:
-        return [tree for tree in dialect.parser().parse(tokens, sql) if tree is not None]
+        return [
+            tree for tree in dialect.parser().parse(_without_idle_clauses(tokens), sql) if tree is not None
+        ]
     except ParseError as error:
         detail = error.errors[0] if error.errors else {}
         near = detail.get("highlight") or ""

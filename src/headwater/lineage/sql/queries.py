@@ -6,7 +6,7 @@ from itertools import groupby
 
 from sqlglot import exp
 
-from headwater.lineage.model import STAR, Issue
+from headwater.lineage.model import STAR, Issue, Subtype
 from headwater.lineage.relations import (
     CONSTANT,
     NO_TABLE,
@@ -24,7 +24,7 @@ from headwater.lineage.relations import (
 from headwater.lineage.sql import setops
 from headwater.lineage.sql.expressions import Expressions
 from headwater.lineage.sql.functions import has_aggregate
-from headwater.lineage.sql.scope import Columns, Frame, Scope, UnboundError, members
+from headwater.lineage.sql.scope import Columns, Frame, Scope, UnboundError
 from headwater.lineage.sql.sources import Sources
 from headwater.lineage.sql.tables import Tables
 
@@ -210,7 +210,8 @@ class Queries:
             star, qualifier = node.this, habits.parts(node)[:-1]
             if not (source := scope.source(qualifier)):
                 # The fields of a struct, whose names no catalog gives.
-                return [Output(STAR, Value(members(self.expressions.value(node, scope).uses, (STAR,))))]
+                uses, text = self.expressions.condition(node, scope)
+                return [Output(STAR, Value(tuple(use.under(Subtype.TRANSFORMATION) for use in uses), text))]
             columns = source.columns
 
         outputs = list(columns.outputs)

@@ -22,7 +22,6 @@ def by_position(kind: Kind, branches: Sequence[Relation]) -> tuple[SetOperation,
     """The operation, under its first branch's names, and whether every column found its partners."""
     names = branches[0].columns
     known = names.index(STAR) if STAR in names else len(names)
-    width = None if STAR in names else len(names)
     uses = [[Use(branches[0], i)] for i in range(len(names))]
     aligned = True
     # The rows of EXCEPT's later branches are taken away, so none of their values reach the result.
@@ -31,7 +30,7 @@ def by_position(kind: Kind, branches: Sequence[Relation]) -> tuple[SetOperation,
         # Only the first branch's names can be looked up in a `*`: the others match by position.
         stars = [Use(branch, i, path=(STAR,)) for i, name in enumerate(have) if name == STAR]
         for i, name in enumerate(names):
-            found = locate(have, i, width) if i < known else None
+            found = locate(have, i) if i < known else None
             if found is not None:
                 uses[i].append(Use(branch, found))
             elif name == STAR and len(have) == len(names) == known + 1 and have[i] == STAR:

@@ -238,6 +238,7 @@ def _using_order(
     head = [output for output in first if habits.key(output.name) not in keys]
     if habits.using_columns == "leading" and len(merged) > 1:
         if len(present) < len(merged):
-            return [*head, *merged, *tail] if head[:1] and head[0].name == STAR else [*merged, *head, *tail]
+            # The order of the keys is that of a `*`, so they go after it, where no position is trusted.
+            return [*head, *merged, *tail]
         merged = [keys[key] for key in present]
     return [*merged, *head, *tail]
