@@ -58,7 +58,10 @@ def find(product: str) -> Path | None:
     path = os.environ["PATH"] + ":/usr/sbin"
     if product == "postgresql":
         debian = Path("/usr/lib/postgresql").glob("*/bin/postgres")
-        candidates = [*sorted(debian, key=lambda p: float(p.parts[-3]), reverse=True), shutil.which("postgres")]
+        candidates = [
+            *sorted(debian, key=lambda p: float(p.parts[-3]), reverse=True),
+            shutil.which("postgres"),
+        ]
     elif product == "mariadb":
         candidates = [shutil.which("mariadbd", path=path)]
     else:
@@ -125,7 +128,9 @@ def running(product: str, *, durable: bool = False, options: Sequence[str] = ())
 Spawn = Callable[[Sequence[object]], subprocess.Popen[bytes]]
 
 
-def _launch_postgresql(server: Server, program: Path, home: Path, durable: bool, spawn: Spawn) -> list[object]:
+def _launch_postgresql(
+    server: Server, program: Path, home: Path, durable: bool, spawn: Spawn
+) -> list[object]:
     (home / "password").write_text(PASSWORD)
     access = ["-U", USER, "--pwfile", home / "password", "-A", "scram-sha-256"]
     spawn([program.with_name("initdb"), "-D", "data", "-E", "UTF8", "--locale=C.UTF-8", "-N", *access]).wait()

@@ -1,0 +1,43 @@
+"""The command line. Commands hold no logic, and import what they need only when they run."""
+
+import gc
+import os
+import signal
+import sys
+from contextlib import suppress
+
+from headwater.errors import DefinitionError, HeadwaterError
+
+INTERRUPTED = 130
+
+
+def main() -> None:
+    # Start-up is a good part of a short run. Imports make few cycles, numpy would start a thread for
+    # each core, and Arrow's default allocator holds on to what it has freed.
+    gc.set_threshold(200_000)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
+    status = _run(arguments, debug=len(arguments) < len(sys.argv) - 1)
+    gc.freeze()
+    sys.exit(status)
+
+
+def _run(arguments: list[str], *, debug: bool) -> int:
+    from headwater.cli.app import app
+
+    try:
+        app(arguments, prog_name="headwater", obj={"debug": debug})
+    except SystemExit as end:
+        return int(end.code or 0)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except Exception as error:
+        if debug:
+            raise
+        known = isinstance(error, HeadwaterError | OSError)
+        message = str(error) if known else f"unexpected {type(error).__name__}: {error} (--debug shows where)"
+        with suppress(OSError):
+            sys.stderr.write(f"error: {message}\n")
+        return 2 if isinstance(error, DefinitionError) else 1
+    return 0

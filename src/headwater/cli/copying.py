@@ -1,0 +1,101 @@
+"""`headwater copy`."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from headwater.cli.options import Events, Json, pairs
+
+_PLACE = "A URL (postgresql://, mysql://, sqlite:///, duckdb:///), a file, or a connection's name."
+
+
+def copy(
+    context: typer.Context,
+    source: Annotated[str, Argument(metavar="SRC", help=_PLACE)],
+    target: Annotated[str, Argument(metavar="DST", help="Likewise.")],
+    table: Annotated[list[str] | None, Option(metavar="T", help="A table to copy; may repeat.")] = None,
+    query: Annotated[str | None, Option(metavar="SQL", help="A query whose rows to copy.")] = None,
+    to: Annotated[
+        str | None, Option(metavar="T", help="The target table. By default named as the source.")
+    ] = None,
+    mode: Annotated[
+        str, Option(metavar="append|replace|upsert|ignore", help="What to do with the rows there.")
+    ] = "append",
+    key: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="A column of the key; may repeat. By default the primary key."),
+    ] = None,
+    cursor: Annotated[str | None, Option(metavar="COL", help="Load only what is new by this column.")] = None,
+    lookback: Annotated[
+        str | None, Option(metavar="SPAN", help="Read again so far before the cursor, such as 15m.")
+    ] = None,
+    max_dirty: Annotated[
+        int, Option(metavar="N", help="How many refused rows to set aside before failing.")
+    ] = 0,
+    column: Annotated[
+        list[str] | None, Option(metavar="COL", help="Copy only this column; may repeat.")
+    ] = None,
+    rename: Annotated[
+        list[str] | None, Option(metavar="OLD=NEW", help="Put a column into one of another name; may repeat.")
+    ] = None,
+    match: Annotated[
+        str, Option(metavar="name|position", help="How columns find their target columns.")
+    ] = "name",
+    truncate: Annotated[
+        bool, Option("--truncate", help="PostgreSQL: replace with TRUNCATE; readers wait.")
+    ] = False,
+    split: Annotated[
+        str | None, Option(metavar="COL", help="Read ranges of this integer column side by side.")
+    ] = None,
+    readers: Annotated[int, Option(metavar="N", help="How many ranges --split reads.")] = 2,
+    batch_rows: Annotated[int | None, Option(metavar="N", help="The most rows to move at a time.")] = None,
+    file_format: Annotated[
+        str | None, Option("--format", metavar="csv|jsonl|parquet", help="By default, as the extension says.")
+    ] = None,
+    delimiter: Annotated[
+        str | None, Option(metavar="CHAR", help="Of a CSV file. By default it is detected.")
+    ] = None,
+    header: Annotated[bool, Option(help="Whether a CSV file starts with its column names.")] = True,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Of a source file. By default UTF-8.")
+    ] = None,
+    skip_lines: Annotated[int, Option(metavar="N", help="Lines above the header of a CSV source.")] = 0,
+    events: Events = None,
+    as_json: Json = False,
+) -> None:
+    """Copy tables, a query or a file, atomically.
+
+    A missing table is created. --format, --delimiter and --header describe the source if it is a file,
+    and otherwise the target.
+    """
+    from headwater.cli.reporting import copy_summary, run_and_report
+    from headwater.control.copying import CopyOptions, copy_task
+    from headwater.control.runs.running import RunRequest
+    from headwater.control.workspace import open_workspace
+
+    options = CopyOptions(
+        table=table or (),
+        query=query,
+        to=to,
+        mode=mode,
+        key=key or (),
+        cursor=cursor,
+        lookback=lookback,
+        max_dirty=max_dirty,
+        columns=column or (),
+        rename=pairs(rename, "--rename", "OLD=NEW"),
+        match=match,
+        truncate=truncate,
+        split=split,
+        readers=readers,
+        batch_rows=batch_rows,
+        format=file_format,
+        delimiter=delimiter,
+        header=header,
+        encoding=encoding,
+        skip_lines=skip_lines,
+    )
+    with open_workspace() as workspace:
+        request = RunRequest(*copy_task(workspace, source, target, options), events=events)
+        run_and_report(context, workspace, request, None if as_json else copy_summary)

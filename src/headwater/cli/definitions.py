@@ -1,0 +1,20 @@
+"""`headwater apply`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def apply(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="YAML files, or folders of them.")],
+    deploy: Annotated[bool, typer.Option("--deploy", help="Also publish each, and put it in force.")] = False,
+) -> None:
+    """Check definitions and save them as drafts: all, or none."""
+    from headwater.control import api
+
+    for result in api.apply(*paths, deploy=deploy):
+        state = (
+            f"version {result.deployed_version} is deployed" if result.deployed_version else "not deployed"
+        )
+        typer.echo(f"{result.kind}/{result.name}: {'saved' if result.changed else 'unchanged'}, {state}")

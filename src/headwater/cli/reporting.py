@@ -1,0 +1,151 @@
+"""Shows a run: progress and errors on standard error, the result on standard output."""
+
+import json
+import sys
+import traceback
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+import typer
+
+from headwater.cli import INTERRUPTED
+from headwater.control.runs.recording import Watcher
+from headwater.control.runs.running import RunRequest, run_task
+from headwater.control.workspace import Workspace
+from headwater.store.records import LogLine, RunRecord, Status, StepRecord
+
+
+def run_and_report(
+    context: typer.Context,
+    workspace: Workspace,
+    request: RunRequest,
+    summary: Callable[[RunRecord], str] | None,
+) -> None:
+    """With no `summary`, the record is printed as JSON."""
+    with _watching() as watcher:
+        outcome = run_task(workspace, replace(request, watcher=watcher))
+    record = outcome.record
+    if text := summary(record) if summary else json.dumps(record.to_json()):
+        typer.echo(text)
+    if context.obj["debug"]:
+        for error in outcome.errors:
+            traceback.print_exception(error)
+    if record.error:
+        typer.echo(f"error: {record.error}", err=True)
+    if record.status is not Status.SUCCESS:
+        raise typer.Exit(INTERRUPTED if record.status is Status.INTERRUPT else 1)
+
+
+def _warn(line: LogLine) -> None:
+    if line.level == "WARNING":
+        sys.stderr.write(f"warning: {line.step}: {line.message}\n")
+
+
+@contextmanager
+def _watching() -> Iterator[Watcher]:
+    if not sys.stderr.isatty():
+        yield Watcher(on_log=_warn)
+        return
+    from rich import console, progress
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TextColumn("{task.completed:,.0f} rows"),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bars:
+        shown: dict[str, progress.TaskID] = {}
+
+        def show(step: StepRecord, expected: int | None) -> None:
+            if step.name not in shown:
+                shown[step.name] = bars.add_task(step.name, total=None)
+            # The expected number is an estimate, and a full bar would stop the clock.
+            total = expected and max(expected, step.rows_read + 1)
+            bars.update(
+                shown[step.name], completed=step.rows_read, total=total, visible=step.status is Status.RUNNING
+            )
+
+        yield Watcher(show, _warn)
+
+
+def _seconds(record: RunRecord | StepRecord) -> str:
+    if record.started_at is None or record.finished_at is None:
+        return ""
+    return f"{(record.finished_at - record.started_at).total_seconds():.1f} s"
+
+
+def _rows(count: int, adjective: str = "") -> str:
+    return f"{count:,} {adjective}row{'' if count == 1 else 's'}"
+
+
+def _dirty(record: RunRecord) -> str:
+    hint = f"; {_rows(record.dirty_rows, 'dirty ')}: headwater runs dirty {record.run_id[:8]}"
+    return hint if record.dirty_rows else ""
+
+
+def copy_summary(record: RunRecord) -> str:
+    done = [step.name for step in record.steps if step.status is Status.SUCCESS]
+    if not done:
+        return ""
+    return f"Copied {_rows(record.rows_written)} to {', '.join(done)} in {_seconds(record)}{_dirty(record)}"
+
+
+def run_summary(record: RunRecord) -> str:
+    steps = [
+        (
+            step.name,
+            step.status,
+            step.rows_read,
+            step.rows_written,
+            step.dirty_rows,
+            step.bytes_read,
+            _seconds(step),
+        )
+        for step in record.steps
+    ]
+    time = _seconds(record) and f" in {_seconds(record)}"
+    ending = f"{record.name}: {record.status}{time} (run {record.run_id[:8]}){_dirty(record)}"
+    return f"{table(('step', 'status', 'read', 'written', 'dirty', 'bytes', 'time'), steps)}\n{ending}"
+
+
+def runs_table(records: Sequence[RunRecord]) -> str:
+    rows = [
+        (
+            r.run_id[:8],
+            r.name,
+            r.status,
+            f"{r.started_at.astimezone():%Y-%m-%d %H:%M:%S}",
+            _seconds(r),
+            r.rows_written,
+            r.dirty_rows,
+        )
+        for r in records
+    ]
+    return (
+        table(("run", "name", "status", "started", "time", "written", "dirty"), rows)
+        if rows
+        else "Nothing has run yet."
+    )
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    """Plain aligned columns, numbers to the right."""
+    cells = [
+        list(header),
+        *([f"{value:,}" if isinstance(value, int) else str(value) for value in row] for row in rows),
+    ]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    numeric = [bool(rows) and isinstance(rows[0][n], int) for n in range(len(header))]
+
+    def padded(text: str, width: int, right: bool) -> str:
+        space = " " * (width - _width(text))
+        return space + text if right else text + space
+
+    return "\n".join("  ".join(map(padded, row, widths, numeric)).rstrip() for row in cells)
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)

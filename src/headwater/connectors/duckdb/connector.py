@@ -1,0 +1,80 @@
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from headwater.connectors import embedded, statements
+from headwater.connectors.cancellation import Cancellation
+from headwater.connectors.duckdb import catalog
+from headwater.connectors.duckdb.client import Client, open_client
+from headwater.connectors.duckdb.reader import DuckDbReader, describe_query
+from headwater.connectors.duckdb.writer import DuckDbWriter
+from headwater.connectors.protocols import DatasetName, Reader, Session, Writer
+from headwater.connectors.registry import connector
+from headwater.errors import BuildError
+from headwater.spec.connections import DuckDbConnection
+from headwater.spec.endpoints import Source, Target
+from headwater.sql.dialects import DUCKDB
+from headwater.sql.tables import Table
+
+
+@connector(DuckDbConnection)
+class DuckDb:
+    dialect = DUCKDB
+
+    def __init__(self, spec: DuckDbConnection) -> None:
+        self._spec = spec
+
+    @contextmanager
+    def _writing(self, cancellation: Cancellation) -> Iterator[Client]:
+        with (
+            embedded.turn_to_write(self._spec, cancellation),
+            open_client(self._spec, cancellation, create=True) as client,
+        ):
+            yield client
+
+    @contextmanager
+    def open_source(self, source: Source, cancellation: Cancellation) -> Iterator[Reader]:
+        with open_client(self._spec, cancellation, create=False) as client:
+            if source.query is None:
+                name = statements.table_name(source)
+                located = catalog.locate(client, self._spec, name)
+                if located.table is None:
+                    raise statements.no_table(
+                        name, self._spec.path, catalog.table_names(client, located.schema)
+                    )
+                yield DuckDbReader(client, located.relation, located.table, located.dataset)
+                return
+            query = statements.single_query(source, DUCKDB)
+            with client.errors():
+                kinds = [statement.type.name for statement in client.connection.extract_statements(query)]
+            if kinds != ["SELECT"]:
+                raise BuildError("a source must be a query", path=("query",))
+            client.execute("BEGIN TRANSACTION READ ONLY")
+            yield DuckDbReader(client, f"(\n{query}\n)", describe_query(client, query), None)
+
+    @contextmanager
+    def open_target(self, target: Target, cancellation: Cancellation) -> Iterator[Writer]:
+        with self._writing(cancellation) as client:
+            yield DuckDbWriter(client, self._spec, target)
+
+    @contextmanager
+    def open_session(self, cancellation: Cancellation) -> Iterator[Session]:
+        with self._writing(cancellation) as client:
+            yield DuckDbSession(client, self._spec)
+
+
+class DuckDbSession:
+    def __init__(self, client: Client, spec: DuckDbConnection) -> None:
+        self._client = client
+        self._spec = spec
+
+    def execute(self, statement: str) -> int:
+        return self._client.execute(statement)
+
+    def find_table(self, name: Sequence[str]) -> tuple[DatasetName, Table | None]:
+        located = catalog.locate(self._client, self._spec, name)
+        return located.dataset, located.table
+
+    @property
+    def in_transaction(self) -> bool:
+        # Outside a transaction, each statement has one of its own.
+        return self._client.query("SELECT txid_current()") == self._client.query("SELECT txid_current()")

@@ -1,0 +1,1 @@
+"""Files in a local folder: CSV, JSON Lines and Parquet."""

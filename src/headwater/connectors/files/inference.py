@@ -1,0 +1,110 @@
+"""Finds the type of a column of text from all of its values, never from a sample."""
+
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from headwater.connectors.values.arrays import from_hex, longest, null_where, present
+from headwater.connectors.values.convert import convert
+from headwater.sql import types
+from headwater.sql.types import Kind, LogicalType
+
+# A leading zero or plus sign marks a code or a phone number, which must stay as it is.
+_WHOLE = r"-?(0|[1-9]\d*)"
+_DAY = r"\d{4}[-/]\d\d?[-/]\d\d?"
+_CLOCK = r"\d\d?:\d\d(:\d\d(\.\d{1,6})?)?"
+Reading = tuple[LogicalType, str]
+# In each ladder, a reading takes all that the one before it does.
+NUMBERS: list[Reading] = [
+    (types.BIGINT, _WHOLE),
+    (types.decimal(), rf"{_WHOLE}(\.\d+)?"),
+    (types.DOUBLE, rf"{_WHOLE}(\.\d+)?|-?\d(\.\d+)?[eE][+-]\d+|-?\d\.\d+[eE]\d+|NaN|-?Infinity"),
+]
+TIMES: list[list[Reading]] = [
+    [(types.DATE, _DAY), (types.TIMESTAMP, rf"{_DAY}([ T]{_CLOCK})?")],
+    [(types.TIMESTAMPTZ, rf"{_DAY}[ T]{_CLOCK}(Z|[+-]\d\d(:?\d\d)?)")],
+]
+BOOLEANS: list[Reading] = [(types.BOOLEAN, "(?i:true|false)")]
+LADDERS = [NUMBERS, BOOLEANS, *TIMES]
+_DOUBLE_DIGITS = 17
+# Room for later loads; and SQLite computes on decimals of up to 15 digits.
+_PRECISIONS = (15, 38)
+
+
+class Evidence:
+    """What the values of one column have shown so far."""
+
+    def __init__(self, ladders: list[list[Reading]] = LADDERS) -> None:
+        self._ladders = ladders
+        self._readings: list[Reading] | None = None
+        self._whole_digits = self._scale = self._significant = 0
+        self._has_null = self._has_empty = False
+
+    def see(self, text: pa.Array) -> None:
+        if self._readings == []:
+            return
+        values = _trimmed(text.drop_null())
+        filled = values.filter(pc.not_equal(values, ""))
+        self._has_null |= text.null_count > 0
+        self._has_empty |= len(filled) < len(values)
+        if not len(filled):
+            return
+        if self._readings is None:
+            first = filled[0].as_py()
+            self._readings = next(
+                (list(r) for r in self._ladders if re.fullmatch(r[-1][1], first, re.ASCII)), []
+            )
+        while self._readings and not _fits(filled, *self._readings[0]):
+            self._readings.pop(0)
+        if self._readings and self._readings[0][0].kind in types.NUMBERS:
+            self._count_digits(filled)
+
+    def _count_digits(self, numbers: pa.Array) -> None:
+        if present(numbers, b"eE"):
+            numbers = pc.replace_substring_regex(numbers, "[eE].*", "")
+        numbers = pc.ascii_ltrim(numbers, "-")
+        lengths, points = pc.binary_length(numbers), pc.find_substring(numbers, ".")
+        whole = pc.if_else(pc.less(points, 0), lengths, points)
+        self._whole_digits = max(self._whole_digits, pc.max(whole).as_py())
+        self._scale = max(self._scale, pc.max(pc.subtract(lengths, whole)).as_py() - 1)
+        self._significant = max(self._significant, longest(pc.ascii_ltrim(numbers, "0.")) - 1)
+
+    @property
+    def type(self) -> LogicalType:
+        # A file that tells an empty text from NULL means something by it.
+        if not self._readings or (self._has_null and self._has_empty):
+            return types.TEXT
+        found = self._readings[0][0]
+        if found.kind is Kind.DECIMAL:
+            digits = self._whole_digits + self._scale
+            roomy = next((p for p in _PRECISIONS if digits + 3 <= p or digits <= p == 38), None)
+            return types.decimal(roomy, self._scale) if roomy and self._scale else types.TEXT
+        if found.kind is Kind.FLOAT and (self._significant > _DOUBLE_DIGITS or self._whole_digits > 15):
+            return types.TEXT
+        return found
+
+
+def _fits(values: pa.Array, logical: LogicalType, pattern: str) -> bool:
+    if pc.match_substring_regex(values, f"^({pattern})$").false_count:
+        return False
+    # A text can have the form and still be out of range, or no day of the calendar.
+    return logical.kind is Kind.DECIMAL or not convert(values, types.TEXT, logical).unfit
+
+
+def _trimmed(text: pa.Array) -> pa.Array:
+    return pc.ascii_trim(text, " ") if present(text, b" ") else text
+
+
+def as_cells_of(text: pa.Array, logical: LogicalType) -> pa.Array:
+    """A file's cells, for a column of this type: an empty one is NULL, and binary is `\\x` and hex."""
+    if logical.kind is Kind.TEXT:
+        return text
+    if logical.kind is Kind.BINARY:
+        is_hex = pc.match_substring_regex(text, r"^\\x([0-9a-fA-F]{2})*$")
+        decoded = from_hex(pc.utf8_slice_codeunits(null_where(text, pc.invert(is_hex)), 2))
+        return pc.coalesce(decoded, text.cast(pa.binary()))
+    if logical.kind in types.NUMBERS:
+        text = _trimmed(text)
+    empty = pc.equal(pc.binary_length(text), 0)
+    return null_where(text, empty) if empty.true_count else text

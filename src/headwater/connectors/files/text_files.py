@@ -1,0 +1,42 @@
+"""What CSV and JSON Lines have in common."""
+
+import codecs
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+import pyarrow as pa
+
+from headwater.connectors.protocols import Batch, DirtyRow
+from headwater.errors import BuildError
+
+
+def numbered(
+    rows: pa.RecordBatch,
+    line_numbers: Callable[[], Sequence[int]],
+    unreadable: Sequence[DirtyRow],
+    most_rows: int,
+) -> Iterator[Batch]:
+    """Batches whose rows know their lines. These are only worked out if a row turns out dirty."""
+
+    def place_from(start: int) -> Callable[[int], str]:
+        return lambda row: f"line {line_numbers()[start + row]}"
+
+    for start in range(0, max(rows.num_rows, 1), most_rows):
+        yield Batch(rows.slice(start, most_rows), place_from(start), () if start else unreadable)
+
+
+def append_to(file: BinaryIO, old: Path) -> None:
+    """Start `file` with the text of `old`, ending in a line feed. It must be UTF-8, as what follows is."""
+    decoder = codecs.getincrementaldecoder("utf-8")()
+    last = b"\n"
+    with old.open("rb") as source:
+        while block := source.read(1 << 20):
+            try:
+                decoder.decode(block)
+            except UnicodeDecodeError:
+                raise BuildError(f"{old.name} is not UTF-8, so rows cannot be appended to it") from None
+            file.write(block)
+            last = block[-1:]
+    if last not in b"\r\n":
+        file.write(b"\n")

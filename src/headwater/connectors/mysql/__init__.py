@@ -1,0 +1,1 @@
+"""MySQL and MariaDB: the binary row protocol out, LOAD DATA in."""

@@ -1,0 +1,138 @@
+"""One connection to MySQL or MariaDB. Driver errors are sorted here, once."""
+
+import re
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import pymysql
+from pymysql.constants import CLIENT
+
+from headwater.connectors.cancellation import Cancellation
+from headwater.connectors.protocols import Refused
+from headwater.errors import Cancelled, ConnectionFailed, DefinitionError, HeadwaterError, suggestion
+from headwater.spec.connections import MySqlConnection
+
+_FLAGS = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity")
+_OPTIONS = (*_FLAGS, "ssl_ca", "ssl_cert", "ssl_key", "unix_socket", "connect_timeout", "charset")
+# Shut down, killed, aborted, gone away, lost, and closed for being idle.
+_LOST = {0, 1053, 1152, 1184, 1927, 2006, 2013, 2055, 4031}
+# NULL, duplicate, foreign key, range, truncation, bad value, SIGNAL, geometry, JSON and CHECK.
+_ROW_FAULTS = {1048, 1062, 1216, 1217, 1264, 1265, 1292, 1300, 1366, 1367, 1406, 1416, 1451, 1452, 1586}
+_ROW_FAULTS |= {1644, 1690, 3140, 3157, 3819, 4025}
+_SESSION = "SET sql_mode = REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', ''), net_write_timeout = 86400"
+
+
+class Client:
+    def __init__(self, spec: MySqlConnection, connection: Any, cancellation: Cancellation) -> None:
+        self.spec = spec
+        self.connection = connection
+        self.cancellation = cancellation
+        self.is_mariadb = "MariaDB" in connection.get_server_info()
+        self.label = f"{'MariaDB' if self.is_mariadb else 'MySQL'} at {spec.host}:{spec.port}"
+
+    @contextmanager
+    def errors(self, *, rows: bool = False) -> Iterator[None]:
+        """Turn the driver's errors into ours; with `rows`, those about a row into `Refused`."""
+        self.cancellation.check()
+        try:
+            yield
+        except (pymysql.Error, OSError) as error:
+            if self.cancellation.requested:
+                raise Cancelled from None
+            code, message = _parts(error)
+            if code in _LOST or isinstance(error, OSError):
+                raise ConnectionFailed(f"lost the connection to {self.label}: {message}") from None
+            if rows and code in _ROW_FAULTS:
+                raise refusal(message) from None
+            raise HeadwaterError(f"{self.label}: {message}") from None
+        # A killed SLEEP() or GET_LOCK() returns as if nothing had happened.
+        self.cancellation.check()
+
+    def query(self, sql: str, parameters: Any = None) -> list[Any]:
+        with self.errors(), self.connection.cursor() as cursor:
+            cursor.execute(sql, parameters)
+            return list(cursor.fetchall())
+
+    def execute(self, sql: str | bytes, *, rows: bool = False) -> int:
+        with self.errors(rows=rows):
+            return int(self.connection.query(sql))
+
+    def discard(self, sql: str) -> int:
+        """Run a statement without holding the rows that it may return; give the number that it changed."""
+        with self.errors():
+            cursor = self.connection.cursor(pymysql.cursors.SSCursor)
+            cursor.execute(sql)
+            changed = 0 if cursor.description else max(cursor.rowcount, 0)
+            cursor.close()
+            return int(changed)
+
+
+def refusal(message: str) -> Refused:
+    column = re.search(r"olumn (?:'([^']*)'|`[^`]*`\.`[^`]*`\.`([^`]*)`)", message)
+    return Refused(re.sub(r" at row \d+$", "", message), column and (column[1] or column[2]))
+
+
+def _parts(error: Exception) -> tuple[int, str]:
+    if len(error.args) == 2 and isinstance(error.args[0], int):
+        return error.args[0], " ".join(str(error.args[1]).split()) or "it was closed"
+    return 0, str(error)
+
+
+def _connect(spec: MySqlConnection, **overrides: Any) -> Any:
+    options: dict[str, Any] = dict(spec.options)
+    for name, value in spec.options.items():
+        if name not in _OPTIONS:
+            raise DefinitionError(f'unknown MySQL option "{name}".{suggestion(name, _OPTIONS)}')
+        if name in _FLAGS:
+            options[name] = value.lower() in ("1", "true", "yes", "on")
+    try:
+        options |= {"charset": "utf8mb4", **overrides}
+        options["connect_timeout"] = timeout = float(options.get("connect_timeout", 10))
+        connection: Any = pymysql.connect(
+            host=spec.host,
+            port=spec.port,
+            user=spec.user,
+            password=spec.password.get_secret_value().encode() if spec.password else b"",
+            database=spec.database,
+            autocommit=True,
+            # The connect timeout does not cover a server that accepts and then stays silent.
+            read_timeout=timeout,
+            max_allowed_packet=1 << 30,
+            **options,
+        )
+    except (pymysql.Error, OSError, ValueError) as error:
+        message = re.sub(
+            r"^Can't connect to MySQL server on .*? \((\[Errno -?\d+\] )?(.*)\)$", r"\2", _parts(error)[1]
+        )
+        raise ConnectionFailed(f"cannot connect to MySQL at {spec.host}:{spec.port}: {message}") from None
+    return connection
+
+
+@contextmanager
+def open_client(
+    spec: MySqlConnection, cancellation: Cancellation, *, loads: bool = False
+) -> Iterator[Client]:
+    # `loads` lets the server ask for a load's data, which `wire` then sends from memory. The driver's
+    # own `local_infile` stays off, so that no server can ever make it read a file.
+    connection = _connect(spec, client_flag=CLIENT.FOUND_ROWS | (CLIENT.LOCAL_FILES if loads else 0))
+    connection._read_timeout = None
+    connection._sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+
+    def interrupt() -> None:
+        try:
+            with _connect(spec, connect_timeout=3) as killer:
+                killer.query(f"KILL QUERY {connection.thread_id()}")
+        except ConnectionFailed:
+            connection._sock.shutdown(socket.SHUT_RDWR)
+
+    try:
+        with cancellation.interrupting(interrupt):
+            client = Client(spec, connection, cancellation)
+            client.execute(_SESSION)
+            yield client
+    finally:
+        # Closing rolls back whatever was not committed.
+        with suppress(pymysql.Error):
+            connection.close()

@@ -1,0 +1,55 @@
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from pymysql.constants import SERVER_STATUS
+
+from headwater.connectors.cancellation import Cancellation
+from headwater.connectors.mysql import catalog
+from headwater.connectors.mysql.client import Client, open_client
+from headwater.connectors.mysql.reader import MySqlReader
+from headwater.connectors.mysql.writer import MySqlWriter
+from headwater.connectors.protocols import DatasetName, Reader, Session, Writer
+from headwater.connectors.registry import connector
+from headwater.spec.connections import MySqlConnection
+from headwater.spec.endpoints import Source, Target
+from headwater.sql.dialects import MYSQL
+from headwater.sql.tables import Table
+
+
+@connector(MySqlConnection)
+class MySql:
+    dialect = MYSQL
+
+    def __init__(self, spec: MySqlConnection) -> None:
+        self._spec = spec
+
+    @contextmanager
+    def open_source(self, source: Source, cancellation: Cancellation) -> Iterator[Reader]:
+        with open_client(self._spec, cancellation) as client, ExitStack() as cleanup:
+            yield MySqlReader(client, source, cleanup)
+
+    @contextmanager
+    def open_target(self, target: Target, cancellation: Cancellation) -> Iterator[Writer]:
+        with open_client(self._spec, cancellation, loads=True) as client, ExitStack() as cleanup:
+            yield MySqlWriter(client, target, cleanup)
+
+    @contextmanager
+    def open_session(self, cancellation: Cancellation) -> Iterator[Session]:
+        with open_client(self._spec, cancellation) as client:
+            yield MySqlSession(client)
+
+
+class MySqlSession:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def execute(self, statement: str) -> int:
+        return self._client.discard(statement)
+
+    def find_table(self, name: Sequence[str]) -> tuple[DatasetName, Table | None]:
+        located = catalog.locate(self._client, name)
+        return located.dataset, located.table
+
+    @property
+    def in_transaction(self) -> bool:
+        return bool(self._client.connection.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS)

@@ -1,0 +1,171 @@
+"""The types of MySQL and MariaDB, to and from logical types."""
+
+import re
+from dataclasses import replace
+
+from pymysql.constants import FIELD_TYPE, FLAG
+
+from headwater.connectors.mysql.wire import Field
+from headwater.sql import types
+from headwater.sql.tables import Column, Table
+from headwater.sql.types import Kind, LogicalType
+
+_INTEGER_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
+_GEOMETRIES = (
+    "geometry",
+    "point",
+    "linestring",
+    "polygon",
+    "geomcollection",
+    "geometrycollection",
+    "multipoint",
+    "multilinestring",
+    "multipolygon",
+)
+_BLOBS = ("tinyblob", "blob", "mediumblob", "longblob")
+_TEXTS = ("tinytext", "text", "mediumtext", "longtext")
+_LOGICAL = {
+    **dict.fromkeys((*_BLOBS, *_GEOMETRIES), types.BINARY),
+    **dict.fromkeys((*_TEXTS, "enum", "set"), types.TEXT),
+    "float": types.REAL,
+    "double": types.DOUBLE,
+    "date": types.DATE,
+    "year": types.integer(16),
+    "json": types.JSON,
+}
+_TIMES = {"time": types.TIME, "datetime": types.TIMESTAMP, "timestamp": types.TIMESTAMPTZ}
+_SIZED = {"char": Kind.TEXT, "varchar": Kind.TEXT, "binary": Kind.BINARY, "varbinary": Kind.BINARY}
+_ON_BOTH_SERVERS = {*_INTEGER_BITS, *_LOGICAL, *_TIMES, *_SIZED, "decimal", "bit"}
+
+_FIELD_NAMES = {
+    FIELD_TYPE.TINY: "tinyint",
+    FIELD_TYPE.SHORT: "smallint",
+    FIELD_TYPE.INT24: "int",
+    FIELD_TYPE.LONG: "int",
+    FIELD_TYPE.LONGLONG: "bigint",
+    FIELD_TYPE.FLOAT: "float",
+    FIELD_TYPE.DOUBLE: "double",
+    FIELD_TYPE.YEAR: "year",
+    FIELD_TYPE.DATE: "date",
+    FIELD_TYPE.NEWDATE: "date",
+    FIELD_TYPE.TIME: "time(6)",
+    FIELD_TYPE.DATETIME: "datetime(6)",
+    FIELD_TYPE.TIMESTAMP: "timestamp(6)",
+    FIELD_TYPE.JSON: "json",
+    FIELD_TYPE.NULL: "longtext",
+}
+_NATIVE = {
+    Kind.BOOLEAN: "tinyint(1)",
+    Kind.DATE: "date",
+    Kind.TIME: "time(6)",
+    Kind.TIMESTAMP: "datetime(6)",
+    # TIMESTAMP ends in 2038, so an instant is kept as its time in UTC.
+    Kind.TIMESTAMPTZ: "datetime(6)",
+    Kind.INTERVAL: "varchar(100)",
+    Kind.UUID: "char(36)",
+    Kind.JSON: "json",
+    Kind.NESTED: "json",
+}
+_BINARY_CHARSET = 63
+# InnoDB's limits, in characters of four bytes: a key has 3,072 bytes, and a row 65,535.
+_KEY_CHARACTERS = 768
+_ROW_CHARACTERS = 14_000
+
+
+def base_name(native: str) -> str:
+    return re.split(r"[ (]", native, maxsplit=1)[0]
+
+
+def logical_type(native: str) -> LogicalType:
+    """The type of a column that `information_schema` spells as `native`."""
+    name = base_name(native)
+    size = re.match(r"\w+\((\d+)(?:,(\d+))?\)", native)
+    length, scale = (int(size[1]), int(size[2] or 0)) if size else (0, 0)
+    if name in _INTEGER_BITS:
+        logical = types.integer(_INTEGER_BITS[name], unsigned="unsigned" in native)
+        return replace(logical, truthy=native == "tinyint(1)")
+    if name == "bit":
+        return types.BOOLEAN if length == 1 else types.integer(64, unsigned=length == 64)
+    if name == "decimal":
+        return types.decimal(length, scale)
+    if name in _SIZED:
+        return LogicalType(_SIZED[name], length=length)
+    if name in _TIMES:
+        return replace(_TIMES[name], precision=length)
+    return (_LOGICAL | {"uuid": types.UUID, "vector": types.BINARY}).get(name, types.TEXT)
+
+
+def field_type(field: Field) -> str:
+    """A native type that holds every value of a query's column."""
+    unsigned = bool(field.flags & FLAG.UNSIGNED)
+    if field.type_code in (FIELD_TYPE.DECIMAL, FIELD_TYPE.NEWDECIMAL):
+        # The length counts the sign and the point.
+        digits = field.length - bool(field.scale) - (not unsigned)
+        return f"decimal({min(max(digits, field.scale, 1), 65)},{field.scale})"
+    if field.type_code == FIELD_TYPE.BIT:
+        return f"bit({field.length})"
+    name = _FIELD_NAMES.get(field.type_code) or (
+        "longblob" if field.charset == _BINARY_CHARSET else "longtext"
+    )
+    return f"{name} unsigned" if unsigned and name in _INTEGER_BITS else name
+
+
+class Designer:
+    """Chooses the types of a new table, within the sizes that its keys and rows may have."""
+
+    def __init__(self, source: Table, *, mariadb: bool) -> None:
+        # Keys compare byte for byte, so that 'sku', 'SKU' and 'sku ' stay three rows.
+        self._collation = "utf8mb4_nopad_bin" if mariadb else "utf8mb4_0900_bin"
+        self._room_in_key: dict[str, int] = {}
+        by_name = {column.name: column.type for column in source.columns}
+        for key in (source.primary_key, *source.unique_keys):
+            sizes = {name: _key_characters(by_name[name]) for name in key}
+            room = _KEY_CHARACTERS
+            for done, name in enumerate(sorted(key, key=sizes.__getitem__)):
+                share = min(sizes[name], room // (len(key) - done))
+                self._room_in_key[name] = min(share, self._room_in_key.get(name, share))
+                room -= share
+        self._room_in_row = _ROW_CHARACTERS - sum(self._room_in_key.values())
+
+    def __call__(self, column: Column) -> tuple[str, LogicalType]:
+        native = self._native(column)
+        if column.name in self._room_in_key and base_name(native) in ("char", "varchar"):
+            return f"{native} COLLATE {self._collation}", logical_type(native)
+        return native, logical_type(native)
+
+    def _native(self, column: Column) -> str:
+        logical, own = column.type, column.native
+        kept = own.name if own and own.system == "mysql" and base_name(own.name) in _ON_BOTH_SERVERS else None
+        varying = "varbinary" if logical.kind is Kind.BINARY else "varchar"
+        if column.name in self._room_in_key and _is_string(logical):
+            return f"{varying}({self._room_in_key[column.name]})"
+        if logical.length:
+            if logical.length > self._room_in_row:
+                return "longblob" if logical.kind is Kind.BINARY else "longtext"
+            self._room_in_row -= logical.length
+            return kept or f"{varying}({logical.length})"
+        if kept:
+            return kept
+        match logical.kind:
+            case Kind.INTEGER:
+                name = next(name for name, bits in _INTEGER_BITS.items() if bits == logical.bits)
+                return f"{name} unsigned" if logical.unsigned else name
+            case Kind.DECIMAL if logical.precision is None:
+                return "decimal(65,30)"
+            case Kind.DECIMAL if (logical.precision or 0) <= 65 and logical.scale <= 30:
+                return f"decimal({logical.precision},{logical.scale})"
+            case Kind.FLOAT:
+                return "float" if logical.bits == 32 else "double"
+            case Kind.BINARY:
+                return "longblob"
+        return _NATIVE.get(logical.kind, "longtext")
+
+
+def _is_string(logical: LogicalType) -> bool:
+    return logical.kind in (Kind.TEXT, Kind.BINARY, Kind.JSON, Kind.NESTED)
+
+
+def _key_characters(logical: LogicalType) -> int:
+    if _is_string(logical):
+        return logical.length or _KEY_CHARACTERS
+    return {Kind.UUID: 36, Kind.INTERVAL: 100}.get(logical.kind, 8)

@@ -1,0 +1,124 @@
+"""The two exchanges of the client protocol that PyMySQL lacks, on its packet layer.
+
+PyMySQL signs in and handles TLS. Its rows, though, are made value by value in Python and come as
+text, which rounds FLOAT to six digits; and its LOAD DATA reads only from a file.
+"""
+
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import pymysql
+from pymysql.constants import COMMAND
+from pymysql.protocol import FieldDescriptorPacket, OKPacketWrapper
+
+from headwater.connectors.protocols import BATCH_BYTES
+
+HEADER_BYTES = 4
+_FULL_PACKET = 0xFFFFFF
+_END_OF_ROWS = 0xFE
+_READ_BYTES = 1 << 20
+_SEND_BYTES = 256 << 10
+
+
+class Field(NamedTuple):
+    name: str
+    type_code: int
+    length: int
+    scale: int
+    flags: int
+    charset: int
+
+
+class Rows(NamedTuple):
+    """Packets of the binary row format, and where each starts."""
+
+    data: bytearray
+    starts: list[int]
+
+
+def prepare(connection: Any, sql: str) -> tuple[int, list[Field]]:
+    """The id and the columns of a statement, which does not run."""
+    connection._execute_command(COMMAND.COM_STMT_PREPARE, sql)
+    _, statement, columns, parameters = connection._read_packet().read_struct("<BIHH")
+    _fields(connection, parameters)
+    fields = _fields(connection, columns)
+    if parameters:
+        raise pymysql.ProgrammingError(1064, "a query cannot hold ? placeholders; use ${name}")
+    return statement, fields
+
+
+def execute(connection: Any, statement: int) -> list[Field]:
+    """Start a prepared query; `rows` must follow."""
+    connection._execute_command(COMMAND.COM_STMT_EXECUTE, struct.pack("<IBI", statement, 0, 1))
+    return _fields(connection, connection._read_packet().read_length_encoded_integer())
+
+
+def _fields(connection: Any, count: int) -> list[Field]:
+    packets = [connection._read_packet(FieldDescriptorPacket) for _ in range(count)]
+    if count:
+        connection._read_packet()
+    return [Field(p.name, p.type_code, p.length, p.scale, p.flags, p.charsetnr) for p in packets]
+
+
+def rows(connection: Any) -> Iterator[Rows]:
+    """The rows of the running query, a few megabytes at a time."""
+    header_at = struct.Struct("<IB").unpack_from
+    data = bytearray()
+    starts: list[int] = []
+    position = 0
+
+    def receive(until: int) -> None:
+        while len(data) < until:
+            piece = connection._rfile.read1(_READ_BYTES)
+            if not piece:
+                raise pymysql.OperationalError(2013, "the server closed it in the middle of a result")
+            data.extend(piece)
+
+    while True:
+        receive(position + HEADER_BYTES + 1)
+        if position >= BATCH_BYTES:
+            yield Rows(data, starts)
+            data, starts, position = data[position:], [], 0
+        # Each header says where the next one is, so this one walk cannot be vectorised.
+        note = starts.append
+        with suppress(struct.error):
+            while True:
+                header, marker = header_at(data, position)
+                size = header & _FULL_PACKET
+                if marker or size == _FULL_PACKET:
+                    break
+                note(position)
+                position += size + HEADER_BYTES
+        if position + HEADER_BYTES >= len(data):
+            continue
+        end = position + HEADER_BYTES + size
+        if marker:
+            receive(end)
+            if marker != _END_OF_ROWS:
+                pymysql.err.raise_mysql_exception(bytes(data[position + HEADER_BYTES : end]))
+            if starts:
+                yield Rows(data, starts)
+            return
+        # A row of 16 MB or more goes on in further packets; their headers are cut out.
+        while size == _FULL_PACKET:
+            receive(end + HEADER_BYTES)
+            size = int.from_bytes(data[end : end + 3], "little")
+            del data[end : end + HEADER_BYTES]
+            end += size
+        note(position)
+        position = end
+
+
+def load_local(connection: Any, sql: str, data: Any) -> tuple[int, int]:
+    """Run a LOAD DATA LOCAL on `data`; give the numbers of rows and of warnings."""
+    connection._execute_command(COMMAND.COM_QUERY, sql)
+    if not connection._read_packet().is_load_local_packet():
+        raise pymysql.OperationalError(2013, "the server did not ask for the rows of a load")
+    view = memoryview(data).cast("B")
+    for start in range(0, len(view), _SEND_BYTES):
+        connection.write_packet(bytes(view[start : start + _SEND_BYTES]))
+    connection.write_packet(b"")
+    result: Any = OKPacketWrapper(connection._read_packet())
+    return result.affected_rows, result.warning_count

@@ -1,0 +1,186 @@
+"""Writes a table with LOAD DATA LOCAL, in one transaction. DDL commits, so it stays outside."""
+
+import hashlib
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from typing import Any
+
+import pyarrow as pa
+
+from headwater.connectors import statements
+from headwater.connectors.cancellation import Cancellation
+from headwater.connectors.mysql import catalog, encoding, wire
+from headwater.connectors.mysql.client import Client, refusal
+from headwater.connectors.mysql.types import Designer
+from headwater.connectors.protocols import Load, Refused
+from headwater.errors import BuildError, HeadwaterError
+from headwater.spec.endpoints import KEYED_MODES, Target
+from headwater.sql.dialects import MYSQL
+from headwater.sql.tables import Column, Table
+from headwater.sql.types import Kind
+
+_OPTIONS = " ENGINE = InnoDB ROW_FORMAT = DYNAMIC DEFAULT CHARSET = utf8mb4"
+# A 0 in an AUTO_INCREMENT column stays 0, and zero dates are allowed: both are the source's values.
+_SQL_MODE = "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION"
+_UNSAFE_FOR_BINLOG = 1592
+_CASCADES = """
+SELECT table_name FROM information_schema.referential_constraints
+WHERE unique_constraint_schema = %s AND referenced_table_name = %s AND delete_rule IN ('CASCADE', 'SET NULL')
+  AND NOT (constraint_schema = unique_constraint_schema AND table_name = referenced_table_name)
+"""
+
+
+class MySqlWriter:
+    def __init__(self, client: Client, target: Target, cleanup: ExitStack) -> None:
+        self._client = client
+        self._cleanup = cleanup
+        name = statements.table_name(target)
+        statements.check_name(name[-1], MYSQL)
+        client.execute(f"SET sql_mode = '{_SQL_MODE}', sql_notes = 1, wait_timeout = 86400")
+        digest = hashlib.sha256(catalog.locate(client, name).relation.casefold().encode()).hexdigest()[:24]
+        while client.query(f"SELECT GET_LOCK('headwater {digest}', 3600)") != [(1,)]:
+            client.cancellation.sleep(0.1)
+        self._located = located = catalog.locate(client, name)
+        self.dataset, self.existing = located.dataset, located.table
+        if not located.transactional:
+            what = f"uses {located.engine}, which has no transactions" if located.engine else "is a view"
+            raise BuildError(
+                f"{located.relation} {what}, so a failed load could not be undone; use an InnoDB table"
+            )
+        # A new table gets its name when it is complete. What a killed run left under this one is dropped.
+        self._relation = (
+            located.relation if located.table else MYSQL.quote(located.database, f"_headwater_new_{digest}")
+        )
+        self._stage = MYSQL.quote(located.database, "_headwater_stage")
+        state = MYSQL.quote(located.database, statements.STATE_TABLE)
+        self._state = statements.StateTable(state, located.name, MYSQL, client.query, client.execute)
+        self._bulk = client.query("SELECT @@local_infile") == [(1,)]
+
+    def _has_state(self) -> bool:
+        return statements.STATE_TABLE in catalog.table_names(self._client, self._located.database)
+
+    def design(self, source: Table) -> Table:
+        self._design = statements.designed(source, MYSQL, Designer(source, mariadb=self._client.is_mariadb))
+        return self._design
+
+    def checkpoint(self, name: str) -> str | None:
+        if not self._has_state():
+            self._state.create("LONGTEXT", f"{_OPTIONS} COLLATE = utf8mb4_bin")
+        return self._state.read(name) if self.existing else None
+
+    def begin(self, load: Load) -> None:
+        client, located = self._client, self._located
+        self._load = load
+        self._destination = self._stage if load.mode in KEYED_MODES else self._relation
+        if any(column.type.kind is Kind.TIMESTAMPTZ for column in load.columns):
+            # Only then, because it also decides what the table's own DEFAULT NOW() means.
+            client.execute("SET time_zone = '+00:00'")
+        if not self.existing:
+            self._create()
+        client.execute("START TRANSACTION")
+        if self.existing and load.mode == "replace":
+            statements.refuse_cascade(
+                located.relation, client.query(_CASCADES, (located.database, located.name))
+            )
+            client.execute(f"DELETE FROM {self._relation}")
+
+    def _create(self) -> None:
+        def suffix(column: Column) -> str:
+            return f" COMMENT {MYSQL.string(column.comment[:1024])}" if column.comment else ""
+
+        run = self._client.execute
+        run(f"DROP TABLE IF EXISTS {self._relation}")
+        with suppress(HeadwaterError):
+            # Or an older server makes the first TIMESTAMP column update itself.
+            run("SET explicit_defaults_for_timestamp = 1")
+        self._cleanup.callback(self._drop_unpublished)
+        comment = f" COMMENT = {MYSQL.string((self._design.comment or '')[:2048])}"
+        run(statements.create_table(self._relation, self._design, MYSQL, suffix) + _OPTIONS + comment)
+        if self._has_state():
+            self._state.forget()
+
+    def _drop_unpublished(self) -> None:
+        # While our lock is held, since the next writer uses the same name; and even after a cancel.
+        with suppress(HeadwaterError):
+            client = Client(self._client.spec, self._client.connection, Cancellation())
+            client.execute("ROLLBACK")
+            client.execute(f"DROP TABLE IF EXISTS {self._relation}")
+
+    def screen(self, values: pa.Array, column: Column) -> Mapping[int, str]:
+        return encoding.altered(values, column, mariadb=self._client.is_mariadb)
+
+    def encode(self, rows: pa.RecordBatch) -> Any:
+        if self._bulk:
+            return rows.num_rows, encoding.load_data(rows, self._load.columns)
+        return rows.num_rows, encoding.insert_statements(self._destination, rows, self._load.columns)
+
+    def write(self, payload: Any) -> int:
+        run, keyed = self._client.execute, self._load.mode in KEYED_MODES
+        count, data = payload
+        if keyed:
+            # TRUNCATE would commit; these two do not.
+            names = MYSQL.quote_all([column.name for column in self._load.columns])
+            run(f"DROP TEMPORARY TABLE IF EXISTS {self._stage}")
+            run(
+                f"CREATE TEMPORARY TABLE {self._stage} ENGINE = InnoDB "
+                f"SELECT {names} FROM {self._relation} LIMIT 0"
+            )
+        run("SAVEPOINT batch")
+        try:
+            if self._bulk:
+                self._load_data(count, data)
+            else:
+                for statement in data:
+                    run(statement, rows=True)
+                    self._check_warnings(self._client.connection._result.warning_count)
+            return self._merge() if keyed else int(count)
+        except Refused:
+            run("ROLLBACK TO SAVEPOINT batch")
+            raise
+
+    def _load_data(self, count: int, data: pa.Buffer) -> None:
+        sql = encoding.load_statement(self._destination, self._load.columns)
+        with self._client.errors(rows=True):
+            loaded, warnings = wire.load_local(self._client.connection, sql, data)
+        # LOCAL turns data errors into warnings, so a load that "succeeded" may have cut or skipped rows.
+        self._check_warnings(warnings)
+        if loaded != count:
+            raise Refused("the server skipped the row and gave no reason")
+
+    def _check_warnings(self, count: int) -> None:
+        if count:
+            shown = self._client.query("SHOW WARNINGS")
+            for _, code, message in shown:
+                if code != _UNSAFE_FOR_BINLOG:
+                    raise refusal(message)
+            if len(shown) < count:
+                raise Refused("the server gave a warning that max_error_count keeps it from showing")
+
+    def _merge(self) -> int:
+        """Not ON DUPLICATE KEY, which fires on any unique key and would overwrite another row."""
+        load, run = self._load, self._client.execute
+        match = statements.same_key(load.key, MYSQL)
+        for column in load.columns:
+            if column.name in load.key and column.type.kind is Kind.TEXT:
+                # Where the collation takes 'sku' for 'SKU', the second is refused and not merged.
+                name = MYSQL.quote(column.name)
+                match += f" AND CAST(t.{name} AS BINARY) = CAST(s.{name} AS BINARY)"
+        changed = 0
+        if updated := [MYSQL.quote(name) for name in statements.updated_names(load)]:
+            assignments = ", ".join(f"t.{name} = s.{name}" for name in updated)
+            changed = run(
+                f"UPDATE {self._stage} AS s JOIN {self._relation} AS t ON {match} SET {assignments}",
+                rows=True,
+            )
+        return changed + run(
+            statements.insert_from(self._relation, self._stage, load, MYSQL, match), rows=True
+        )
+
+    def commit(self, checkpoints: Mapping[str, str]) -> None:
+        self._state.write(checkpoints)
+        self._client.cancellation.check()
+        # From here on a cancel comes too late, and must not be reported as if it had worked.
+        client = Client(self._client.spec, self._client.connection, Cancellation())
+        client.execute("COMMIT")
+        if not self.existing:
+            client.execute(f"RENAME TABLE {self._relation} TO {self._located.relation}")

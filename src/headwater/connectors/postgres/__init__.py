@@ -1,0 +1,1 @@
+"""PostgreSQL: COPY in both directions."""

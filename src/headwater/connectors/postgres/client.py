@@ -1,0 +1,248 @@
+"""One connection to PostgreSQL. Driver errors are sorted here, once."""
+
+import selectors
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import islice, takewhile
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import psycopg
+from psycopg import pq
+
+from headwater.connectors.cancellation import Cancellation
+from headwater.connectors.protocols import BATCH_BYTES, Refused
+from headwater.errors import Cancelled, ConnectionFailed, HeadwaterError
+from headwater.spec.connections import PostgresConnection
+
+_DEFAULTS = {
+    "application_name": "headwater",
+    "connect_timeout": "10",
+    "keepalives_idle": "30",
+    "keepalives_interval": "10",
+    "keepalives_count": "6",
+}
+_SESSION = "SET standard_conforming_strings = on"
+# What makes text output exact and the same on every server.
+TRANSFER_SETTINGS = (
+    "SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres'; "
+    "SET extra_float_digits = 3; SET bytea_output = 'hex'"
+)
+# Bad data, a broken constraint, a view's check option, an exception raised by a trigger, two rows
+# for one key, and a value too large for an index.
+_ROW_FAULTS = ("22", "23", "44", "P0001", "21000", "54000")
+_SEND_BYTES = 512 << 10
+
+
+BINARY_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
+BINARY_TRAILER = b"\xff\xff"
+
+
+class Payload(NamedTuple):
+    """The data of one COPY FROM. In the binary format it has its trailer, but not its header."""
+
+    format: str
+    pieces: Sequence[Any]
+    rows: int
+
+
+class Client:
+    def __init__(
+        self, spec: PostgresConnection, connection: psycopg.Connection[Any], cancellation: Cancellation
+    ) -> None:
+        self.spec = spec
+        self.connection = connection
+        self.cancellation = cancellation
+        self.database = connection.info.dbname
+        self.label = f"PostgreSQL at {spec.host}:{spec.port}"
+        self._socket = connection.fileno()
+        self._selector = getattr(selectors, "PollSelector", selectors.SelectSelector)()
+        self._selector.register(self._socket, selectors.EVENT_READ)
+
+    @contextmanager
+    def errors(self, *, rows: bool = False) -> Iterator[None]:
+        """Turn the driver's errors into ours; with `rows`, those about a row into `Refused`."""
+        try:
+            yield
+        except psycopg.Error as error:
+            if self.cancellation.requested:
+                raise Cancelled from None
+            state = error.sqlstate or ""
+            if state.startswith(("08", "57P")) or (not state and isinstance(error, psycopg.OperationalError)):
+                raise ConnectionFailed(f"lost the connection to {self.label}: {_summary(error)}") from None
+            if rows and state.startswith(_ROW_FAULTS):
+                _, found, rest = (error.diag.context or "").partition(", column ")
+                column = error.diag.column_name or (rest.partition(": ")[0] if found else None)
+                raise Refused(_summary(error), column) from None
+            raise HeadwaterError(f"{self.label}: {_summary(error)}") from None
+
+    def query(self, sql: str, parameters: Any = None) -> list[Any]:
+        with self.errors():
+            return self.connection.execute(sql.encode(), parameters).fetchall()
+
+    def execute(self, sql: str, *, rows: bool = False) -> int:
+        self.cancellation.check()
+        with self.errors(rows=rows):
+            return max(self.connection.execute(sql.encode()).rowcount, 0)
+
+    def discard(self, sql: str) -> int:
+        """Run a statement without holding the rows that it may return; give the number that it changed."""
+        self.cancellation.check()
+        pgconn = self.connection.pgconn
+        with self.errors():
+            self._send(sql)
+            pgconn.set_single_row_mode()
+            result = self._finish()
+            changes = (result.command_status or b"").startswith((b"INSERT", b"UPDATE", b"DELETE", b"MERGE"))
+            made = result.status == pq.ExecStatus.COMMAND_OK
+            return (result.command_tuples or 0) if changes or made else 0
+
+    def describe(self, sql: str) -> list[tuple[str, int, int]]:
+        """The name, type and type modifier of each column of a query, which does not run."""
+        pgconn = self.connection.pgconn
+        with self.errors():
+            pgconn.send_prepare(b"", sql.encode())
+            self._finish()
+            pgconn.send_describe_prepared(b"")
+            result = self._finish()
+        return [
+            ((result.fname(n) or b"").decode(), result.ftype(n), result.fmod(n))
+            for n in range(result.nfields)
+        ]
+
+    # COPY goes through libpq itself: psycopg's wrappers cost a Python call for each row that is read,
+    # and take the interpreter's lock for every 32 kB that are written.
+
+    def copy_out(self, sql: str, most_rows: int) -> Iterator[list[Any]]:
+        """The messages of a COPY TO STDOUT, one for each row, a batch at a time."""
+        pgconn = self.connection.pgconn
+        with self.errors():
+            self._send(sql)
+            self._start_copy()
+            receive = partial(pgconn.get_copy_data, 1)
+            rows: list[Any] = []
+            size = 0
+            more = True
+            while more:
+                # Stops early at an empty message: either no whole row has arrived, or the copy is over.
+                wanted = most_rows - len(rows)
+                arrived = list(islice(takewhile(itemgetter(1), iter(receive, None)), wanted))
+                rows += map(itemgetter(1), arrived)
+                size += sum(map(itemgetter(0), arrived))
+                if len(arrived) < wanted:
+                    more = self._await_copy_data()
+                if rows and (not more or len(rows) == most_rows or size >= BATCH_BYTES):
+                    yield rows
+                    rows, size = [], 0
+
+    def _await_copy_data(self) -> bool:
+        """Wait for more of a copy; false if it has ended well."""
+        pgconn = self.connection.pgconn
+        result = None if pgconn.is_busy() else pgconn.get_result()
+        if result is not None and result.status == pq.ExecStatus.COPY_OUT:
+            self._receive()
+            return True
+        if result is not None:
+            self._check(result)
+        self._finish()
+        return False
+
+    def copy_in(self, sql: str, pieces: Sequence[Any]) -> int:
+        pgconn = self.connection.pgconn
+        with self.errors(rows=True):
+            self._send(sql)
+            self._start_copy()
+            for piece in [memoryview(piece) for piece in pieces]:
+                for start in range(0, len(piece), _SEND_BYTES):
+                    while not pgconn.put_copy_data(piece[start : start + _SEND_BYTES]):
+                        self._flush()
+                    self._flush()
+            while not pgconn.put_copy_end():
+                self._flush()
+            return self._finish().command_tuples or 0
+
+    def _send(self, sql: str) -> None:
+        self.connection.pgconn.send_query(sql.encode())
+
+    def _wait(self, events: int) -> None:
+        self._selector.modify(self._socket, events)
+        while not self._selector.select(2):
+            # Two seconds on, the server has either seen the cancel or is out of reach.
+            if self.cancellation.requested and not self._selector.select(2):
+                raise Cancelled
+
+    def _flush(self) -> None:
+        while self.connection.pgconn.flush():
+            self._wait(selectors.EVENT_READ | selectors.EVENT_WRITE)
+            self.connection.pgconn.consume_input()
+
+    def _receive(self) -> None:
+        self._wait(selectors.EVENT_READ)
+        self.connection.pgconn.consume_input()
+
+    def _next_result(self) -> pq.abc.PGresult | None:
+        self._flush()
+        while self.connection.pgconn.is_busy():
+            self._receive()
+        return self.connection.pgconn.get_result()
+
+    def _start_copy(self) -> None:
+        while (result := self._next_result()) is not None:
+            if result.status in (pq.ExecStatus.COPY_IN, pq.ExecStatus.COPY_OUT):
+                return
+            self._check(result)
+
+    def _finish(self) -> pq.abc.PGresult:
+        last = self.connection.pgconn.make_empty_result(pq.ExecStatus.EMPTY_QUERY)
+        while (result := self._next_result()) is not None:
+            if result.status in (pq.ExecStatus.COPY_IN, pq.ExecStatus.COPY_OUT):
+                raise HeadwaterError("COPY with STDIN or STDOUT cannot run here; use a copy step")
+            self._check(result)
+            last = result
+        return last
+
+    def _check(self, result: pq.abc.PGresult) -> None:
+        if result.status == pq.ExecStatus.FATAL_ERROR:
+            error = psycopg.errors.error_from_result(result)
+            if not error.sqlstate:
+                raise psycopg.OperationalError(str(error))
+            with suppress(psycopg.OperationalError):
+                while self._next_result() is not None:
+                    pass
+            raise error
+
+
+def _summary(error: psycopg.Error) -> str:
+    diagnosis = error.diag
+    if diagnosis.message_primary:
+        detail = diagnosis.message_detail or diagnosis.message_hint or ""
+        shown = "" if detail.startswith("Failing row contains") else detail
+        return " ".join(f"{diagnosis.message_primary}{f'. {shown}' if shown else ''}".split())
+    first = str(error).strip().partition("\n")[0]
+    return " ".join(first.rpartition("failed: ")[2].removeprefix("FATAL:").split())
+
+
+@contextmanager
+def open_client(spec: PostgresConnection, cancellation: Cancellation) -> Iterator[Client]:
+    password = spec.password.get_secret_value() if spec.password else None
+    address = {"host": spec.host, "port": spec.port, "dbname": spec.database, "user": spec.user}
+    settings: dict[str, Any] = (
+        _DEFAULTS | spec.options | address | {"password": password, "client_encoding": "UTF8"}
+    )
+    try:
+        connection = psycopg.connect(
+            psycopg.conninfo.make_conninfo(**settings), autocommit=True, prepare_threshold=None
+        )
+    except psycopg.Error as error:
+        raise ConnectionFailed(
+            f"cannot connect to PostgreSQL at {spec.host}:{spec.port}: {_summary(error)}"
+        ) from None
+    try:
+        with cancellation.interrupting(partial(connection.cancel_safe, timeout=3)):
+            client = Client(spec, connection, cancellation)
+            client.execute(_SESSION)
+            yield client
+    finally:
+        # Closing rolls back whatever was not committed.
+        connection.close()

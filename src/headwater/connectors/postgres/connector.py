@@ -1,0 +1,55 @@
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from psycopg import pq
+
+from headwater.connectors.cancellation import Cancellation
+from headwater.connectors.postgres import catalog
+from headwater.connectors.postgres.client import Client, open_client
+from headwater.connectors.postgres.reader import PostgresReader
+from headwater.connectors.postgres.writer import PostgresWriter
+from headwater.connectors.protocols import DatasetName, Reader, Session, Writer
+from headwater.connectors.registry import connector
+from headwater.spec.connections import PostgresConnection
+from headwater.spec.endpoints import Source, Target
+from headwater.sql.dialects import POSTGRES
+from headwater.sql.tables import Table
+
+
+@connector(PostgresConnection)
+class Postgres:
+    dialect = POSTGRES
+
+    def __init__(self, spec: PostgresConnection) -> None:
+        self._spec = spec
+
+    @contextmanager
+    def open_source(self, source: Source, cancellation: Cancellation) -> Iterator[Reader]:
+        with open_client(self._spec, cancellation) as client, ExitStack() as cleanup:
+            yield PostgresReader(client, source, cleanup)
+
+    @contextmanager
+    def open_target(self, target: Target, cancellation: Cancellation) -> Iterator[Writer]:
+        with open_client(self._spec, cancellation) as client:
+            yield PostgresWriter(client, target)
+
+    @contextmanager
+    def open_session(self, cancellation: Cancellation) -> Iterator[Session]:
+        with open_client(self._spec, cancellation) as client:
+            yield PostgresSession(client)
+
+
+class PostgresSession:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def execute(self, statement: str) -> int:
+        return self._client.discard(statement)
+
+    def find_table(self, name: Sequence[str]) -> tuple[DatasetName, Table | None]:
+        located = catalog.locate(self._client, name)
+        return located.dataset, located.found.table if located.found else None
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._client.connection.info.transaction_status != pq.TransactionStatus.IDLE

@@ -1,0 +1,74 @@
+"""Between Arrow and the formats of COPY."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pgpq
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from headwater.connectors.postgres.client import Payload
+from headwater.connectors.postgres.types import JSONB, has_binary_encoding
+from headwater.connectors.values.arrays import flat, from_hex, is_text, joined, positions, present
+from headwater.connectors.values.convert import convert
+from headwater.connectors.values.text import tab_separated, to_text
+from headwater.sql.tables import Column
+from headwater.sql.types import Kind
+
+_PARSE = pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False)
+
+
+def decode_csv(lines: Sequence[Any], columns: Sequence[Column]) -> pa.RecordBatch:
+    """The rows of `COPY … TO STDOUT (FORMAT csv)`."""
+    names = [str(position) for position in range(len(columns))]
+    # The header keeps Arrow from taking a first value that starts with U+FEFF for a byte-order mark.
+    data = b"".join([",".join(names).encode() + b"\n", *lines])
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1),
+        _PARSE,
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+            check_utf8=False,
+        ),
+    )
+    arrays = [_typed(flat(text), column) for text, column in zip(table.columns, columns, strict=True)]
+    return pa.RecordBatch.from_arrays(arrays, [column.name for column in columns])
+
+
+def _typed(text: pa.Array, column: Column) -> pa.Array:
+    if column.type.kind is Kind.BINARY:
+        return from_hex(pc.utf8_slice_codeunits(text, 2))
+    if column.type.kind in (Kind.TEXT, Kind.UUID) or column.type.is_wide:
+        return text
+    converted = convert(text, column.type, column.type)
+    return text if converted.unfit else converted.values
+
+
+def encode(rows: pa.RecordBatch, columns: Sequence[Column], bases: Sequence[str]) -> Payload:
+    arrays = rows.columns
+    typed = list(zip(arrays, columns, bases, strict=True))
+    if all(
+        has_binary_encoding(base) and (not is_text(a) or c.type.kind in (Kind.TEXT, Kind.JSON))
+        for a, c, base in typed
+    ):
+        # The binary form of jsonb is its text after a version byte.
+        arrays = [joined("\x01", array) if base == JSONB else array for array, _, base in typed]
+        batch = pa.RecordBatch.from_arrays(arrays, [str(position) for position in range(len(arrays))])
+        encoder = pgpq.ArrowToPostgresBinaryEncoder(batch.schema)
+        encoder.write_header()
+        # The encoder keeps a small batch back until it finishes.
+        return Payload("binary", [encoder.write_batch(batch), encoder.finish()], len(batch))
+    texts = [to_text(array, column.type) for array, column, _ in typed]
+    return Payload("text", [tab_separated(texts)], len(rows))
+
+
+def with_nul(values: pa.Array) -> dict[int, str]:
+    if not is_text(values) or not present(values, b"\0"):
+        return {}
+    cause = "holds the NUL character, which PostgreSQL cannot store in text"
+    return dict.fromkeys(positions(pc.match_substring(values, "\0")), cause)

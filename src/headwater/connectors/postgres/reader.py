@@ -1,0 +1,102 @@
+"""Reads a table or query with COPY TO STDOUT."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
+
+from headwater.connectors import statements
+from headwater.connectors.postgres import catalog
+from headwater.connectors.postgres.client import (
+    BINARY_HEADER,
+    BINARY_TRAILER,
+    TRANSFER_SETTINGS,
+    Client,
+    Payload,
+    open_client,
+)
+from headwater.connectors.protocols import Batch, DatasetName, ReadRequest, WireBatch
+from headwater.errors import BuildError
+from headwater.spec.endpoints import Source
+from headwater.sql.dialects import POSTGRES
+from headwater.sql.tables import Table
+from headwater.sql.types import LogicalType
+
+_BEGIN = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {TRANSFER_SETTINGS}; SET TimeZone = 'UTC'"
+
+
+class PostgresReader:
+    def __init__(self, client: Client, source: Source, cleanup: ExitStack) -> None:
+        self._client = client
+        self._cleanup = cleanup
+        self.dataset: DatasetName | None = None
+        if source.query is None:
+            name = statements.table_name(source)
+            located = catalog.locate(client, name)
+            if located.found is None:
+                raise statements.no_table(
+                    name, f"database {client.database}", catalog.table_names(client, located.schema)
+                )
+            self.dataset = located.dataset
+            self._described = located.found
+            self._relation = located.relation
+            self._inner = located.found.table
+        else:
+            query = statements.single_query(source, POSTGRES)
+            self._described = catalog.describe_query(client, query)
+            if not self._described.table.columns:
+                raise BuildError("this statement gives no columns; a source must be a query", path=("query",))
+            # A query may give two columns one name, so they are told apart by position.
+            self._inner = Table(
+                tuple(replace(c, name=f"c{n}") for n, c in enumerate(self._described.table.columns))
+            )
+            self._relation = f"(\n{query}\n) AS q ({POSTGRES.quote_all(self._inner.names)})"
+        self.names = self._described.table.names
+
+    def describe(self, expected: Mapping[int, LogicalType]) -> Table:
+        return self._described.table
+
+    def streams(self, request: ReadRequest) -> Sequence[Iterator[Batch]]:
+        from headwater.connectors.postgres.encoding import decode_csv
+
+        columns = [self._described.table.columns[position] for position in request.columns]
+        return [(Batch(decode_csv(rows, columns)) for rows in copy) for copy in self._copies(request, "csv")]
+
+    def wire_format(self, columns: Sequence[int]) -> Hashable | None:
+        formats = tuple(self._described.types[position].wire for position in columns)
+        return None if None in formats else ("postgres", formats)
+
+    def wire_streams(self, request: ReadRequest) -> Sequence[Iterator[WireBatch]]:
+        return [_without_frame(copy) for copy in self._copies(request, "binary")]
+
+    def _copies(self, request: ReadRequest, copy_format: str) -> list[Iterator[list[Any]]]:
+        first = self._client
+        first.execute(_BEGIN)
+        ranges = statements.ranges(request, self._inner, self._relation, POSTGRES, first.query)
+        clients = [first]
+        if len(ranges) > 1:
+            ((snapshot,),) = first.query("SELECT pg_export_snapshot()")
+            for _ in ranges[1:]:
+                clients.append(self._cleanup.enter_context(open_client(first.spec, first.cancellation)))
+                clients[-1].execute(f"{_BEGIN}; SET TRANSACTION SNAPSHOT {POSTGRES.string(snapshot)}")
+        names = POSTGRES.quote_all([self._inner.names[position] for position in request.columns])
+        return [
+            client.copy_out(
+                f"COPY (SELECT {names} FROM {self._relation}{statements.where(conditions)}) "
+                f"TO STDOUT (FORMAT {copy_format})",
+                request.batch_rows,
+            )
+            for client, conditions in zip(clients, ranges, strict=True)
+        ]
+
+
+def _without_frame(copy: Iterator[list[Any]]) -> Iterator[WireBatch]:
+    """Binary COPY has its header in the first row's message, and its trailer in a message of its own."""
+    for number, rows in enumerate(copy):
+        if number == 0:
+            rows[0] = rows[0][len(BINARY_HEADER) :]
+        if bytes(rows[-1]) == BINARY_TRAILER:
+            rows.pop()
+        if rows:
+            data = b"".join(rows)
+            yield WireBatch(Payload("binary", [data, BINARY_TRAILER], len(rows)), len(rows), len(data))

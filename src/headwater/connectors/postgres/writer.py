@@ -1,0 +1,187 @@
+"""Writes a table with COPY FROM STDIN, in one transaction that also holds its DDL."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from headwater.connectors import statements
+from headwater.connectors.postgres import catalog
+from headwater.connectors.postgres.client import BINARY_HEADER, TRANSFER_SETTINGS, Client, Payload
+from headwater.connectors.postgres.types import native_type
+from headwater.connectors.protocols import Load, Refused
+from headwater.errors import HeadwaterError
+from headwater.spec.endpoints import KEYED_MODES, Target
+from headwater.sql.dialects import POSTGRES
+from headwater.sql.tables import Column, Table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_STAGE = "pg_temp._headwater_stage"
+_CASCADES = """
+SELECT conrelid::regclass::text FROM pg_constraint
+WHERE contype = 'f' AND confdeltype IN ('c', 'n', 'd') AND conrelid <> %(oid)s
+  AND confrelid IN (SELECT %(oid)s::oid UNION SELECT relid FROM pg_partition_tree(%(oid)s::oid))
+  AND conrelid NOT IN (SELECT relid FROM pg_partition_tree(%(oid)s::oid))
+"""
+_TRIGGERS = """
+SELECT 1 FROM pg_trigger WHERE NOT tgisinternal
+  AND tgrelid IN (SELECT %(oid)s::oid UNION SELECT relid FROM pg_partition_tree(%(oid)s::oid))
+"""
+_REFERS_TO_ITSELF = (
+    "SELECT 1 FROM pg_constraint WHERE contype = 'f' AND conrelid = %s AND confrelid = conrelid"
+)
+
+
+class PostgresWriter:
+    def __init__(self, client: Client, target: Target) -> None:
+        self._client = client
+        self._truncate = target.truncate
+        name = statements.table_name(target)
+        statements.check_name(name[-1], POSTGRES)
+        client.execute(TRANSFER_SETTINGS)
+        # Without the lock, two replaces at once would each leave their rows.
+        self._lock("pg_advisory_lock", catalog.locate(client, name).relation)
+        self._located = catalog.locate(client, name)
+        self.dataset = self._located.dataset
+        self.existing = self._located.found.table if self._located.found else None
+        self._state_relation = POSTGRES.quote(self._located.schema, statements.STATE_TABLE)
+        self._state = statements.StateTable(
+            self._state_relation, self._located.name, POSTGRES, client.query, client.execute
+        )
+
+    def _lock(self, function: str, relation: str) -> None:
+        digest = hashlib.sha256(f"headwater {relation.casefold()}".encode()).digest()
+        self._client.execute(f"SELECT {function}({int.from_bytes(digest[:8], signed=True)})")
+
+    def _has_state(self) -> bool:
+        return self._client.query("SELECT to_regclass(%s)", [self._state_relation])[0][0] is not None
+
+    def design(self, source: Table) -> Table:
+        self._design = statements.designed(source, POSTGRES, native_type)
+        return self._design
+
+    def checkpoint(self, name: str) -> str | None:
+        if not self._has_state():
+            self._client.execute("BEGIN")
+            self._lock("pg_advisory_xact_lock", self._state_relation)
+            self._state.create()
+            self._client.execute("COMMIT")
+        return self._state.read(name) if self.existing else None
+
+    def begin(self, load: Load) -> None:
+        client, relation = self._client, self._located.relation
+        client.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
+        found = self._located.found or self._create()
+        self._load, self._oid = load, found.oid
+        self._names = POSTGRES.quote_all([column.name for column in load.columns])
+        self._types = [found.types[found.table.names.index(column.name)] for column in load.columns]
+        self._on_conflict = found.table.is_unique(load.key) and not found.deferrable_keys
+        # A child may come batches before its parent, and only one statement can take both.
+        self._at_commit = load.mode not in KEYED_MODES and bool(client.query(_REFERS_TO_ITSELF, [found.oid]))
+        if load.mode == "replace" and self.existing:
+            statements.refuse_cascade(relation, client.query(_CASCADES, {"oid": found.oid}))
+            client.execute(f"TRUNCATE {relation}" if self._truncate else f"DELETE FROM {relation}")
+        if self._at_commit or load.mode in KEYED_MODES:
+            client.execute(f"SET LOCAL jit = off; {self._stage(_STAGE)}")
+
+    def _stage(self, name: str) -> str:
+        return f"CREATE TEMP TABLE {name} AS SELECT {self._names} FROM {self._located.relation} WITH NO DATA"
+
+    def _create(self) -> catalog.Described:
+        relation = self._located.relation
+        self._client.execute(statements.create_table(relation, self._design, POSTGRES))
+        for comment in statements.comments(relation, self._design, POSTGRES):
+            self._client.execute(comment)
+        if self._has_state():
+            self._state.forget()
+        found = catalog.locate(self._client, (self._located.schema, self._located.name)).found
+        assert found is not None
+        return found
+
+    def screen(self, values: pa.Array, column: Column) -> Mapping[int, str]:
+        from headwater.connectors.postgres.encoding import with_nul
+
+        return with_nul(values)
+
+    def encode(self, rows: pa.RecordBatch) -> Any:
+        from headwater.connectors.postgres.encoding import encode
+
+        return encode(rows, self._load.columns, [base.name for base in self._types])
+
+    def wire_format(self) -> Hashable | None:
+        # Rows that come unseen may repeat a key or lack one, and the server must then refuse them.
+        load = self._load
+        guarded = self._on_conflict and not any(c.nullable for c in load.columns if c.name in load.key)
+        formats = tuple(base.wire for base in self._types)
+        return (
+            None if None in formats or (load.mode in KEYED_MODES and not guarded) else ("postgres", formats)
+        )
+
+    def decode(self, payload: Any) -> pa.RecordBatch:
+        from headwater.connectors.postgres.encoding import decode_csv
+
+        bare = ", ".join(
+            f"c{n} {statements.native_name(column)}" for n, column in enumerate(self._load.columns)
+        )
+        self._client.execute(f"CREATE TEMP TABLE _headwater_refused ({bare}, position serial)")
+        names = ", ".join(f"c{n}" for n in range(len(self._load.columns)))
+        try:
+            self._copy(f"pg_temp._headwater_refused ({names})", payload)
+        except Refused as refusal:
+            raise statements.as_failure(refusal, f"{self._client.label} cannot hold a value") from None
+        sql = (
+            f"COPY (SELECT {names} FROM pg_temp._headwater_refused ORDER BY position) TO STDOUT (FORMAT csv)"
+        )
+        lines = [line for rows in self._client.copy_out(sql, 1 << 30) for line in rows]
+        self._client.execute("DROP TABLE pg_temp._headwater_refused")
+        return decode_csv(lines, self._load.columns)
+
+    def write(self, payload: Any) -> int:
+        staged = self._at_commit or self._load.mode in KEYED_MODES
+        try:
+            destination = f"{_STAGE if staged else self._located.relation} ({self._names})"
+            written = self._copy(destination, payload, "SAVEPOINT batch; ")
+            # A trigger may divert rows, as in partitioning by inheritance; nothing else may.
+            if written != payload.rows and (staged or not self._client.query(_TRIGGERS, {"oid": self._oid})):
+                raise HeadwaterError(f"{self._client.label} took {written:,} of {payload.rows:,} rows")
+            if self._load.mode in KEYED_MODES:
+                written = self._merge()
+                self._client.execute(f"TRUNCATE {_STAGE}")
+        except Refused:
+            self._client.execute("ROLLBACK TO batch; RELEASE batch")
+            raise
+        self._client.execute("RELEASE batch")
+        return written
+
+    def _copy(self, destination: str, payload: Payload, first: str = "") -> int:
+        self._client.cancellation.check()
+        pieces = [BINARY_HEADER, *payload.pieces] if payload.format == "binary" else payload.pieces
+        return self._client.copy_in(f"{first}COPY {destination} FROM STDIN (FORMAT {payload.format})", pieces)
+
+    def _insert(self, match: str = "") -> str:
+        return statements.insert_from(
+            self._located.relation, _STAGE, self._load, POSTGRES, match, " OVERRIDING SYSTEM VALUE"
+        )
+
+    def _merge(self) -> int:
+        load, run = self._load, self._client.execute
+        updated = [POSTGRES.quote(name) for name in statements.updated_names(load)]
+        if self._on_conflict:
+            assignments = ", ".join(f"{name} = excluded.{name}" for name in updated)
+            action = f"UPDATE SET {assignments}" if updated else "NOTHING"
+            return run(
+                f"{self._insert()} ON CONFLICT ({POSTGRES.quote_all(list(load.key))}) DO {action}", rows=True
+            )
+        run(f"ANALYZE {_STAGE}")
+        update = statements.update_from(self._located.relation, _STAGE, load, POSTGRES)
+        changed = run(update, rows=True) if updated else 0
+        return changed + run(self._insert(statements.same_key(load.key, POSTGRES)), rows=True)
+
+    def commit(self, checkpoints: Mapping[str, str]) -> None:
+        if self._at_commit:
+            self._client.execute(self._insert())
+        self._state.write(checkpoints)
+        self._client.execute("COMMIT")

@@ -1,0 +1,195 @@
+"""What a connector offers the engine. A connector implements only the protocols that it can.
+
+Rows move as Arrow record batches. A column travels in the carrier of its logical type, or, in any
+batch with a value that the carrier cannot hold, as text; see `values`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
+
+from headwater.connectors.cancellation import Cancellation
+from headwater.spec.endpoints import Mode, Source, Split, Target
+from headwater.sql.dialects import Dialect
+from headwater.sql.tables import Column, Table
+from headwater.sql.types import LogicalType
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+BATCH_BYTES = 4 << 20
+"""About how large a reader lets a batch grow."""
+
+
+class DatasetName(NamedTuple):
+    """A table or file as OpenLineage names it."""
+
+    namespace: str
+    name: str
+
+
+@dataclass(frozen=True)
+class DirtyRow:
+    """A row that was set aside. Its values are the source's, as text."""
+
+    place: str
+    column: str | None
+    cause: str
+    values: Mapping[str, str | None]
+
+    def __str__(self) -> str:
+        return f"{self.place}{f', column {self.column}' if self.column else ''}: {self.cause}"
+
+
+@dataclass(frozen=True)
+class Batch:
+    rows: pa.RecordBatch
+    place: Callable[[int], str] | None = None
+    """Where a row of this batch stands in the source, such as `line 3`; by default, its number."""
+    unreadable: Sequence[DirtyRow] = ()
+    """Rows that the reader could not split into columns."""
+
+
+@dataclass(frozen=True)
+class Since:
+    """Wanted are the rows whose column is at least `value`, or NULL. A reader may give more."""
+
+    column: int
+    value: int | Decimal | date
+
+
+@dataclass(frozen=True)
+class ReadRequest:
+    columns: Sequence[int]
+    batch_rows: int
+    since: Since | None = None
+    split: Split | None = None
+
+
+class Reader(Protocol):
+    """An open source."""
+
+    @property
+    def dataset(self) -> DatasetName | None:
+        """None for a query."""
+
+    @property
+    def names(self) -> Sequence[str]: ...
+
+    def describe(self, expected: Mapping[int, LogicalType]) -> Table:
+        """Type the columns. Where the source has no types, those `expected` spare it finding them."""
+
+    def streams(self, request: ReadRequest) -> Sequence[Iterator[Batch]]:
+        """The rows, from one snapshot. Each stream may be read by a thread of its own."""
+
+
+class Refused(Exception):
+    """The target will not take some row of a write. Nothing of that write remains."""
+
+    def __init__(self, cause: str, column: str | None = None) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.column = column
+
+
+@dataclass(frozen=True)
+class Load:
+    """What is about to be written."""
+
+    columns: Sequence[Column]
+    """The target's columns that each batch has, in order."""
+    mode: Mode
+    key: Sequence[str] = field(default=())
+
+
+class Writer(Protocol):
+    """An open target, locked against other writers of ours. Leaving without `commit` changes nothing.
+
+    The calls come in this order: `design` if there is no `existing` table; `checkpoint`; `begin`;
+    `screen`, `encode` and `write` for each batch; `commit`.
+    """
+
+    @property
+    def dataset(self) -> DatasetName: ...
+
+    @property
+    def existing(self) -> Table | None: ...
+
+    def design(self, source: Table) -> Table:
+        """The table that `begin` will create to hold `source`."""
+
+    def checkpoint(self, name: str) -> str | None:
+        """What the last commit stored under `name`."""
+
+    def begin(self, load: Load) -> None: ...
+
+    def screen(self, values: pa.Array, column: Column) -> Mapping[int, str]:
+        """Causes, by position, of values that fit the logical type but that the target would alter."""
+
+    def encode(self, rows: pa.RecordBatch) -> Any:
+        """The payload for `write`. Runs ahead of it in another thread. No two rows share the load's key."""
+
+    def write(self, payload: Any) -> int:
+        """Write all of the payload and give the number of rows written, or raise `Refused`."""
+
+    def commit(self, checkpoints: Mapping[str, str]) -> None:
+        """Publish the rows and the checkpoints together."""
+
+
+class WireBatch(NamedTuple):
+    payload: Any
+    rows: int
+    size: int
+
+
+@runtime_checkable
+class WireReader(Protocol):
+    """A reader whose own encoding can go straight to a `WireWriter` with an equal `wire_format`."""
+
+    def wire_format(self, columns: Sequence[int]) -> Hashable | None: ...
+
+    def wire_streams(self, request: ReadRequest) -> Sequence[Iterator[WireBatch]]: ...
+
+
+@runtime_checkable
+class WireWriter(Protocol):
+    def wire_format(self) -> Hashable | None: ...
+
+    def decode(self, payload: Any) -> pa.RecordBatch:
+        """The rows of a payload that was refused, so that the dirty ones can be found."""
+
+
+class Session(Protocol):
+    """A connection that runs users' SQL."""
+
+    def execute(self, statement: str) -> int:
+        """Run a statement to its end, and give the number of rows that it changed."""
+
+    def find_table(self, name: Sequence[str]) -> tuple[DatasetName, Table | None]:
+        """The dataset that a name means here, and the table if there is one."""
+
+    @property
+    def in_transaction(self) -> bool: ...
+
+
+@runtime_checkable
+class Readable(Protocol):
+    def open_source(self, source: Source, cancellation: Cancellation) -> AbstractContextManager[Reader]: ...
+
+
+@runtime_checkable
+class Writable(Protocol):
+    def open_target(self, target: Target, cancellation: Cancellation) -> AbstractContextManager[Writer]: ...
+
+
+@runtime_checkable
+class Executable(Protocol):
+    @property
+    def dialect(self) -> Dialect: ...
+
+    def open_session(self, cancellation: Cancellation) -> AbstractContextManager[Session]: ...

@@ -1,0 +1,49 @@
+"""Which connector serves which type of connection."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, TypeVar
+
+from headwater.errors import BuildError
+from headwater.spec.connections import CONNECTIONS, Connection
+
+F = TypeVar("F", bound=Callable[[Any], object])
+P = TypeVar("P")
+
+# Imported when first used, since each brings a driver.
+_BUILT_IN = {
+    "postgresql": "headwater.connectors.postgres.connector",
+    "mysql": "headwater.connectors.mysql.connector",
+    "sqlite": "headwater.connectors.sqlite.connector",
+    "duckdb": "headwater.connectors.duckdb.connector",
+    "files": "headwater.connectors.files.connector",
+}
+_factories: dict[type[Connection], Callable[[Any], object]] = {}
+
+
+def connector(model: type[Connection]) -> Callable[[F], F]:
+    """Register a type of connection, and the class that makes a connector from one."""
+
+    def register(factory: F) -> F:
+        CONNECTIONS.add(model)
+        _factories[model] = factory
+        return factory
+
+    return register
+
+
+def connect(connection: Connection) -> object:
+    """The connector of a connection. It opens nothing yet."""
+    if connection.type in _BUILT_IN:
+        import_module(_BUILT_IN[connection.type])
+    return _factories[type(connection)](connection)
+
+
+def require(connection: Connection, protocol: Callable[..., P], ability: str) -> P:
+    """The connector of a connection, which must implement `protocol`."""
+    found: Any = connect(connection)
+    if not isinstance(found, protocol):  # type: ignore[arg-type]
+        raise BuildError(
+            f'connection "{connection.name}" is of type {connection.type}, which cannot {ability}'
+        )
+    return found  # type: ignore[no-any-return]

@@ -1,0 +1,62 @@
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from headwater.connectors import embedded
+from headwater.connectors.cancellation import Cancellation
+from headwater.connectors.protocols import DatasetName, Reader, Session, Writer
+from headwater.connectors.registry import connector
+from headwater.connectors.sqlite import catalog
+from headwater.connectors.sqlite.client import Client, open_client
+from headwater.connectors.sqlite.reader import SqliteReader
+from headwater.connectors.sqlite.writer import SqliteWriter
+from headwater.spec.connections import SqliteConnection
+from headwater.spec.endpoints import Source, Target
+from headwater.sql.dialects import SQLITE
+from headwater.sql.tables import Table
+
+
+@connector(SqliteConnection)
+class Sqlite:
+    dialect = SQLITE
+
+    def __init__(self, spec: SqliteConnection) -> None:
+        self._spec = spec
+
+    @contextmanager
+    def _writing(self, cancellation: Cancellation) -> Iterator[Client]:
+        with (
+            embedded.turn_to_write(self._spec, cancellation),
+            open_client(self._spec, cancellation, create=True) as client,
+        ):
+            yield client
+
+    @contextmanager
+    def open_source(self, source: Source, cancellation: Cancellation) -> Iterator[Reader]:
+        with open_client(self._spec, cancellation, create=False) as client:
+            yield SqliteReader(client, source)
+
+    @contextmanager
+    def open_target(self, target: Target, cancellation: Cancellation) -> Iterator[Writer]:
+        with self._writing(cancellation) as client:
+            yield SqliteWriter(client, target)
+
+    @contextmanager
+    def open_session(self, cancellation: Cancellation) -> Iterator[Session]:
+        with self._writing(cancellation) as client:
+            yield SqliteSession(client)
+
+
+class SqliteSession:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def execute(self, statement: str) -> int:
+        return self._client.execute(statement)
+
+    def find_table(self, name: Sequence[str]) -> tuple[DatasetName, Table | None]:
+        located = catalog.locate(self._client, name)
+        return located.dataset, located.table
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._client.connection.in_transaction

@@ -1,0 +1,160 @@
+"""Writes a table with one prepared statement, in one transaction that also holds its DDL."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from headwater.connectors import statements
+from headwater.connectors.protocols import Load, Refused
+from headwater.connectors.sqlite import catalog
+from headwater.connectors.sqlite.client import Client
+from headwater.connectors.sqlite.types import DOUBLE_DIGITS, keeps_text, logical_type, native_type
+from headwater.connectors.values.arrays import positions
+from headwater.connectors.values.text import to_text
+from headwater.errors import quoted
+from headwater.spec.endpoints import KEYED_MODES, Target
+from headwater.sql.dialects import SQLITE
+from headwater.sql.tables import Column, Table
+from headwater.sql.types import Kind, LogicalType
+
+_STAGE = "temp._headwater_stage"
+_BOUND_AS_THEY_ARE = (Kind.BOOLEAN, Kind.INTEGER, Kind.FLOAT, Kind.BINARY)
+_ROWS_AT_A_TIME = 4096
+_CHILDREN = """
+SELECT m.name, k.on_delete FROM sqlite_master m JOIN pragma_foreign_key_list(m.name) k
+WHERE m.type = 'table' AND k."table" = ? COLLATE NOCASE
+"""
+
+
+class SqliteWriter:
+    def __init__(self, client: Client, target: Target) -> None:
+        self._client = client
+        name = statements.table_name(target)
+        statements.check_name(name[-1], SQLITE)
+        client.execute("PRAGMA cache_size = -32768")
+        client.execute("BEGIN IMMEDIATE")
+        self._located = catalog.locate(client, name)
+        self.dataset = self._located.dataset
+        self.existing = self._located.table
+        if self.existing:
+            self.existing = replace(
+                self.existing, columns=tuple(map(_taking_anything, self.existing.columns))
+            )
+        self._state = statements.StateTable(
+            statements.STATE_TABLE, self._located.name, SQLITE, client.query, client.execute
+        )
+
+    def design(self, source: Table) -> Table:
+        self._design = statements.designed(source, SQLITE, native_type)
+        return self._design
+
+    def checkpoint(self, name: str) -> str | None:
+        self._state.create()
+        return self._state.read(name) if self.existing else None
+
+    def begin(self, load: Load) -> None:
+        run, relation = self._client.execute, self._located.relation
+        self._load = load
+        if not self.existing:
+            run(statements.create_table(relation, self._design, SQLITE))
+            if statements.STATE_TABLE in catalog.table_names(self._client):
+                self._state.forget()
+        children = self._client.query(_CHILDREN, [self._located.name])
+        if any(child == self._located.name for child, _ in children):
+            # A row may come before the row of the same table that it refers to.
+            run("PRAGMA defer_foreign_keys = ON")
+        if self.existing and load.mode == "replace":
+            others = [
+                row
+                for row in children
+                if row[0] != self._located.name and row[1] not in ("NO ACTION", "RESTRICT")
+            ]
+            statements.refuse_cascade(relation, others)
+            run(f"DELETE FROM {relation}")
+        names = SQLITE.quote_all([column.name for column in load.columns])
+        if load.mode in KEYED_MODES:
+            run(f"CREATE TABLE {_STAGE} AS SELECT {names} FROM {relation} LIMIT 0")
+            run(f"CREATE INDEX {_STAGE}_key ON _headwater_stage ({SQLITE.quote_all(list(load.key))})")
+        # OR ABORT overrides a table's own ON CONFLICT IGNORE or REPLACE, which lose rows in silence.
+        into = _STAGE if load.mode in KEYED_MODES else relation
+        self._insert = f"INSERT OR ABORT INTO {into} ({names}) VALUES ({', '.join('?' * len(load.columns))})"
+
+    def screen(self, values: pa.Array, column: Column) -> Mapping[int, str]:
+        declared = statements.native_name(column)
+        if (
+            column.type.kind is not Kind.DECIMAL
+            or keeps_text(declared)
+            or (column.type.precision or 99) <= DOUBLE_DIGITS
+        ):
+            return {}
+        text = to_text(values, column.type)
+        long = {at: text[at].as_py() for at in positions(pc.greater(pc.binary_length(text), DOUBLE_DIGITS))}
+        cause = f"would be rounded in {declared}, which SQLite keeps as a double; declare it DECIMAL_TEXT"
+        return {at: f"{quoted(number)} {cause}" for at, number in long.items() if not _survives(number)}
+
+    def encode(self, rows: pa.RecordBatch) -> Any:
+        return [
+            _bindable(array, column.type)
+            for array, column in zip(rows.columns, self._load.columns, strict=True)
+        ]
+
+    def write(self, payload: Any) -> int:
+        client, count = self._client, len(payload[0])
+        client.execute("SAVEPOINT batch")
+        try:
+            for start in range(0, count, _ROWS_AT_A_TIME):
+                columns = [_objects(array.slice(start, _ROWS_AT_A_TIME)) for array in payload]
+                with client.errors(rows=True):
+                    client.connection.executemany(self._insert, zip(*columns, strict=True))
+            written = self._merge() if self._load.mode in KEYED_MODES else count
+        except Refused:
+            client.execute("ROLLBACK TO batch")
+            client.execute("RELEASE batch")
+            raise
+        client.execute("RELEASE batch")
+        return written
+
+    def _merge(self) -> int:
+        load, run, relation = self._load, self._client.execute, self._located.relation
+        changed = 0
+        if statements.updated_names(load):
+            update = statements.update_from(relation, _STAGE, load, SQLITE)
+            changed = run(update.replace("UPDATE", "UPDATE OR ABORT", 1), rows=True)
+        insert = statements.insert_from(relation, _STAGE, load, SQLITE, statements.same_key(load.key, SQLITE))
+        changed += run(insert.replace("INSERT", "INSERT OR ABORT", 1), rows=True)
+        run(f"DELETE FROM {_STAGE}")
+        return changed
+
+    def commit(self, checkpoints: Mapping[str, str]) -> None:
+        self._state.write(checkpoints)
+        self._client.execute("COMMIT")
+
+
+def _taking_anything(column: Column) -> Column:
+    declared = statements.native_name(column)
+    if declared.upper() in ("NUMERIC", "DECIMAL"):
+        return replace(column, type=LogicalType(Kind.DECIMAL))
+    return column if logical_type(declared) else replace(column, untyped=True)
+
+
+def _survives(number: str) -> bool:
+    """SQLite keeps a whole number of 64 bits as it is, and any other as a double."""
+    value = Decimal(number)
+    return (number.lstrip("-").isdigit() and abs(value) < 2**63) or value == Decimal(
+        f"{value:.{DOUBLE_DIGITS}g}"
+    )
+
+
+def _bindable(array: pa.Array, logical: LogicalType) -> pa.Array:
+    return array if logical.kind in _BOUND_AS_THEY_ARE else to_text(array, logical)
+
+
+def _objects(array: pa.Array) -> list[Any]:
+    if pa.types.is_floating(array.type) and pc.is_nan(array).true_count:
+        # SQLite would store NULL.
+        return ["NaN" if value != value else value for value in array.to_pylist()]
+    return list(array.to_pylist())

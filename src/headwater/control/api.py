@@ -1,0 +1,65 @@
+"""The functions that `import headwater` offers. They work on `$HEADWATER_HOME`, as the commands do."""
+
+from collections.abc import Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from headwater.control import lifecycle
+from headwater.control.copying import CopyOptions, Place, copy_task
+from headwater.control.lifecycle import Applied
+from headwater.control.runs import history
+from headwater.control.runs.requests import find_task
+from headwater.control.runs.running import Outcome, RunRequest, run_task
+from headwater.control.workspace import open_workspace
+from headwater.store.records import RunRecord, Status
+
+FilePath = str | PathLike[str]
+
+
+def copy(source: Place, target: Place, *, events: FilePath | None = None, **options: Any) -> RunRecord:
+    """Copy tables, a query or a file. The options are those of `headwater copy`, such as `mode="upsert"`.
+
+    Raises a `HeadwaterError` if the copy fails, and the target is then unchanged.
+    """
+    with open_workspace() as workspace:
+        task, connections = copy_task(workspace, source, target, CopyOptions(**options))
+        return _checked(
+            run_task(workspace, RunRequest(task, connections, events=Path(events) if events else None))
+        )
+
+
+def run(
+    workflow: FilePath, parameters: Mapping[str, object] | None = None, *, events: FilePath | None = None
+) -> RunRecord:
+    """Run a deployed workflow by its name, or the one in a file or folder.
+
+    Raises the error of the first step that failed.
+    """
+    with open_workspace() as workspace:
+        task, connections = find_task(workspace, workflow if isinstance(workflow, str) else Path(workflow))
+        request = RunRequest(task, connections, parameters or {}, Path(events) if events else None)
+        return _checked(run_task(workspace, request))
+
+
+def apply(*paths: FilePath, deploy: bool = False) -> list[Applied]:
+    """Save the definitions in files and folders as drafts and, with `deploy`, put them in force."""
+    from headwater.spec.yaml_files import load
+
+    definitions = load(map(Path, paths))
+    with open_workspace() as workspace:
+        return lifecycle.apply(workspace, definitions, deploy=deploy)
+
+
+def dirty_rows(run_id: str) -> Iterator[dict[str, Any]]:
+    """The rows that a run set aside: `step`, `table`, `place`, `column`, `cause` and `values`."""
+    with open_workspace() as workspace:
+        yield from history.dirty_rows_of(workspace, history.find_run(workspace, run_id).run_id)
+
+
+def _checked(outcome: Outcome) -> RunRecord:
+    if outcome.record.status is Status.INTERRUPT:
+        raise KeyboardInterrupt
+    for error in outcome.errors:
+        raise error
+    return outcome.record

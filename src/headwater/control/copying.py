@@ -1,0 +1,181 @@
+"""A single copy, as the workflow that does it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from headwater.control import lifecycle
+from headwater.control.lifecycle import Task
+from headwater.control.workspace import Workspace
+from headwater.errors import BuildError, DefinitionError
+from headwater.spec import placeholders
+from headwater.spec.connections import Connection, FilesConnection, is_url
+from headwater.spec.definitions import define
+from headwater.sql.tables import split_table_name
+
+Place = str | PathLike[str]
+"""A URL, the path of a file, or the name of a connection."""
+_DATA_FILE = re.compile(r".*\.(csv|tsv|tab|txt|jsonl|ndjson|parquet|pq|json|xlsx?|gz|zip)", re.IGNORECASE)
+_DATABASE_FILES = {".db": "sqlite", ".sqlite": "sqlite", ".sqlite3": "sqlite", ".duckdb": "duckdb"}
+
+
+@dataclass(frozen=True)
+class CopyOptions:
+    """Each is the field of a `copy` step that has its name, or the flag of `headwater copy`."""
+
+    table: str | Sequence[str] = ()
+    query: str | None = None
+    to: str | None = None
+    mode: str = "append"
+    key: str | Sequence[str] = ()
+    cursor: str | None = None
+    lookback: str | None = None
+    max_dirty: int = 0
+    columns: Sequence[str] = ()
+    rename: Mapping[str, str] = field(default_factory=dict)
+    match: str = "name"
+    truncate: bool = False
+    split: str | None = None
+    readers: int = 2
+    batch_rows: int | None = None
+    format: str | None = None
+    delimiter: str | None = None
+    header: bool = True
+    encoding: str | None = None
+    skip_lines: int = 0
+
+
+def copy_task(
+    workspace: Workspace, source: Place, target: Place, options: CopyOptions
+) -> tuple[Task, dict[str, Connection]]:
+    reading, source_file = _connection(workspace, source, "source", options)
+    writing, target_file = _connection(workspace, target, "target", options)
+    tables = _listed(options.table)
+    if source_file and (tables or options.query):
+        raise DefinitionError(
+            "the source is a file, so it takes no table or query; name the target table with --to"
+        )
+    if not source_file and bool(tables) == (options.query is not None):
+        raise DefinitionError("say what to copy, with either --table or --query")
+    if len(tables) > 1 and (options.to or target_file):
+        raise DefinitionError(
+            "several tables keep their own names; copy them one by one to choose a table or file"
+        )
+    if target_file and options.to:
+        raise DefinitionError("the target is a file, so it takes no --to")
+    if options.lookback and not options.cursor:
+        raise DefinitionError("--lookback goes with --cursor")
+
+    steps: list[dict[str, Any]] = []
+    names: Sequence[str | None] = tables or [None]
+    for name in [source_file] if source_file else names:
+        from_file, to_file = isinstance(reading, FilesConnection), isinstance(writing, FilesConnection)
+        origin = {"path" if from_file else "table": name} if name else {"query": options.query}
+        to = target_file or options.to or _default_target(name, from_file=from_file, to_file=to_file)
+        step = _step(origin, {"path" if to_file else "table": to}, options)
+        steps.append({**step, "name": _step_name(to, [earlier["name"] for earlier in steps])})
+    # One after another, in the order given, so that a parent table can come before its child.
+    document = {
+        "kind": "workflow",
+        "name": "copy",
+        "control": {"parallel_steps": 1},
+        "steps": _literal(steps),
+    }
+    return Task(define(document)), {"source": reading, "target": writing}
+
+
+def _step(origin: dict[str, Any], destination: dict[str, Any], options: CopyOptions) -> dict[str, Any]:
+    def given(*names: str) -> dict[str, Any]:
+        defaults = CopyOptions()
+        return {
+            name: getattr(options, name)
+            for name in names
+            if getattr(options, name) != getattr(defaults, name)
+        }
+
+    source = {"connection": "source", **origin, **given("encoding", "skip_lines")}
+    target = {"connection": "target", **destination, **given("mode", "rename", "match", "truncate")}
+    (source if "path" in origin else target).update(given("format", "delimiter", "header"))
+    target["key"] = _listed(options.key)
+    if options.columns:
+        source["columns"] = _listed(options.columns)
+    if options.split:
+        source["split"] = {"column": options.split, "readers": options.readers}
+    incremental = {"incremental": given("cursor", "lookback")} if options.cursor else {}
+    return {
+        "type": "copy",
+        "source": source,
+        "target": target,
+        **incremental,
+        **given("max_dirty", "batch_rows"),
+    }
+
+
+def _listed(value: str | Sequence[str]) -> list[str]:
+    return [value] if isinstance(value, str) else list(value)
+
+
+def _literal(value: Any) -> Any:
+    """A single copy has no parameters, so `${x}` in it is just text."""
+    if isinstance(value, Mapping):
+        return {key: _literal(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_literal(item) for item in value]
+    return placeholders.escape(value) if isinstance(value, str) else value
+
+
+def _default_target(source: str | None, *, from_file: bool, to_file: bool) -> str:
+    if source is None:
+        raise DefinitionError("name the target of a query with --to")
+    try:
+        name = Path(source).stem if from_file else split_table_name(source)[-1]
+    except BuildError as error:
+        raise DefinitionError(error.message) from None
+    if to_file:
+        return f"{name}.csv"
+    return name if re.fullmatch(r"\w+", name) else '"' + name.replace('"', '""') + '"'
+
+
+def _step_name(target: str, taken: Sequence[str]) -> str:
+    name = re.sub(r"[^\w.-]+", "_", target.replace('"', "")).strip("._-")[:100].rstrip(".-") or "rows"
+    return f"{name} ({len(taken) + 1})" if name.casefold() in map(str.casefold, taken) else name
+
+
+def _connection(
+    workspace: Workspace, place: Place, role: str, options: CopyOptions
+) -> tuple[Connection, str | None]:
+    """The connection, and the file's name if the place is a file."""
+    text = str(place) if isinstance(place, str) else str(Path(place))
+    path = Path(text).expanduser()
+    if is_url(text):
+        return _defined(role, url=text), None
+    if not path.exists() and re.search(r":.*@|password\s*=", text, re.IGNORECASE):
+        # Not shown, since it may hold a password.
+        raise DefinitionError(f"the {role} is not a URL such as postgresql://user:password@host/database")
+    if scheme := _DATABASE_FILES.get(path.suffix.lower()):
+        raise DefinitionError(f"give a database file as a URL, such as {scheme}:///{text}")
+    named_format = options.format is not None and "." in text
+    if (
+        not isinstance(place, str)
+        or "/" in text
+        or _DATA_FILE.fullmatch(text)
+        or named_format
+        or path.is_file()
+    ):
+        resolved = path.resolve()
+        if resolved.is_dir():
+            return _defined(role, type="files", root=str(resolved)), None
+        return _defined(role, type="files", root=str(resolved.parent)), resolved.name
+    return lifecycle.find_connection(workspace, text), None
+
+
+def _defined(role: str, **fields: str) -> Connection:
+    try:
+        connection = define({"kind": "connection", "name": role, **fields}).resource
+    except DefinitionError as error:
+        raise DefinitionError(f"the {role}: {error}") from None
+    assert isinstance(connection, Connection)
+    return connection

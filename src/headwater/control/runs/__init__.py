@@ -1,0 +1,1 @@
+"""Runs: their step graphs, their records and their events."""

@@ -1,0 +1,177 @@
+"""Runs one workflow to its end, in this process, and records it."""
+
+import os
+import shutil
+import socket
+import threading
+import uuid
+from collections.abc import Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from headwater.connectors.cancellation import Cancellation
+from headwater.control.lifecycle import Task
+from headwater.control.runs.events import EventFile
+from headwater.control.runs.graph import run_graph
+from headwater.control.runs.history import close_lost_runs
+from headwater.control.runs.recording import StepRecorder, Watcher
+from headwater.control.workspace import Workspace
+from headwater.engine.context import StepContext
+from headwater.engine.steps import run_step
+from headwater.errors import BuildError, Cancelled, DefinitionError, HeadwaterError
+from headwater.spec.connections import Connection
+from headwater.spec.parameters import as_text, resolve
+from headwater.store import runs
+from headwater.store.formats import pack_definition
+from headwater.store.records import RunRecord, Status, StepRecord
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    task: Task
+    connections: Mapping[str, Connection]
+    parameters: Mapping[str, object] = field(default_factory=dict)
+    events: Path | None = None
+    watcher: Watcher = field(default_factory=Watcher)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    record: RunRecord
+    errors: tuple[HeadwaterError, ...]
+    """Of the steps that failed."""
+
+
+def run_task(workspace: Workspace, request: RunRequest) -> Outcome:
+    """A KeyboardInterrupt stops the run, which then ends as INTERRUPT; a second one is raised."""
+    run = _Run(workspace, request)
+    outcome: Future[Outcome] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(run.execute())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    # In a thread of its own, so that the interrupt never lands in the middle of a commit or a record.
+    threading.Thread(target=work, daemon=True).start()
+    while True:
+        try:
+            return outcome.result(timeout=0.2)
+        except TimeoutError:
+            if outcome.done():
+                return outcome.result()
+        except KeyboardInterrupt:
+            if run.cancellation.requested:
+                raise
+            run.cancellation.cancel()
+
+
+class _Run:
+    def __init__(self, workspace: Workspace, request: RunRequest) -> None:
+        self._workspace = workspace
+        self._request = request
+        self._workflow = workflow = request.task.workflow
+        self._values = resolve(workflow.parameters, request.parameters)
+        events = EventFile(request.events) if request.events else None
+        self._record = RunRecord(
+            str(uuid.uuid4()),
+            workflow.name,
+            request.task.version,
+            {name: as_text(value) for name, value in self._values.items()},
+            Status.RUNNING,
+            datetime.now(UTC),
+            steps=tuple(StepRecord(step.name, step.type) for step in workflow.steps),
+        )
+        self._steps = [
+            StepRecorder(workspace, self._record, n, events, request.watcher)
+            for n in range(len(workflow.steps))
+        ]
+        self._errors: list[HeadwaterError] = []
+        self.cancellation = Cancellation()
+
+    def execute(self) -> Outcome:
+        workspace, task, run_id = self._workspace, self._request.task, self._record.run_id
+        close_lost_runs(workspace)
+        with workspace.store.writing() as store:
+            runs.start(
+                store,
+                self._record,
+                pack_definition(task.definition),
+                task.resource_id,
+                socket.gethostname(),
+                os.getpid(),
+            )
+        try:
+            parallel = self._workflow.control.parallel_steps
+            run_graph(self._workflow.steps, self._run_step, parallel, lambda: self.cancellation.requested)
+        finally:
+            shutil.rmtree(workspace.scratch(run_id), ignore_errors=True)
+        record = self._ended()
+        try:
+            for step in self._steps:
+                if step.record.status is Status.INITIAL:
+                    step.finish(Status.SKIPPED)
+            with workspace.store.writing() as store:
+                runs.finish(
+                    store, run_id, record.status, record.finished_at or record.started_at, record.error
+                )
+        except HeadwaterError as error:
+            self._steps[-1].warn_unrecorded(error)
+        return Outcome(replace(record, steps=tuple(step.record for step in self._steps)), tuple(self._errors))
+
+    def _ended(self) -> RunRecord:
+        statuses = {step.record.status for step in self._steps}
+        if self.cancellation.requested and statuses != {Status.SUCCESS}:
+            status, error = Status.INTERRUPT, "stopped on request"
+        else:
+            status = next((s for s in (Status.ERROR, Status.BUILD_FAIL) if s in statuses), Status.SUCCESS)
+            error = "\n".join(failure.message for failure in self._errors)
+        return replace(self._record, status=status, finished_at=datetime.now(UTC), error=error or None)
+
+    def _run_step(self, position: int) -> bool:
+        recorder, workflow = self._steps[position], self._workflow
+        context = StepContext(
+            self._request.connections,
+            self._values,
+            recorder,
+            self.cancellation,
+            workflow.timezone,
+            workflow.control.max_dirty,
+            self._workspace.scratch(self._record.run_id),
+            self._workspace.settings.memory_limit,
+        )
+        status, message = Status.SUCCESS, None
+        try:
+            recorder.start()
+            run_step(workflow.steps[position], context)
+        # A panic in a Rust extension is no Exception.
+        except BaseException as raised:
+            error = self._placed(raised, position)
+            self._errors.append(error)
+            status, message = _status_of(error), error.message
+        try:
+            recorder.finish(status, message)
+        except HeadwaterError as error:
+            recorder.warn_unrecorded(error)
+        return status is Status.SUCCESS
+
+    def _placed(self, raised: BaseException, position: int) -> HeadwaterError:
+        if isinstance(raised, HeadwaterError):
+            error = raised
+        else:
+            error = HeadwaterError(f"unexpected {type(raised).__name__}: {raised} (--debug shows where)")
+            error.__cause__ = raised
+        definition = self._request.task.definition
+        if definition.origin.file or len(self._steps) > 1:
+            error.message = definition.explain(("steps", position, *error.path), error.message)
+        error.run_id = self._record.run_id
+        return error
+
+
+def _status_of(error: HeadwaterError) -> Status:
+    if isinstance(error, Cancelled):
+        return Status.INTERRUPT
+    return Status.BUILD_FAIL if isinstance(error, BuildError | DefinitionError) else Status.ERROR

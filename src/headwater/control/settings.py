@@ -1,0 +1,63 @@
+"""Settings: each is a HEADWATER_… variable, or else a line of `headwater.toml` in the home folder."""
+
+import os
+import re
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from headwater.errors import DefinitionError, suggestion
+
+_FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+
+
+@dataclass(frozen=True)
+class Settings:
+    home: Path
+    memory_limit: str = "2GB"
+    """What one dataflow may use before it spills to disk."""
+    lineage_namespace: str = "headwater"
+    """The namespace of jobs in OpenLineage events."""
+    lineage_compact: bool = False
+    """List the edges that shape rows once for each dataset, not under every column."""
+    secret_key: str | None = field(default=None, repr=False)
+    """Encrypts stored secrets, in place of the file `secret.key`."""
+
+
+def load_settings(home: Path | None = None) -> Settings:
+    home = (home or _default_home()).expanduser().absolute()
+    defaults = {setting.name: setting.default for setting in fields(Settings) if setting.name != "home"}
+    file = home / "headwater.toml"
+    given = {name: (str(value), f"{file}: {name}") for name, value in _read(file).items()}
+    for name in given.keys() - defaults.keys():
+        raise DefinitionError(f'{file}: unknown setting "{name}".{suggestion(name, defaults)}')
+    for name in defaults:
+        if value := os.environ.get(variable := f"HEADWATER_{name.upper()}"):
+            given[name] = value, variable
+    values: dict[str, Any] = {}
+    for name, (text, place) in given.items():
+        values[name] = _FLAGS.get(text.lower()) if isinstance(defaults[name], bool) else text
+        if values[name] is None:
+            raise DefinitionError(f"{place} must be true or false")
+        if name == "memory_limit" and not re.fullmatch(r"\d+(\.\d+)? ?[KMGT]i?B", text, re.IGNORECASE):
+            raise DefinitionError(f"{place} must be a size such as 500MB or 4GB")
+    return Settings(home, **values)
+
+
+def _default_home() -> Path:
+    if home := os.environ.get("HEADWATER_HOME"):
+        return Path(home)
+    from platformdirs import user_data_path
+
+    return user_data_path("headwater")
+
+
+def _read(file: Path) -> dict[str, Any]:
+    if not file.is_file():
+        return {}
+    import tomllib
+
+    try:
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except (ValueError, OSError) as error:
+        raise DefinitionError(f"{file}: {error}") from None

@@ -1,0 +1,62 @@
+"""What a step is handed, and where it reports."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol, TypeVar
+
+from headwater.connectors.cancellation import Cancellation
+from headwater.connectors.protocols import DirtyRow
+from headwater.connectors.registry import require
+from headwater.lineage.model import Lineage
+from headwater.lineage.openlineage import Dataset
+from headwater.spec.connections import Connection
+from headwater.spec.parameters import Value
+
+P = TypeVar("P")
+Level = Literal["INFO", "WARNING", "ERROR"]
+
+
+@dataclass(frozen=True)
+class PlanLineage:
+    """The lineage of the plan that a step is about to execute. `datasets` goes by the tables' ids."""
+
+    lineage: Lineage
+    datasets: Mapping[str, Dataset] = field(default_factory=dict)
+    sql: str | None = None
+
+
+class Observer(Protocol):
+    """Hears what one step does. It may be called from any of the step's threads."""
+
+    def log(self, level: Level, message: str) -> None: ...
+
+    def planned(self, plan: PlanLineage) -> None:
+        """Called at most once, before any row moves."""
+
+    def expect(self, rows: int | None) -> None:
+        """A source will give about so many rows, if it can tell."""
+
+    def read(self, rows: int, size: int) -> None:
+        """So many more rows and bytes have come from a source."""
+
+    def dirty(self, table: str, rows: Sequence[DirtyRow]) -> None: ...
+
+    def committed(self, table: str | None, rows: int) -> None:
+        """Rows are now durable in the table with this id, or in tables that a script did not tell apart."""
+
+
+@dataclass(frozen=True)
+class StepContext:
+    connections: Mapping[str, Connection]
+    parameters: Mapping[str, Value]
+    observer: Observer
+    cancellation: Cancellation
+    timezone: str
+    max_dirty: int
+    scratch: Path
+    """A folder for temporary files. It may not exist yet, and is removed after the run."""
+    memory_limit: str
+
+    def connector(self, name: str, protocol: Callable[..., P], ability: str) -> P:
+        return require(self.connections[name], protocol, ability)

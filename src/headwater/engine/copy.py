@@ -1,0 +1,47 @@
+"""The `copy` step."""
+
+from contextlib import ExitStack
+
+from headwater.connectors.protocols import Writable
+from headwater.engine.context import StepContext
+from headwater.engine.sources import open_source, with_parameters
+from headwater.engine.steps import step
+from headwater.engine.tracing import Tracer, table_id
+from headwater.engine.transfer.dirty import DirtyRows
+from headwater.engine.transfer.mapping import map_columns
+from headwater.engine.transfer.moving import Transfer
+from headwater.errors import within
+from headwater.lineage.relations import write
+from headwater.spec.workflows import Copy
+
+
+@step(Copy)
+def run_copy(copy: Copy, context: StepContext) -> None:
+    tracer = Tracer(context)
+    with ExitStack() as stack:
+        with within("source"):
+            spec = with_parameters(copy.source, context)
+            source = stack.enter_context(open_source(spec, context))
+            relation = tracer.source(spec, source.reader)
+        with within("target"):
+            connector = context.connector(copy.target.connection, Writable, "be written")
+            writer = stack.enter_context(connector.open_target(copy.target, context.cancellation))
+            if not source.names and copy.target.mode != "replace":
+                # An empty JSON Lines file does not even name its columns.
+                return
+            mapping = map_columns(source, writer, copy.target)
+        dataset = source.reader.dataset
+        if dataset is not None:
+            tracer.table(dataset, mapping.source)
+        target = tracer.table(writer.dataset, mapping.target)
+        tracer.announce(lambda: [write(relation, target, mapping.pairs)], [target], spec.query)
+
+        dirty = DirtyRows(context.max_dirty if copy.max_dirty is None else copy.max_dirty, context.observer)
+        transfer = Transfer(source, writer, mapping, context, dirty, copy.batch_rows, context.observer.read)
+        if copy.incremental is None:
+            context.observer.expect(mapping.source.estimated_rows)
+            transfer.run()
+        else:
+            connection = context.connections[spec.connection]
+            origin = table_id(dataset) if dataset else f"{connection.instance()} {spec.query}"
+            transfer.run_incremental(copy.incremental, origin)

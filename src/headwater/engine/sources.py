@@ -1,0 +1,47 @@
+"""Opens the source that a step names."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from headwater.connectors.cancellation import Cancellation
+from headwater.connectors.protocols import Executable, Readable, Reader
+from headwater.engine.context import StepContext
+from headwater.errors import BuildError, within
+from headwater.spec.endpoints import Source, Split
+from headwater.sql.substitution import substitute
+from headwater.sql.tables import column_position
+
+
+@dataclass(frozen=True)
+class OpenSource:
+    reader: Reader
+    positions: Sequence[int]
+    """Of the reader's columns that are wanted."""
+    cancellation: Cancellation
+    """Stops the reading alone."""
+    split: Split | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [self.reader.names[position] for position in self.positions]
+
+
+def with_parameters(source: Source, context: StepContext) -> Source:
+    if source.query is None:
+        return source
+    dialect = context.connector(source.connection, Executable, "run a query").dialect
+    with within("query"):
+        return source.model_copy(update={"query": substitute(source.query, context.parameters, dialect)})
+
+
+@contextmanager
+def open_source(source: Source, context: StepContext) -> Iterator[OpenSource]:
+    connector = context.connector(source.connection, Readable, "be read")
+    with context.cancellation.child() as reading, connector.open_source(source, reading) as reader:
+        label = source.table or source.path or "the query"
+        with within("columns"):
+            chosen = [column_position(name, reader.names, label) for name in source.columns or ()]
+        if len(set(chosen)) < len(chosen):
+            raise BuildError("a column is listed twice", path=("columns",))
+        yield OpenSource(reader, chosen or range(len(reader.names)), reading, source.split)

@@ -1,0 +1,1 @@
+"""Moves the rows of one source into one target: mapping, conversion, dirty rows and the cursor."""

@@ -1,0 +1,119 @@
+"""Decides which source column goes into which target column, and what identifies a row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from headwater.connectors.protocols import Load, Writer
+from headwater.engine.sources import OpenSource
+from headwater.errors import BuildError, suggestion, within
+from headwater.spec.endpoints import KEYED_MODES, Target
+from headwater.sql.tables import Column, Table, column_position, find_name
+
+
+@dataclass(frozen=True)
+class Mapping:
+    source: Table
+    target: Table
+    positions: Sequence[int]
+    """Of the source's columns that are loaded, in the order of `load.columns`."""
+    load: Load
+
+    @property
+    def pairs(self) -> list[tuple[int, str]]:
+        return [
+            (position, column.name)
+            for position, column in zip(self.positions, self.load.columns, strict=True)
+        ]
+
+
+def target_names(names: Sequence[str], target: Target, existing: Table | None) -> list[str | None]:
+    """For each source column, the target's name for it; None where the target computes that column."""
+    renamed = list(names)
+    for old, new in target.rename.items():
+        with within("rename", old):
+            renamed[column_position(old, names, "the source")] = new
+    if existing is not None and target.match == "position":
+        writable = [column.name for column in existing.columns if not column.generated]
+        renamed = writable if len(names) == len(writable) else list(existing.names)
+        if len(names) != len(renamed):
+            raise BuildError(
+                f"the source has {len(names)} columns and the target {len(writable)}, "
+                "so they cannot be matched by position"
+            )
+    elif existing is not None:
+        renamed = [_in_target(name, existing, target) for name in renamed]
+    first: dict[str, int] = {}
+    for position, name in enumerate(renamed):
+        if first.setdefault(name, position) != position:
+            raise BuildError(
+                f'source columns "{names[first[name]]}" and "{names[position]}" would both go into "{name}"; '
+                "give them different names"
+            )
+    if existing is None:
+        return list(renamed)
+    for column in existing.columns:
+        if column.name not in first and not (column.nullable or column.has_default or column.generated):
+            raise BuildError(
+                f'the source has nothing for column "{column.name}", which needs a value.'
+                + suggestion(column.name, names)
+            )
+    computed = {column.name for column in existing.columns if column.generated}
+    return [None if name in computed else name for name in renamed]
+
+
+def _in_target(name: str, existing: Table, target: Target) -> str:
+    found = find_name(name, existing.names)
+    if found is None:
+        hint = suggestion(name, existing.names)
+        raise BuildError(
+            f'no column "{name}" in {target.table or target.path}.{hint} Rename it or leave it out.'
+        )
+    return found
+
+
+def map_columns(source: OpenSource, writer: Writer, target: Target) -> Mapping:
+    existing = writer.existing
+    found = target_names(source.names, target, existing)
+    names = {
+        position: name for position, name in zip(source.positions, found, strict=True) if name is not None
+    }
+    if not names:
+        raise BuildError("the source is empty, so it has no columns")
+    known = {column.name: column for column in existing.columns} if existing else {}
+    expected = {n: known[name].type for n, name in names.items() if name in known and not known[name].untyped}
+    described = source.reader.describe(expected)
+    with within("key"):
+        loaded = list(names.values())
+        key = tuple(
+            dict.fromkeys(loaded[column_position(name, loaded, "the rows to write")] for name in target.key)
+        )
+    as_loaded = _as_loaded(described, names, key)
+    table = existing or writer.design(as_loaded)
+    if not key:
+        key = next((k for k in (table.primary_key, as_loaded.primary_key) if k and set(k) <= set(loaded)), ())
+    if target.mode in KEYED_MODES and not key:
+        raise BuildError(
+            f"mode {target.mode} needs a key, and neither table has a primary key among these columns; "
+            "name one with key",
+            path=("mode",),
+        )
+    by_name = {column.name: column for column in table.columns}
+    columns = [_typed(by_name[name], described.columns[position]) for position, name in names.items()]
+    return Mapping(described, table, list(names), Load(columns, target.mode, key))
+
+
+def _typed(column: Column, source: Column) -> Column:
+    return replace(column, type=source.type) if column.untyped else column
+
+
+def _as_loaded(source: Table, names: dict[int, str], key: tuple[str, ...]) -> Table:
+    """The source under the target's names, with those of its keys that are loaded whole."""
+    new = {source.columns[position].name: name for position, name in names.items()}
+
+    def carried(columns: Sequence[str]) -> tuple[str, ...]:
+        return tuple(new[name] for name in columns) if set(columns) <= new.keys() else ()
+
+    primary = key or carried(source.primary_key)
+    unique = tuple(k for k in map(carried, source.unique_keys) if k and set(k) != set(primary))
+    columns = tuple(replace(source.columns[position], name=name) for position, name in names.items())
+    return Table(columns, primary, unique, source.comment)

@@ -1,0 +1,125 @@
+"""One atomic transfer: a thread reads, a thread converts and encodes, and the caller's writes."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from headwater.connectors.protocols import Batch, ReadRequest, Refused, WireReader, WireWriter, Writer
+from headwater.engine.context import StepContext
+from headwater.engine.pipeline import ahead
+from headwater.engine.sources import OpenSource
+from headwater.engine.tracing import table_id
+from headwater.engine.transfer.dirty import DirtyRows
+from headwater.engine.transfer.mapping import Mapping
+from headwater.errors import within
+from headwater.spec.endpoints import KEYED_MODES, Incremental
+from headwater.sql.tables import column_position
+
+# These bring Arrow, which a transfer between equal types on PostgreSQL does without.
+if TYPE_CHECKING:
+    from headwater.engine.transfer.cursor import Cursor
+    from headwater.engine.transfer.loading import Loader, Prepared
+
+
+@dataclass(frozen=True)
+class Transfer:
+    source: OpenSource
+    writer: Writer
+    mapping: Mapping
+    context: StepContext
+    dirty: DirtyRows
+    batch_rows: int
+    count_read: Callable[[int, int], None]
+
+    def run(self) -> None:
+        self._begin()
+        reader, writer = self.source.reader, self.writer
+        request = ReadRequest(self.mapping.positions, self.batch_rows, split=self.source.split)
+        if isinstance(reader, WireReader) and isinstance(writer, WireWriter):
+            wire_format = reader.wire_format(request.columns)
+            if wire_format is not None and wire_format == writer.wire_format():
+                return self._commit(self._pass_through(reader, writer, request), {})
+        return self._commit(self._convert(request), {})
+
+    def run_incremental(self, spec: Incremental, origin: str) -> None:
+        """`origin` tells this source from any other that feeds the same target."""
+        from headwater.engine.transfer.cursor import Cursor
+
+        mapping = self.mapping
+        with within("incremental"):
+            place = column_position(
+                spec.cursor, [mapping.source.names[n] for n in mapping.positions], "the source"
+            )
+            column = mapping.source.columns[mapping.positions[place]]
+            name = f"cursor {column.name[:100]} of {hashlib.sha256(origin.encode()).hexdigest()[:16]}"
+            cursor = Cursor(spec, column, mapping.load, self.writer.checkpoint(name))
+        self.context.observer.log(
+            "INFO",
+            "first load: reading all rows"
+            if cursor.start is None
+            else f"reading from {column.name} = {cursor.start}",
+        )
+        self._begin()
+        request = ReadRequest(
+            mapping.positions, self.batch_rows, cursor.since(mapping.positions[place]), self.source.split
+        )
+        written = self._convert(request, (cursor, place))
+        self._commit(written, {name: cursor.checkpoint()})
+
+    def _begin(self) -> None:
+        load, table = self.mapping.load, self.mapping.target
+        if load.mode in KEYED_MODES and not table.is_unique(load.key):
+            key = ", ".join(load.key)
+            self.context.observer.log(
+                "WARNING", f"the target has no unique index on {key}; without an index, each batch scans it"
+            )
+        self.writer.begin(load)
+
+    def _loader(self) -> Loader:
+        from headwater.engine.transfer.loading import Loader
+
+        columns = [self.mapping.source.columns[position] for position in self.mapping.positions]
+        return Loader(columns, self.mapping.load, self.writer, table_id(self.writer.dataset), self.dirty)
+
+    def _convert(self, request: ReadRequest, cursor: tuple[Cursor, int] | None = None) -> int:
+        loader, abort = self._loader(), self.source.cancellation.cancel
+
+        def prepared(batches: Iterator[Batch]) -> Iterator[Prepared]:
+            rows_before = 0
+            for batch in batches:
+                self.source.cancellation.check()
+                yield loader.prepare(batch, rows_before, cursor)
+                rows_before += batch.rows.num_rows
+
+        written = 0
+        with (
+            ahead(self.source.reader.streams(request), abort) as batches,
+            ahead([prepared(batches)], abort) as ready,
+        ):
+            for item in ready:
+                self.count_read(
+                    item.source.rows.num_rows + len(item.source.unreadable), item.source.rows.nbytes
+                )
+                written += loader.write(item)
+        return written
+
+    def _pass_through(self, reader: WireReader, decoder: WireWriter, request: ReadRequest) -> int:
+        written = rows_before = 0
+        with ahead(reader.wire_streams(request), self.source.cancellation.cancel) as batches:
+            for batch in batches:
+                self.count_read(batch.rows, batch.size)
+                try:
+                    written += self.writer.write(batch.payload)
+                except Refused:
+                    loader = self._loader()
+                    written += loader.write(loader.prepare(Batch(decoder.decode(batch.payload)), rows_before))
+                rows_before += batch.rows
+        return written
+
+    def _commit(self, written: int, checkpoints: dict[str, str]) -> None:
+        self.context.cancellation.check()
+        self.writer.commit(checkpoints)
+        self.context.observer.committed(table_id(self.writer.dataset), written)

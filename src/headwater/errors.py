@@ -1,0 +1,71 @@
+"""The failures that Headwater reports to its users. Their messages never hold a secret."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+FieldPath = tuple[str | int, ...]
+
+
+class HeadwaterError(Exception):
+    """The work failed. `path` leads to the part of the definition that is at fault."""
+
+    def __init__(self, message: str, *, path: FieldPath = ()) -> None:
+        super().__init__(message)
+        self.message = message
+        self.path = path
+        self.run_id: str | None = None
+        """The run that failed, if one had started."""
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class DefinitionError(HeadwaterError):
+    """A definition or an argument is invalid. Nothing has run."""
+
+
+class BuildError(HeadwaterError):
+    """A step does not fit the tables that it names, so it could not be compiled."""
+
+
+class ConnectionFailed(HeadwaterError):
+    """A server could not be reached, refused the sign-in, or went away."""
+
+
+class DirtyLimitExceeded(HeadwaterError):
+    """The target refused more rows than allowed, and was left as it was."""
+
+
+class Cancelled(HeadwaterError):
+    """The run was stopped."""
+
+    def __init__(self, message: str = "stopped on request") -> None:
+        super().__init__(message)
+
+
+@contextmanager
+def within(*path: str | int) -> Iterator[None]:
+    """Place the errors raised in the block under `path` in their definition."""
+    try:
+        yield
+    except HeadwaterError as error:
+        error.path = (*path, *error.path)
+        raise
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence, with a leading space, that offers the nearest known name or lists a few."""
+    from difflib import get_close_matches
+
+    names = {candidate.casefold(): candidate for candidate in known}
+    if nearest := get_close_matches(name.casefold(), names, n=1):
+        return f' Did you mean "{names[nearest[0]]}"?'
+    if 0 < len(names) <= 15:
+        return f" Choose from: {', '.join(names.values())}."
+    return ""
+
+
+def quoted(value: str, limit: int = 60) -> str:
+    """A user's value for a one-line message: cut short, with control characters spelt out."""
+    shown = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in value[:limit])
+    return f'"{shown}…"' if len(value) > limit else f'"{shown}"'

@@ -1,0 +1,60 @@
+"""What an outside package needs to add a connector, an operator or a step. See docs/extending.md."""
+
+from headwater.connectors.cancellation import Cancellation
+from headwater.connectors.protocols import (
+    Batch,
+    DatasetName,
+    DirtyRow,
+    Executable,
+    Load,
+    Readable,
+    Reader,
+    ReadRequest,
+    Refused,
+    Session,
+    Writable,
+    Writer,
+)
+from headwater.connectors.registry import connector
+from headwater.engine.context import StepContext
+from headwater.engine.dataflow.scope import Scope, operator
+from headwater.engine.steps import step
+from headwater.spec.base import Name, Sql
+from headwater.spec.connections import Connection
+from headwater.spec.endpoints import Source, Target
+from headwater.spec.nodes import Node
+from headwater.spec.workflows import Step
+from headwater.sql.tables import Column, Table
+from headwater.sql.types import LogicalType, parse_type
+
+__all__ = [
+    "Batch",
+    "Cancellation",
+    "Column",
+    "Connection",
+    "DatasetName",
+    "DirtyRow",
+    "Executable",
+    "Load",
+    "LogicalType",
+    "Name",
+    "Node",
+    "ReadRequest",
+    "Readable",
+    "Reader",
+    "Refused",
+    "Scope",
+    "Session",
+    "Source",
+    "Sql",
+    "Step",
+    "StepContext",
+    "Table",
+    "Target",
+    "Writable",
+    "Writer",
+    "connector",
+    "operator",
+    "parse_type",
+    "step",
+]

@@ -1,0 +1,100 @@
+"""What every definition is made of: the base model and the kinds of field."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError
+
+from headwater.errors import FieldPath, suggestion
+from headwater.spec.placeholders import sole_name
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The context in which a document is validated."""
+
+    folder: Path | None = None
+    """What relative paths are relative to; the working directory by default."""
+    bound: bool = False
+    """Whether parameters have their values by now."""
+
+
+def invalid(message: str, *path: str | int) -> PydanticCustomError:
+    """An error for a validator to raise about the field at `path` below its model."""
+    where: FieldPath = path
+    return PydanticCustomError("headwater", "{message}", {"message": message, "path": where})
+
+
+class Model(BaseModel):
+    """A part of a definition."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        defer_build=True,
+        hide_input_in_errors=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_fields(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            for key in data:
+                if key not in cls.model_fields:
+                    raise invalid(f'unknown field "{key}".{suggestion(str(key), cls.model_fields)}', key)
+        return data
+
+
+def _name(value: str) -> str:
+    if "${" in value:
+        raise invalid("a name cannot hold a parameter")
+    if not re.fullmatch(r"\w([\w .()-]{0,126}[\w)])?", value):
+        raise invalid(
+            "a name has at most 128 letters, digits, spaces and _ - . ( ), and starts with a letter"
+        )
+    return value
+
+
+def _late(value: Any, handler: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+    if isinstance(value, str) and sole_name(value) and not (info.context and info.context.bound):
+        return value
+    return handler(value)
+
+
+def _local_path(value: str, info: ValidationInfo) -> str:
+    if not value or "\0" in value:
+        raise invalid("expected a path")
+    folder = info.context.folder if info.context else None
+    return str(((folder or Path.cwd()) / Path(value).expanduser()).resolve())
+
+
+class SqlText:
+    """Marks a field that holds SQL: its parameters are substituted by token, in the right dialect."""
+
+
+Name = Annotated[str, AfterValidator(_name)]
+Sql = Annotated[str, SqlText]
+LocalPath = Annotated[str, AfterValidator(_local_path)]
+Late = Annotated[T, WrapValidator(_late)]
+"""A field that is not free text, yet may be exactly `${x}`. It is validated once x has a value."""
+
+
+class Resource(Model):
+    """Anything that users make and the store keeps."""
+
+    kind: str
+    name: Name
+    description: str = ""

@@ -1,0 +1,131 @@
+"""A resource together with where it was written, and validation whose errors say where."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import PlainValidator, SecretStr, TypeAdapter, ValidationError, ValidationInfo
+from pydantic_core import ErrorDetails
+
+from headwater.errors import DefinitionError, FieldPath, suggestion
+from headwater.spec.base import Model, Reading, Resource, invalid
+from headwater.spec.connections import validate_connection
+from headwater.spec.parameters import Value, substituted
+from headwater.spec.workflows import Workflow
+
+M = TypeVar("M", bound=Model)
+
+KINDS: dict[str, Callable[[Any, ValidationInfo], Resource]] = {
+    "connection": validate_connection,
+    "workflow": lambda data, info: Workflow.model_validate(data, context=info.context),
+}
+_MEMBERS = {"steps": "step", "nodes": "node"}
+_MOST_ERRORS = 10
+
+
+def line_key(path: FieldPath) -> str:
+    return "/".join(map(str, path))
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The file that a definition came from, and the line of each field by its `line_key`."""
+
+    file: str | None = None
+    lines: Mapping[str, int] = field(default_factory=dict)
+
+    def explain(self, document: Any, path: FieldPath, message: str) -> str:
+        """`file:line: step a, node b: message`, as far as each part is known."""
+        members = []
+        part = document
+        for position, key in enumerate(path):
+            try:
+                part = part[key]
+            except (LookupError, TypeError):
+                break
+            parent = path[position - 1] if position else None
+            if parent in _MEMBERS and isinstance(part, dict) and part.get("name"):
+                members.append(f"{_MEMBERS[str(parent)]} {part['name']}")
+        prefixes = (line_key(path[:length]) for length in range(len(path), -1, -1))
+        line = next((self.lines[key] for key in prefixes if key in self.lines), None)
+        place = f"{self.file}:{line}" if self.file and line else self.file
+        return ": ".join(filter(None, [place, ", ".join(members), message]))
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A valid resource, and where it was written."""
+
+    resource: Resource
+    origin: Origin = field(default_factory=Origin)
+
+    def document(self) -> dict[str, Any]:
+        """The resource as JSON data, without its secrets."""
+        secrets = {name for name, value in self.resource if isinstance(value, SecretStr)}
+        return self.resource.model_dump(mode="json", exclude=secrets, exclude_unset=True, warnings=False)
+
+    def explain(self, path: FieldPath, message: str) -> str:
+        return self.origin.explain(self.document(), path, message)
+
+
+def _validate_resource(data: Any, info: ValidationInfo) -> Resource:
+    kind = data.get("kind") if isinstance(data, dict) else None
+    if not isinstance(kind, str):
+        raise invalid(f'a definition needs a "kind": one of {", ".join(KINDS)}')
+    if kind not in KINDS:
+        raise invalid(f'unknown kind "{kind}".{suggestion(kind, KINDS)}', "kind")
+    return KINDS[kind](data, info)
+
+
+@cache
+def _adapter() -> TypeAdapter[Resource]:
+    return TypeAdapter(Annotated[Any, PlainValidator(_validate_resource)])
+
+
+def define(document: Any, origin: Origin | None = None, folder: Path | None = None) -> Definition:
+    """Validate a document as the resource that its `kind` names."""
+    origin = origin or Origin()
+    try:
+        return Definition(_adapter().validate_python(document, context=Reading(folder)), origin)
+    except ValidationError as error:
+        problems = [origin.explain(document, *_problem(details)) for details in error.errors()]
+        raise DefinitionError("\n".join(list(dict.fromkeys(problems))[:_MOST_ERRORS])) from None
+
+
+def bind(model: M, values: Mapping[str, Value]) -> M:
+    """The model with parameters in place, validated again. Fields of SQL are left as they are."""
+    try:
+        return type(model).model_validate(substituted(model, values), context=Reading(bound=True))
+    except ValidationError as error:
+        path, message = _problem(error.errors()[0])
+        raise DefinitionError(message, path=path) from None
+
+
+_EXPECTED = {
+    "string_type": "expected text",
+    "list_type": "expected a list, such as [a, b]",
+    "dict_type": "expected names with values, such as {a: b}",
+    "model_type": "expected names with values, such as {a: b}",
+    "int_parsing": "expected a whole number",
+    "float_parsing": "expected a number",
+    "bool_parsing": "expected true or false",
+}
+
+
+def _problem(details: ErrorDetails) -> tuple[FieldPath, str]:
+    """The path and wording of one of pydantic's errors. It shows no input but a word of a fixed list."""
+    context = details.get("ctx", {})
+    path = (*(key for key in details["loc"] if key != "[key]"), *context.get("path", ()))
+    name = next((key for key in reversed(path) if isinstance(key, str)), "")
+    match details["type"]:
+        case "headwater":
+            return path, details["msg"]
+        case "missing":
+            return path, f'"{name}" is missing'
+        case "literal_error":
+            choices = context["expected"].split("'")[1::2]
+            given = str(details["input"])
+            return path, f'{name} cannot be "{given}".{suggestion(given, choices)}'
+    return path, f"{name}: {_EXPECTED.get(details['type'], details['msg'][:1].lower() + details['msg'][1:])}"

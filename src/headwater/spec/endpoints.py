@@ -1,0 +1,129 @@
+"""Where rows come from and where they go."""
+
+import codecs
+import re
+from datetime import timedelta
+from decimal import Decimal
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from headwater.spec.base import Late, Model, Name, SqlText, invalid
+
+Mode = Literal["append", "replace", "upsert", "ignore"]
+KEYED_MODES = ("upsert", "ignore")
+Count = Annotated[int, Field(ge=0)]
+Positive = Annotated[int, Field(ge=1)]
+
+
+def _delimiter(value: str) -> str:
+    value = "\t" if value in ("\\t", "tab") else value
+    if len(value) != 1 or not value.isascii() or value.isalnum() or value in '"\r\n':
+        raise invalid('a delimiter is one ASCII sign other than a quote, or "tab"')
+    return value
+
+
+def _encoding(value: str) -> str:
+    try:
+        "".encode(value)
+        return codecs.lookup(value).name
+    except LookupError:
+        raise invalid(f'unknown encoding "{value}"; try utf-8, gb18030, big5 or cp1252') from None
+
+
+class Endpoint(Model):
+    connection: Name
+    table: str | None = None
+    """`name` or `schema.name`. Put a name that holds a dot in double quotes."""
+    path: str | None = None
+    """A file below the root of a `files` connection."""
+    format: Late[Literal["csv", "jsonl", "parquet"] | None] = None
+    """By default, what the file's extension says."""
+    delimiter: Late[Annotated[str, AfterValidator(_delimiter)] | None] = None
+    """CSV. By default it is found from the first lines."""
+    header: Late[bool] = True
+    """CSV: whether the first line holds the column names."""
+
+    def _one_of(self, *fields: str) -> None:
+        given = [name for name in fields if getattr(self, name) is not None]
+        if len(given) != 1:
+            raise invalid(f"give exactly one of {', '.join(fields)}", *given[1:2])
+        if not getattr(self, given[0]).strip():
+            raise invalid(f"{given[0]} is empty", given[0])
+        for option in ("format", "delimiter", "header", "encoding", "skip_lines"):
+            if option in self.model_fields_set and self.path is None:
+                raise invalid(f"{option} is an option of files; this has no path", option)
+
+
+class Split(Model):
+    """Read ranges of an integer column side by side, all from one snapshot."""
+
+    column: str
+    readers: Late[Annotated[int, Field(ge=1, le=32)]] = 2
+
+
+class Source(Endpoint):
+    query: Annotated[str | None, SqlText] = None
+    """One query in the connection's own dialect. It runs read-only."""
+    columns: Late[Annotated[list[str], Field(min_length=1)] | None] = None
+    """The columns to read; by default all."""
+    encoding: Late[Annotated[str, AfterValidator(_encoding)] | None] = None
+    """CSV and JSON Lines. By default UTF-8, or what a byte-order mark says."""
+    skip_lines: Late[Count] = 0
+    """CSV: lines above the header."""
+    split: Split | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self._one_of("table", "query", "path")
+        if self.split and self.table is None:
+            raise invalid("only a table can be split", "split")
+        return self
+
+
+class Target(Endpoint):
+    mode: Late[Mode] = "append"
+    key: Late[list[str]] = Field(default_factory=list)
+    """Target columns that identify a row. By default the target's primary key, else the source's."""
+    match: Late[Literal["name", "position"]] = "name"
+    """How source columns find their target columns."""
+    rename: dict[str, str] = Field(default_factory=dict)
+    """Source column to target column, where the names differ."""
+    truncate: Late[bool] = False
+    """PostgreSQL: replace with TRUNCATE, which is faster than DELETE but makes readers wait."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self._one_of("table", "path")
+        if self.path is not None and self.mode in KEYED_MODES:
+            raise invalid(f"a file takes mode append or replace, not {self.mode}", "mode")
+        if self.truncate is True and self.mode in ("append", *KEYED_MODES):
+            raise invalid("truncate goes with mode replace", "truncate")
+        if self.rename and self.match == "position":
+            raise invalid("rename has no effect when columns are matched by position", "rename")
+        return self
+
+
+_LOOKBACK = re.compile(r"(\d{1,12}(?:\.\d+)?)\s*(s|m|h|d|(?:sec(?:ond)?|min(?:ute)?|hour|day)s?)?")
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def parse_lookback(text: str) -> Decimal | timedelta:
+    match = _LOOKBACK.fullmatch(text.strip())
+    if not match or (match[2] and float(match[1]) * _SECONDS[match[2][0]] > 1e10):
+        raise invalid("expected a duration such as 90s, 15m, 2h or 1d, or a number for a numeric cursor")
+    return timedelta(seconds=float(match[1]) * _SECONDS[match[2][0]]) if match[2] else Decimal(match[1])
+
+
+def _lookback(text: str) -> str:
+    parse_lookback(text)
+    return text
+
+
+class Incremental(Model):
+    """Load only the rows at or past where the last load ended."""
+
+    cursor: str
+    """A source column that grows: a number, date or timestamp."""
+    lookback: Late[Annotated[str, AfterValidator(_lookback)] | None] = None
+    """How far before the last cursor to read again, for transactions that commit late."""

@@ -1,0 +1,56 @@
+"""Families of models told apart by a tag, which outside packages can add to."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+from pydantic import ValidationInfo
+
+from headwater.errors import suggestion
+from headwater.spec.base import Model, invalid
+
+M = TypeVar("M", bound=Model)
+ENTRY_POINT_GROUP = "headwater.plugins"
+
+
+@cache
+def load_plugins() -> None:
+    """Import the modules that other packages name under the entry point group; they register themselves."""
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        entry.load()
+
+
+class Family(Generic[M]):
+    """The models that a field such as `type` chooses among. Each gives its tag as that field's default."""
+
+    def __init__(self, noun: str, tag: str, *models: type[M]) -> None:
+        self._noun = noun
+        self._tag = tag
+        self._models: dict[str, type[M]] = {}
+        for model in models:
+            self.add(model)
+
+    def add(self, model: type[M]) -> None:
+        tag = model.model_fields[self._tag].default
+        if self._models.setdefault(tag, model) is not model:
+            raise ValueError(f'there is already a {self._noun} of {self._tag} "{tag}"')
+
+    def __iter__(self) -> Iterator[type[M]]:
+        return iter(self._models.values())
+
+    def validate(self, data: Any, info: ValidationInfo) -> M:
+        """Validate `data` as the member that its tag names."""
+        if not isinstance(data, dict):
+            raise invalid(f"expected the fields of a {self._noun}")
+        tag = data.get(self._tag)
+        if not isinstance(tag, str):
+            raise invalid(f'a {self._noun} needs a "{self._tag}": one of {", ".join(self._models)}')
+        if tag not in self._models:
+            load_plugins()
+        if tag not in self._models:
+            raise invalid(
+                f'unknown {self._noun} {self._tag} "{tag}".{suggestion(tag, self._models)}', self._tag
+            )
+        return self._models[tag].model_validate(data, context=info.context)

@@ -1,0 +1,179 @@
+"""Reads definitions from YAML files, keeping the line of every field."""
+
+import codecs
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, MappingNode, Node, SequenceNode
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.reader import ReaderError
+
+from headwater.errors import DefinitionError, FieldPath
+from headwater.spec import placeholders
+from headwater.spec.definitions import Definition, Origin, define, line_key
+
+MAX_BYTES = 2_000_000
+MAX_VALUES = 200_000
+MAX_DEPTH = 50
+SUFFIXES = (".yaml", ".yml")
+
+
+def load(paths: Iterable[Path], environment: Mapping[str, str] = os.environ) -> list[Definition]:
+    """The definitions in files, and in the YAML files below folders. All faults are reported together."""
+    definitions: dict[tuple[str, str], Definition] = {}
+    problems = []
+    for file in dict.fromkeys(file for path in paths for file in _files(path)):
+        try:
+            for node in _documents(file):
+                try:
+                    definition = _Reader(file, environment).definition(node)
+                    kind, name = definition.resource.kind, definition.resource.name
+                    first = definitions.setdefault((kind, name), definition)
+                    if first is not definition:
+                        place = f"{first.origin.file}:{first.origin.lines['']}"
+                        problems.append(definition.explain(("name",), f'{kind} "{name}" is also at {place}'))
+                except DefinitionError as error:
+                    problems.append(error.message)
+        except DefinitionError as error:
+            problems.append(error.message)
+    if problems:
+        raise DefinitionError("\n".join(problems))
+    return list(definitions.values())
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    files = sorted(
+        file
+        for file in path.rglob("*")
+        if file.suffix.lower() in SUFFIXES
+        and not any(p.startswith(".") for p in file.relative_to(path).parts)
+    )
+    if not files:
+        raise DefinitionError(f"{path}: no .yaml or .yml file in this folder")
+    return files
+
+
+def _text(file: Path) -> str:
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise DefinitionError(f"{file}: {error.strerror}") from None
+    if len(data) > MAX_BYTES:
+        raise DefinitionError(f"{file}: a file of definitions holds at most {MAX_BYTES:,} bytes")
+    try:
+        return data.decode(
+            "utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
+        )
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise DefinitionError(f"{file}:{line}: this is not UTF-8; save the file as UTF-8") from None
+
+
+def _documents(file: Path) -> Iterator[Node]:
+    text = _text(file)
+    # The library's own messages quote the line, which may hold a password.
+    try:
+        nodes = [node for node in YAML(typ="safe", pure=True).compose_all(text) if not _is_null(node)]
+    except MarkedYAMLError as error:
+        mark: Any = error.problem_mark or error.context_mark
+        begun: Any = error.context_mark
+        problem = str(error.problem or error.context)
+        if "'\\t'" in problem:
+            problem = "a tab is used to indent; YAML takes spaces only"
+        elif "${" in "".join(text.splitlines()[mark.line : mark.line + 1]) and "'{'" in problem:
+            problem = 'inside { } or [ ], put a value that holds ${...} in quotes, as in "${name}"'
+        elif "alias" in problem or "tag" in problem:
+            problem = "put a value that starts with * or ! in quotes"
+        elif begun and begun.line != mark.line:
+            problem += f" ({error.context} that starts on line {begun.line + 1})"
+        raise DefinitionError(f"{file}:{mark.line + 1}: {problem}") from None
+    except ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise DefinitionError(f"{file}:{line}: a control character cannot stand in YAML") from None
+    except RecursionError:
+        raise DefinitionError(f"{file}: nested deeper than {MAX_DEPTH} levels") from None
+    if not nodes:
+        raise DefinitionError(f"{file}: no definition in this file")
+    yield from nodes
+
+
+def _is_null(node: Node) -> bool:
+    return str(node.tag).endswith(":null")
+
+
+class _Reader:
+    """Turns one document into plain data.
+
+    Scalars stay text, and each field reads its own type from that, so that `password: 0123` and
+    `default: 1.10` keep every character.
+    """
+
+    def __init__(self, file: Path, environment: Mapping[str, str]) -> None:
+        self._file = file
+        self._environment = environment
+        self._lines: dict[str, int] = {}
+        self._values = 0
+        self._is_connection = False
+
+    def definition(self, node: Node) -> Definition:
+        pairs = node.value if isinstance(node, MappingNode) else []
+        self._is_connection = any((key.value, value.value) == ("kind", "connection") for key, value in pairs)
+        document = self._data(node, ())
+        return define(document, Origin(str(self._file), self._lines), self._file.parent.absolute())
+
+    def _error(self, node: Node, message: str) -> DefinitionError:
+        return DefinitionError(f"{self._file}:{node.start_mark.line + 1}: {message}")
+
+    def _data(self, node: Node, path: FieldPath, depth: int = 0) -> Any:
+        self._values += 1
+        if self._values > MAX_VALUES:
+            raise self._error(node, f"more than {MAX_VALUES:,} values, counting each use of an alias")
+        if depth > MAX_DEPTH:
+            raise self._error(node, f"nested deeper than {MAX_DEPTH} levels")
+        self._lines.setdefault(line_key(path), node.start_mark.line + 1)
+        if not str(node.tag).startswith("tag:yaml.org,2002:"):
+            raise self._error(node, "put a value that starts with ! in quotes")
+        if isinstance(node, SequenceNode):
+            return [self._data(item, (*path, index), depth + 1) for index, item in enumerate(node.value)]
+        if isinstance(node, MappingNode):
+            return self._mapping(node, path, depth + 1)
+        return None if _is_null(node) else self._with_environment(node, path)
+
+    def _mapping(self, node: MappingNode, path: FieldPath, depth: int) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for key, value in node.value:
+            if not isinstance(key.value, str):
+                raise self._error(key, "expected a name before the colon")
+            if key.value in own:
+                raise self._error(key, f'"{key.value}" is given twice')
+            if str(key.tag).endswith(":merge"):
+                for base in value.value if isinstance(value, SequenceNode) else [value]:
+                    if not isinstance(base, MappingNode):
+                        raise self._error(key, "<< takes a mapping or a list of mappings")
+                    merged = self._data(base, path, depth) | merged
+            else:
+                self._lines[line_key((*path, key.value))] = key.start_mark.line + 1
+                own[key.value] = self._data(value, (*path, key.value), depth)
+        return merged | own
+
+    def _with_environment(self, node: Node, path: FieldPath) -> str:
+        # Steps are expanded again when they run, so what goes into them now is escaped.
+        final = self._is_connection or path[:1] != ("steps",) or path[-1] == "description"
+
+        def replace(match: Any) -> str:
+            if match["escape"]:
+                return str(match[0][1:] if final else match[0])
+            if not match["name"].startswith("env:"):
+                return str(match[0])
+            name = match["name"][4:].strip()
+            if name not in self._environment:
+                raise self._error(node, f"the environment variable {name} is not set")
+            return self._environment[name] if final else placeholders.escape(self._environment[name])
+
+        return placeholders.PLACEHOLDER.sub(replace, str(node.value))

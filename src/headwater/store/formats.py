@@ -1,0 +1,30 @@
+"""The JSON that the store keeps. Each document says which version of its format it has."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from headwater.errors import HeadwaterError
+from headwater.spec.definitions import Definition, Origin, define
+
+FORMAT = 1
+
+
+def versioned(**fields: Any) -> dict[str, Any]:
+    return {"format": FORMAT, **fields}
+
+
+def readable(stored: Mapping[str, Any]) -> Mapping[str, Any]:
+    if stored["format"] > FORMAT:
+        raise HeadwaterError("this was stored by a newer Headwater; upgrade to read it")
+    return stored
+
+
+def pack_definition(definition: Definition) -> dict[str, Any]:
+    """Without its secrets."""
+    origin = definition.origin
+    return versioned(document=definition.document(), file=origin.file, lines=dict(origin.lines))
+
+
+def unpack_definition(stored: Mapping[str, Any], secrets: Mapping[str, str]) -> Definition:
+    stored = readable(stored)
+    return define({**stored["document"], **secrets}, Origin(stored["file"], stored["lines"]))

@@ -1,0 +1,92 @@
+"""What a run leaves behind."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from headwater.lineage.model import Lineage
+
+COUNTS = ("rows_read", "rows_written", "bytes_read", "dirty_rows")
+
+
+class Status(StrEnum):
+    INITIAL = "INITIAL"
+    RUNNING = "RUNNING"
+    SUCCESS = "SUCCESS"
+    ERROR = "ERROR"
+    BUILD_FAIL = "BUILD_FAIL"
+    """It did not fit the tables that it names."""
+    INTERRUPT = "INTERRUPT"
+    """It was stopped, or its process was lost."""
+    SKIPPED = "SKIPPED"
+    """A step that did not start, because one before it did not succeed."""
+
+
+@dataclass(frozen=True)
+class StepRecord:
+    name: str
+    type: str
+    status: Status = Status.INITIAL
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+    rows_read: int = 0
+    rows_written: int = 0
+    """Only rows that were committed."""
+    bytes_read: int = 0
+    dirty_rows: int = 0
+    error: str | None = None
+    lineage: Lineage | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {field.name: _json(getattr(self, field.name)) for field in fields(self)}
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    run_id: str
+    name: str
+    version: int | None
+    """None for a file or a single copy."""
+    parameters: Mapping[str, str]
+    status: Status
+    started_at: datetime
+    finished_at: datetime | None = None
+    error: str | None = None
+    steps: tuple[StepRecord, ...] = ()
+
+    @property
+    def rows_read(self) -> int:
+        return sum(step.rows_read for step in self.steps)
+
+    @property
+    def rows_written(self) -> int:
+        return sum(step.rows_written for step in self.steps)
+
+    @property
+    def bytes_read(self) -> int:
+        return sum(step.bytes_read for step in self.steps)
+
+    @property
+    def dirty_rows(self) -> int:
+        return sum(step.dirty_rows for step in self.steps)
+
+    def to_json(self) -> dict[str, Any]:
+        names = [field.name for field in fields(self) if field.name != "steps"]
+        own = {name: _json(getattr(self, name)) for name in (*names, *COUNTS)}
+        return own | {"steps": [step.to_json() for step in self.steps]}
+
+
+@dataclass(frozen=True)
+class LogLine:
+    time: datetime
+    level: str
+    step: str
+    message: str
+
+
+def _json(value: object) -> object:
+    if isinstance(value, datetime):
+        return value.isoformat()
+    return value.to_json() if isinstance(value, Lineage) else value
