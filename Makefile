@@ -4,16 +4,18 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 
 .PHONY: install demo test test-quick lint bench lock
 
+# pip compiles what it installs, but not an editable package, and start-up is slower without.
 install: .venv/installed
+	@$(BIN)/python -m compileall -q src
 
 demo: install
 	@$(BIN)/headwater demo --no-serve
 
-test: .venv/installed-dev
+test: .venv/installed-dev install
 	$(BIN)/python -m scripts.servers install
 	$(BIN)/pytest -n 2
 
-test-quick: .venv/installed-dev
+test-quick: .venv/installed-dev install
 	$(BIN)/pytest -n 2 -m "not servers"
 
 lint: .venv/installed-dev
@@ -22,7 +24,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-dev
+bench: .venv/installed-dev install
 	$(BIN)/python -m scripts.servers install
 	$(BIN)/python -m benchmarks.copy $(ARGS)
 

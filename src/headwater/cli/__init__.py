@@ -16,6 +16,8 @@ def main() -> None:
     # each core, and Arrow's default allocator holds on to what it has freed.
     gc.set_threshold(200_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if sys.platform == "linux":
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "jemalloc")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     status = _run(arguments, debug=len(arguments) < len(sys.argv) - 1)

@@ -6,7 +6,7 @@ batch with a value that the carrier cannot hold, as text; see `values`.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import date
@@ -22,7 +22,7 @@ from headwater.sql.types import LogicalType
 if TYPE_CHECKING:
     import pyarrow as pa
 
-BATCH_BYTES = 4 << 20
+BATCH_BYTES = 2 << 20
 """About how large a reader lets a batch grow."""
 
 
@@ -141,27 +141,39 @@ class Writer(Protocol):
         """Publish the rows and the checkpoints together."""
 
 
+@dataclass(frozen=True)
+class TabText:
+    """A wire format: tab-separated text as in `values.tab_text`, with booleans as 1 and 0.
+
+    A reader may serve it only if the target, when it takes a value's text, keeps the value unchanged.
+    """
+
+    types: tuple[LogicalType, ...]
+
+
 class WireBatch(NamedTuple):
-    payload: Any
+    data: bytes
     rows: int
-    size: int
 
 
 @runtime_checkable
 class WireReader(Protocol):
-    """A reader whose own encoding can go straight to a `WireWriter` with an equal `wire_format`."""
+    """A reader whose server can itself produce what some writers load, with no Arrow between."""
 
-    def wire_format(self, columns: Sequence[int]) -> Hashable | None: ...
-
-    def wire_streams(self, request: ReadRequest) -> Sequence[Iterator[WireBatch]]: ...
+    def wire_streams(self, request: ReadRequest, wire_format: object) -> Sequence[Iterator[WireBatch]] | None:
+        """None if it cannot serve this format."""
 
 
 @runtime_checkable
 class WireWriter(Protocol):
-    def wire_format(self) -> Hashable | None: ...
+    def wire_format(self) -> object | None:
+        """What it can load unseen; it must then refuse all that the engine's own checks would."""
 
-    def decode(self, payload: Any) -> pa.RecordBatch:
-        """The rows of a payload that was refused, so that the dirty ones can be found."""
+    def write_wire(self, batches: Iterable[WireBatch]) -> int:
+        """As `Writer.write`, for all the batches as one, each sent on as it comes."""
+
+    def decode(self, batch: WireBatch) -> pa.RecordBatch:
+        """The rows of a batch that was refused, so that the dirty ones can be found."""
 
 
 class Session(Protocol):

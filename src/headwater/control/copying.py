@@ -7,8 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from headwater.control import lifecycle
-from headwater.control.lifecycle import Task
+from headwater.control.runs.task import Task
 from headwater.control.workspace import Workspace
 from headwater.errors import BuildError, DefinitionError
 from headwater.spec import placeholders
@@ -169,7 +168,9 @@ def _connection(
         if resolved.is_dir():
             return _defined(role, type="files", root=str(resolved)), None
         return _defined(role, type="files", root=str(resolved.parent)), resolved.name
-    return lifecycle.find_connection(workspace, text), None
+    from headwater.control.lifecycle import find_connection
+
+    return find_connection(workspace, text), None
 
 
 def _defined(role: str, **fields: str) -> Connection:

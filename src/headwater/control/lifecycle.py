@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from headwater.control.runs.task import Task
 from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError, HeadwaterError, suggestion
 from headwater.spec.connections import Connection
@@ -19,20 +20,6 @@ class Applied:
     changed: bool
     """Whether the draft, a secret or the deployed version is different now."""
     deployed_version: int | None
-
-
-@dataclass(frozen=True)
-class Task:
-    """A workflow to run, and where in the store it is, if anywhere."""
-
-    definition: Definition
-    resource_id: str | None = None
-    version: int | None = None
-
-    @property
-    def workflow(self) -> Workflow:
-        assert isinstance(self.definition.resource, Workflow)
-        return self.definition.resource
 
 
 def apply(workspace: Workspace, definitions: Sequence[Definition], *, deploy: bool) -> list[Applied]:

@@ -1,24 +1,44 @@
 """One Headwater home: its settings, store and key."""
 
+from __future__ import annotations
+
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from headwater.control.settings import Settings, load_settings
 from headwater.errors import HeadwaterError
-from headwater.store.database import Store
 from headwater.store.vault import Vault
 
+if TYPE_CHECKING:
+    from headwater.store.database import Store
 
-@dataclass(frozen=True)
+
 class Workspace:
-    settings: Settings
-    store: Store
-    vault: Vault
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.vault = Vault(settings.home / "secret.key", settings.secret_key)
+        self._store: Store | None = None
+        self._opening = threading.Lock()
+
+    @property
+    def store(self) -> Store:
+        """Opened when first used: importing SQLAlchemy is a third of a command's start-up."""
+        with self._opening:
+            if self._store is None:
+                from headwater.store.database import Store
+
+                self._store = Store(self.settings.home / "headwater.db")
+            return self._store
 
     def scratch(self, run_id: str) -> Path:
         return self.settings.home / "scratch" / run_id
+
+    def close(self) -> None:
+        if self._store is not None:
+            self._store.close()
 
 
 @contextmanager
@@ -29,5 +49,5 @@ def open_workspace(home: Path | None = None) -> Iterator[Workspace]:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise HeadwaterError(f"cannot make Headwater's home {settings.home}: {error.strerror}") from None
-    with closing(Store(settings.home / "headwater.db")) as store:
-        yield Workspace(settings, store, Vault(settings.home / "secret.key", settings.secret_key))
+    with closing(Workspace(settings)) as workspace:
+        yield workspace

@@ -42,6 +42,9 @@ class Observer(Protocol):
 
     def dirty(self, table: str, rows: Sequence[DirtyRow]) -> None: ...
 
+    def committing(self) -> None:
+        """A target is about to change. Raises if the run and its dirty rows cannot be recorded."""
+
     def committed(self, table: str | None, rows: int) -> None:
         """Rows are now durable in the table with this id, or in tables that a script did not tell apart."""
 

@@ -25,6 +25,7 @@ def run_script(script: SqlScript, context: StepContext) -> None:
         raise BuildError("the script has no statement", path=("sql",))
     with database.open_session(context.cancellation) as session:
         _trace(sql, statements, database.dialect, session, context)
+        context.observer.committing()
         if script.transaction:
             session.execute("BEGIN")
         changed = 0

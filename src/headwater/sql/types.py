@@ -122,6 +122,22 @@ _BY_NAME = {str(known): known for known in (*_INTEGERS, *_OTHERS, decimal())} | 
 }
 
 
+def text_fits(source: LogicalType, target: LogicalType) -> bool:
+    """Whether a database that takes a source value's text for the target's type cannot be rounding it."""
+    if source == BOOLEAN:
+        return target.kind is Kind.INTEGER
+    if source.kind is not target.kind:
+        return False
+    if source.kind is Kind.DECIMAL:
+        return source.precision is not None and source.scale <= target.scale
+    if source.kind in (Kind.TIME, Kind.TIMESTAMP):
+        return (source.precision or 0) <= (target.precision or 0)
+    if source.kind is Kind.TEXT:
+        # Spaces past the end are cut in silence.
+        return target.length is None or (source.length is not None and source.length <= target.length)
+    return source.kind in (Kind.INTEGER, Kind.DATE) or source == target == DOUBLE
+
+
 def parse_type(text: str) -> LogicalType:
     """The type that `str` spells as `text`."""
     match = re.fullmatch(r"\s*([a-z ]*?)\s*(?:\(\s*(\d{1,9})\s*(?:,\s*(\d{1,9})\s*)?\))?\s*", text.lower())

@@ -41,7 +41,7 @@ def save_step(connection: Connection, run_id: str, position: int, step: StepReco
 
 
 def finish(
-    connection: Connection, run_id: str, status: Status, finished_at: datetime, error: str | None
+    connection: Connection, run_id: str, status: Status, finished_at: datetime | None, error: str | None
 ) -> None:
     connection.execute(
         update(runs).where(runs.c.id == run_id),

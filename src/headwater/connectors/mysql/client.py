@@ -21,7 +21,11 @@ _LOST = {0, 1053, 1152, 1184, 1927, 2006, 2013, 2055, 4031}
 # NULL, duplicate, foreign key, range, truncation, bad value, SIGNAL, geometry, JSON and CHECK.
 _ROW_FAULTS = {1048, 1062, 1216, 1217, 1264, 1265, 1292, 1300, 1366, 1367, 1406, 1416, 1451, 1452, 1586}
 _ROW_FAULTS |= {1644, 1690, 3140, 3157, 3819, 4025}
-_SESSION = "SET sql_mode = REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', ''), net_write_timeout = 86400"
+# One side of a copy waits for the other in the middle of a statement.
+_SESSION = """
+SET sql_mode = REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', ''),
+    net_read_timeout = 86400, net_write_timeout = 86400
+"""
 
 
 class Client:

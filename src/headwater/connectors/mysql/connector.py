@@ -6,7 +6,6 @@ from pymysql.constants import SERVER_STATUS
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.mysql import catalog
 from headwater.connectors.mysql.client import Client, open_client
-from headwater.connectors.mysql.reader import MySqlReader
 from headwater.connectors.mysql.writer import MySqlWriter
 from headwater.connectors.protocols import DatasetName, Reader, Session, Writer
 from headwater.connectors.registry import connector
@@ -25,6 +24,9 @@ class MySql:
 
     @contextmanager
     def open_source(self, source: Source, cancellation: Cancellation) -> Iterator[Reader]:
+        # It brings Arrow, which a load in a wire format does without.
+        from headwater.connectors.mysql.reader import MySqlReader
+
         with open_client(self._spec, cancellation) as client, ExitStack() as cleanup:
             yield MySqlReader(client, source, cleanup)
 

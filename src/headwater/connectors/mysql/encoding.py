@@ -9,23 +9,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from headwater.connectors.mysql.types import base_name
+from headwater.connectors.mysql.types import base_name, conversion_of
 from headwater.connectors.statements import native_name
 from headwater.connectors.values.arrays import bytes_of, joined, offsets_of, positions, to_hex
-from headwater.connectors.values.text import escaped, tab_separated, to_text
+from headwater.connectors.values.tab_text import to_tab_text
+from headwater.connectors.values.text import escaped, to_text
 from headwater.errors import quoted
 from headwater.sql.dialects import MYSQL
 from headwater.sql.tables import Column
 from headwater.sql.types import Kind
 
 _STATEMENT_BYTES = 1 << 20
-
-
-def _conversion(column: Column) -> str | None:
-    """How the server gets a column's value from our text, where it cannot take the text itself."""
-    if column.type.kind is Kind.BINARY:
-        return "UNHEX({})"
-    return "CAST({} AS UNSIGNED)" if base_name(native_name(column)) == "bit" else None
 
 
 def _text(array: pa.Array, column: Column) -> pa.Array:
@@ -42,28 +36,15 @@ def _text(array: pa.Array, column: Column) -> pa.Array:
     return to_text(array, column.type)
 
 
-def load_statement(relation: str, columns: Sequence[Column]) -> str:
-    fields, assignments = [], []
-    for number, column in enumerate(columns):
-        conversion = _conversion(column)
-        fields.append(f"@v{number}" if conversion else MYSQL.quote(column.name))
-        if conversion:
-            assignments.append(f"{MYSQL.quote(column.name)} = {conversion.format(fields[-1])}")
-    return (
-        f"LOAD DATA LOCAL INFILE 'rows' INTO TABLE {relation} CHARACTER SET utf8mb4 ({', '.join(fields)})"
-        + (f" SET {', '.join(assignments)}" if assignments else "")
-    )
-
-
 def load_data(rows: pa.RecordBatch, columns: Sequence[Column]) -> pa.Buffer:
-    return tab_separated([_text(array, column) for array, column in zip(rows.columns, columns, strict=True)])
+    return to_tab_text([_text(array, column) for array, column in zip(rows.columns, columns, strict=True)])
 
 
 def insert_statements(relation: str, rows: pa.RecordBatch, columns: Sequence[Column]) -> list[bytes]:
     """For a server that refuses LOAD DATA LOCAL, as MySQL does by default."""
     literals = []
     for array, column in zip(rows.columns, columns, strict=True):
-        before, _, after = (_conversion(column) or "{}").partition("{}")
+        before, _, after = (conversion_of(column) or "{}").partition("{}")
         literals.append(
             joined(f"{before}'", escaped(_text(array, column), {"\\": "\\\\", "'": "''"}), f"'{after}")
         )

@@ -1,12 +1,15 @@
 """The types of MySQL and MariaDB, to and from logical types."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pymysql.constants import FIELD_TYPE, FLAG
 
 from headwater.connectors.mysql.wire import Field
+from headwater.connectors.statements import native_name
 from headwater.sql import types
+from headwater.sql.dialects import MYSQL
 from headwater.sql.tables import Column, Table
 from headwater.sql.types import Kind, LogicalType
 
@@ -108,6 +111,35 @@ def field_type(field: Field) -> str:
         "longblob" if field.charset == _BINARY_CHARSET else "longtext"
     )
     return f"{name} unsigned" if unsigned and name in _INTEGER_BITS else name
+
+
+def is_plain(native: str) -> bool:
+    """Whether the server warns of every value that it changes on the way into this type."""
+    name = base_name(native)
+    return (
+        name in (*_INTEGER_BITS, *_TEXTS, "decimal", "char", "varchar", "date", "time", "datetime")
+        or native == "double"
+    )
+
+
+def conversion_of(column: Column) -> str | None:
+    """How the server gets a column's value from our text, where it cannot take the text itself."""
+    if column.type.kind is Kind.BINARY:
+        return "UNHEX({})"
+    return "CAST({} AS UNSIGNED)" if base_name(native_name(column)) == "bit" else None
+
+
+def load_statement(relation: str, columns: Sequence[Column]) -> str:
+    fields, assignments = [], []
+    for number, column in enumerate(columns):
+        conversion = conversion_of(column)
+        fields.append(f"@v{number}" if conversion else MYSQL.quote(column.name))
+        if conversion:
+            assignments.append(f"{MYSQL.quote(column.name)} = {conversion.format(fields[-1])}")
+    return (
+        f"LOAD DATA LOCAL INFILE 'rows' INTO TABLE {relation} CHARACTER SET utf8mb4 ({', '.join(fields)})"
+        + (f" SET {', '.join(assignments)}" if assignments else "")
+    )
 
 
 class Designer:

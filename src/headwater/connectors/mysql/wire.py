@@ -5,7 +5,7 @@ text, which rounds FLOAT to six digits; and its LOAD DATA reads only from a file
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -79,8 +79,9 @@ def rows(connection: Any) -> Iterator[Rows]:
     while True:
         receive(position + HEADER_BYTES + 1)
         if position >= BATCH_BYTES:
-            yield Rows(data, starts)
+            full = Rows(data, starts)
             data, starts, position = data[position:], [], 0
+            yield full
         # Each header says where the next one is, so this one walk cannot be vectorised.
         note = starts.append
         with suppress(struct.error):
@@ -111,14 +112,20 @@ def rows(connection: Any) -> Iterator[Rows]:
         position = end
 
 
-def load_local(connection: Any, sql: str, data: Any) -> tuple[int, int]:
-    """Run a LOAD DATA LOCAL on `data`; give the numbers of rows and of warnings."""
+def load_local(connection: Any, sql: str, pieces: Iterable[Any]) -> tuple[int, int]:
+    """Run a LOAD DATA LOCAL on pieces of whole lines; give the numbers of rows and of warnings."""
     connection._execute_command(COMMAND.COM_QUERY, sql)
     if not connection._read_packet().is_load_local_packet():
         raise pymysql.OperationalError(2013, "the server did not ask for the rows of a load")
-    view = memoryview(data).cast("B")
-    for start in range(0, len(view), _SEND_BYTES):
-        connection.write_packet(bytes(view[start : start + _SEND_BYTES]))
-    connection.write_packet(b"")
-    result: Any = OKPacketWrapper(connection._read_packet())
+    try:
+        for piece in pieces:
+            view = memoryview(piece).cast("B")
+            for start in range(0, len(view), _SEND_BYTES):
+                connection.write_packet(bytes(view[start : start + _SEND_BYTES]))
+    finally:
+        # Also when the pieces fail, or the connection could not be used to undo the load.
+        if connection.open:
+            connection.write_packet(b"")
+            answer = connection._read_packet()
+    result: Any = OKPacketWrapper(answer)
     return result.affected_rows, result.warning_count

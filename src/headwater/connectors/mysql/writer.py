@@ -1,27 +1,32 @@
 """Writes a table with LOAD DATA LOCAL, in one transaction. DDL commits, so it stays outside."""
 
-import hashlib
-from collections.abc import Mapping
-from contextlib import ExitStack, suppress
-from typing import Any
+from __future__ import annotations
 
-import pyarrow as pa
+import hashlib
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, Any
 
 from headwater.connectors import statements
 from headwater.connectors.cancellation import Cancellation
-from headwater.connectors.mysql import catalog, encoding, wire
+from headwater.connectors.mysql import catalog, wire
 from headwater.connectors.mysql.client import Client, refusal
-from headwater.connectors.mysql.types import Designer
-from headwater.connectors.protocols import Load, Refused
+from headwater.connectors.mysql.types import Designer, is_plain, load_statement
+from headwater.connectors.protocols import Load, Refused, TabText, WireBatch
 from headwater.errors import BuildError, HeadwaterError
 from headwater.spec.endpoints import KEYED_MODES, Target
 from headwater.sql.dialects import MYSQL
 from headwater.sql.tables import Column, Table
 from headwater.sql.types import Kind
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 _OPTIONS = " ENGINE = InnoDB ROW_FORMAT = DYNAMIC DEFAULT CHARSET = utf8mb4"
 # A 0 in an AUTO_INCREMENT column stays 0, and zero dates are allowed: both are the source's values.
 _SQL_MODE = "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION"
+_UNKNOWN_ESCAPE = re.compile(rb"\\[fv]")
 _UNSAFE_FOR_BINLOG = 1592
 _CASCADES = """
 SELECT table_name FROM information_schema.referential_constraints
@@ -107,16 +112,40 @@ class MySqlWriter:
             client.execute(f"DROP TABLE IF EXISTS {self._relation}")
 
     def screen(self, values: pa.Array, column: Column) -> Mapping[int, str]:
+        from headwater.connectors.mysql import encoding
+
         return encoding.altered(values, column, mariadb=self._client.is_mariadb)
 
     def encode(self, rows: pa.RecordBatch) -> Any:
+        from headwater.connectors.mysql import encoding
+
         if self._bulk:
-            return rows.num_rows, encoding.load_data(rows, self._load.columns)
-        return rows.num_rows, encoding.insert_statements(self._destination, rows, self._load.columns)
+            return [(encoding.load_data(rows, self._load.columns), rows.num_rows)]
+        return encoding.insert_statements(self._destination, rows, self._load.columns)
+
+    def wire_format(self) -> object | None:
+        load = self._load
+        natives = [statements.native_name(column) for column in load.columns]
+        # A NULL for an AUTO_INCREMENT column would get a number, with no warning.
+        plain = all(map(is_plain, natives)) and not any(
+            c.has_default and not c.nullable for c in load.columns
+        )
+        usable = self._bulk and plain and load.mode not in KEYED_MODES
+        return TabText(tuple(column.type for column in load.columns)) if usable else None
+
+    def write_wire(self, batches: Iterable[WireBatch]) -> int:
+        return self.write(map(_readable, batches))
+
+    def decode(self, batch: WireBatch) -> pa.RecordBatch:
+        import pyarrow as pa
+
+        from headwater.connectors.values.tab_text import from_tab_text
+
+        columns = self._load.columns
+        return pa.record_batch(from_tab_text(batch.data, len(columns)), [column.name for column in columns])
 
     def write(self, payload: Any) -> int:
         run, keyed = self._client.execute, self._load.mode in KEYED_MODES
-        count, data = payload
         if keyed:
             # TRUNCATE would commit; these two do not.
             names = MYSQL.quote_all([column.name for column in self._load.columns])
@@ -127,25 +156,35 @@ class MySqlWriter:
             )
         run("SAVEPOINT batch")
         try:
-            if self._bulk:
-                self._load_data(count, data)
-            else:
-                for statement in data:
-                    run(statement, rows=True)
-                    self._check_warnings(self._client.connection._result.warning_count)
-            return self._merge() if keyed else int(count)
+            count = self._load_data(payload) if self._bulk else sum(map(self._insert, payload))
+            return self._merge() if keyed else count
         except Refused:
             run("ROLLBACK TO SAVEPOINT batch")
             raise
 
-    def _load_data(self, count: int, data: pa.Buffer) -> None:
-        sql = encoding.load_statement(self._destination, self._load.columns)
+    def _insert(self, statement: bytes) -> int:
+        count = self._client.execute(statement, rows=True)
+        self._check_warnings(self._client.connection._result.warning_count)
+        return count
+
+    def _load_data(self, payload: Iterable[tuple[Any, int]]) -> int:
+        sent = 0
+
+        def pieces() -> Iterator[Any]:
+            nonlocal sent
+            for data, rows in payload:
+                self._client.cancellation.check()
+                sent += rows
+                yield data
+
+        sql = load_statement(self._destination, self._load.columns)
         with self._client.errors(rows=True):
-            loaded, warnings = wire.load_local(self._client.connection, sql, data)
+            loaded, warnings = wire.load_local(self._client.connection, sql, pieces())
         # LOCAL turns data errors into warnings, so a load that "succeeded" may have cut or skipped rows.
         self._check_warnings(warnings)
-        if loaded != count:
+        if loaded != sent:
             raise Refused("the server skipped the row and gave no reason")
+        return loaded
 
     def _check_warnings(self, count: int) -> None:
         if count:
@@ -184,3 +223,9 @@ class MySqlWriter:
         client.execute("COMMIT")
         if not self.existing:
             client.execute(f"RENAME TABLE {self._relation} TO {self._located.relation}")
+
+
+def _readable(batch: WireBatch) -> WireBatch:
+    if _UNKNOWN_ESCAPE.search(batch.data):
+        raise Refused("MySQL would read a form feed or a vertical tab as a letter")
+    return batch

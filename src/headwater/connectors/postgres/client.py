@@ -1,7 +1,7 @@
 """One connection to PostgreSQL. Driver errors are sorted here, once."""
 
 import selectors
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice, takewhile
@@ -12,7 +12,7 @@ import psycopg
 from psycopg import pq
 
 from headwater.connectors.cancellation import Cancellation
-from headwater.connectors.protocols import BATCH_BYTES, Refused
+from headwater.connectors.protocols import BATCH_BYTES, Refused, WireBatch
 from headwater.errors import Cancelled, ConnectionFailed, HeadwaterError
 from headwater.spec.connections import PostgresConnection
 
@@ -32,6 +32,7 @@ TRANSFER_SETTINGS = (
 # Bad data, a broken constraint, a view's check option, an exception raised by a trigger, two rows
 # for one key, and a value too large for an index.
 _ROW_FAULTS = ("22", "23", "44", "P0001", "21000", "54000")
+_ROWS_AT_A_TIME = 1024
 _SEND_BYTES = 512 << 10
 
 
@@ -40,11 +41,11 @@ BINARY_TRAILER = b"\xff\xff"
 
 
 class Payload(NamedTuple):
-    """The data of one COPY FROM. In the binary format it has its trailer, but not its header."""
+    """Rows in a format of COPY. In the binary one, the last piece ends with its trailer."""
 
     format: str
-    pieces: Sequence[Any]
-    rows: int
+    pieces: Iterable[tuple[Any, int]]
+    """Bytes, and how many rows they bring."""
 
 
 class Client:
@@ -114,27 +115,31 @@ class Client:
     # COPY goes through libpq itself: psycopg's wrappers cost a Python call for each row that is read,
     # and take the interpreter's lock for every 32 kB that are written.
 
-    def copy_out(self, sql: str, most_rows: int) -> Iterator[list[Any]]:
-        """The messages of a COPY TO STDOUT, one for each row, a batch at a time."""
-        pgconn = self.connection.pgconn
+    def copy_out(self, sql: str, most_rows: int, *, binary: bool = False) -> Iterator[WireBatch]:
+        """The rows of a COPY TO STDOUT, without the header and trailer that the binary format has."""
         with self.errors():
             self._send(sql)
             self._start_copy()
-            receive = partial(pgconn.get_copy_data, 1)
-            rows: list[Any] = []
-            size = 0
+            receive = partial(self.connection.pgconn.get_copy_data, 1)
+            pieces: list[bytes] = []
+            rows = size = 0
+            header = len(BINARY_HEADER) if binary else 0
             more = True
             while more:
-                # Stops early at an empty message: either no whole row has arrived, or the copy is over.
-                wanted = most_rows - len(rows)
-                arrived = list(islice(takewhile(itemgetter(1), iter(receive, None)), wanted))
-                rows += map(itemgetter(1), arrived)
-                size += sum(map(itemgetter(0), arrived))
+                # A message is a row. An empty one means that no whole row has arrived, or the copy is over.
+                wanted = min(most_rows - rows, _ROWS_AT_A_TIME)
+                arrived = list(islice(takewhile(len, map(itemgetter(1), iter(receive, None))), wanted))
                 if len(arrived) < wanted:
                     more = self._await_copy_data()
-                if rows and (not more or len(rows) == most_rows or size >= BATCH_BYTES):
-                    yield rows
-                    rows, size = [], 0
+                if arrived and header:
+                    arrived[0], header = arrived[0][header:], 0
+                if arrived and binary and bytes(arrived[-1]) == BINARY_TRAILER:
+                    arrived.pop()
+                pieces.append(b"".join(arrived))
+                rows, size = rows + len(arrived), size + len(pieces[-1])
+                if rows and (not more or rows == most_rows or size >= BATCH_BYTES):
+                    yield WireBatch(b"".join(pieces), rows)
+                    pieces, rows, size = [], 0, 0
 
     def _await_copy_data(self) -> bool:
         """Wait for more of a copy; false if it has ended well."""
@@ -142,20 +147,23 @@ class Client:
         result = None if pgconn.is_busy() else pgconn.get_result()
         if result is not None and result.status == pq.ExecStatus.COPY_OUT:
             self._receive()
+            # libpq reads only what its buffer holds, 16 kB at first, and doubles it when a read fills it.
+            pgconn.consume_input()
             return True
         if result is not None:
             self._check(result)
         self._finish()
         return False
 
-    def copy_in(self, sql: str, pieces: Sequence[Any]) -> int:
+    def copy_in(self, sql: str, pieces: Iterable[Any]) -> int:
         pgconn = self.connection.pgconn
         with self.errors(rows=True):
             self._send(sql)
             self._start_copy()
-            for piece in [memoryview(piece) for piece in pieces]:
-                for start in range(0, len(piece), _SEND_BYTES):
-                    while not pgconn.put_copy_data(piece[start : start + _SEND_BYTES]):
+            for piece in pieces:
+                view = memoryview(piece)
+                for start in range(0, len(view), _SEND_BYTES):
+                    while not pgconn.put_copy_data(view[start : start + _SEND_BYTES]):
                         self._flush()
                     self._flush()
             while not pgconn.put_copy_end():

@@ -1,7 +1,6 @@
 """Between Arrow and the formats of COPY."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import pgpq
 import pyarrow as pa
@@ -12,18 +11,19 @@ from headwater.connectors.postgres.client import Payload
 from headwater.connectors.postgres.types import JSONB, has_binary_encoding
 from headwater.connectors.values.arrays import flat, from_hex, is_text, joined, positions, present
 from headwater.connectors.values.convert import convert
-from headwater.connectors.values.text import tab_separated, to_text
+from headwater.connectors.values.tab_text import to_tab_text
+from headwater.connectors.values.text import to_text
 from headwater.sql.tables import Column
 from headwater.sql.types import Kind
 
 _PARSE = pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False)
 
 
-def decode_csv(lines: Sequence[Any], columns: Sequence[Column]) -> pa.RecordBatch:
+def decode_csv(lines: bytes, columns: Sequence[Column]) -> pa.RecordBatch:
     """The rows of `COPY … TO STDOUT (FORMAT csv)`."""
     names = [str(position) for position in range(len(columns))]
     # The header keeps Arrow from taking a first value that starts with U+FEFF for a byte-order mark.
-    data = b"".join([",".join(names).encode() + b"\n", *lines])
+    data = ",".join(names).encode() + b"\n" + lines
     table = pyarrow.csv.read_csv(
         pa.BufferReader(data),
         pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1),
@@ -62,9 +62,9 @@ def encode(rows: pa.RecordBatch, columns: Sequence[Column], bases: Sequence[str]
         encoder = pgpq.ArrowToPostgresBinaryEncoder(batch.schema)
         encoder.write_header()
         # The encoder keeps a small batch back until it finishes.
-        return Payload("binary", [encoder.write_batch(batch), encoder.finish()], len(batch))
+        return Payload("binary", [(encoder.write_batch(batch), len(batch)), (encoder.finish(), 0)])
     texts = [to_text(array, column.type) for array, column, _ in typed]
-    return Payload("text", [tab_separated(texts)], len(rows))
+    return Payload("text", [(to_tab_text(texts), len(rows))])
 
 
 def with_nul(values: pa.Array) -> dict[int, str]:

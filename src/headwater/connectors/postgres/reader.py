@@ -1,26 +1,23 @@
 """Reads a table or query with COPY TO STDOUT."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any
 
 from headwater.connectors import statements
 from headwater.connectors.postgres import catalog
 from headwater.connectors.postgres.client import (
-    BINARY_HEADER,
-    BINARY_TRAILER,
     TRANSFER_SETTINGS,
     Client,
-    Payload,
     open_client,
 )
-from headwater.connectors.protocols import Batch, DatasetName, ReadRequest, WireBatch
+from headwater.connectors.postgres.types import BinaryCopy
+from headwater.connectors.protocols import Batch, DatasetName, ReadRequest, TabText, WireBatch
 from headwater.errors import BuildError
 from headwater.spec.endpoints import Source
 from headwater.sql.dialects import POSTGRES
 from headwater.sql.tables import Table
-from headwater.sql.types import LogicalType
+from headwater.sql.types import BOOLEAN, LogicalType, text_fits
 
 _BEGIN = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {TRANSFER_SETTINGS}; SET TimeZone = 'UTC'"
 
@@ -60,16 +57,27 @@ class PostgresReader:
         from headwater.connectors.postgres.encoding import decode_csv
 
         columns = [self._described.table.columns[position] for position in request.columns]
-        return [(Batch(decode_csv(rows, columns)) for rows in copy) for copy in self._copies(request, "csv")]
+        copies = self._copies(request, "csv", self._selected(request))
+        return [(Batch(decode_csv(rows.data, columns)) for rows in copy) for copy in copies]
 
-    def wire_format(self, columns: Sequence[int]) -> Hashable | None:
-        formats = tuple(self._described.types[position].wire for position in columns)
-        return None if None in formats else ("postgres", formats)
+    def wire_streams(self, request: ReadRequest, wire_format: object) -> Sequence[Iterator[WireBatch]] | None:
+        selected = self._selected(request)
+        if wire_format == BinaryCopy(tuple(self._described.types[n].wire for n in request.columns)):
+            return self._copies(request, "binary", selected)
+        sources = [self._inner.columns[position].type for position in request.columns]
+        if isinstance(wire_format, TabText) and all(map(text_fits, sources, wire_format.types)):
+            values = [
+                name + "::int" * (source == BOOLEAN) for name, source in zip(selected, sources, strict=True)
+            ]
+            return self._copies(request, "text", values)
+        return None
 
-    def wire_streams(self, request: ReadRequest) -> Sequence[Iterator[WireBatch]]:
-        return [_without_frame(copy) for copy in self._copies(request, "binary")]
+    def _selected(self, request: ReadRequest) -> list[str]:
+        return [POSTGRES.quote(self._inner.names[position]) for position in request.columns]
 
-    def _copies(self, request: ReadRequest, copy_format: str) -> list[Iterator[list[Any]]]:
+    def _copies(
+        self, request: ReadRequest, copy_format: str, values: Sequence[str]
+    ) -> list[Iterator[WireBatch]]:
         first = self._client
         first.execute(_BEGIN)
         ranges = statements.ranges(request, self._inner, self._relation, POSTGRES, first.query)
@@ -79,24 +87,13 @@ class PostgresReader:
             for _ in ranges[1:]:
                 clients.append(self._cleanup.enter_context(open_client(first.spec, first.cancellation)))
                 clients[-1].execute(f"{_BEGIN}; SET TRANSACTION SNAPSHOT {POSTGRES.string(snapshot)}")
-        names = POSTGRES.quote_all([self._inner.names[position] for position in request.columns])
+        names = ", ".join(values)
         return [
             client.copy_out(
                 f"COPY (SELECT {names} FROM {self._relation}{statements.where(conditions)}) "
                 f"TO STDOUT (FORMAT {copy_format})",
                 request.batch_rows,
+                binary=copy_format == "binary",
             )
             for client, conditions in zip(clients, ranges, strict=True)
         ]
-
-
-def _without_frame(copy: Iterator[list[Any]]) -> Iterator[WireBatch]:
-    """Binary COPY has its header in the first row's message, and its trailer in a message of its own."""
-    for number, rows in enumerate(copy):
-        if number == 0:
-            rows[0] = rows[0][len(BINARY_HEADER) :]
-        if bytes(rows[-1]) == BINARY_TRAILER:
-            rows.pop()
-        if rows:
-            data = b"".join(rows)
-            yield WireBatch(Payload("binary", [data, BINARY_TRAILER], len(rows)), len(rows), len(data))

@@ -1,6 +1,6 @@
 """PostgreSQL's types, to and from logical types."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from headwater.sql import types
 from headwater.sql.tables import Column
@@ -43,6 +43,13 @@ _NATIVE = {
     Kind.NESTED: (JSONB, types.JSON),
 }
 _MOST_VARCHAR = 10_485_760
+
+
+@dataclass(frozen=True)
+class BinaryCopy:
+    """A wire format: the rows of a binary COPY whose columns have these type oids and modifiers."""
+
+    types: tuple[tuple[int, int] | None, ...]
 
 
 def has_binary_encoding(name: str) -> bool:

@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Hashable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from headwater.connectors import statements
 from headwater.connectors.postgres import catalog
-from headwater.connectors.postgres.client import BINARY_HEADER, TRANSFER_SETTINGS, Client, Payload
-from headwater.connectors.postgres.types import native_type
-from headwater.connectors.protocols import Load, Refused
+from headwater.connectors.postgres.client import (
+    BINARY_HEADER,
+    BINARY_TRAILER,
+    TRANSFER_SETTINGS,
+    Client,
+    Payload,
+)
+from headwater.connectors.postgres.types import BinaryCopy, native_type
+from headwater.connectors.protocols import Load, Refused, WireBatch
 from headwater.errors import HeadwaterError
 from headwater.spec.endpoints import KEYED_MODES, Target
 from headwater.sql.dialects import POSTGRES
@@ -86,6 +93,7 @@ class PostgresWriter:
             client.execute(f"TRUNCATE {relation}" if self._truncate else f"DELETE FROM {relation}")
         if self._at_commit or load.mode in KEYED_MODES:
             client.execute(f"SET LOCAL jit = off; {self._stage(_STAGE)}")
+        client.execute("SAVEPOINT batch")
 
     def _stage(self, name: str) -> str:
         return f"CREATE TEMP TABLE {name} AS SELECT {self._names} FROM {self._located.relation} WITH NO DATA"
@@ -111,16 +119,17 @@ class PostgresWriter:
 
         return encode(rows, self._load.columns, [base.name for base in self._types])
 
-    def wire_format(self) -> Hashable | None:
+    def wire_format(self) -> object | None:
         # Rows that come unseen may repeat a key or lack one, and the server must then refuse them.
         load = self._load
         guarded = self._on_conflict and not any(c.nullable for c in load.columns if c.name in load.key)
         formats = tuple(base.wire for base in self._types)
-        return (
-            None if None in formats or (load.mode in KEYED_MODES and not guarded) else ("postgres", formats)
-        )
+        return None if None in formats or (load.mode in KEYED_MODES and not guarded) else BinaryCopy(formats)
 
-    def decode(self, payload: Any) -> pa.RecordBatch:
+    def write_wire(self, batches: Iterable[WireBatch]) -> int:
+        return self.write(_payload(batches))
+
+    def decode(self, batch: WireBatch) -> pa.RecordBatch:
         from headwater.connectors.postgres.encoding import decode_csv
 
         bare = ", ".join(
@@ -129,13 +138,13 @@ class PostgresWriter:
         self._client.execute(f"CREATE TEMP TABLE _headwater_refused ({bare}, position serial)")
         names = ", ".join(f"c{n}" for n in range(len(self._load.columns)))
         try:
-            self._copy(f"pg_temp._headwater_refused ({names})", payload)
+            self._copy(f"pg_temp._headwater_refused ({names})", _payload([batch]))
         except Refused as refusal:
             raise statements.as_failure(refusal, f"{self._client.label} cannot hold a value") from None
         sql = (
             f"COPY (SELECT {names} FROM pg_temp._headwater_refused ORDER BY position) TO STDOUT (FORMAT csv)"
         )
-        lines = [line for rows in self._client.copy_out(sql, 1 << 30) for line in rows]
+        lines = b"".join(rows.data for rows in self._client.copy_out(sql, batch.rows))
         self._client.execute("DROP TABLE pg_temp._headwater_refused")
         return decode_csv(lines, self._load.columns)
 
@@ -143,23 +152,33 @@ class PostgresWriter:
         staged = self._at_commit or self._load.mode in KEYED_MODES
         try:
             destination = f"{_STAGE if staged else self._located.relation} ({self._names})"
-            written = self._copy(destination, payload, "SAVEPOINT batch; ")
-            # A trigger may divert rows, as in partitioning by inheritance; nothing else may.
-            if written != payload.rows and (staged or not self._client.query(_TRIGGERS, {"oid": self._oid})):
-                raise HeadwaterError(f"{self._client.label} took {written:,} of {payload.rows:,} rows")
+            written = self._copy(destination, payload, "RELEASE batch; SAVEPOINT batch; ")
             if self._load.mode in KEYED_MODES:
                 written = self._merge()
                 self._client.execute(f"TRUNCATE {_STAGE}")
         except Refused:
-            self._client.execute("ROLLBACK TO batch; RELEASE batch")
+            self._client.execute("ROLLBACK TO batch")
             raise
-        self._client.execute("RELEASE batch")
         return written
 
     def _copy(self, destination: str, payload: Payload, first: str = "") -> int:
-        self._client.cancellation.check()
-        pieces = [BINARY_HEADER, *payload.pieces] if payload.format == "binary" else payload.pieces
-        return self._client.copy_in(f"{first}COPY {destination} FROM STDIN (FORMAT {payload.format})", pieces)
+        sent = 0
+
+        def pieces() -> Iterator[Any]:
+            nonlocal sent
+            yield BINARY_HEADER if payload.format == "binary" else b""
+            for data, rows in payload.pieces:
+                self._client.cancellation.check()
+                sent += rows
+                yield data
+
+        taken = self._client.copy_in(
+            f"{first}COPY {destination} FROM STDIN (FORMAT {payload.format})", pieces()
+        )
+        # A trigger may divert rows, as in partitioning by inheritance; nothing else may.
+        if taken != sent and not self._client.query(_TRIGGERS, {"oid": self._oid}):
+            raise HeadwaterError(f"{self._client.label} took {taken:,} of {sent:,} rows")
+        return taken
 
     def _insert(self, match: str = "") -> str:
         return statements.insert_from(
@@ -185,3 +204,7 @@ class PostgresWriter:
             self._client.execute(self._insert())
         self._state.write(checkpoints)
         self._client.execute("COMMIT")
+
+
+def _payload(batches: Iterable[WireBatch]) -> Payload:
+    return Payload("binary", chain(batches, [(BINARY_TRAILER, 0)]))

@@ -1,6 +1,6 @@
 """Converts a column from one logical type to another, and names the values that would change."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -128,18 +128,20 @@ def _piecewise(
             return None
         return result
 
-    def pieces(start: int, length: int) -> Iterator[pa.Array]:
+    parts = []
+    spans = [(0, len(array))]
+    while spans:
+        start, length = spans.pop()
         part = array.slice(start, length)
         try:
-            yield pa.nulls(length, to) if part.null_count == length else kernel(part)
+            parts.append(pa.nulls(length, to) if part.null_count == length else kernel(part))
         except ValueError:
             if length <= _SMALL_SLICE:
-                yield pa.array([one(at, value) for at, value in enumerate(part.to_pylist(), start)], to)
+                parts.append(
+                    pa.array([one(at, value) for at, value in enumerate(part.to_pylist(), start)], to)
+                )
             else:
-                yield from pieces(start, length // 2)
-                yield from pieces(start + length // 2, length - length // 2)
-
-    parts = list(pieces(0, len(array)))
+                spans += [(start + length // 2, length - length // 2), (start, length // 2)]
     values = parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
     if rare:
         values = pc.coalesce(to_text(values, target), pa.array(map(rare.get, range(len(array))), pa.string()))

@@ -1,4 +1,4 @@
-"""The canonical text of values, and lines of it for the databases' bulk loaders."""
+"""The canonical text of values, and lines of it."""
 
 from collections.abc import Sequence
 from decimal import Decimal
@@ -10,7 +10,6 @@ from headwater.connectors.values.arrays import bytes_of, flat, is_text, joined, 
 from headwater.sql.types import Kind, LogicalType
 
 _FLOAT_WORDS = {"nan": "NaN", "-nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
-_TAB_ESCAPES = {"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"}
 
 
 def to_text(array: pa.Array, logical: LogicalType) -> pa.Array:
@@ -71,8 +70,3 @@ def lines(columns: Sequence[pa.Array], separator: str, null: str) -> pa.Buffer:
     return bytes_of(
         pc.binary_join_element_wise(*others, ended, separator, null_handling="replace", null_replacement=null)
     )
-
-
-def tab_separated(columns: Sequence[pa.Array]) -> pa.Buffer:
-    """The text format of both PostgreSQL's COPY and MySQL's LOAD DATA."""
-    return lines([escaped(column, _TAB_ESCAPES) for column in columns], "\t", "\\N")

@@ -8,12 +8,11 @@ from typing import Any
 
 from headwater.connectors.protocols import DirtyRow
 from headwater.control.runs.events import EventFile
-from headwater.control.workspace import Workspace
+from headwater.control.runs.journal import Journal
+from headwater.control.settings import Settings
 from headwater.engine.context import Level, PlanLineage
-from headwater.errors import HeadwaterError
 from headwater.lineage.model import Lineage
 from headwater.lineage.openlineage import EventType, Job, run_event
-from headwater.store import runs
 from headwater.store.records import LogLine, RunRecord, Status, StepRecord
 
 _END_EVENTS: dict[Status, EventType] = {Status.SUCCESS: "COMPLETE", Status.INTERRUPT: "ABORT"}
@@ -29,9 +28,16 @@ class Watcher:
 
 class StepRecorder:
     def __init__(
-        self, workspace: Workspace, run: RunRecord, position: int, events: EventFile | None, watcher: Watcher
+        self,
+        run: RunRecord,
+        position: int,
+        journal: Journal,
+        settings: Settings,
+        events: EventFile | None,
+        watcher: Watcher,
     ) -> None:
-        self._workspace = workspace
+        self._journal = journal
+        self._settings = settings
         self._run = run
         self._position = position
         self._events = events
@@ -39,35 +45,25 @@ class StepRecorder:
         self._plan: PlanLineage | None = None
         self._expected: int | None = None
         self._written: dict[str, int] = {}
-        self._unsaved: list[LogLine] = []
         self.record = run.steps[position]
 
     def _update(self, **changes: Any) -> None:
         self.record = replace(self.record, **changes)
+        self._journal.note_step(self._position, self.record)
         self._watcher.on_step(self.record, self._expected)
-
-    def _save(self) -> None:
-        lines, self._unsaved = self._unsaved, []
-        with self._workspace.store.writing() as store:
-            runs.save_step(store, self._run.run_id, self._position, self.record)
-            runs.add_log(store, self._run.run_id, lines)
 
     def start(self) -> None:
         self._update(status=Status.RUNNING, started_at=datetime.now(UTC))
-        self._save()
 
     def log(self, level: Level, message: str) -> None:
         line = LogLine(datetime.now(UTC), level, self.record.name, message)
-        self._unsaved.append(line)
+        self._journal.note_line(line)
         self._watcher.on_log(line)
-        if (line.time - self._unsaved[0].time).total_seconds() > 1:
-            self._save()
 
     def planned(self, plan: PlanLineage) -> None:
         self._plan = plan
         self._update(lineage=plan.lineage)
         self._emit("START")
-        self._save()
 
     def expect(self, rows: int | None) -> None:
         if rows:
@@ -77,10 +73,11 @@ class StepRecorder:
         self._update(rows_read=self.record.rows_read + rows, bytes_read=self.record.bytes_read + size)
 
     def dirty(self, table: str, rows: Sequence[DirtyRow]) -> None:
-        # Stored at once: if they cannot be kept, the load must not commit without them.
-        with self._workspace.store.writing() as store:
-            runs.add_dirty_rows(store, self._run.run_id, self.record.name, table, rows)
+        self._journal.note_dirty(self.record.name, table, rows)
         self._update(dirty_rows=self.record.dirty_rows + len(rows))
+
+    def committing(self) -> None:
+        self._journal.flush()
 
     def committed(self, table: str | None, rows: int) -> None:
         self._update(rows_written=self.record.rows_written + rows)
@@ -97,18 +94,11 @@ class StepRecorder:
         finished_at = datetime.now(UTC) if self.record.started_at else None
         self._update(status=status, finished_at=finished_at, error=error)
         self._emit(_END_EVENTS.get(status, "FAIL"))
-        self._save()
-
-    def warn_unrecorded(self, error: HeadwaterError) -> None:
-        """The store has failed, which does not undo what the step did."""
-        self._watcher.on_log(
-            LogLine(datetime.now(UTC), "WARNING", self.record.name, f"its end is not recorded: {error}")
-        )
 
     def _emit(self, event_type: EventType) -> None:
         if self._events is None or self._plan is None:
             return
-        settings, run, step = self._workspace.settings, self._run, self.record
+        settings, run, step = self._settings, self._run, self.record
         step_run_id = str(uuid.uuid5(uuid.UUID(run.run_id), step.name))
         event = run_event(
             event_type,

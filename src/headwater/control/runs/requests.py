@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from headwater.control import lifecycle
-from headwater.control.lifecycle import Task
+from headwater.control.runs.task import Task
 from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError
 from headwater.spec.connections import Connection

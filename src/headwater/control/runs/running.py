@@ -1,8 +1,6 @@
 """Runs one workflow to its end, in this process, and records it."""
 
-import os
 import shutil
-import socket
 import threading
 import uuid
 from collections.abc import Mapping
@@ -12,20 +10,18 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from headwater.connectors.cancellation import Cancellation
-from headwater.control.lifecycle import Task
 from headwater.control.runs.events import EventFile
 from headwater.control.runs.graph import run_graph
-from headwater.control.runs.history import close_lost_runs
+from headwater.control.runs.journal import Journal
 from headwater.control.runs.recording import StepRecorder, Watcher
+from headwater.control.runs.task import Task
 from headwater.control.workspace import Workspace
 from headwater.engine.context import StepContext
 from headwater.engine.steps import run_step
 from headwater.errors import BuildError, Cancelled, DefinitionError, HeadwaterError
 from headwater.spec.connections import Connection
 from headwater.spec.parameters import as_text, resolve
-from headwater.store import runs
-from headwater.store.formats import pack_definition
-from headwater.store.records import RunRecord, Status, StepRecord
+from headwater.store.records import LogLine, RunRecord, Status, StepRecord
 
 
 @dataclass(frozen=True)
@@ -85,41 +81,31 @@ class _Run:
             datetime.now(UTC),
             steps=tuple(StepRecord(step.name, step.type) for step in workflow.steps),
         )
+        self._journal = Journal(workspace, self._record, request.task)
         self._steps = [
-            StepRecorder(workspace, self._record, n, events, request.watcher)
+            StepRecorder(self._record, n, self._journal, workspace.settings, events, request.watcher)
             for n in range(len(workflow.steps))
         ]
         self._errors: list[HeadwaterError] = []
         self.cancellation = Cancellation()
 
     def execute(self) -> Outcome:
-        workspace, task, run_id = self._workspace, self._request.task, self._record.run_id
-        close_lost_runs(workspace)
-        with workspace.store.writing() as store:
-            runs.start(
-                store,
-                self._record,
-                pack_definition(task.definition),
-                task.resource_id,
-                socket.gethostname(),
-                os.getpid(),
-            )
         try:
             parallel = self._workflow.control.parallel_steps
             run_graph(self._workflow.steps, self._run_step, parallel, lambda: self.cancellation.requested)
         finally:
-            shutil.rmtree(workspace.scratch(run_id), ignore_errors=True)
+            shutil.rmtree(self._workspace.scratch(self._record.run_id), ignore_errors=True)
         record = self._ended()
+        for step in self._steps:
+            if step.record.status is Status.INITIAL:
+                step.finish(Status.SKIPPED)
         try:
-            for step in self._steps:
-                if step.record.status is Status.INITIAL:
-                    step.finish(Status.SKIPPED)
-            with workspace.store.writing() as store:
-                runs.finish(
-                    store, run_id, record.status, record.finished_at or record.started_at, record.error
-                )
+            self._journal.flush(ended=record)
         except HeadwaterError as error:
-            self._steps[-1].warn_unrecorded(error)
+            # That undoes nothing which the steps did, so it does not change the outcome.
+            if error.message not in (record.error or ""):
+                line = LogLine(datetime.now(UTC), "WARNING", record.name, f"its end is not recorded: {error}")
+                self._request.watcher.on_log(line)
         return Outcome(replace(record, steps=tuple(step.record for step in self._steps)), tuple(self._errors))
 
     def _ended(self) -> RunRecord:
@@ -152,10 +138,7 @@ class _Run:
             error = self._placed(raised, position)
             self._errors.append(error)
             status, message = _status_of(error), error.message
-        try:
-            recorder.finish(status, message)
-        except HeadwaterError as error:
-            recorder.warn_unrecorded(error)
+        recorder.finish(status, message)
         return status is Status.SUCCESS
 
     def _placed(self, raised: BaseException, position: int) -> HeadwaterError:

@@ -3,11 +3,19 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from headwater.connectors.protocols import Batch, ReadRequest, Refused, WireReader, WireWriter, Writer
+from headwater.connectors.protocols import (
+    Batch,
+    ReadRequest,
+    Refused,
+    WireBatch,
+    WireReader,
+    WireWriter,
+    Writer,
+)
 from headwater.engine.context import StepContext
 from headwater.engine.pipeline import ahead
 from headwater.engine.sources import OpenSource
@@ -18,10 +26,12 @@ from headwater.errors import within
 from headwater.spec.endpoints import KEYED_MODES, Incremental
 from headwater.sql.tables import column_position
 
-# These bring Arrow, which a transfer between equal types on PostgreSQL does without.
+# These bring Arrow, which a transfer in a wire format does without.
 if TYPE_CHECKING:
     from headwater.engine.transfer.cursor import Cursor
     from headwater.engine.transfer.loading import Loader, Prepared
+
+_STATEMENT_BYTES = 32 << 20
 
 
 @dataclass(frozen=True)
@@ -39,9 +49,9 @@ class Transfer:
         reader, writer = self.source.reader, self.writer
         request = ReadRequest(self.mapping.positions, self.batch_rows, split=self.source.split)
         if isinstance(reader, WireReader) and isinstance(writer, WireWriter):
-            wire_format = reader.wire_format(request.columns)
-            if wire_format is not None and wire_format == writer.wire_format():
-                return self._commit(self._pass_through(reader, writer, request), {})
+            wire_format = writer.wire_format()
+            if wire_format is not None and (streams := reader.wire_streams(request, wire_format)):
+                return self._commit(self._pass_through(streams, writer), {})
         return self._commit(self._convert(request), {})
 
     def run_incremental(self, spec: Incremental, origin: str) -> None:
@@ -106,20 +116,47 @@ class Transfer:
                 written += loader.write(item)
         return written
 
-    def _pass_through(self, reader: WireReader, decoder: WireWriter, request: ReadRequest) -> int:
+    def _pass_through(self, streams: Sequence[Iterator[WireBatch]], writer: WireWriter) -> int:
+        """Batches stream into one statement, and are held to be tried again if it is refused."""
         written = rows_before = 0
-        with ahead(reader.wire_streams(request), self.source.cancellation.cancel) as batches:
-            for batch in batches:
-                self.count_read(batch.rows, batch.size)
+        held: list[WireBatch] = []
+
+        def hold(batch: WireBatch) -> WireBatch:
+            self.count_read(batch.rows, len(batch.data))
+            held.append(batch)
+            return batch
+
+        def group(more: Iterator[WireBatch]) -> Iterator[WireBatch]:
+            yield held[0]
+            size = len(held[0].data)
+            while size < _STATEMENT_BYTES and (batch := next(more, None)):
+                size += len(batch.data)
+                yield hold(batch)
+
+        with ahead(streams, self.source.cancellation.cancel) as batches:
+            for first in batches:
+                hold(first)
                 try:
-                    written += self.writer.write(batch.payload)
+                    written += writer.write_wire(group(batches))
                 except Refused:
-                    loader = self._loader()
-                    written += loader.write(loader.prepare(Batch(decoder.decode(batch.payload)), rows_before))
-                rows_before += batch.rows
+                    written += self._sift(held, writer, rows_before)
+                rows_before += sum(batch.rows for batch in held)
+                held.clear()
+        return written
+
+    def _sift(self, batches: Sequence[WireBatch], writer: WireWriter, rows_before: int) -> int:
+        written = 0
+        for batch in batches:
+            try:
+                written += writer.write_wire([batch])
+            except Refused:
+                loader = self._loader()
+                written += loader.write(loader.prepare(Batch(writer.decode(batch)), rows_before))
+            rows_before += batch.rows
         return written
 
     def _commit(self, written: int, checkpoints: dict[str, str]) -> None:
+        self.context.observer.committing()
         self.context.cancellation.check()
         self.writer.commit(checkpoints)
         self.context.observer.committed(table_id(self.writer.dataset), written)

@@ -1,0 +1,98 @@
+"""Gathers what one run has to record, and writes it to the store in chunks."""
+
+import os
+import socket
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+
+from headwater.connectors.protocols import DirtyRow
+from headwater.control.runs.task import Task
+from headwater.control.workspace import Workspace
+from headwater.errors import HeadwaterError
+from headwater.store.formats import pack_definition
+from headwater.store.records import LogLine, RunRecord, StepRecord
+
+_FLUSH_SECONDS = 1.0
+
+
+class Journal:
+    """A thread flushes every second, so that a single copy opens the store while its rows already move.
+
+    Whoever is about to change a target calls `flush` first: nothing is changed without a record.
+    """
+
+    def __init__(self, workspace: Workspace, run: RunRecord, task: Task) -> None:
+        self._workspace = workspace
+        self._run = run
+        self._task = task
+        self._is_started = False
+        self._steps: dict[int, StepRecord] = {}
+        self._lines: list[LogLine] = []
+        self._dirty: list[tuple[str, str, Sequence[DirtyRow]]] = []
+        self._noting = threading.Lock()
+        self._flushing = threading.Lock()
+        self._wake = threading.Event()
+        self._has_ended = False
+        threading.Thread(target=self._keep_flushing, daemon=True).start()
+
+    def note_step(self, position: int, step: StepRecord) -> None:
+        with self._noting:
+            self._steps[position] = step
+        if step.rows_read and not self._is_started:
+            self._wake.set()
+
+    def note_line(self, line: LogLine) -> None:
+        with self._noting:
+            self._lines.append(line)
+
+    def note_dirty(self, step: str, table: str, rows: Sequence[DirtyRow]) -> None:
+        with self._noting:
+            self._dirty.append((step, table, rows))
+            waiting = sum(len(rows) for _, _, rows in self._dirty) if len(rows) > 1 else 0
+        if waiting > 1000:
+            self.flush()
+
+    def _keep_flushing(self) -> None:
+        while not self._has_ended:
+            self._wake.wait(_FLUSH_SECONDS)
+            self._wake.clear()
+            # What could not be written stays, and the next flush that must succeed reports why.
+            with suppress(HeadwaterError):
+                self.flush()
+
+    def flush(self, ended: RunRecord | None = None) -> None:
+        """With `ended`, the last one."""
+        from headwater.control.runs.history import close_lost_runs
+        from headwater.store import runs
+
+        with self._flushing:
+            with self._noting:
+                steps, lines, dirty = dict(self._steps), list(self._lines), list(self._dirty)
+            if self._has_ended or (self._is_started and not (steps or lines or dirty or ended)):
+                return
+            self._has_ended = ended is not None
+            if not self._is_started:
+                close_lost_runs(self._workspace)
+            with self._workspace.store.writing() as store:
+                if not self._is_started:
+                    definition = pack_definition(self._task.definition)
+                    runs.start(
+                        store,
+                        self._run,
+                        definition,
+                        self._task.resource_id,
+                        socket.gethostname(),
+                        os.getpid(),
+                    )
+                for position, step in steps.items():
+                    runs.save_step(store, self._run.run_id, position, step)
+                runs.add_log(store, self._run.run_id, lines)
+                for chunk in dirty:
+                    runs.add_dirty_rows(store, self._run.run_id, *chunk)
+                if ended:
+                    runs.finish(store, ended.run_id, ended.status, ended.finished_at, ended.error)
+            self._is_started = True
+            with self._noting:
+                self._steps = {n: step for n, step in self._steps.items() if steps.get(n) is not step}
+                del self._lines[: len(lines)], self._dirty[: len(dirty)]
