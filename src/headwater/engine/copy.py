@@ -2,9 +2,8 @@
 
 from contextlib import ExitStack
 
-from headwater.connectors.protocols import Writable
 from headwater.engine.context import StepContext
-from headwater.engine.sources import open_source, with_parameters
+from headwater.engine.endpoints import open_source, open_target, with_parameters
 from headwater.engine.steps import step
 from headwater.engine.tracing import Tracer, table_id
 from headwater.engine.transfer.dirty import DirtyRows
@@ -24,8 +23,7 @@ def run_copy(copy: Copy, context: StepContext) -> None:
             source = stack.enter_context(open_source(spec, context))
             relation = tracer.source(spec, source.reader)
         with within("target"):
-            connector = context.connector(copy.target.connection, Writable, "be written")
-            writer = stack.enter_context(connector.open_target(copy.target, context.cancellation))
+            writer = stack.enter_context(open_target(copy.target, context))
             if not source.names and copy.target.mode != "replace":
                 # An empty JSON Lines file does not even name its columns.
                 return

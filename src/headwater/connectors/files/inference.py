@@ -21,12 +21,14 @@ NUMBERS: list[Reading] = [
     (types.decimal(), rf"{_WHOLE}(\.\d+)?"),
     (types.DOUBLE, rf"{_WHOLE}(\.\d+)?|-?\d(\.\d+)?[eE][+-]\d+|-?\d\.\d+[eE]\d+|NaN|-?Infinity"),
 ]
-TIMES: list[list[Reading]] = [
+_HEX = r"\\x([0-9a-fA-F]{2})*"
+STRINGS: list[list[Reading]] = [
+    [(types.BINARY, _HEX)],
     [(types.DATE, _DAY), (types.TIMESTAMP, rf"{_DAY}([ T]{_CLOCK})?")],
     [(types.TIMESTAMPTZ, rf"{_DAY}[ T]{_CLOCK}(Z|[+-]\d\d(:?\d\d)?)")],
 ]
 BOOLEANS: list[Reading] = [(types.BOOLEAN, "(?i:true|false)")]
-LADDERS = [NUMBERS, BOOLEANS, *TIMES]
+LADDERS = [NUMBERS, BOOLEANS, *STRINGS]
 _DOUBLE_DIGITS = 17
 # Room for later loads; and SQLite computes on decimals of up to 15 digits.
 _PRECISIONS = (15, 38)
@@ -101,7 +103,7 @@ def as_cells_of(text: pa.Array, logical: LogicalType) -> pa.Array:
     if logical.kind is Kind.TEXT:
         return text
     if logical.kind is Kind.BINARY:
-        is_hex = pc.match_substring_regex(text, r"^\\x([0-9a-fA-F]{2})*$")
+        is_hex = pc.match_substring_regex(text, f"^{_HEX}$")
         decoded = from_hex(pc.utf8_slice_codeunits(null_where(text, pc.invert(is_hex)), 2))
         return pc.coalesce(decoded, text.cast(pa.binary()))
     if logical.kind in types.NUMBERS:

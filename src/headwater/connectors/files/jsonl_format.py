@@ -55,7 +55,7 @@ class _KeyEvidence:
     """Strings are never read as numbers, and a key with values of several kinds is text."""
 
     def __init__(self) -> None:
-        self._strings = Evidence(inference.TIMES)
+        self._strings = Evidence(inference.STRINGS)
         self._bare = Evidence([inference.NUMBERS, inference.BOOLEANS])
         self._starts: set[str] = set()
 
@@ -64,7 +64,8 @@ class _KeyEvidence:
         starts = pc.utf8_slice_codeunits(tokens, 0, 1)
         self._starts.update(pc.unique(starts).to_pylist())
         is_string = pc.equal(starts, '"')
-        self._strings.see(pc.utf8_slice_codeunits(tokens.filter(is_string), 1, -1))
+        strings = pc.utf8_slice_codeunits(tokens.filter(is_string), 1, -1)
+        self._strings.see(pc.replace_substring(strings, "\\\\", "\\") if present(strings, b"\\") else strings)
         self._bare.see(tokens.filter(pc.invert(is_string)))
 
     @property

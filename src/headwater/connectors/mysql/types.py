@@ -73,6 +73,10 @@ _BINARY_CHARSET = 63
 # InnoDB's limits, in characters of four bytes: a key has 3,072 bytes, and a row 65,535.
 _KEY_CHARACTERS = 768
 _ROW_CHARACTERS = 14_000
+# Of that row, 8,126 bytes stay on its page: all of a short string, and a pointer for a long one.
+_PAGE_BYTES = 7_800
+_SHORT_STRING = 63
+_POINTER_BYTES = 42
 
 
 def base_name(native: str) -> str:
@@ -126,7 +130,8 @@ def conversion_of(column: Column) -> str | None:
     """How the server gets a column's value from our text, where it cannot take the text itself."""
     if column.type.kind is Kind.BINARY:
         return "UNHEX({})"
-    return "CAST({} AS UNSIGNED)" if base_name(native_name(column)) == "bit" else None
+    # As text, a BIT would get the digits' bytes, and the YEAR 0 would be 2000.
+    return "CAST({} AS UNSIGNED)" if base_name(native_name(column)) in ("bit", "year") else None
 
 
 def load_statement(relation: str, columns: Sequence[Column]) -> str:
@@ -158,6 +163,9 @@ class Designer:
                 self._room_in_key[name] = min(share, self._room_in_key.get(name, share))
                 room -= share
         self._room_in_row = _ROW_CHARACTERS - sum(self._room_in_key.values())
+        self._room_on_page = (
+            _PAGE_BYTES - _POINTER_BYTES * len(source.columns) - 4 * _SHORT_STRING * len(self._room_in_key)
+        )
 
     def __call__(self, column: Column) -> tuple[str, LogicalType]:
         native = self._native(column)
@@ -172,9 +180,11 @@ class Designer:
         if column.name in self._room_in_key and _is_string(logical):
             return f"{varying}({self._room_in_key[column.name]})"
         if logical.length:
-            if logical.length > self._room_in_row:
+            on_page = max(4 * logical.length - _POINTER_BYTES, 0) if logical.length <= _SHORT_STRING else 0
+            if logical.length > self._room_in_row or on_page > max(self._room_on_page, 0):
                 return "longblob" if logical.kind is Kind.BINARY else "longtext"
             self._room_in_row -= logical.length
+            self._room_on_page -= on_page
             return kept or f"{varying}({logical.length})"
         if kept:
             return kept

@@ -46,6 +46,12 @@ class SqliteReader:
         self.names = self._table.names
 
     def describe(self, expected: Mapping[int, LogicalType]) -> Table:
+        if embedded.is_being_written(self._client.spec) and self._client.query("PRAGMA journal_mode") != [
+            ("wal",)
+        ]:
+            # Without WAL, a writer of the same file is about to lock this reader out.
+            self._client.execute(f"CREATE TEMP TABLE _headwater_rows AS SELECT * FROM {self._relation}")
+            self._relation = "temp._headwater_rows"
         columns = list(self._table.columns)
         untyped = [n for n, column in enumerate(columns) if self._is_untyped(column)]
         if untyped:
@@ -85,10 +91,6 @@ class SqliteReader:
         columns = [self._table.columns[position] for position in request.columns]
         names = [column.name for column in columns]
         sql = f"SELECT {SQLITE.quote_all(names)} FROM {self._relation}{self._filter(request)}"
-        if embedded.is_being_written(client.spec) and client.query("PRAGMA journal_mode") != [("wal",)]:
-            # Without WAL, a reader that waits for the writer of the same file would keep it from writing.
-            client.execute(f"CREATE TEMP TABLE _headwater_rows AS {sql}")
-            sql = "SELECT * FROM temp._headwater_rows"
         cursor = client.cursor(sql)
         size = _FIRST_FETCH
         with client.errors():

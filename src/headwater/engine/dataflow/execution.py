@@ -8,11 +8,11 @@ import duckdb
 
 from headwater.connectors.duckdb.client import Client
 from headwater.connectors.duckdb.reader import DuckDbReader
-from headwater.connectors.protocols import Writable, Writer
+from headwater.connectors.protocols import Writer
 from headwater.engine.context import StepContext
 from headwater.engine.dataflow.plan import Plan
 from headwater.engine.dataflow.staging import Stage
-from headwater.engine.sources import OpenSource, open_source, with_parameters
+from headwater.engine.endpoints import OpenSource, open_source, open_target, with_parameters
 from headwater.engine.steps import step
 from headwater.engine.tracing import Tracer
 from headwater.engine.transfer.dirty import DirtyRows
@@ -114,8 +114,7 @@ def _ends(
         reading = stack.enter_context(context.cancellation.child())
         stack.enter_context(reading.interrupting(client.connection.interrupt))
         with within("target"):
-            connector = context.connector(node.target.connection, Writable, "be written")
-            writer = stack.enter_context(connector.open_target(node.target, context.cancellation))
+            writer = stack.enter_context(open_target(node.target, context))
         yield OpenSource(reader, range(len(table.columns)), reading), writer
 
 

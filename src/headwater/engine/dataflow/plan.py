@@ -17,7 +17,7 @@ from headwater.errors import BuildError, Cancelled, HeadwaterError, suggestion, 
 from headwater.lineage.derive import derive
 from headwater.lineage.model import Issue, Role, Subtype
 from headwater.lineage.relations import Relation, Scan, write
-from headwater.lineage.sql import Binder, BindError
+from headwater.lineage.sql import Binder
 from headwater.spec.graph import in_order
 from headwater.spec.nodes import Node, Read, Write
 from headwater.spec.parameters import Value, texts_in
@@ -91,7 +91,7 @@ class Plan:
     def _trace(self, name: str) -> None:
         try:
             self._define(name, self._binder.query(self.queries[name]))
-        except BindError:
+        except Exception:
             self._define(name, Scan(name, self.tables[name].names))
 
     def _passed_through(self, name: str) -> dict[str, tuple[Stage, Column]]:

@@ -13,8 +13,8 @@ from headwater.connectors.protocols import ReadRequest
 from headwater.connectors.values.convert import convert
 from headwater.connectors.values.text import to_text
 from headwater.engine.context import Observer
+from headwater.engine.endpoints import OpenSource
 from headwater.engine.pipeline import ahead
-from headwater.engine.sources import OpenSource
 from headwater.engine.tracing import table_id
 from headwater.engine.transfer.dirty import DirtyRows
 from headwater.errors import BuildError

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from headwater.connectors.protocols import Load, Writer
-from headwater.engine.sources import OpenSource
+from headwater.engine.endpoints import OpenSource
 from headwater.errors import BuildError, suggestion, within
 from headwater.spec.endpoints import KEYED_MODES, Target
 from headwater.sql.tables import Column, Table, column_position, find_name

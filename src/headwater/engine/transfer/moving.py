@@ -17,8 +17,8 @@ from headwater.connectors.protocols import (
     Writer,
 )
 from headwater.engine.context import StepContext
+from headwater.engine.endpoints import OpenSource
 from headwater.engine.pipeline import ahead
-from headwater.engine.sources import OpenSource
 from headwater.engine.tracing import table_id
 from headwater.engine.transfer.dirty import DirtyRows
 from headwater.engine.transfer.mapping import Mapping

@@ -1,14 +1,14 @@
-"""Opens the source that a step names."""
+"""Opens the sources and targets that a step names."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from headwater.connectors.cancellation import Cancellation
-from headwater.connectors.protocols import Executable, Readable, Reader
+from headwater.connectors.protocols import Executable, Readable, Reader, Writable, Writer
 from headwater.engine.context import StepContext
 from headwater.errors import BuildError, within
-from headwater.spec.endpoints import Source, Split
+from headwater.spec.endpoints import Source, Split, Target
 from headwater.sql.substitution import substitute
 from headwater.sql.tables import column_position
 
@@ -45,3 +45,10 @@ def open_source(source: Source, context: StepContext) -> Iterator[OpenSource]:
         if len(set(chosen)) < len(chosen):
             raise BuildError("a column is listed twice", path=("columns",))
         yield OpenSource(reader, chosen or range(len(reader.names)), reading, source.split)
+
+
+def open_target(target: Target, context: StepContext) -> AbstractContextManager[Writer]:
+    connector = context.connector(target.connection, Writable, "be written")
+    if target.truncate and context.connections[target.connection].type != "postgresql":
+        raise BuildError("truncate is an option of PostgreSQL, where it can be undone", path=("truncate",))
+    return connector.open_target(target, context.cancellation)

@@ -1,0 +1,132 @@
+import itertools
+import os
+import subprocess
+import sys
+import textwrap
+from contextlib import ExitStack
+from functools import cache
+
+import pytest
+from hypothesis import settings
+
+from scripts import servers
+from tests.databases import DATABASES, SERVERS, Database, params
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+_numbers = itertools.count()
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("HEADWATER_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HEADWATER_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def server():
+    """Starts a product when it is first asked for. MariaDB allows LOAD DATA LOCAL, and MySQL does not."""
+    with ExitStack() as stack:
+        yield cache(lambda product: stack.enter_context(servers.running(product)))
+
+
+@pytest.fixture
+def new_database(server, tmp_path):
+    made = []
+
+    def make(system):
+        name = f"db{next(_numbers)}"
+        if system not in SERVERS:
+            return Database(system, str(tmp_path / f"{name}.{system}"))
+        made.append(Database(system, name, server(system)))
+        with server(system).connect() as connection:
+            options = " CHARACTER SET utf8mb4" if made[-1].is_mysql else " STRATEGY file_copy"
+            connection.cursor().execute(f"CREATE DATABASE {name}{options}")
+        return made[-1]
+
+    yield make
+    for database in made:
+        with database.server.connect() as connection:
+            connection.cursor().execute(
+                f"DROP DATABASE {database.name}{'' if database.is_mysql else ' (FORCE)'}"
+            )
+
+
+@pytest.fixture(params=params(DATABASES))
+def database(request, new_database):
+    return new_database(request.param)
+
+
+@pytest.fixture(params=params(DATABASES))
+def source(request, new_database):
+    """A second database."""
+    return new_database(request.param)
+
+
+@pytest.fixture
+def sqlite(new_database):
+    return new_database("sqlite")
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def csv(file):
+    return lambda content: file(f"rows{next(_numbers)}.csv", content)
+
+
+@pytest.fixture
+def workflow(file):
+    """Writes a workflow from the text of its fields, with connections `db` and `here`, the test's folder."""
+
+    def write(database, fields):
+        connections = f"kind: connection\nname: db\nurl: {database.url}\n---\nkind: connection\nname: here\ntype: files\nroot: ..\n"
+        file("task/connections.yaml", connections)
+        return file(
+            "task/workflow.yaml", "kind: workflow\nname: task\n" + textwrap.dedent(fields).lstrip("\n")
+        ).parent
+
+    return write
+
+
+class Command:
+    """The real `headwater` command, in a process of its own."""
+
+    def __init__(self):
+        self.started = []
+
+    def start(self, *arguments, under=(), **environment):
+        words = [*under, sys.executable, "-m", "headwater", *map(str, arguments)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        self.started.append(subprocess.Popen(words, text=True, env=os.environ | environment, **pipes))
+        return self.started[-1]
+
+    def finish(self, process):
+        output, errors = process.communicate()
+        assert "Traceback" not in errors, errors
+        assert servers.PASSWORD not in output + errors
+        return subprocess.CompletedProcess(process.args, process.returncode, output, errors)
+
+    def __call__(self, *arguments, **options):
+        return self.finish(self.start(*arguments, **options))
+
+
+@pytest.fixture
+def command():
+    runner = Command()
+    yield runner
+    for process in runner.started:
+        process.kill()
+        process.communicate()
