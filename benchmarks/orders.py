@@ -50,7 +50,7 @@ def digest(relation: str, system: str) -> str:
         "id, customer_id, status",
         f"cast(cast(amount AS decimal(12,2)) * 100 AS {whole})",
         f"cast(floor(cast(fee AS {'double' if system == 'mariadb' else 'float8'}) * 1e12) AS {whole})",
-        "paid" if system == "mariadb" else "paid::boolean::int",
+        "paid" if system == "mariadb" else "paid::text::boolean::int",
         time.format("created_at"),
         time.format("ship_date"),
         "note, sku",

@@ -93,7 +93,7 @@ def test_a_terminal_gets_a_progress_bar(csv):
     )
     os.close(theirs)
     shown = b""
-    with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+    with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as terminal:
         while piece := terminal.read(4096):
             shown += piece
 

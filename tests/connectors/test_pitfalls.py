@@ -3,6 +3,7 @@
 import threading
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -251,7 +252,7 @@ def test_names_that_look_alike_stay_two_columns(database, csv):
     copy(csv('unit price,unit-price,"a""b`c%s",数量\n1,2,3,4\n'), database.url, to="t")
     copy(database.url, "back.csv", table="t")
 
-    assert open("back.csv").read() == 'unit price,unit-price,"a""b`c%s",数量\n1,2,3,4\n'
+    assert Path("back.csv").read_text() == 'unit price,unit-price,"a""b`c%s",数量\n1,2,3,4\n'
 
 
 @on(*SERVERS)

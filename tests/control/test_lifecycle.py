@@ -2,6 +2,7 @@ import base64
 import sqlite3
 import stat
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -122,4 +123,4 @@ def test_several_first_runs_at_once_share_one_store(command, csv):
 
     assert [command.finish(process).stderr for process in processes] == [""] * 4
     assert command("runs").stdout.count("SUCCESS") == 4
-    assert open("out.csv").read() == "a\n" + "1\n" * 4
+    assert Path("out.csv").read_text() == "a\n" + "1\n" * 4

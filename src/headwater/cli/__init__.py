@@ -1,6 +1,7 @@
 """The command line. Commands hold no logic, and import what they need only when they run."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -19,6 +20,8 @@ def main() -> None:
     if sys.platform == "linux":
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "jemalloc")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     status = _run(arguments, debug=len(arguments) < len(sys.argv) - 1)
     gc.freeze()

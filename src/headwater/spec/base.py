@@ -55,6 +55,8 @@ class Model(BaseModel):
             for key in data:
                 if key not in cls.model_fields:
                     raise invalid(f'unknown field "{key}".{suggestion(str(key), cls.model_fields)}', key)
+            # A field with nothing after its colon is as good as left out.
+            return {key: value for key, value in data.items() if value is not None}
         return data
 
 

@@ -113,10 +113,9 @@ def _dates(text: pa.Array, _: LogicalType) -> pa.Array:
 
 def _timestamps(text: pa.Array, target: LogicalType) -> pa.Array:
     unit = carrier(target).unit
-    # Arrow wants an offset in every value or in none, and reads a bare hour as a time.
+    # Arrow wants an offset in every value or in none.
     sample = text.drop_null()[0].as_py() if text.null_count else text[0].as_py()
     zoned = any(mark in sample[11:] for mark in "Z+-")
-    _require(pc.not_equal(pc.binary_length(text), 13))
     moments = text.cast(pa.timestamp(unit, "UTC" if zoned else None))
     if unit == "us":
         _require_between(moments.view(pa.int64()), -62_135_596_800 * 10**6, 253_402_300_800 * 10**6 - 1)
@@ -126,6 +125,7 @@ def _timestamps(text: pa.Array, target: LogicalType) -> pa.Array:
 def _times(text: pa.Array, target: LogicalType) -> pa.Array:
     if present(text, b"Z+-"):
         raise ValueError
+    _require(pc.greater(pc.binary_length(text), len("08")))
     of_day = LogicalType(TIMESTAMP.kind, precision=target.precision)
     return _timestamps(joined("1970-01-01 ", text), of_day).view(carrier(target))
 

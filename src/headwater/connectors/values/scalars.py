@@ -19,7 +19,7 @@ FALSE_WORDS = ("f", "false", "0", "n", "no", "off")
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,6})?", re.ASCII | re.IGNORECASE)
 _NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.IGNORECASE)
-_CLOCK = r"(?P<hour>\d{1,2}):(?P<minute>\d\d)(:(?P<second>\d\d)(\.(?P<fraction>\d{1,30}))?)?"
+_CLOCK = r"(?P<hour>\d{1,2})(:(?P<minute>\d\d)(:(?P<second>\d\d)(\.(?P<fraction>\d{1,30}))?)?)?"
 _OFFSET = r"(?P<sign>[+-])(?P<zh>[01]\d|2[0-3])(:?(?P<zm>[0-5]\d)(:(?P<zs>\d\d))?)?"
 _MOMENT = re.compile(
     r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d{1,2})(?P=mark)(?P<day>\d{1,2})"
@@ -184,7 +184,7 @@ def _time(text: str, target: LogicalType) -> int | Rare:
         _check_fraction(match, target)
         return Rare(text)
     match = _TIME.fullmatch(text)
-    if not match:
+    if not match or not match["minute"]:
         raise Unfit("is not a time such as 08:00:00")
     return _nanoseconds(match, target) // (1 if (target.precision or 0) > 6 else 1000)
 

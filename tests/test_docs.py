@@ -1,0 +1,109 @@
+"""The manual covers what the product has, and its examples run."""
+
+import dataclasses
+import re
+from pathlib import Path
+
+import pytest
+import typer
+
+import headwater
+from headwater.cli.app import app
+from headwater.control.settings import Settings
+from headwater.spec import endpoints, nodes, workflows
+from headwater.spec.connections import CONNECTIONS
+from headwater.spec.parameters import Parameter
+from headwater.spec.yaml_files import load
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+CODE_WORDS = {
+    word
+    for page in PAGES
+    for code in re.findall(r"`([^`\n]+)`", page.read_text())
+    for word in re.findall(r"[\w-]+", code)
+}
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def flags(command):
+    yield from (
+        option
+        for parameter in command.params
+        for option in (parameter.secondary_opts or parameter.opts)[:1]
+        if option[0] == "-"
+    )
+    for name, below in getattr(command, "commands", {}).items():
+        yield from (name, *flags(below))
+
+
+def test_every_type_field_flag_setting_and_public_name_is_in_the_manual():
+    members = [*CONNECTIONS, *workflows.STEPS, *nodes.NODES]
+    parts = [
+        endpoints.Source,
+        endpoints.Target,
+        endpoints.Split,
+        endpoints.Incremental,
+        workflows.Workflow,
+        workflows.Control,
+        Parameter,
+    ]
+    names = {name for model in members + parts for name in model.model_fields} - {"kind"}
+    names |= {model.model_fields["type"].default for model in members}
+    names |= {*flags(typer.main.get_command(app)), *headwater.__all__}
+    names |= {setting.name for setting in dataclasses.fields(Settings)} - {"home"}
+
+    assert names - CODE_WORDS == set()
+    assert all(getattr(headwater, name) for name in headwater.__all__)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        headings = re.findall(r"^#+ (.*)", (page.parent / file if file else page).read_text(), re.MULTILINE)
+
+        assert not anchor or anchor in [
+            heading.lower().replace("`", "").replace(" ", "-") for heading in headings
+        ]
+
+
+@pytest.mark.parametrize("page", ["docs/connections.md", "docs/workflows.md"])
+def test_the_yaml_examples_are_valid(file, page):
+    environment = {"WAREHOUSE_URL": "sqlite:///w.db", "SHOP_PASSWORD": "x"}
+
+    assert load([file("example.yaml", "---\n".join(blocks(page, "yaml")))], environment)
+
+
+def test_the_example_plugin_works_through_its_entry_point(file, command, sqlite, tmp_path):
+    file("site/headwater_extras.py", blocks("docs/extending.md", "python")[0])
+    file("site/extras-1.dist-info/METADATA", "Name: extras\nVersion: 1\n")
+    file("site/extras-1.dist-info/entry_points.txt", "[headwater.plugins]\nextras = headwater_extras\n")
+    task = file(
+        "task.yaml",
+        f"""
+{{kind: connection, name: dice, type: dice, throws: [6, 6, 1]}}
+---
+{{kind: connection, name: db, url: "{sqlite.url}"}}
+---
+kind: workflow
+name: play
+steps:
+  - {{name: greet, type: say, text: good luck}}
+  - name: throw
+    type: dataflow
+    nodes:
+      - {{name: rows, type: read, source: {{connection: dice, table: any}}}}
+      - {{name: once, type: unique_rows, input: rows}}
+      - {{name: out, type: write, input: once, target: {{connection: db, table: eyes}}}}
+""",
+    )
+
+    assert command("run", task, PYTHONPATH=str(tmp_path / "site")).stderr == ""
+
+    assert sqlite.rows("eyes") == [(1,), (6,)]
+    shown = command("runs", "show", "--json").stdout
+    assert "good luck" in shown
+    assert "GROUP_BY" in shown
