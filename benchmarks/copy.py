@@ -277,7 +277,7 @@ def report(cases: list[Case], tools: list[str], help_seconds: float) -> list[str
     for case in cases:
         timed = {tool: result for tool, result in case.results.items() if isinstance(result, Measure)}
         ours = timed.pop("Headwater")
-        ratio = ours.seconds / timed.pop(PIPE).seconds if case.goal else None
+        ratio = ours.seconds / timed.pop(PIPE).seconds if PIPE in timed else None
         ratios.append(f"{ratio:.2f}" if ratio else "")
         if ratio and case.goal and ratio > case.goal:
             missed.append(f"{case.name}: {ratio:.2f} times the pipe, where the goal is {case.goal}")
@@ -288,7 +288,7 @@ def report(cases: list[Case], tools: list[str], help_seconds: float) -> list[str
         ]
     rows = [["Seconds (peak MB)", *(case.name for case in cases)], ["---"] * (len(cases) + 1)]
     rows += [[tool, *(cell(case.results.get(tool, ""), tool) for case in cases)] for tool in tools]
-    rows.append([f"Headwater ÷ {PIPE}", *ratios])
+    rows += [[f"Headwater ÷ {PIPE}", *ratios]] if any(ratios) else []
     print("\n".join(f"| {' | '.join(row)} |" for row in rows))
     print(f"\nheadwater --help: {help_seconds:.2f} s")
     return missed + ([f"--help takes over {HELP_SECONDS} s"] if help_seconds > HELP_SECONDS else [])
@@ -299,13 +299,11 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--alone", action="store_true", help="run only Headwater, to see its memory")
     parser.add_argument("--only", default="", help="run the cases whose name holds this text")
     arguments = parser.parse_args()
-    tools = [
-        "Headwater",
-        PIPE,
-        *(name for name in peers.REQUIREMENTS if not arguments.no_peers and peers.install(name)),
-    ]
+    others = [name for name in peers.REQUIREMENTS if not (arguments.no_peers or arguments.alone) and peers.install(name)]
+    tools = ["Headwater"] if arguments.alone else [*OURS, *others]
     with ExitStack() as stack:
         running = [
             stack.enter_context(servers.running(name, durable=True)) for name in ("postgresql", "mariadb")

@@ -10,11 +10,12 @@ import pyarrow.csv
 from headwater.connectors.postgres.client import Payload
 from headwater.connectors.postgres.types import JSONB, has_binary_encoding
 from headwater.connectors.values.arrays import flat, from_hex, is_text, joined, positions, present
+from headwater.connectors.values.carriers import carrier
 from headwater.connectors.values.convert import convert
 from headwater.connectors.values.tab_text import to_tab_text
 from headwater.connectors.values.text import to_text
 from headwater.sql.tables import Column
-from headwater.sql.types import Kind
+from headwater.sql.types import Kind, LogicalType
 
 _PARSE = pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False)
 
@@ -24,26 +25,40 @@ def decode_csv(lines: bytes, columns: Sequence[Column]) -> pa.RecordBatch:
     names = [str(position) for position in range(len(columns))]
     # The header keeps Arrow from taking a first value that starts with U+FEFF for a byte-order mark.
     data = ",".join(names).encode() + b"\n" + lines
-    table = pyarrow.csv.read_csv(
+    try:
+        table = _read(data, names, [_parsed_as(column.type) for column in columns])
+    except pa.ArrowInvalid:
+        table = _read(data, names, [pa.string()] * len(names))
+    arrays = [_typed(flat(text), column) for text, column in zip(table.columns, columns, strict=True)]
+    return pa.RecordBatch.from_arrays(arrays, [column.name for column in columns])
+
+
+def _parsed_as(logical: LogicalType) -> pa.DataType:
+    """The server's text fits its own types, so Arrow's parser is safe; it fails on the rare values."""
+    return pa.string() if logical.kind is Kind.BINARY else carrier(logical)
+
+
+def _read(data: bytes, names: Sequence[str], arrow_types: Sequence[pa.DataType]) -> pa.Table:
+    return pyarrow.csv.read_csv(
         pa.BufferReader(data),
         pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1),
         _PARSE,
         pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()),
+            column_types=dict(zip(names, arrow_types, strict=True)),
+            true_values=["t"],
+            false_values=["f"],
             null_values=[""],
             strings_can_be_null=True,
             quoted_strings_can_be_null=False,
             check_utf8=False,
         ),
     )
-    arrays = [_typed(flat(text), column) for text, column in zip(table.columns, columns, strict=True)]
-    return pa.RecordBatch.from_arrays(arrays, [column.name for column in columns])
 
 
 def _typed(text: pa.Array, column: Column) -> pa.Array:
     if column.type.kind is Kind.BINARY:
         return from_hex(pc.utf8_slice_codeunits(text, 2))
-    if column.type.kind in (Kind.TEXT, Kind.UUID) or column.type.is_wide:
+    if text.type == carrier(column.type):
         return text
     converted = convert(text, column.type, column.type)
     return text if converted.unfit else converted.values
