@@ -302,7 +302,11 @@ def main() -> None:
     parser.add_argument("--alone", action="store_true", help="run only Headwater, to see its memory")
     parser.add_argument("--only", default="", help="run the cases whose name holds this text")
     arguments = parser.parse_args()
-    others = [name for name in peers.REQUIREMENTS if not (arguments.no_peers or arguments.alone) and peers.install(name)]
+    others = [
+        name
+        for name in peers.REQUIREMENTS
+        if not (arguments.no_peers or arguments.alone) and peers.install(name)
+    ]
     tools = ["Headwater"] if arguments.alone else [*OURS, *others]
     with ExitStack() as stack:
         running = [

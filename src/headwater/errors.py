@@ -1,17 +1,23 @@
 """The failures that Headwater reports to its users. Their messages never hold a secret."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 FieldPath = tuple[str | int, ...]
 
 
+def without_passwords(text: str) -> str:
+    """For messages that repeat what was typed, which may be a URL in the wrong place."""
+    return re.sub(r"(:/+[^\s:/@]*):\S+@", r"\1:***@", text)
+
+
 class HeadwaterError(Exception):
     """The work failed. `path` leads to the part of the definition that is at fault."""
 
     def __init__(self, message: str, *, path: FieldPath = ()) -> None:
-        super().__init__(message)
-        self.message = message
+        self.message = without_passwords(message)
+        super().__init__(self.message)
         self.path = path
         self.run_id: str | None = None
         """The run that failed, if one had started."""

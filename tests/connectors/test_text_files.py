@@ -178,3 +178,9 @@ def test_appending_keeps_the_file_s_delimiter_and_refuses_another_encoding(file,
 
     with pytest.raises(HeadwaterError, match="is not UTF-8"):
         copy(csv("id\n2\n"), file("wide.csv", "id\n1\n".encode("utf-16")))
+
+
+def test_an_empty_text_stays_one_unless_the_file_quotes_everything(file):
+    assert read(file("t.csv", 'a,v\n1,""\n2,5\n'))["v"].to_pylist() == ["", "5"]
+    assert read(file("t.jsonl", '{"v": ""}\n{"v": "2026-01-02"}'))["v"].to_pylist() == ["", "2026-01-02"]
+    assert read(file("t.csv", '"a","v"\n"1",""\n"2","5"\n'))["v"].to_pylist() == [None, 5]

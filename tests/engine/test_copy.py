@@ -351,6 +351,8 @@ def test_a_file_is_appended_to_or_replaced(csv, suffix):
         (["a.csv", "b.csv"], {"mode": "apend"}, 'Did you mean "append"'),
         (["a.csv", "b.csv"], {"cursor": "id", "mode": "replace"}, "an incremental load cannot replace"),
         (["a.csv", "b.csv"], {"cursor": "id", "lookback": "5"}, "needs mode upsert or ignore"),
+        (["sqlite:///a.db", "sqlite:///b.db"], {"table": ["eu.t", "us.T"]}, "would both go into T"),
+        (["a.csv", "absent/"], {}, "no folder absent/"),
         (["a.csv", "b.db"], {}, "such as sqlite:///b.db"),
         (["a.csv", "warehouse"], {}, 'no connection "warehouse"'),
         (["a.csv", "oracle://host/db"], {}, 'unknown URL scheme "oracle"'),
@@ -359,3 +361,62 @@ def test_a_file_is_appended_to_or_replaced(csv, suffix):
 def test_wrong_usage_is_refused_before_anything_runs(arguments, options, message):
     with pytest.raises(DefinitionError, match=message):
         copy(*arguments, **options)
+
+
+def test_a_target_file_has_options_of_its_own(sqlite, csv):
+    Path("out").mkdir()
+    copy(csv("a,b\n1,2\n"), "semi.csv", to_delimiter=";")
+    copy("semi.csv", sqlite.url)
+    copy(sqlite.url, "out", table="semi", format="jsonl")
+
+    assert (Path("semi.csv").read_text(), Path("out/semi.jsonl").read_text()) == (
+        "a;b\n1;2\n",
+        '{"a":1,"b":2}\n',
+    )
+
+
+@on(*SERVERS)
+def test_a_copy_never_waits_for_its_own_locks(database):
+    database.execute("CREATE TABLE t (id int); INSERT INTO t VALUES (1), (9)")
+
+    copy(database.url, database.url, table="t", mode="replace", split="id", truncate=not database.is_mysql)
+
+    assert database.rows("t") == [(1,), (9,)]
+
+
+@on(*SERVERS, "sqlite")
+def test_a_table_that_refers_to_itself_is_replaced_with_dirty_rows_set_aside(database, csv):
+    database.execute(
+        "CREATE TABLE staff (id int PRIMARY KEY CHECK (id > 0), boss int, FOREIGN KEY (boss) REFERENCES staff (id))"
+    )
+
+    for _ in range(2):
+        copy(csv("id,boss\n1,\n2,1\n0,1\n2,\n"), database.url, to="staff", mode="replace", max_dirty=2)
+
+    assert database.rows("staff") == [(1, None), (2, 1)]
+
+
+@on("postgresql")
+def test_replace_spares_tables_that_inherit_but_takes_partitions(database, csv):
+    database.execute("""
+        CREATE TABLE parent (id int); CREATE TABLE child () INHERITS (parent);
+        CREATE TABLE whole (id int) PARTITION BY RANGE (id); CREATE TABLE part PARTITION OF whole DEFAULT; INSERT INTO whole VALUES (9)""")
+
+    with pytest.raises(BuildError, match='would also change table "child"'):
+        copy(csv("id\n1\n"), database.url, to="parent", mode="replace")
+    copy(csv("id\n1\n"), database.url, to="whole", mode="replace")
+
+    assert database.rows("part") == [(1,)]
+
+
+@pytest.mark.parametrize("spelling", ["2026-01-01T08:00:00", "2026-01-01 08:00:00.000000"])
+def test_an_upsert_into_sqlite_never_misses_a_time_that_is_spelt_another_way(sqlite, csv, spelling):
+    sqlite.execute(f"CREATE TABLE t (seen DATETIME PRIMARY KEY); INSERT INTO t VALUES ('{spelling}')")
+    rows = csv("seen\n2026-01-01 08:00:00\n2026-01-01 08:00:00.5\n")
+
+    with pytest.raises(BuildError, match="would spell another way"):
+        copy(rows, sqlite.url, to="t", mode="upsert")
+    for mode in ("replace", "upsert"):
+        copy(rows, sqlite.url, to="t", mode=mode)
+
+    assert len(sqlite.rows("t")) == 2

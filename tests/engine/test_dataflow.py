@@ -311,3 +311,31 @@ def test_a_failure_of_lineage_does_not_fail_the_run(duck, flow, monkeypatch):
         "UNAVAILABLE",
         ["t"],
     )
+
+
+@pytest.mark.parametrize(
+    ("token", "kind", "text"),
+    [
+        ("1.10", "text", "1.10"),
+        ("9007199254740993.0", "bigint", "9007199254740993"),
+        ("1.5", "'decimal(18,2)'", "1.50"),
+        ('{"n": 1}', "text", '{"n":1}'),
+        ('"2026-01-01T23:00:00-05:00"', "timestamp", "2026-01-02 04:00:00"),
+        ('"2026-01-01"', "date", "2026-01-01"),
+    ],
+)
+def test_a_json_field_is_read_from_its_own_characters(duck, flow, token, kind, text):
+    document = f'{{"note": "ref: \\"12345678901234567890", "rate": 1.2345678901234567e-05, "v": {token}}}'
+    duck.execute(f"UPDATE t SET doc = CASE id WHEN 1 THEN '{document}' WHEN 2 THEN '' END")
+
+    flow(duck, f"type: parse_json, column: doc, fields: {{v: {{path: $.v, type: {kind}}}}}")
+
+    assert duck.query("SELECT v::VARCHAR FROM result") == [(text,), (None,), (None,)]
+
+
+def test_text_beside_a_number_is_not_rounded_to_it(duck, flow):
+    flow(duck, "type: filter, where: \"id = '1.6' OR id IN ('0.9', '3')\"")
+    assert duck.query("SELECT id FROM result") == [(3,)]
+
+    with pytest.raises(BuildError, match='column "kind" is text, and is compared with a number'):
+        flow(duck, "type: filter, where: kind = 5")

@@ -114,3 +114,22 @@ def test_a_constraint_deferred_to_the_commit_fails_the_whole_load(database, csv)
         copy(csv("id\n1\n1\n"), database.url, to="t", max_dirty=5)
 
     assert database.rows("t") == []
+
+
+@pytest.mark.parametrize(
+    ("database", "native", "good", "bad"),
+    [
+        pytest.param("postgresql", "numeric(5,-2)", "100", "149", marks=pytest.mark.servers),
+        pytest.param("postgresql", '"char"', "h", "hello", marks=pytest.mark.servers),
+        pytest.param("mariadb", "set('a','b')", "a", "3", marks=pytest.mark.servers),
+        ("sqlite", "STRING", "a", "007"),
+        ("sqlite", "JSON", "12", "12345678901234567890123"),
+    ],
+    indirect=["database"],
+)
+def test_a_value_that_an_odd_type_would_change_is_dirty(database, csv, native, good, bad):
+    database.execute(f"CREATE TABLE t (v {native})")
+
+    run = copy(csv(f"v\n{good}\n{bad}\n"), database.url, to="t", max_dirty=1)
+
+    assert ([str(v) for (v,) in database.rows("t")], run.dirty_rows) == ([good], 1)

@@ -5,8 +5,11 @@ from pathlib import Path
 import pytest
 
 from headwater import BuildError, DirtyLimitExceeded, HeadwaterError, copy
+from headwater import run as run_workflow
+from headwater.connectors.statements import StateTable
 from headwater.engine.transfer import cursor
-from tests.databases import FILES, SERVERS, on
+from headwater.sql.dialects import SQLITE
+from tests.databases import DATABASES, FILES, SERVERS, on, params
 
 
 @pytest.mark.parametrize(
@@ -158,7 +161,7 @@ def test_more_ties_than_can_be_remembered_are_refused(sqlite, csv, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"cursor": "idd"}, BuildError, 'no column "idd" in the source. Did you mean "id"'),
+        ({"cursor": "idd"}, BuildError, 'no column "idd" in the columns to copy. Did you mean "id"'),
         ({"cursor": "ok"}, BuildError, "a cursor is a number, date or timestamp"),
         ({"cursor": "name"}, HeadwaterError, 'cursor "name": "a" is not a timestamp'),
         (
@@ -171,3 +174,88 @@ def test_more_ties_than_can_be_remembered_are_refused(sqlite, csv, monkeypatch):
 def test_a_cursor_that_cannot_work_is_refused(sqlite, csv, options, error, message):
     with pytest.raises(error, match=message):
         copy(csv("id,ok,name\n1,true,a\n"), sqlite.url, to="t", **options)
+
+
+@pytest.mark.parametrize("system", params((*DATABASES, "csv")))
+def test_after_a_replace_an_append_refuses_to_repeat_rows(system, new_database, file):
+    target = "out.csv" if system == "csv" else new_database(system).url
+    copy(file("t.csv", "id\n1\n"), target, cursor="id")
+    rows = file("t.csv", "id\n1\n2\n")
+    copy(rows, target, mode="replace")
+
+    with pytest.raises(BuildError, match="replaced since its last incremental load"):
+        copy(rows, target, cursor="id")
+    if system != "csv":
+        assert (
+            copy(file("t.csv", "id\n1\n2\n3\n"), target, cursor="id", mode="ignore", key="id").rows_written
+            == 1
+        )
+
+
+@pytest.mark.parametrize("bad", ["oops", "0"])
+def test_a_dirty_row_neither_moves_the_cursor_nor_counts_as_loaded(database, file, bad):
+    database.execute("CREATE TABLE t (id int, n int CHECK (n > 0))")
+    copy(file("t.csv", f"id,n\n1,5\n1,{bad}\n999,{bad}\n"), database.url, cursor="id", max_dirty=2)
+
+    copy(file("t.csv", "id,n\n1,5\n1,6\n2,7\n"), database.url, cursor="id")
+
+    assert database.rows("t", "n") == [(1, 5), (1, 6), (2, 7)]
+
+
+def test_a_tie_is_still_known_after_a_new_column_or_a_longer_scale(sqlite, file):
+    copy(file("t.csv", "id,v\n1,1.5\n"), sqlite.url, cursor="id")
+    copy("t.csv", "out.jsonl", cursor="id")
+    sqlite.execute("ALTER TABLE t ADD COLUMN note text")
+    file("t.csv", "id,v,note\n1,1.5,a\n2,1.25,b\n")
+
+    assert copy("t.csv", "out.jsonl", cursor="id").rows_written == 1
+    assert copy(file("t.csv", "id,v,note\n1,1.5,a\n"), sqlite.url, cursor="id").rows_written == 0
+
+
+@on(*SERVERS, "duckdb", fixture="source")
+def test_a_row_dated_before_all_time_is_still_loaded(source, sqlite):
+    source.execute("CREATE TABLE t (id int, seen date NOT NULL); INSERT INTO t VALUES (1, '2026-01-01')")
+    copy(source.url, sqlite.url, table="t", cursor="seen")
+    source.execute(
+        "SET sql_mode = ''; INSERT INTO t VALUES (2, '0000-00-00')"
+        if source.is_mysql
+        else "INSERT INTO t VALUES (2, '-infinity')"
+    )
+
+    assert [copy(source.url, sqlite.url, table="t", cursor="seen").rows_written for _ in range(2)] == [1, 0]
+
+
+def test_a_named_checkpoint_outlives_a_change_of_source(sqlite, file, workflow):
+    for name, content in (("a.csv", "id\n1\n"), ("b.csv", "id\n1\n2\n")):
+        file(name, content)
+        ends = f"source: {{connection: here, path: {name}}}, target: {{connection: db, table: t}}"
+        run_workflow(
+            workflow(
+                sqlite, f"steps: [{{name: s, type: copy, {ends}, incremental: {{cursor: id, name: daily}}}}]"
+            )
+        )
+
+    assert sqlite.rows("t") == [(1,), (2,)]
+
+
+def test_a_writer_whose_checkpoint_has_moved_meanwhile_cannot_commit(sqlite):
+    connection = sqlite.connect()
+
+    def state():
+        return StateTable(
+            "state",
+            "t",
+            SQLITE,
+            lambda sql: connection.execute(sql).fetchall(),
+            lambda sql: connection.execute(sql).rowcount,
+        )
+
+    state().create()
+    state().write({"c": "first"})
+    stale, fresh = state(), state()
+    assert stale.read("c") == fresh.read("c") == "first"
+    fresh.write({"c": "second"})
+
+    with pytest.raises(HeadwaterError, match="another run moved"):
+        stale.write({"c": "third"})
+    connection.close()

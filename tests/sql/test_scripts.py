@@ -45,7 +45,10 @@ AWKWARD = st.text("'\"`\\$;{}x-/*#\n[]E", max_size=20)
                 "SELECT 1",
             ],
         ),
-        (MYSQL, ["SELECT 'a\\';', `b;` # ;\n, 1--1", "/*!40101 SET x = 1 */"]),
+        (
+            MYSQL,
+            ["SELECT 'a\\';', `b;` # ;\n, 1--1", "/*!40101 SET x = 1 */", "BEGIN NOT ATOMIC SELECT 1; END"],
+        ),
         (
             MYSQL,
             [
@@ -105,6 +108,7 @@ def test_a_value_takes_the_form_that_its_place_needs(sql, value, dialect, result
     ("sql", "value"),
     [
         ("t_${v}", "1; DROP"),
+        ("x not in ( ${v})", []),
         ('"${v}"', 'a"'),
         ("DO $$ ${v} $$", "$$"),
         ("$$ ${v}$$", "$"),

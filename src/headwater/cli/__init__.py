@@ -7,7 +7,7 @@ import signal
 import sys
 from contextlib import suppress
 
-from headwater.errors import DefinitionError, HeadwaterError
+from headwater.errors import DefinitionError, HeadwaterError, without_passwords
 
 INTERRUPTED = 130
 
@@ -32,12 +32,15 @@ def _run(arguments: list[str], *, debug: bool) -> int:
     from headwater.cli.app import app
 
     try:
-        app(arguments, prog_name="headwater", obj={"debug": debug})
-    except SystemExit as end:
-        return int(end.code or 0)
+        return int(app(arguments, prog_name="headwater", obj={"debug": debug}, standalone_mode=False) or 0)
     except KeyboardInterrupt:
         return INTERRUPTED
     except Exception as error:
+        if hasattr(error, "show"):
+            # Typer's own, about usage.
+            error.show(usage := io.StringIO())
+            sys.stderr.write(without_passwords(usage.getvalue()))
+            return 2
         if debug:
             raise
         known = isinstance(error, HeadwaterError | OSError)
@@ -45,4 +48,3 @@ def _run(arguments: list[str], *, debug: bool) -> int:
         with suppress(OSError):
             sys.stderr.write(f"error: {message}\n")
         return 2 if isinstance(error, DefinitionError) else 1
-    return 0

@@ -61,6 +61,8 @@ def copy(
         str | None, Option(metavar="NAME", help="Of a source file. By default UTF-8.")
     ] = None,
     skip_lines: Annotated[int, Option(metavar="N", help="Lines above the header of a CSV source.")] = 0,
+    to_format: Annotated[str | None, Option(metavar="FORMAT", help="Of the target file.")] = None,
+    to_delimiter: Annotated[str | None, Option(metavar="CHAR", help="Of the target file.")] = None,
     events: Events = None,
     as_json: Json = False,
 ) -> None:
@@ -95,6 +97,8 @@ def copy(
         header=header,
         encoding=encoding,
         skip_lines=skip_lines,
+        to_format=to_format,
+        to_delimiter=to_delimiter,
     )
     with open_workspace() as workspace:
         request = RunRequest(*copy_task(workspace, source, target, options), events=events)

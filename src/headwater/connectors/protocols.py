@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 BATCH_BYTES = 2 << 20
 """About how large a reader lets a batch grow."""
+REPLACED = "replaced"
+"""What a table's checkpoints become when its rows are replaced."""
 
 
 class DatasetName(NamedTuple):

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from itertools import pairwise
 from typing import Any
 
-from headwater.connectors.protocols import Load, ReadRequest, Refused
+from headwater.connectors.protocols import REPLACED, Load, ReadRequest, Refused
 from headwater.errors import BuildError, HeadwaterError, suggestion
 from headwater.spec.endpoints import Endpoint, Source
 from headwater.sql.dialects import Dialect
@@ -45,7 +46,10 @@ def conditions(request: ReadRequest, columns: Sequence[Column], dialect: Dialect
     column = columns[request.since.column]
     name = dialect.quote(column.name)
     reached = f"{name} >= {dialect.literal(request.since.value)}"
-    return [f"({reached} OR {name} IS NULL)" if column.nullable else reached]
+    if isinstance(request.since.value, date):
+        # Minus infinity and zero dates count as NULL.
+        reached += f" OR {name} < {dialect.literal(date.min)}"
+    return [f"({reached}{f' OR {name} IS NULL' * column.nullable})"]
 
 
 def where(parts: Sequence[str]) -> str:
@@ -169,8 +173,8 @@ def insert_from(
 def refuse_cascade(name: str, children: Sequence[Sequence[Any]]) -> None:
     if children:
         raise BuildError(
-            f'replacing the rows of {name} would also change table "{children[0][0]}", whose foreign key '
-            "cascades; use mode upsert",
+            f'replacing the rows of {name} would also change table "{children[0][0]}", which inherits '
+            "from it or has a foreign key that cascades; use mode upsert",
             path=("mode",),
         )
 
@@ -205,6 +209,13 @@ class StateTable:
     def forget(self) -> None:
         """Drop the checkpoints of an earlier table of this name."""
         self._change(f"DELETE FROM {self._relation} WHERE target = {self._target}")
+
+    def outdate(self) -> None:
+        """The table's rows are being replaced, so its checkpoints no longer say what it holds."""
+        self._change(
+            f"UPDATE {self._relation} SET epoch = epoch + 1, state = '{REPLACED}' "
+            f"WHERE target = {self._target}"
+        )
 
     def _row(self, name: str) -> str:
         return f"target = {self._target} AND name = {self._dialect.string(name)}"

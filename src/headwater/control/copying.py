@@ -45,6 +45,8 @@ class CopyOptions:
     header: bool = True
     encoding: str | None = None
     skip_lines: int = 0
+    to_format: str | None = None
+    to_delimiter: str | None = None
 
 
 def copy_task(
@@ -65,15 +67,24 @@ def copy_task(
         )
     if target_file and options.to:
         raise DefinitionError("the target is a file, so it takes no --to")
+    if any(is_url(name) for name in (*tables, options.to or "")):
+        raise DefinitionError("--table and --to take the name of a table, not a URL")
     if options.lookback and not options.cursor:
         raise DefinitionError("--lookback goes with --cursor")
 
     steps: list[dict[str, Any]] = []
+    targets: set[str] = set()
     names: Sequence[str | None] = tables or [None]
     for name in [source_file] if source_file else names:
         from_file, to_file = isinstance(reading, FilesConnection), isinstance(writing, FilesConnection)
+        suffix = options.to_format or (not from_file and options.format) or "csv"
         origin = {"path" if from_file else "table": name} if name else {"query": options.query}
-        to = target_file or options.to or _default_target(name, from_file=from_file, to_file=to_file)
+        to = target_file or options.to or _default_target(name, from_file, suffix if to_file else None)
+        if to.casefold() in targets:
+            raise DefinitionError(
+                f"two of the tables would both go into {to}; copy them one by one, with --to"
+            )
+        targets.add(to.casefold())
         step = _step(origin, {"path" if to_file else "table": to}, options)
         steps.append({**step, "name": _step_name(to, [earlier["name"] for earlier in steps])})
     # One after another, in the order given, so that a parent table can come before its child.
@@ -98,6 +109,7 @@ def _step(origin: dict[str, Any], destination: dict[str, Any], options: CopyOpti
     source = {"connection": "source", **origin, **given("encoding", "skip_lines")}
     target = {"connection": "target", **destination, **given("mode", "rename", "match", "truncate")}
     (source if "path" in origin else target).update(given("format", "delimiter", "header"))
+    target |= {name.removeprefix("to_"): value for name, value in given("to_format", "to_delimiter").items()}
     target["key"] = _listed(options.key)
     if options.columns:
         source["columns"] = _listed(options.columns)
@@ -126,15 +138,15 @@ def _literal(value: Any) -> Any:
     return placeholders.escape(value) if isinstance(value, str) else value
 
 
-def _default_target(source: str | None, *, from_file: bool, to_file: bool) -> str:
+def _default_target(source: str | None, from_file: bool, suffix: str | None) -> str:
     if source is None:
         raise DefinitionError("name the target of a query with --to")
     try:
         name = Path(source).stem if from_file else split_table_name(source)[-1]
     except BuildError as error:
         raise DefinitionError(error.message) from None
-    if to_file:
-        return f"{name}.csv"
+    if suffix:
+        return f"{name}.{suffix}"
     return name if re.fullmatch(r"\w+", name) else '"' + name.replace('"', '""') + '"'
 
 
@@ -156,7 +168,7 @@ def _connection(
         raise DefinitionError(f"the {role} is not a URL such as postgresql://user:password@host/database")
     if scheme := _DATABASE_FILES.get(path.suffix.lower()):
         raise DefinitionError(f"give a database file as a URL, such as {scheme}:///{text}")
-    named_format = options.format is not None and "." in text
+    named_format = (options.format or options.to_format) is not None and "." in text
     if (
         not isinstance(place, str)
         or "/" in text
@@ -165,12 +177,19 @@ def _connection(
         or path.is_file()
     ):
         resolved = path.resolve()
+        if text.endswith("/") and not resolved.is_dir():
+            raise DefinitionError(f"no folder {text}")
         if resolved.is_dir():
             return _defined(role, type="files", root=str(resolved)), None
         return _defined(role, type="files", root=str(resolved.parent)), resolved.name
     from headwater.control.lifecycle import find_connection
 
-    return find_connection(workspace, text), None
+    try:
+        return find_connection(workspace, text), None
+    except DefinitionError:
+        if not path.is_dir():
+            raise
+    return _defined(role, type="files", root=str(path.resolve())), None
 
 
 def _defined(role: str, **fields: str) -> Connection:

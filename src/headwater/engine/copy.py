@@ -11,6 +11,7 @@ from headwater.engine.transfer.mapping import map_columns
 from headwater.engine.transfer.moving import Transfer
 from headwater.errors import within
 from headwater.lineage.relations import write
+from headwater.spec.endpoints import Target
 from headwater.spec.workflows import Copy
 
 
@@ -23,7 +24,7 @@ def run_copy(copy: Copy, context: StepContext) -> None:
             source = stack.enter_context(open_source(spec, context))
             relation = tracer.source(spec, source.reader)
         with within("target"):
-            writer = stack.enter_context(open_target(copy.target, context))
+            writer = stack.enter_context(open_target(_without_self_lock(copy, context), context))
             if not source.names and copy.target.mode != "replace":
                 # An empty JSON Lines file does not even name its columns.
                 return
@@ -43,3 +44,14 @@ def run_copy(copy: Copy, context: StepContext) -> None:
             connection = context.connections[spec.connection]
             origin = table_id(dataset) if dataset else f"{connection.instance()} {spec.query}"
             transfer.run_incremental(copy.incremental, origin)
+
+
+def _without_self_lock(copy: Copy, context: StepContext) -> Target:
+    """TRUNCATE would lock out a source that reads the target, even by a view, and both would hang."""
+    source, target = (context.connections[end.connection] for end in (copy.source, copy.target))
+    if not (copy.target.truncate and target.type == "postgresql" and source.instance() == target.instance()):
+        return copy.target
+    context.observer.log(
+        "INFO", "the source is in the target's database, so its rows are deleted, not truncated"
+    )
+    return copy.target.model_copy(update={"truncate": False})

@@ -127,3 +127,5 @@ class Incremental(Model):
     """A source column that grows: a number, date or timestamp."""
     lookback: Late[Annotated[str, AfterValidator(_lookback)] | None] = None
     """How far before the last cursor to read again, for transactions that commit late."""
+    name: Annotated[str | None, Field(max_length=100)] = None
+    """Names the checkpoint, which otherwise starts afresh when the source's address or query changes."""

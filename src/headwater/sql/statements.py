@@ -46,6 +46,8 @@ def _groups(code: list[Token]) -> Iterator[list[Token]]:
             start, parentheses, blocks, routine = index + 1, 0, 0, None
         elif word in ("(", ")"):
             parentheses += 1 if word == "(" else -1
+        elif routine is None and index == start and words[index : index + 3] == ["BEGIN", "NOT", "ATOMIC"]:
+            routine, blocks = True, 1
         elif routine is None and words[start] == "CREATE" and word in _ROUTINES | _NOT_ROUTINES:
             routine = word in _ROUTINES
         elif routine and before != "." and parentheses == 0:

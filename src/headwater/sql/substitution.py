@@ -9,6 +9,8 @@ from headwater.spec.parameters import Value, as_text
 from headwater.sql.dialects import Dialect, escape_text
 from headwater.sql.lexer import Part, Token, tokens
 
+_NOT_IN = re.compile(r"\bNOT\s+IN\s*\(\s*$", re.IGNORECASE)
+
 
 def substitute(sql: str, values: Mapping[str, Value], dialect: Dialect) -> str:
     """Standing alone, `${x}` is a typed literal; in a string, escaped text; in a name, word characters."""
@@ -22,6 +24,12 @@ def substitute(sql: str, values: Mapping[str, Value], dialect: Dialect) -> str:
             pieces.append(token.text)
         else:
             neighbours = [other.text for other in all_tokens[max(index - 1, 0) : index + 2]]
+            if values.get(placeholders.sole_name(token.text) or "") == [] and _NOT_IN.search(
+                "".join(pieces[-8:])
+            ):
+                raise BuildError(
+                    f"{token.text} is an empty list, and NOT IN (NULL) would match no row at all"
+                )
             pieces.append(_substituted(token, values, dialect, "." in neighbours, last_word))
         if token.part is Part.WORD and token.text.upper() not in ("LANGUAGE", "PLPGSQL"):
             last_word = token.text.upper()

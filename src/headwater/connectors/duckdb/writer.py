@@ -46,14 +46,17 @@ class DuckDbWriter:
     def begin(self, load: Load) -> None:
         run, relation = self._client.execute, self._located.relation
         self._load = load
+        has_state = statements.STATE_TABLE in catalog.table_names(self._client, self._located.schema)
         if not self.existing:
             run(statements.create_table(relation, self._design, DUCKDB))
             for comment in statements.comments(relation, self._design, DUCKDB):
                 run(comment)
-            if statements.STATE_TABLE in catalog.table_names(self._client, self._located.schema):
+            if has_state:
                 self._state.forget()
         elif load.mode == "replace":
             run(f"DELETE FROM {relation}")
+            if has_state:
+                self._state.outdate()
 
     def screen(self, values: pa.Array, column: Column) -> Mapping[int, str]:
         return {}

@@ -100,6 +100,7 @@ class FileWriter:
         return self._draft.checkpoints().get(name)
 
     def begin(self, load: Load) -> None:
+        self._replaces = load.mode == "replace"
         self._sink.begin(self._draft.file, load.columns)
 
     def screen(self, values: pa.Array, column: Column) -> Mapping[int, str]:
@@ -115,4 +116,4 @@ class FileWriter:
 
     def commit(self, checkpoints: Mapping[str, str]) -> None:
         self._sink.finish()
-        self._draft.publish(checkpoints)
+        self._draft.publish(checkpoints, replaces=self._replaces)

@@ -18,7 +18,6 @@ from headwater.connectors.files.text_files import append_to, numbered
 from headwater.connectors.protocols import Batch, DirtyRow, ReadRequest
 from headwater.connectors.values.arrays import flat, joined, present
 from headwater.connectors.values.text import lines, to_text
-from headwater.errors import BuildError
 from headwater.spec.endpoints import Source, Target
 from headwater.sql.tables import Column, Table
 from headwater.sql.types import TEXT, LogicalType
@@ -33,7 +32,11 @@ class CsvSource:
         self.names = self._layout.names
 
     def describe(self, expected: Mapping[int, LogicalType]) -> Table:
-        unknown = {position: Evidence() for position in range(len(self.names)) if position not in expected}
+        unknown = {
+            position: Evidence(quotes_all=self._layout.quotes_all)
+            for position in range(len(self.names))
+            if position not in expected
+        }
         for chunk in self._chunks() if unknown else ():
             self._check()
             table, _ = self._parse(chunk)
@@ -120,12 +123,11 @@ class CsvSink:
         self._header = target.header and not extends
         self._delimiter = target.delimiter or ("\t" if path.suffix.lower() in (".tsv", ".tab") else ",")
         self.existing: Table | None = None
-        if extends and target.header:
-            layout = find_layout(path, target.delimiter, header=True)
+        if extends:
+            layout = find_layout(path, target.delimiter, target.header)
             self._delimiter = layout.delimiter.decode()
-            self.existing = Table(tuple(Column(name, TEXT, untyped=True) for name in layout.names))
-        elif extends and target.delimiter is None:
-            raise BuildError(f"to append to {path.name}, which has no header, name its delimiter")
+            if target.header:
+                self.existing = Table(tuple(Column(name, TEXT, untyped=True) for name in layout.names))
 
     def design(self, source: Table) -> Table:
         return Table(tuple(Column(column.name, column.type) for column in source.columns))

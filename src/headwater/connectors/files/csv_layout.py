@@ -21,6 +21,7 @@ class Layout:
     """Where the rows begin, in the file's text as UTF-8."""
     first_line: int
     estimated_rows: int
+    quotes_all: bool
 
 
 def find_layout(
@@ -50,14 +51,19 @@ def find_layout(
         raise BuildError(f"{path.name}, line {line}: a quote is opened and never closed")
     cells = csv_records.fields(first.text, mark)
     size = path.stat().st_size * count_lines(head) // len(head)
+    quotes_all = all(cell.startswith(b'"') for cell in cells)
     if not header:
-        return Layout(mark, tuple(f"column_{n + 1}" for n in range(len(cells))), above.end(), line, size)
+        return Layout(
+            mark, tuple(f"column_{n + 1}" for n in range(len(cells))), above.end(), line, size, quotes_all
+        )
     check_utf8(first.text, path, line)
     names = [_name(cell) for cell in cells]
     if not skip_lines:
         _refuse_title(names, body, [given] if given else [d.encode() for d in DELIMITERS], path, line)
     filled = tuple(name or f"column_{n + 1}" for n, name in enumerate(names))
-    return Layout(mark, filled, above.end() + first.end, line + count_lines(body[: first.end]), size)
+    return Layout(
+        mark, filled, above.end() + first.end, line + count_lines(body[: first.end]), size, quotes_all
+    )
 
 
 def _name(cell: bytes) -> str:

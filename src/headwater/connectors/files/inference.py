@@ -37,7 +37,8 @@ _PRECISIONS = (15, 38)
 class Evidence:
     """What the values of one column have shown so far."""
 
-    def __init__(self, ladders: list[list[Reading]] = LADDERS) -> None:
+    def __init__(self, ladders: list[list[Reading]] = LADDERS, *, quotes_all: bool = False) -> None:
+        self._quotes_all = quotes_all
         self._ladders = ladders
         self._readings: list[Reading] | None = None
         self._whole_digits = self._scale = self._significant = 0
@@ -49,7 +50,7 @@ class Evidence:
         values = _trimmed(text.drop_null())
         filled = values.filter(pc.not_equal(values, ""))
         self._has_null |= text.null_count > 0
-        self._has_empty |= len(filled) < len(values)
+        self._has_empty |= pc.equal(text, "").true_count > 0
         if not len(filled):
             return
         if self._readings is None:
@@ -74,8 +75,8 @@ class Evidence:
 
     @property
     def type(self) -> LogicalType:
-        # A file that tells an empty text from NULL means something by it.
-        if not self._readings or (self._has_null and self._has_empty):
+        # An empty text is a text, unless the file has no other way to leave a cell empty.
+        if not self._readings or (self._has_empty and (self._has_null or not self._quotes_all)):
             return types.TEXT
         found = self._readings[0][0]
         if found.kind is Kind.DECIMAL:

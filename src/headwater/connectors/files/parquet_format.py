@@ -21,6 +21,8 @@ from headwater.sql.types import TEXT, Kind, LogicalType, parse_type
 
 # The number is the version of this tag's format.
 _TYPE_TAG = b"headwater.type.1"
+# A column with more distinct values than this soon stops paying for a dictionary.
+_DICTIONARY_BYTES = 128 << 10
 _ROW_GROUP_BYTES = 24 << 20
 
 
@@ -100,7 +102,12 @@ class ParquetSink:
 
     def begin(self, file: BinaryIO, columns: Sequence[Column]) -> None:
         self._names = [column.name for column in columns]
-        self._writer = pq.ParquetWriter(file, self._schema)
+        try:
+            self._writer = pq.ParquetWriter(file, self._schema, dictionary_pagesize_limit=_DICTIONARY_BYTES)
+        except pa.ArrowNotImplementedError as error:
+            raise BuildError(
+                f"Parquet cannot hold one of these columns; cast it in a query: {error}"
+            ) from None
         # Left to itself, it would write its footer when it is collected, into a file that is closed by then.
         self._writer.is_open = False
         if self.existing:

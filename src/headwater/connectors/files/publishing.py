@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from headwater.connectors.cancellation import Cancellation
+from headwater.connectors.protocols import REPLACED
 from headwater.errors import HeadwaterError
 
 _STATE_FORMAT = 1
@@ -47,7 +48,9 @@ class Draft:
         except (ValueError, LookupError, TypeError):
             raise HeadwaterError(f"{self._state_path} is damaged; delete it to load from the start") from None
 
-    def publish(self, checkpoints: Mapping[str, str]) -> None:
+    def publish(self, checkpoints: Mapping[str, str], *, replaces: bool) -> None:
+        if replaces:
+            checkpoints = dict.fromkeys(self.checkpoints(), REPLACED)
         self.file.flush()
         os.fsync(self.file.fileno())
         exists = self._path.exists()

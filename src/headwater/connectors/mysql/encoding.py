@@ -72,6 +72,12 @@ def altered(values: pa.Array, column: Column, *, mariadb: bool) -> dict[int, str
                 for choice in re.findall(r"'((?:[^']|'')*)'", native)
             ]
             changed = pc.and_(values.is_valid(), pc.invert(pc.is_in(values, pa.array(choices))))
+        case "set":
+            # A number would be taken as a mask of the members.
+            numbers = pc.match_substring_regex(values, r"^\d+$")
+            changed = pc.and_(
+                numbers, pc.invert(pc.is_in(values, pa.array(re.findall(r"'(\d+)'", native), pa.string())))
+            )
         case "year":
             changed = pc.and_(pc.greater(values, 0), pc.less(values, 100))
         case "json" if not mariadb:

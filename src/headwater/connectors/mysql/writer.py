@@ -28,6 +28,10 @@ _OPTIONS = " ENGINE = InnoDB ROW_FORMAT = DYNAMIC DEFAULT CHARSET = utf8mb4"
 _SQL_MODE = "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION"
 _UNKNOWN_ESCAPE = re.compile(rb"\\[fv]")
 _UNSAFE_FOR_BINLOG = 1592
+_CHILDREN = """
+SELECT DISTINCT constraint_schema, table_name FROM information_schema.referential_constraints
+WHERE unique_constraint_schema = %s AND referenced_table_name = %s
+"""
 _CASCADES = """
 SELECT table_name FROM information_schema.referential_constraints
 WHERE unique_constraint_schema = %s AND referenced_table_name = %s AND delete_rule IN ('CASCADE', 'SET NULL')
@@ -87,7 +91,15 @@ class MySqlWriter:
             statements.refuse_cascade(
                 located.relation, client.query(_CASCADES, (located.database, located.name))
             )
+            # Rows that refer to each other could be deleted only in the right order.
+            only_itself = client.query(_CHILDREN, (located.database, located.name)) == [
+                (located.database, located.name)
+            ]
+            client.execute(f"SET foreign_key_checks = {int(not only_itself)}")
             client.execute(f"DELETE FROM {self._relation}")
+            client.execute("SET foreign_key_checks = 1")
+            if self._has_state():
+                self._state.outdate()
 
     def _create(self) -> None:
         def suffix(column: Column) -> str:

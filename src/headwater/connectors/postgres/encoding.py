@@ -1,5 +1,6 @@
 """Between Arrow and the formats of COPY."""
 
+import re
 from collections.abc import Sequence
 
 import pgpq
@@ -9,6 +10,7 @@ import pyarrow.csv
 
 from headwater.connectors.postgres.client import Payload
 from headwater.connectors.postgres.types import JSONB, has_binary_encoding
+from headwater.connectors.statements import native_name
 from headwater.connectors.values.arrays import flat, from_hex, is_text, joined, positions, present
 from headwater.connectors.values.carriers import carrier
 from headwater.connectors.values.convert import convert
@@ -82,7 +84,12 @@ def encode(rows: pa.RecordBatch, columns: Sequence[Column], bases: Sequence[str]
     return Payload("text", [(to_tab_text(texts), len(rows))])
 
 
-def with_nul(values: pa.Array) -> dict[int, str]:
+def altered(values: pa.Array, column: Column) -> dict[int, str]:
+    """The values that PostgreSQL would round, or refuse without naming their column."""
+    if coarse := re.fullmatch(r"numeric\(\d+,-(\d+)\)", native_name(column)):
+        text = to_text(values, column.type)
+        whole = pc.match_substring_regex(text, f"^(0|NaN|.*0{{{coarse[1]}}})$")
+        return {at: f'"{text[at]}" would be rounded in {coarse[0]}' for at in positions(pc.invert(whole))}
     if not is_text(values) or not present(values, b"\0"):
         return {}
     cause = "holds the NUL character, which PostgreSQL cannot store in text"

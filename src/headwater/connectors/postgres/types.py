@@ -20,6 +20,8 @@ _LOGICAL = {
     "text": types.TEXT,
     "varchar": types.TEXT,
     "bpchar": types.TEXT,
+    "char": types.varchar(1),
+    "name": types.varchar(63),
     "bytea": types.BINARY,
     "date": types.DATE,
     "time": types.TIME,
@@ -54,7 +56,7 @@ class BinaryCopy:
 
 def has_binary_encoding(name: str) -> bool:
     """Whether pgpq's bytes for the carrier are the type's own. Binary COPY does not check that."""
-    return name in _LOGICAL and name not in ("interval", "uuid")
+    return name in _LOGICAL and name not in ("interval", "uuid", "char", "name")
 
 
 def logical_type(name: str, modifier: int) -> LogicalType:

@@ -32,6 +32,9 @@ SELECT conrelid::regclass::text FROM pg_constraint
 WHERE contype = 'f' AND confdeltype IN ('c', 'n', 'd') AND conrelid <> %(oid)s
   AND confrelid IN (SELECT %(oid)s::oid UNION SELECT relid FROM pg_partition_tree(%(oid)s::oid))
   AND conrelid NOT IN (SELECT relid FROM pg_partition_tree(%(oid)s::oid))
+UNION ALL
+SELECT relname::text FROM pg_inherits JOIN pg_class ON oid = inhrelid
+WHERE inhparent = %(oid)s AND NOT relispartition
 """
 _TRIGGERS = """
 SELECT 1 FROM pg_trigger WHERE NOT tgisinternal
@@ -91,12 +94,14 @@ class PostgresWriter:
         if load.mode == "replace" and self.existing:
             statements.refuse_cascade(relation, client.query(_CASCADES, {"oid": found.oid}))
             client.execute(f"TRUNCATE {relation}" if self._truncate else f"DELETE FROM {relation}")
-        if self._at_commit or load.mode in KEYED_MODES:
-            client.execute(f"SET LOCAL jit = off; {self._stage(_STAGE)}")
+            if self._has_state():
+                self._state.outdate()
+        if self._at_commit:
+            client.execute(f"CREATE TEMP TABLE {_STAGE} (LIKE {relation} INCLUDING ALL)")
+        elif load.mode in KEYED_MODES:
+            client.execute(f"CREATE TEMP TABLE {_STAGE} AS SELECT {self._names} FROM {relation} WITH NO DATA")
+            client.execute("SET LOCAL jit = off")
         client.execute("SAVEPOINT batch")
-
-    def _stage(self, name: str) -> str:
-        return f"CREATE TEMP TABLE {name} AS SELECT {self._names} FROM {self._located.relation} WITH NO DATA"
 
     def _create(self) -> catalog.Described:
         relation = self._located.relation
@@ -110,9 +115,9 @@ class PostgresWriter:
         return found
 
     def screen(self, values: pa.Array, column: Column) -> Mapping[int, str]:
-        from headwater.connectors.postgres.encoding import with_nul
+        from headwater.connectors.postgres.encoding import altered
 
-        return with_nul(values)
+        return altered(values, column)
 
     def encode(self, rows: pa.RecordBatch) -> Any:
         from headwater.connectors.postgres.encoding import encode

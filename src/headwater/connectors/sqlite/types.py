@@ -72,6 +72,11 @@ def keeps_text(declared: str) -> bool:
     return "INT" not in declared.upper() and bool(re.search("CHAR|CLOB|TEXT", declared.upper()))
 
 
+def makes_numbers(declared: str) -> bool:
+    """Whether a column turns text that looks like a number into one."""
+    return declared.upper() not in ("", "ANY", "BLOB") and not keeps_text(declared)
+
+
 def native_type(column: Column) -> tuple[str, LogicalType]:
     logical = column.type
     if logical == types.integer(64, unsigned=True):

@@ -12,10 +12,16 @@ from headwater.connectors import statements
 from headwater.connectors.protocols import Load, Refused
 from headwater.connectors.sqlite import catalog
 from headwater.connectors.sqlite.client import Client
-from headwater.connectors.sqlite.types import DOUBLE_DIGITS, keeps_text, logical_type, native_type
+from headwater.connectors.sqlite.types import (
+    DOUBLE_DIGITS,
+    keeps_text,
+    logical_type,
+    makes_numbers,
+    native_type,
+)
 from headwater.connectors.values.arrays import positions
 from headwater.connectors.values.text import to_text
-from headwater.errors import quoted
+from headwater.errors import BuildError, quoted
 from headwater.spec.endpoints import KEYED_MODES, Target
 from headwater.sql.dialects import SQLITE
 from headwater.sql.tables import Column, Table
@@ -23,6 +29,12 @@ from headwater.sql.types import Kind, LogicalType
 
 _STAGE = "temp._headwater_stage"
 _BOUND_AS_THEY_ARE = (Kind.BOOLEAN, Kind.INTEGER, Kind.FLOAT, Kind.BINARY)
+_SPELLINGS = {
+    Kind.DATE: "????-??-??",
+    Kind.TIME: "??:??:??{}",
+    Kind.TIMESTAMP: "????-??-?? ??:??:??{}",
+    Kind.TIMESTAMPTZ: "????-??-?? ??:??:??{}+00:00",
+}
 _ROWS_AT_A_TIME = 4096
 _CHILDREN = """
 SELECT m.name, k.on_delete FROM sqlite_master m JOIN pragma_foreign_key_list(m.name) k
@@ -59,9 +71,10 @@ class SqliteWriter:
     def begin(self, load: Load) -> None:
         run, relation = self._client.execute, self._located.relation
         self._load = load
+        has_state = statements.STATE_TABLE in catalog.table_names(self._client)
         if not self.existing:
             run(statements.create_table(relation, self._design, SQLITE))
-            if statements.STATE_TABLE in catalog.table_names(self._client):
+            if has_state:
                 self._state.forget()
         children = self._client.query(_CHILDREN, [self._located.name])
         if any(child == self._located.name for child, _ in children):
@@ -75,16 +88,43 @@ class SqliteWriter:
             ]
             statements.refuse_cascade(relation, others)
             run(f"DELETE FROM {relation}")
+            if has_state:
+                self._state.outdate()
         names = SQLITE.quote_all([column.name for column in load.columns])
         if load.mode in KEYED_MODES:
+            self._check_keys()
             run(f"CREATE TABLE {_STAGE} AS SELECT {names} FROM {relation} LIMIT 0")
             run(f"CREATE INDEX {_STAGE}_key ON _headwater_stage ({SQLITE.quote_all(list(load.key))})")
         # OR ABORT overrides a table's own ON CONFLICT IGNORE or REPLACE, which lose rows in silence.
         into = _STAGE if load.mode in KEYED_MODES else relation
         self._insert = f"INSERT OR ABORT INTO {into} ({names}) VALUES ({', '.join('?' * len(load.columns))})"
 
+    def _check_keys(self) -> None:
+        """Times are text here, so one that is spelt another way would not be found, and be added again."""
+        for column in self._load.columns:
+            if column.name in self._load.key and (spelling := _SPELLINGS.get(column.type.kind)):
+                name = SQLITE.quote(column.name)
+                whole, fraction = (
+                    spelling.format(""),
+                    spelling.format("." + "[0-9]" * (column.type.precision or 0)),
+                )
+                zero = spelling.format(".000000")
+                ours = f"{name} GLOB '{whole}' OR ({name} GLOB '{fraction}' AND {name} NOT GLOB '{zero}')"
+                for (key,) in self._client.query(
+                    f"SELECT {name} FROM {self._located.relation} WHERE NOT ({ours}) LIMIT 1"
+                ):
+                    raise BuildError(
+                        f'key column "{column.name}" holds {quoted(str(key))}, which Headwater would '
+                        "spell another way and so not find; use another key, or mode replace"
+                    )
+
     def screen(self, values: pa.Array, column: Column) -> Mapping[int, str]:
         declared = statements.native_name(column)
+        if column.type.kind in (Kind.TEXT, Kind.JSON) and makes_numbers(declared):
+            numeric = pc.match_substring_regex(values, r"^\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*$")
+            changed = pc.and_not(numeric, pc.match_substring_regex(values, r"^(0|-?[1-9]\d{0,17})$"))
+            cause = f"would become a number in a {declared} column; declare it TEXT"
+            return {at: f"{quoted(values[at].as_py())} {cause}" for at in positions(changed)}
         if (
             column.type.kind is not Kind.DECIMAL
             or keeps_text(declared)

@@ -16,6 +16,25 @@ CREATE OR REPLACE MACRO {name}(x) AS CASE
        ELSE regexp_matches(x::VARCHAR, '\.\d{{{scale}}}\d*[1-9]') END THEN {refusal}
   ELSE {cast}(x AS {type}) END
 """
+# DuckDB reads a number with a fraction as a double. For such a field, every number outside a string is
+# first put in quotes, by way of a marker that valid JSON cannot hold.
+_JSON_TEXT = r"""
+CREATE OR REPLACE MACRO json_text(document, path) AS json_extract_string(
+  CASE WHEN trim(document::VARCHAR) = '' THEN NULL
+       WHEN json_type(document, path) = 'DOUBLE' THEN replace(replace(
+         regexp_replace(document, '("(?:[^"\\]|\\.)*")|(-?\d[\d.eE+-]*)',
+                        '\1' || chr(1) || '\2' || chr(1), 'g'),
+         chr(1) || chr(1), ''), chr(1), '"')
+       ELSE document::VARCHAR END, path)
+"""
+# As in a copy: an offset moves a time to UTC, and a date has no time of day to lose.
+_TIMESTAMP_OF = r"""
+CREATE OR REPLACE MACRO timestamp_of(x) AS CASE
+  WHEN regexp_matches(x, ':\d\d(\.\d+)? ?[+-]\d') THEN timezone('UTC', x::TIMESTAMPTZ) ELSE x::TIMESTAMP END;
+CREATE OR REPLACE MACRO date_of(x) AS CASE
+  WHEN timestamp_of(x) <> timestamp_of(x)::DATE THEN error('"' || x || '" would lose its time of day in date')
+  ELSE timestamp_of(x)::DATE END
+"""
 
 
 class Casts:
@@ -42,6 +61,15 @@ class Casts:
             else f"error('\"' || x::VARCHAR || '\" would be rounded in {to}; use round()')",
         )
         return exp.Anonymous(this=name, expressions=[value])
+
+    def json_field(self, document: exp.Expr, path: str, to: str) -> exp.Expr:
+        """The value at a path, from the very characters that the document has for it."""
+        self.macros["json_text"] = _JSON_TEXT
+        text = exp.Anonymous(this="json_text", expressions=[document, exp.Literal.string(path)])
+        if to in ("TIMESTAMP", "DATE"):
+            self.macros["timestamp_of"] = _TIMESTAMP_OF
+            return exp.Anonymous(this=f"{to.lower()}_of", expressions=[text])
+        return text if to == "VARCHAR" else self.checked(text, to)
 
     def checked_in(self, tree: exp.Expr) -> exp.Expr:
         root = exp.Paren(this=tree)

@@ -11,9 +11,6 @@ from headwater.spec.nodes import Aggregate, Compute, Filter, Join, ParseJson, Se
 from headwater.sql.tables import find_name
 from headwater.sql.types import Kind, parse_type
 
-# DuckDB reads a JSON number with a fraction as a double, so one too long for that is put in quotes first.
-_LONG_NUMBER = r"([:,\[]\s*)(-?[\d.]{17,})"
-
 
 def _extended(scope: Scope, relation: str, added: Mapping[str, exp.Expr]) -> exp.Select:
     """All columns of the relation and some more; one that has a name already takes that column's place."""
@@ -70,8 +67,8 @@ def compile_join(node: Join, scope: Scope) -> exp.Query:
         keys = [scope.key(left, name).this for name in node.keys]
         for name in node.keys:
             one, other = scope.find(left, name).type, scope.find(right, name).type
-            if (one.kind is Kind.TEXT) != (other.kind is Kind.TEXT):
-                # DuckDB would cast the text, and match '4.6' with 5.
+            if one.kind is not other.kind and {one.kind, other.kind} & {Kind.TEXT, Kind.FLOAT}:
+                # DuckDB would round one side, and match '4.6' with 5.
                 raise BuildError(f'key "{name}" is {one} in {left} and {other} in {right}; cast one of them')
     return (
         exp.select("*")
@@ -82,7 +79,7 @@ def compile_join(node: Join, scope: Scope) -> exp.Query:
 
 @operator(ParseJson)
 def compile_parse_json(node: ParseJson, scope: Scope) -> exp.Query:
-    added = {}
+    added: dict[str, exp.Expr] = {}
     for name, field in node.fields.items():
         with within("column"):
             document: exp.Expr = scope.column(node.input, node.column)
@@ -92,14 +89,10 @@ def compile_parse_json(node: ParseJson, scope: Scope) -> exp.Query:
                 raise BuildError("give the decimal a size of up to 38 digits, such as decimal(18,2)")
             if not field.path.startswith("$"):
                 raise BuildError(f"a path starts with $, as in $.{field.path}")
-        if logical.kind is Kind.DECIMAL and (logical.precision or 0) > 15:
-            arguments = map(exp.Literal.string, (_LONG_NUMBER, r'\1"\2"', "g"))
-            document = exp.Anonymous(this="regexp_replace", expressions=[document, *arguments])
-        function = "json_extract" if logical.kind is Kind.JSON else "json_extract_string"
-        value: exp.Expr = exp.Anonymous(this=function, expressions=[document, exp.Literal.string(field.path)])
-        added[name] = (
-            value
-            if logical.kind in (Kind.TEXT, Kind.JSON)
-            else scope.casts.checked(value, scalar_type(logical))
-        )
+        if logical.kind is Kind.JSON:
+            added[name] = exp.Anonymous(
+                this="json_extract", expressions=[document, exp.Literal.string(field.path)]
+            )
+        else:
+            added[name] = scope.casts.json_field(document, field.path, scalar_type(logical))
     return _extended(scope, node.input, added)

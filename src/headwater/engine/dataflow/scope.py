@@ -1,5 +1,6 @@
 """What an operator compiles against: its inputs' columns, and users' expressions."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from importlib import import_module
 from typing import Any, TypeVar
@@ -15,6 +16,7 @@ from headwater.spec.parameters import Value
 from headwater.sql.dialects import DUCKDB
 from headwater.sql.substitution import substitute
 from headwater.sql.tables import Column, Table, column_position
+from headwater.sql.types import NUMBERS, Kind
 
 N = TypeVar("N", bound=Node)
 
@@ -75,7 +77,22 @@ class Scope:
         for column in tree.find_all(exp.Column):
             if not isinstance(column.parent, exp.Cast | exp.Is | exp.Count):
                 self._refuse_text(column)
+        for comparison in list(tree.find_all(exp.Predicate, exp.Coalesce, exp.Nullif)):
+            self._keep_from_rounding(list(comparison.iter_expressions()))
         return self.casts.checked_in(tree)
+
+    def _keep_from_rounding(self, operands: Sequence[exp.Expr]) -> None:
+        """Where text meets an integer, DuckDB casts the text unasked, and finds '4.6' equal to 5."""
+        kinds = {c.name.casefold(): c.type.kind for table in self._inputs.values() for c in table.columns}
+        columns = {o.name: kinds.get(o.name.casefold()) for o in operands if isinstance(o, exp.Column)}
+        if not any(o.is_number for o in operands) and not any(kind in NUMBERS for kind in columns.values()):
+            return
+        for name, kind in columns.items():
+            if kind is Kind.TEXT:
+                raise BuildError(f'column "{name}" is text, and is compared with a number; cast one of them')
+        for operand in operands:
+            if operand.is_string and re.fullmatch(r"\s*[+-]?[0-9.]+([eE][+-]?[0-9]+)?\s*", operand.name):
+                operand.replace(exp.paren(exp.Literal(this=operand.name.strip(), is_string=False)))
 
     def _refuse_text(self, column: exp.Column) -> None:
         if column.name.casefold() in self._as_text:

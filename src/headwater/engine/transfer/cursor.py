@@ -16,7 +16,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from headwater.connectors.protocols import Load, Since
+from headwater.connectors.protocols import REPLACED, Load, Since
 from headwater.connectors.values.arrays import is_text, joined, mapped, mask_of, null_where, positions
 from headwater.connectors.values.carriers import carrier
 from headwater.connectors.values.convert import convert
@@ -39,11 +39,22 @@ class Cursor:
         self._column = column
         self._load = load
         self._type = _compared_as(column)
-        state: dict[str, Any] = json.loads(checkpoint) if checkpoint else {"format": _FORMAT}
+        if checkpoint == REPLACED and load.mode == "append":
+            raise BuildError(
+                "the target's rows were replaced since its last incremental load, so an append would repeat "
+                "some; use mode upsert or ignore, or drop the target"
+            )
+        state: dict[str, Any] = (
+            json.loads(checkpoint) if checkpoint and checkpoint != REPLACED else {"format": _FORMAT}
+        )
         if state["format"] != _FORMAT:
             raise HeadwaterError("this load's checkpoint was written by a newer Headwater")
         self._last = self._greatest = self.values(pa.array([state.get("cursor")], pa.string()))[0].as_py()
         self.start = None if self._last is None else self._looking_back(spec.lookback)
+        # The columns of the last load's fingerprints, so that a new column does not make old rows look new.
+        loaded = [column.name for column in load.columns]
+        known = state.get("columns", ())
+        self._marked = known if known and set(known) <= set(loaded) else list(load.key) or loaded
         self._had = {group: Counter(_unpacked(state.get(group, ""))) for group in ("ties", "nulls")}
         self._kept = {group: bytearray(base64.b64decode(state.get(group, ""))) for group in self._had}
         if spec.lookback and isinstance(parse_lookback(spec.lookback), timedelta) != (
@@ -105,39 +116,44 @@ class Cursor:
             return None
         return pc.fill_null(pc.greater_equal(values, pa.scalar(self.start, values.type)), True)
 
-    def advance(self, values: pa.Array) -> None:
+    def unseen(self, rows: pa.RecordBatch, values: pa.Array) -> pa.Array | None:
+        """A mask of the rows that no earlier load appended; None for all."""
+        again = []
+        for group, mask in self._groups(values, self._last):
+            had = self._had[group]
+            marks = self._fingerprints(rows.filter(mask)) if had else []
+            for position, mark in zip(positions(mask), marks, strict=False):
+                if had[mark] > 0:
+                    had[mark] -= 1
+                    again.append(position)
+        return pc.invert(mask_of(rows.num_rows, again)) if again else None
+
+    def advance(self, rows: pa.RecordBatch, values: pa.Array) -> None:
+        """These rows were written. A dirty row moves nothing: its cursor may be what is wrong with it."""
         greatest = pc.max(values).as_py()
         if greatest is not None and (self._greatest is None or greatest > self._greatest):
             self._greatest = greatest
             self._kept["ties"].clear()
+        for group, mask in self._groups(values, self._greatest):
+            self._kept[group] += b"".join(self._fingerprints(rows.filter(mask)))
 
-    def unseen(self, rows: pa.RecordBatch, values: pa.Array) -> pa.Array | None:
-        """A mask of the rows that no earlier load appended; None for all. Call it after `advance`."""
+    def _groups(self, values: pa.Array, at: Any) -> list[tuple[str, pa.Array]]:
+        """The rows that a later append reads again, if this one ends `at` a value."""
         if self._load.mode != "append":
-            return None
-        again = []
-        groups: list[tuple[str, pa.Array, bool, bool]] = [("nulls", values.is_null(), True, True)]
-        for value in {self._last, self._greatest} - {None}:
-            tied = pc.equal(values, pa.scalar(value, values.type))
-            groups.append(("ties", tied, value == self._last, value == self._greatest))
-        for group, mask, read_before, read_again in groups:
-            had = self._had[group]
-            for position, mark in zip(positions(mask), self._fingerprints(rows.filter(mask)), strict=True):
-                if read_before and had[mark] > 0:
-                    had[mark] -= 1
-                    again.append(position)
-                elif read_again:
-                    self._kept[group] += mark
-        return pc.invert(mask_of(rows.num_rows, again)) if again else None
+            return []
+        return [("nulls", values.is_null()), ("ties", pc.equal(values, pa.scalar(at, values.type)))]
 
     def _fingerprints(self, rows: pa.RecordBatch) -> list[bytes]:
         if not rows.num_rows:
             return []
         parts: list[pa.Array | str] = []
-        for array, column in zip(rows.columns, self._load.columns, strict=True):
-            if column.name in self._load.key or not self._load.key:
-                text = escaped(to_text(array, column.type), {"\\": "\\\\", "\t": "\\t"})
-                parts += [pc.fill_null(text, "\\N"), "\t"]
+        logical = {column.name: column.type for column in self._load.columns}
+        for name in self._marked:
+            text = escaped(to_text(rows[name], logical[name]), {"\\": "\\\\", "\t": "\\t"})
+            if logical[name].kind is Kind.DECIMAL:
+                # The scale of a file's column can grow from one load to the next.
+                text = pc.replace_substring_regex(text, r"\.0*$|(\.\d*[1-9])0+$", r"\1")
+            parts += [pc.fill_null(text, "\\N"), "\t"]
         lines = joined(*parts).cast(pa.binary()).to_pylist()
         return [blake2b(line, digest_size=_FINGERPRINT_BYTES).digest() for line in lines]
 
@@ -149,7 +165,7 @@ class Cursor:
             )
         cursor = to_text(pa.array([self._greatest], carrier(self._type)), self._type)[0].as_py()
         marks = {group: base64.b64encode(kept).decode() for group, kept in self._kept.items()}
-        return json.dumps({"format": _FORMAT, "cursor": cursor, **marks})
+        return json.dumps({"format": _FORMAT, "cursor": cursor, "columns": self._marked, **marks})
 
 
 def _compared_as(column: Column) -> types.LogicalType:

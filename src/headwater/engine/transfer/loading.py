@@ -34,7 +34,9 @@ class Prepared:
     rows: pa.RecordBatch
     origins: Any
     """For each of `rows`, its position in `source`."""
-    payload: Any = None
+    payload: Any
+    cursor: Cursor | None
+    cursor_values: pa.Array | None
 
 
 class Loader:
@@ -62,13 +64,21 @@ class Loader:
 
         if cursor:
             keep(cursor[0].wanted(marks))
-            cursor[0].advance(marks)
         rows, found = self._converted(rows)
         faults = {int(origins[position]): fault for position, fault in sorted(found.items())}
         keep(pc.invert(mask_of(rows.num_rows, list(found))) if found else None)
         if cursor:
             keep(cursor[0].unseen(rows, marks))
-        return Prepared(batch, rows_before, faults, rows, origins, self._encode(rows))
+        return Prepared(
+            batch,
+            rows_before,
+            faults,
+            rows,
+            origins,
+            self._encode(rows),
+            cursor[0] if cursor else None,
+            marks,
+        )
 
     def _converted(self, rows: pa.RecordBatch) -> tuple[pa.RecordBatch, dict[int, Fault]]:
         faults: dict[int, Fault] = {}
@@ -119,7 +129,10 @@ class Loader:
         """What the target refuses is halved until the rows to blame stand alone."""
         count = prepared.rows.num_rows
         try:
-            return self._writer.write(prepared.payload) if count else 0
+            written = self._writer.write(prepared.payload) if count else 0
+            if prepared.cursor:
+                prepared.cursor.advance(prepared.rows, prepared.cursor_values)
+            return written
         except Refused as refusal:
             fault = (refusal.column, refusal.cause)
         if count == 1:
@@ -129,9 +142,15 @@ class Loader:
             return 0
         written = 0
         for half in (slice(count // 2), slice(count // 2, count)):
-            rows = prepared.rows[half]
+            rows, marks = prepared.rows[half], prepared.cursor_values and prepared.cursor_values[half]
             written += self._write(
-                replace(prepared, rows=rows, origins=prepared.origins[half], payload=self._encode(rows))
+                replace(
+                    prepared,
+                    rows=rows,
+                    origins=prepared.origins[half],
+                    payload=self._encode(rows),
+                    cursor_values=marks,
+                )
             )
         return written
 

@@ -45,14 +45,18 @@ class Transfer:
     count_read: Callable[[int, int], None]
 
     def run(self) -> None:
-        self._begin()
         reader, writer = self.source.reader, self.writer
         request = ReadRequest(self.mapping.positions, self.batch_rows, split=self.source.split)
         if isinstance(reader, WireReader) and isinstance(writer, WireWriter):
+            self._begin()
             wire_format = writer.wire_format()
-            if wire_format is not None and (streams := reader.wire_streams(request, wire_format)):
-                return self._commit(self._pass_through(streams, writer), {})
-        return self._commit(self._convert(request), {})
+            if wire_format is not None and (passed := reader.wire_streams(request, wire_format)):
+                return self._commit(self._pass_through(passed, writer), {})
+            return self._commit(self._convert(reader.streams(request)), {})
+        # A reader may need a moment's lock for its snapshot, on the very table that is to be written.
+        streams = reader.streams(request)
+        self._begin()
+        return self._commit(self._convert(streams), {})
 
     def run_incremental(self, spec: Incremental, origin: str) -> None:
         """`origin` tells this source from any other that feeds the same target."""
@@ -61,10 +65,11 @@ class Transfer:
         mapping = self.mapping
         with within("incremental"):
             place = column_position(
-                spec.cursor, [mapping.source.names[n] for n in mapping.positions], "the source"
+                spec.cursor, [mapping.source.names[n] for n in mapping.positions], "the columns to copy"
             )
             column = mapping.source.columns[mapping.positions[place]]
-            name = f"cursor {column.name[:100]} of {hashlib.sha256(origin.encode()).hexdigest()[:16]}"
+            source = spec.name or hashlib.sha256(origin.encode()).hexdigest()[:16]
+            name = f"cursor {column.name[:100]} of {source}"
             cursor = Cursor(spec, column, mapping.load, self.writer.checkpoint(name))
         self.context.observer.log(
             "INFO",
@@ -72,11 +77,12 @@ class Transfer:
             if cursor.start is None
             else f"reading from {column.name} = {cursor.start}",
         )
-        self._begin()
         request = ReadRequest(
             mapping.positions, self.batch_rows, cursor.since(mapping.positions[place]), self.source.split
         )
-        written = self._convert(request, (cursor, place))
+        streams = self.source.reader.streams(request)
+        self._begin()
+        written = self._convert(streams, (cursor, place))
         self._commit(written, {name: cursor.checkpoint()})
 
     def _begin(self) -> None:
@@ -94,7 +100,7 @@ class Transfer:
         columns = [self.mapping.source.columns[position] for position in self.mapping.positions]
         return Loader(columns, self.mapping.load, self.writer, table_id(self.writer.dataset), self.dirty)
 
-    def _convert(self, request: ReadRequest, cursor: tuple[Cursor, int] | None = None) -> int:
+    def _convert(self, streams: Sequence[Iterator[Batch]], cursor: tuple[Cursor, int] | None = None) -> int:
         loader, abort = self._loader(), self.source.cancellation.cancel
 
         def prepared(batches: Iterator[Batch]) -> Iterator[Prepared]:
@@ -106,7 +112,7 @@ class Transfer:
 
         written = 0
         with (
-            ahead(self.source.reader.streams(request), abort) as batches,
+            ahead(streams, abort) as batches,
             ahead([prepared(batches)], abort) as ready,
         ):
             for item in ready:
