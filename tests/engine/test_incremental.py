@@ -248,6 +248,7 @@ def test_a_writer_whose_checkpoint_has_moved_meanwhile_cannot_commit(sqlite):
             SQLITE,
             lambda sql: connection.execute(sql).fetchall(),
             lambda sql: connection.execute(sql).rowcount,
+            lambda: True,
         )
 
     state().create()

@@ -190,13 +190,20 @@ class StateTable:
     """
 
     def __init__(
-        self, relation: str, target: str, dialect: Dialect, query: Query, change: Callable[[str], int]
+        self,
+        relation: str,
+        target: str,
+        dialect: Dialect,
+        query: Query,
+        change: Callable[[str], int],
+        exists: Callable[[], bool],
     ) -> None:
         self._relation = relation
         self._target = dialect.string(target)
         self._dialect = dialect
         self._query = query
         self._change = change
+        self._exists = exists
         self._epochs: dict[str, int] = {}
 
     def create(self, value_type: str = "TEXT", options: str = "") -> None:
@@ -206,16 +213,15 @@ class StateTable:
             f"PRIMARY KEY (target, name)){options}"
         )
 
-    def forget(self) -> None:
-        """Drop the checkpoints of an earlier table of this name."""
-        self._change(f"DELETE FROM {self._relation} WHERE target = {self._target}")
-
-    def outdate(self) -> None:
-        """The table's rows are being replaced, so its checkpoints no longer say what it holds."""
-        self._change(
-            f"UPDATE {self._relation} SET epoch = epoch + 1, state = '{REPLACED}' "
-            f"WHERE target = {self._target}"
-        )
+    def begin(self, load: Load, *, is_new: bool) -> None:
+        """Checkpoints say what a table holds, which ends when it is made anew or its rows are replaced."""
+        if not (is_new or load.mode == "replace") or not self._exists():
+            return
+        own = f"WHERE target = {self._target}"
+        if is_new:
+            self._change(f"DELETE FROM {self._relation} {own}")
+        else:
+            self._change(f"UPDATE {self._relation} SET epoch = epoch + 1, state = '{REPLACED}' {own}")
 
     def _row(self, name: str) -> str:
         return f"target = {self._target} AND name = {self._dialect.string(name)}"

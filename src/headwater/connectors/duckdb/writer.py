@@ -33,7 +33,14 @@ class DuckDbWriter:
         self._located = located = catalog.locate(client, spec, name)
         self.dataset, self.existing = located.dataset, located.table
         state = located.beside(statements.STATE_TABLE)
-        self._state = statements.StateTable(state, located.name, DUCKDB, client.query, client.execute)
+        self._state = statements.StateTable(
+            state,
+            located.name,
+            DUCKDB,
+            client.query,
+            client.execute,
+            lambda: statements.STATE_TABLE in catalog.table_names(client, located.schema),
+        )
 
     def design(self, source: Table) -> Table:
         self._design = statements.designed(source, DUCKDB, partial(native_type, self._client))
@@ -46,17 +53,13 @@ class DuckDbWriter:
     def begin(self, load: Load) -> None:
         run, relation = self._client.execute, self._located.relation
         self._load = load
-        has_state = statements.STATE_TABLE in catalog.table_names(self._client, self._located.schema)
+        self._state.begin(load, is_new=not self.existing)
         if not self.existing:
             run(statements.create_table(relation, self._design, DUCKDB))
             for comment in statements.comments(relation, self._design, DUCKDB):
                 run(comment)
-            if has_state:
-                self._state.forget()
         elif load.mode == "replace":
             run(f"DELETE FROM {relation}")
-            if has_state:
-                self._state.outdate()
 
     def screen(self, values: pa.Array, column: Column) -> Mapping[int, str]:
         return {}

@@ -62,7 +62,9 @@ class MySqlWriter:
         )
         self._stage = MYSQL.quote(located.database, "_headwater_stage")
         state = MYSQL.quote(located.database, statements.STATE_TABLE)
-        self._state = statements.StateTable(state, located.name, MYSQL, client.query, client.execute)
+        self._state = statements.StateTable(
+            state, located.name, MYSQL, client.query, client.execute, self._has_state
+        )
         self._bulk = client.query("SELECT @@local_infile") == [(1,)]
 
     def _has_state(self) -> bool:
@@ -87,6 +89,7 @@ class MySqlWriter:
         if not self.existing:
             self._create()
         client.execute("START TRANSACTION")
+        self._state.begin(load, is_new=not self.existing)
         if self.existing and load.mode == "replace":
             statements.refuse_cascade(
                 located.relation, client.query(_CASCADES, (located.database, located.name))
@@ -98,8 +101,6 @@ class MySqlWriter:
             client.execute(f"SET foreign_key_checks = {int(not only_itself)}")
             client.execute(f"DELETE FROM {self._relation}")
             client.execute("SET foreign_key_checks = 1")
-            if self._has_state():
-                self._state.outdate()
 
     def _create(self) -> None:
         def suffix(column: Column) -> str:
@@ -113,8 +114,6 @@ class MySqlWriter:
         self._cleanup.callback(self._drop_unpublished)
         comment = f" COMMENT = {MYSQL.string((self._design.comment or '')[:2048])}"
         run(statements.create_table(self._relation, self._design, MYSQL, suffix) + _OPTIONS + comment)
-        if self._has_state():
-            self._state.forget()
 
     def _drop_unpublished(self) -> None:
         # While our lock is held, since the next writer uses the same name; and even after a cancel.

@@ -59,7 +59,7 @@ class PostgresWriter:
         self.existing = self._located.found.table if self._located.found else None
         self._state_relation = POSTGRES.quote(self._located.schema, statements.STATE_TABLE)
         self._state = statements.StateTable(
-            self._state_relation, self._located.name, POSTGRES, client.query, client.execute
+            self._state_relation, self._located.name, POSTGRES, client.query, client.execute, self._has_state
         )
 
     def _lock(self, function: str, relation: str) -> None:
@@ -85,6 +85,7 @@ class PostgresWriter:
         client, relation = self._client, self._located.relation
         client.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
         found = self._located.found or self._create()
+        self._state.begin(load, is_new=not self.existing)
         self._load, self._oid = load, found.oid
         self._names = POSTGRES.quote_all([column.name for column in load.columns])
         self._types = [found.types[found.table.names.index(column.name)] for column in load.columns]
@@ -94,8 +95,6 @@ class PostgresWriter:
         if load.mode == "replace" and self.existing:
             statements.refuse_cascade(relation, client.query(_CASCADES, {"oid": found.oid}))
             client.execute(f"TRUNCATE {relation}" if self._truncate else f"DELETE FROM {relation}")
-            if self._has_state():
-                self._state.outdate()
         if self._at_commit:
             client.execute(f"CREATE TEMP TABLE {_STAGE} (LIKE {relation} INCLUDING ALL)")
         elif load.mode in KEYED_MODES:
@@ -108,8 +107,6 @@ class PostgresWriter:
         self._client.execute(statements.create_table(relation, self._design, POSTGRES))
         for comment in statements.comments(relation, self._design, POSTGRES):
             self._client.execute(comment)
-        if self._has_state():
-            self._state.forget()
         found = catalog.locate(self._client, (self._located.schema, self._located.name)).found
         assert found is not None
         return found

@@ -57,7 +57,12 @@ class SqliteWriter:
                 self.existing, columns=tuple(map(_taking_anything, self.existing.columns))
             )
         self._state = statements.StateTable(
-            statements.STATE_TABLE, self._located.name, SQLITE, client.query, client.execute
+            statements.STATE_TABLE,
+            self._located.name,
+            SQLITE,
+            client.query,
+            client.execute,
+            lambda: statements.STATE_TABLE in catalog.table_names(client),
         )
 
     def design(self, source: Table) -> Table:
@@ -71,11 +76,9 @@ class SqliteWriter:
     def begin(self, load: Load) -> None:
         run, relation = self._client.execute, self._located.relation
         self._load = load
-        has_state = statements.STATE_TABLE in catalog.table_names(self._client)
+        self._state.begin(load, is_new=not self.existing)
         if not self.existing:
             run(statements.create_table(relation, self._design, SQLITE))
-            if has_state:
-                self._state.forget()
         children = self._client.query(_CHILDREN, [self._located.name])
         if any(child == self._located.name for child, _ in children):
             # A row may come before the row of the same table that it refers to.
@@ -88,8 +91,6 @@ class SqliteWriter:
             ]
             statements.refuse_cascade(relation, others)
             run(f"DELETE FROM {relation}")
-            if has_state:
-                self._state.outdate()
         names = SQLITE.quote_all([column.name for column in load.columns])
         if load.mode in KEYED_MODES:
             self._check_keys()
