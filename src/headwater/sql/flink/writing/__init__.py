@@ -1,0 +1,1 @@
+"""The generator, in layers: each class extends the one before it with one part of the grammar."""
