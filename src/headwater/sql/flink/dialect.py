@@ -1,5 +1,7 @@
 """Where Flink's semantics differ from sqlglot's defaults."""
 
+# ruff: noqa: RUF012
+
 from sqlglot.dialects.dialect import Dialect, NormalizationStrategy
 
 from headwater.sql.flink.reading.statements import FlinkParser

@@ -1,6 +1,9 @@
 """Flink's tokens."""
 
-from sqlglot.tokens import Tokenizer, TokenType
+# ruff: noqa: RUF012
+
+from sqlglot.tokenizer_core import TokenType
+from sqlglot.tokens import Tokenizer
 
 # Only words that shape a query are keywords. The rest, types included, are matched by their text
 # where the grammar expects them, which leaves them free to name columns.

@@ -1,10 +1,12 @@
 """Function calls, and the functions that have a grammar of their own."""
 
+# ruff: noqa: RUF012
+
 from collections.abc import Callable
 from typing import Any
 
 from sqlglot import exp
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from headwater.sql.flink import nodes
 from headwater.sql.flink.functions import OTHER_AGGREGATES, SIGNATURES
@@ -68,7 +70,8 @@ class CallParser(TypeParser):
         if self._next.token_type != TokenType.L_PAREN:
             if qualified or not optional_parens or not self._match_set(self.NO_PAREN_FUNCTIONS):
                 return None
-            return self.expression(self.NO_PAREN_FUNCTIONS[token.token_type](), token)
+            niladic: exp.Expr = self.NO_PAREN_FUNCTIONS[token.token_type]()
+            return self.expression(niladic, token)
         if not (self._at_name() if qualified else token.token_type in self.FUNC_TOKENS):
             return None
 

@@ -5,7 +5,7 @@ from typing import NoReturn, TypeVar
 
 from sqlglot import exp
 from sqlglot.parser import Parser
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 T = TypeVar("T")
 
@@ -109,7 +109,7 @@ class Cursor(Parser):
         if self._curr.token_type != TokenType.NUMBER or not self._curr.text.isdigit():
             self._fail("a whole number")
         self._advance()
-        return self.expression(exp.Literal.number(self._prev.text), self._prev)
+        return self.expression(exp.Literal(this=self._prev.text, is_string=False), self._prev)
 
     def _scalar(self) -> exp.Expr:
         return self._need(self._parse_disjunction(), "an expression")

@@ -1,8 +1,10 @@
 """Operators, literals and constructors."""
 
+# ruff: noqa: RUF012
+
 from sqlglot import exp
 from sqlglot.parser import IsPredicatePrecedence
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from headwater.sql.flink import nodes
 from headwater.sql.flink.reading.calls import CallParser

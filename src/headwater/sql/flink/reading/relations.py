@@ -1,9 +1,11 @@
 """What can stand in FROM: tables, table functions, joins, hints and MATCH_RECOGNIZE."""
 
+# ruff: noqa: RUF012
+
 from collections.abc import Collection
 
 from sqlglot import exp
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from headwater.sql.flink import nodes
 from headwater.sql.flink.functions import WINDOW_FUNCTIONS
@@ -101,6 +103,9 @@ class RelationParser(ExpressionParser):
             call = self._table_call(self._dotted_name())
             self._expect(")")
             return self.expression(exp.TableFromRows(this=call, alias=self._parse_table_alias()))
+        # sqlglot comes back here for whatever it finds inside the parentheses.
+        if self._word() in ("SELECT", "WITH") and self._prev.token_type == TokenType.L_PAREN:
+            return self._query()
         if self._word() == "(" or (self._word() == "VALUES" and not self._is_values_identifier()):
             source = self._parse_derived_table_values() or self._parse_select(table=True)
             source = self._need(source, "a query")
@@ -126,6 +131,10 @@ class RelationParser(ExpressionParser):
             self._add_hint(table).set("version", self._parse_version())
         table.set("sample", self._parse_table_sample())
         return table
+
+    def _parse_function_parameter(self) -> exp.Expr | None:
+        """One column of an alias."""
+        return self._name()
 
     def _parse_version(self) -> exp.Version | None:
         if not self._accept("FOR SYSTEM_TIME"):

@@ -3,17 +3,19 @@
 from collections.abc import Callable
 
 from sqlglot import exp
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from headwater.sql.flink import nodes
 from headwater.sql.flink.reading.definitions import DefinitionParser
 
 _SHOWN_LISTS = (
     "CATALOGS", "CURRENT CATALOG", "DATABASES", "CURRENT DATABASE", "TABLES", "MATERIALIZED TABLES", "VIEWS",
-    "COLUMNS", "FUNCTIONS", "USER FUNCTIONS", "PROCEDURES", "MODELS", "MODULES", "FULL MODULES", "JARS", "JOBS",
+    "COLUMNS", "FUNCTIONS", "USER FUNCTIONS", "PROCEDURES", "MODELS", "MODULES", "FULL MODULES",
+    "JARS", "JOBS",
 )  # fmt: skip
 _SHOWN_OBJECTS = (
-    "CREATE TABLE", "CREATE VIEW", "CREATE CATALOG", "CREATE MODEL", "CREATE MATERIALIZED TABLE", "PARTITIONS",
+    "CREATE TABLE", "CREATE VIEW", "CREATE CATALOG", "CREATE MODEL", "CREATE MATERIALIZED TABLE",
+    "PARTITIONS",
 )  # fmt: skip
 _DESCRIBED = ("CATALOG", "DATABASE", "FUNCTION", "MODEL", "MATERIALIZED TABLE", "TABLE")
 _EXPLAIN_DETAILS = ("ESTIMATED_COST", "CHANGELOG_MODE", "JSON_EXECUTION_PLAN", "PLAN_ADVICE")

@@ -1,7 +1,7 @@
 """Data types and intervals."""
 
 from sqlglot import exp
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from headwater.sql.flink.reading.cursor import Cursor
 
@@ -34,7 +34,7 @@ def _named(name: str, members: list[exp.Expr], *, nested: bool) -> exp.DataType:
 def _collection(name: str, members: list[exp.Expr]) -> exp.DataType:
     if name == "MULTISET":
         return _named(name, members, nested=True)
-    return exp.DataType(this=DType[name], expressions=members, nested=True)
+    return exp.DataType(this=exp.DType[name], expressions=members, nested=True)
 
 
 class TypeParser(Cursor):
@@ -52,7 +52,7 @@ class TypeParser(Cursor):
         while True:
             if self._accept("NOT NULL"):
                 kind.set("nullable", False)
-            else:
+            elif self._word(1) != "ON":
                 self._match(TokenType.NULL)
             if not (collection := self._accept_any(("ARRAY", "MULTISET"))):
                 return kind

@@ -1,5 +1,8 @@
 """CREATE, ALTER and DROP."""
 
+# ruff: noqa: RUF012
+
+from collections.abc import Sequence
 from itertools import groupby
 
 from sqlglot import exp
@@ -66,7 +69,7 @@ class DefinitionGenerator(QueryGenerator):
         nodes.RefreshModeProperty: lambda self, e: self._phrase("REFRESH_MODE =", e.this),
     }
 
-    def _block(self, members: list[exp.Expr]) -> str:
+    def _block(self, members: Sequence[exp.Expr]) -> str:
         """In parentheses, and one to a line when pretty."""
         return f"({self.sep('')}{self.expressions(sqls=members)}{self.seg(')', sep='')}"
 
@@ -154,7 +157,7 @@ class DefinitionGenerator(QueryGenerator):
         buckets = clause.args.get("buckets")
         return self._phrase(
             "DISTRIBUTION" if clause.find_ancestor(exp.Alter) else "DISTRIBUTED",
-            clause.expressions and f"BY {clause.text('kind')}({self._commas(clause.expressions)})" or "",
+            (clause.expressions and f"BY {clause.text('kind')}({self._commas(clause.expressions)})") or "",
             buckets and f"INTO {self.sql(buckets)} BUCKETS",
         )
 

@@ -1,5 +1,7 @@
 """Queries and what they read from."""
 
+# ruff: noqa: RUF012
+
 from sqlglot import exp
 
 from headwater.sql.flink import nodes

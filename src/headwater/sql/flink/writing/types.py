@@ -1,6 +1,7 @@
 """Names, data types and intervals."""
 
 import re
+from collections.abc import Iterable
 
 from sqlglot import exp
 from sqlglot.generator import Generator
@@ -29,7 +30,7 @@ _SPELLINGS = {
     **{name: name for name in ("BOOLEAN", "TINYINT", "FLOAT", "DOUBLE", "DECIMAL", "DATE", "TIME")},
     **{name: name for name in ("BINARY", "MAP", "VARIANT", "NULL")},
 }
-_TYPE_NAMES = {DType[name]: spelling for spelling, names in _SPELLINGS.items() for name in names.split()}
+_TYPE_NAMES = {exp.DType[name]: spelling for spelling, names in _SPELLINGS.items() for name in names.split()}
 _SIZED = ("CHAR", "VARCHAR", "BINARY", "VARBINARY", "DECIMAL", "TIME", "TIMESTAMP", "TIMESTAMP_LTZ")
 _FRACTIONS = {"MILLISECOND": 3, "MICROSECOND": 6}
 _ONE_AMOUNT = re.compile(r"(-?\d+(?:\.\d+)?)\s*([a-zA-Z]+)")
@@ -40,7 +41,7 @@ class TypeGenerator(Generator):
         """The parts that are present, with spaces between."""
         return " ".join(text for part in parts if not isinstance(part, bool) and (text := self.sql(part)))
 
-    def _commas(self, items: list[exp.Expr]) -> str:
+    def _commas(self, items: Iterable[exp.Expr]) -> str:
         return ", ".join(self.sql(item) for item in items)
 
     def identifier_sql(self, expression: exp.Identifier) -> str:
