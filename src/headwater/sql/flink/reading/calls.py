@@ -221,7 +221,8 @@ class CallParser(TypeParser):
 
     def _json_member(self) -> exp.Expr:
         # KEY is a column in JSON_OBJECT(key VALUE v), but not in JSON_OBJECT(KEY value VALUE v).
-        before_value = self._word(1) == "VALUE" and (self._word(2) != "VALUE" or self._word(3) in (",", ")"))
+        ends_soon = self._word(3) in (",", ")") or self._word(4) == "ON"
+        before_value = self._word(1) == "VALUE" and (self._word(2) != "VALUE" or ends_soon)
         if not before_value and self._word(1) not in (":", ",", ".", "||"):
             self._accept("KEY")
         key = self._scalar()

@@ -35,7 +35,7 @@ class Cursor(Parser):
 
     def _expect(self, phrase: str) -> None:
         if not self._accept(phrase):
-            self._fail(phrase)
+            self._fail(phrase if phrase[0].isalpha() else f'"{phrase}"')
 
     def _accept_any(self, phrases: Iterable[str]) -> str | None:
         return next((phrase for phrase in phrases if self._accept(phrase)), None)

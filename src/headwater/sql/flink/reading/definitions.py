@@ -74,7 +74,7 @@ class DefinitionParser(RelationParser):
             self._expect("AS")
             this, body = exp.UserDefinedFunction(this=this), self._text()
         elif self._word() == "(":
-            members = self._enclosed(self._schema_member)
+            members = [member for member in self._enclosed(self._schema_member) if member]
             properties += [member for member in members if isinstance(member, exp.LikeProperty)]
             members = [member for member in members if not isinstance(member, exp.LikeProperty)]
             this = exp.Schema(this=this, expressions=members) if members else this
@@ -93,7 +93,10 @@ class DefinitionParser(RelationParser):
             properties=exp.Properties(expressions=properties) if properties else None,
         )
 
-    def _schema_member(self) -> exp.Expr:
+    def _schema_member(self) -> exp.Expr | None:
+        # A vendor's mark on a lookup table, which Flink does without.
+        if self._accept("PERIOD FOR SYSTEM_TIME"):
+            return None
         if self._word() == "LIKE" and self._word(2) in (")", "."):
             self._advance()
             return self._like()

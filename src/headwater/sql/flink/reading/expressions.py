@@ -9,7 +9,7 @@ from sqlglot.tokenizer_core import TokenType
 from headwater.sql.flink import nodes
 from headwater.sql.flink.reading.calls import CallParser
 
-_LITERAL_TYPES = {"DATE": exp.DType.DATE, "TIME": exp.DType.TIME, "TIMESTAMP": exp.DType.TIMESTAMP}
+_LITERAL_TYPES = ("DATE", "TIME", "TIMESTAMP")
 _RANGE_TOKENS = (
     TokenType.BETWEEN, TokenType.IN, TokenType.IS, TokenType.LIKE, TokenType.OVERLAPS, TokenType.SIMILAR_TO,
 )  # fmt: skip
@@ -38,9 +38,9 @@ class ExpressionParser(CallParser):
     ) -> exp.Expr | None:
         """One operand. sqlglot names this step for the typed literals that it tries first."""
         word = self._word()
-        if word in _LITERAL_TYPES and self._next.token_type == TokenType.STRING:
-            self._advance()
-            literal = exp.Cast(this=self._text(), to=exp.DataType(this=_LITERAL_TYPES[word]))
+        is_zoned = word == "TIMESTAMP" and (self._word(1), self._word(2)) == ("WITH", "LOCAL")
+        if is_zoned or (word in _LITERAL_TYPES and self._next.token_type == TokenType.STRING):
+            literal = exp.Cast(to=self._type(), this=self._text())
             literal.meta[nodes.SPELLING] = word
             return literal
         if self._at_interval():
@@ -102,10 +102,12 @@ class ExpressionParser(CallParser):
         if self._accept("DISTINCT FROM"):
             node = exp.NullSafeEQ if negated else exp.NullSafeNEQ
             return self._build_predicate(node, this, self._operand())
-        word = self._expect_any(("NULL", "TRUE", "FALSE", "UNKNOWN", "JSON"))
+        word = self._expect_any(("NULL", "TRUE", "FALSE", "UNKNOWN", "JSON", "EMPTY"))
         tested: exp.Expr
         if word == "JSON":
             tested = exp.JSON(this=self._accept_any(("VALUE", "SCALAR", "ARRAY", "OBJECT")))
+        elif word == "EMPTY":
+            tested = exp.var(word)
         else:
             tested = exp.Boolean(this=word == "TRUE") if word in ("TRUE", "FALSE") else exp.Null()
         test = self.expression(exp.Is(this=this, expression=tested))
@@ -120,7 +122,7 @@ class ExpressionParser(CallParser):
 
     def _parse_in(self, this: exp.Expr | None, alias: bool = False) -> exp.In:
         if self._word() != "(":
-            self._fail("(")
+            self._expect("(")
         return super()._parse_in(this, alias)
 
     def _parse_star_ops(self) -> exp.Expr | None:

@@ -52,6 +52,7 @@ class RelationParser(ExpressionParser):
         # Flink reads (a), ROW(a) and (ROW(a)) as the same row.
         row = row.this if isinstance(row, exp.Paren) else row
         members = row.expressions if isinstance(row, exp.Tuple | exp.Struct) else [row]
+        members = [exp.var("DEFAULT") if _is_default(member) else member for member in members]
         return self.expression(exp.Tuple(expressions=members))
 
     def _parse_hint(self) -> exp.Hint | None:
@@ -293,6 +294,11 @@ class RelationParser(ExpressionParser):
                 text += self._pattern_variable()
         self._advance()
         return text
+
+
+def _is_default(value: exp.Expr) -> bool:
+    is_bare_word = isinstance(value, exp.Column) and not value.table and not value.this.args.get("quoted")
+    return is_bare_word and value.name.upper() == "DEFAULT"
 
 
 def _unnamed(argument: exp.Expr) -> exp.Expr:

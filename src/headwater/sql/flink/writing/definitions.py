@@ -8,7 +8,7 @@ from itertools import groupby
 from sqlglot import exp
 
 from headwater.sql.flink import nodes
-from headwater.sql.flink.writing.queries import QueryGenerator
+from headwater.sql.flink.writing.translations import TranslatingGenerator
 
 _MODIFIERS = {
     exp.TemporaryProperty: "TEMPORARY",
@@ -31,9 +31,9 @@ _SCHEMA_MEMBERS = (
 )  # fmt: skip
 
 
-class DefinitionGenerator(QueryGenerator):
+class DefinitionGenerator(TranslatingGenerator):
     TRANSFORMS = {
-        **QueryGenerator.TRANSFORMS,
+        **TranslatingGenerator.TRANSFORMS,
         exp.AlterRename: lambda self, e: self._phrase("RENAME TO", e.this),
         exp.AlterSet: lambda self, e: f"SET {self._block(e.expressions)}",
         exp.AddPartition: lambda self, e: self._phrase(e.this, e.args.get("location")),

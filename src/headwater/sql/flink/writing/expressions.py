@@ -17,7 +17,6 @@ class ExpressionGenerator(TypeGenerator):
     SUPPORTS_LIKE_QUANTIFIERS = False
     SUPPORTS_DECODE_CASE = False
     EXTRACT_ALLOWS_QUOTES = False
-    NORMALIZE_EXTRACT_DATE_PARTS = False
     NVL2_SUPPORTED = False
     TRY_SUPPORTED = False
 
@@ -35,7 +34,7 @@ class ExpressionGenerator(TypeGenerator):
         exp.JSONExists: lambda self, e: self._json_reader(e, "JSON_EXISTS"),
         exp.JSONValue: lambda self, e: self._json_reader(e, "JSON_VALUE"),
         exp.JSONKeyValue: lambda self, e: self._phrase("KEY", e.this, "VALUE", e.expression),
-        exp.Kwarg: lambda self, e: f"{self._parameter_name(e.name)} => {self.sql(e, 'expression')}",
+        exp.Kwarg: lambda self, e: f"{quote_if_needed(e.name)} => {self.sql(e, 'expression')}",
         exp.Introducer: lambda self, e: self.sql(e, "this") + self.sql(e, "expression"),
         exp.National: lambda self, e: "N" + self.sql(exp.Literal.string(e.name)),
         exp.TimestampAdd: lambda self, e: self._timestamp_call("TIMESTAMPADD", e),
@@ -56,9 +55,6 @@ class ExpressionGenerator(TypeGenerator):
         name = spelling if spelling in SIGNATURES else USUAL_NAMES[type(call)]
         arguments = SIGNATURES[name].arguments(call)
         return name if name in _NILADIC and not arguments else self.func(name, *arguments)
-
-    def _parameter_name(self, name: str) -> str:
-        return quote_if_needed(name)
 
     def anonymous_sql(self, expression: exp.Anonymous) -> str:
         return self.func(self.sql(expression, "this"), *expression.expressions, normalize=False)
@@ -93,6 +89,13 @@ class ExpressionGenerator(TypeGenerator):
                 clauses += ["DEFAULT", behaviour, "ON", event.upper()] if is_default else [behaviour]
         return f"{name}({self.sql(call, 'this')}, {self._phrase(call.args['path'], *clauses)})"
 
+    def extract_sql(self, expression: exp.Extract) -> str:
+        unit = expression.name.upper()
+        unit = self.TIME_PART_SINGULARS.get(unit, unit)
+        text = f"EXTRACT({unit} FROM {self.sql(expression, 'expression')})"
+        # Sunday is 1 in Flink.
+        return f"({text} - 1)" if unit == "DOW" and expression.args.get("zero_based_dow") else text
+
     def trim_sql(self, expression: exp.Trim) -> str:
         side, characters = expression.args.get("position"), expression.expression
         return f"TRIM({self._phrase(side, characters, (side or characters) and 'FROM', expression.this)})"
@@ -100,7 +103,8 @@ class ExpressionGenerator(TypeGenerator):
     def cast_sql(self, expression: exp.Cast, safe_prefix: str | None = None) -> str:
         value, kind = expression.this, expression.to
         if expression.meta.get(nodes.SPELLING) in ("DATE", "TIME", "TIMESTAMP") and value.is_string:
-            return self._phrase(kind, value)
+            is_zoned = kind.this == exp.DType.TIMESTAMPLTZ
+            return self._phrase("TIMESTAMP WITH LOCAL TIME ZONE" if is_zoned else kind, value)
         if value.is_string and kind.this == exp.DType.INTERVAL:
             return self.sql(exp.Interval(this=value))
         return f"{safe_prefix or ''}CAST({self._phrase(value, 'AS', kind)})"
@@ -123,11 +127,3 @@ class ExpressionGenerator(TypeGenerator):
     def _is(self, test: exp.Is, *, negated: bool) -> str:
         tested = "UNKNOWN" if test.meta.get(nodes.SPELLING) == "UNKNOWN" else test.expression
         return self._phrase(test.this, "IS", negated and "NOT", tested)
-
-    def dpipe_sql(self, expression: exp.DPipe) -> str:
-        # Elsewhere || binds more loosely than arithmetic.
-        for link in expression.walk(prune=lambda node: not isinstance(node, exp.DPipe)):
-            tighter = (exp.Mul, exp.Div, exp.Mod) if link.arg_key == "expression" else ()
-            if isinstance(link, (exp.Add, exp.Sub, *tighter)):
-                link.replace(exp.paren(link))
-        return self.binary(expression, "||")

@@ -11,6 +11,7 @@ from headwater.sql.flink.writing.expressions import ExpressionGenerator
 class QueryGenerator(ExpressionGenerator):
     JOIN_HINTS = False
     SELECT_KINDS = ()
+    TABLESAMPLE_SIZE_IS_ROWS = False
     TABLESAMPLE_SEED_KEYWORD = "REPEATABLE"
     AFTER_HAVING_MODIFIER_TRANSFORMS = {
         clause: ExpressionGenerator.AFTER_HAVING_MODIFIER_TRANSFORMS[clause]
@@ -65,16 +66,14 @@ class QueryGenerator(ExpressionGenerator):
             self.unsupported("Flink can only read a table as of a time")
         return f"FOR SYSTEM_TIME AS OF {self.sql(expression, 'expression')}"
 
-    def lateral_op(self, expression: exp.Lateral) -> str:
-        cross_apply = expression.args.get("cross_apply")
-        return "LATERAL" if cross_apply is None else "CROSS APPLY" if cross_apply else "OUTER APPLY"
-
     def values_sql(self, expression: exp.Values, values_as_table: bool = True) -> str:
         text = super().values_sql(expression, values_as_table)
         is_joined = isinstance(expression.parent, exp.Join | exp.Lateral) and not expression.args.get("alias")
         return f"({text})" if is_joined else text
 
     def _table_argument(self, argument: nodes.TableArgument) -> str:
+        if argument.this.args.pop("hints", None):
+            self.unsupported("Flink takes no hint on a table argument")
         parts = ["TABLE" if isinstance(argument.this, exp.Table) else "", argument.this]
         order = argument.args.get("order")
         for clause, keys in (

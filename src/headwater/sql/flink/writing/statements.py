@@ -27,6 +27,10 @@ class FlinkGenerator(DefinitionGenerator):
                 self.unsupported(f"Flink's INSERT has no {clause.replace('_', ' ').upper()} clause")
         target, query = expression.this, expression.expression
         table = target.this if isinstance(target, exp.Schema) else target
+        if partition := table.args.get("partition"):
+            # Hive lists the dynamic partitions too. Flink takes all that have no value to be dynamic.
+            partition.set("expressions", [key for key in partition.expressions if isinstance(key, exp.EQ)])
+            table.set("partition", partition if partition.expressions else None)
         head = self._phrase(
             expression.meta.get(nodes.SPELLING, "INSERT"),
             "OVERWRITE" if args.get("overwrite") else "INTO",
