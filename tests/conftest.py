@@ -12,6 +12,7 @@ from hypothesis import settings
 from scripts import servers
 from tests.databases import DATABASES, SERVERS, Database, params
 
+pytest.register_assert_rewrite("tests.lineage.notation")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 _numbers = itertools.count()

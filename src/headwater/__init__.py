@@ -12,6 +12,8 @@ from headwater.version import __version__
 if TYPE_CHECKING:
     from headwater import plugins
     from headwater.control.api import apply, copy, dirty_rows, run
+    from headwater.control.lineage.api import lineage_of, lineage_of_files
+    from headwater.lineage.model import Edge, Issue, Lineage, Role, Subtype
     from headwater.store.records import RunRecord, StepRecord
 
 __all__ = [
@@ -19,24 +21,36 @@ __all__ = [
     "ConnectionFailed",
     "DefinitionError",
     "DirtyLimitExceeded",
+    "Edge",
     "HeadwaterError",
+    "Issue",
+    "Lineage",
+    "Role",
     "RunRecord",
     "StepRecord",
+    "Subtype",
     "__version__",
     "apply",
     "copy",
     "dirty_rows",
+    "lineage_of",
+    "lineage_of_files",
     "plugins",
     "run",
 ]
 
 
+_MODULES = {
+    **dict.fromkeys(("apply", "copy", "dirty_rows", "run"), "control.api"),
+    **dict.fromkeys(("lineage_of", "lineage_of_files"), "control.lineage.api"),
+    **dict.fromkeys(("Edge", "Issue", "Lineage", "Role", "Subtype"), "lineage.model"),
+    **dict.fromkeys(("RunRecord", "StepRecord"), "store.records"),
+}
+
+
 def __getattr__(name: str) -> Any:
     if name == "plugins":
         return import_module("headwater.plugins")
-    if name in __all__:
-        return getattr(
-            import_module("headwater.store.records" if name.endswith("Record") else "headwater.control.api"),
-            name,
-        )
+    if name in _MODULES:
+        return getattr(import_module(f"headwater.{_MODULES[name]}"), name)
     raise AttributeError(f"module 'headwater' has no attribute '{name}'")

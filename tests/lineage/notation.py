@@ -2,11 +2,12 @@
 
 Lineage is written one target column to a line, as `column: source SUBTYPE, source SUBTYPE`, with
 `SYSTEM` in place of a missing source. A line that starts with `rows:` is listed under every column.
+A semicolon also ends a line, and a source may have several subtypes: `a.x IDENTITY FILTER`.
 """
 
-from headwater.lineage.derive import derive
-from headwater.lineage.model import KnownTable, Lineage, Role, Subtype
-from headwater.lineage.sql import Binder
+from headwater.lineage.catalog import KnownTable, schema_catalog
+from headwater.lineage.model import Lineage, Role, Subtype
+from headwater.lineage.sql import Binder, read_script
 
 SCHEMAS = {"a": ("k", "x", "y"), "b": ("k", "z"), "t": ("p", "q")}
 DIRECT = {Subtype.IDENTITY, Subtype.TRANSFORMATION, Subtype.AGGREGATION}
@@ -17,9 +18,16 @@ def binder(dialect="duckdb", schemas=SCHEMAS) -> Binder:
 
 
 def script(*statements, dialect="duckdb", schemas=SCHEMAS) -> Lineage:
+    """The lineage of running some statements on a database."""
     bound = binder(dialect, schemas)
-    writes = [write for statement in statements for write in bound.statement(statement)]
-    return derive(writes, bound.issues)
+    bound.script(";\n".join(statements))
+    return bound.lineage()
+
+
+def read(sql, dialect="ansi", schemas=SCHEMAS) -> Lineage:
+    """The lineage of a script that is only read."""
+    catalog = schema_catalog({tuple(name.split(".")): columns for name, columns in schemas.items()})
+    return read_script(sql, dialect, catalog).lineage()
 
 
 def found(lineage: Lineage, table: str | None = None) -> set[str]:
@@ -41,11 +49,25 @@ def found(lineage: Lineage, table: str | None = None) -> set[str]:
 
 def stated(*lines: str) -> set[str]:
     columns = {}
-    for line in lines:
-        column, _, edges = line.partition(":")
-        columns[column] = [edge.strip() for edge in edges.split(",") if edge.strip()]
+    for line in ";".join(lines).split(";"):
+        column, _, edges = line.strip().partition(": ")
+        columns[column] = []
+        for words in map(str.split, edges.split(",")):
+            source = " ".join(word for word in words if word not in Subtype.__members__)
+            columns[column] += [f"{source} {word}" for word in words if word in Subtype.__members__]
     rows = columns.pop("rows", [])
-    return {f"{column}: {edge}" for column, own in columns.items() for edge in own + rows}
+    return {f"{column}: {edge}" for column, own in columns.items() if column for edge in own + rows}
+
+
+def assert_exactly(lineage: Lineage, edges: str | dict[str, str], issues=()) -> None:
+    """All the targets, all their edges and all the issues. With one target, its name may be left out."""
+    assert [issue.message for issue in lineage.issues] == list(issues)
+    if isinstance(edges, str):
+        assert found(lineage) == stated(edges)
+    else:
+        assert {table: found(lineage, table) for table in lineage.targets} == {
+            table: stated(own) for table, own in edges.items()
+        }
 
 
 def table_edges(lineage: Lineage) -> set[str]:

@@ -5,7 +5,6 @@ import subprocess
 import sys
 
 import pytest
-import sqlglot
 
 from headwater.lineage.derive import derive
 from headwater.lineage.model import Edge, Lineage, Role, Status, Subtype, TableEdge
@@ -35,7 +34,7 @@ def orders(net_amount="amount + fee"):
         "joined": "SELECT * FROM priced JOIN customers USING (customer_id)",
         "allowed": "SELECT * FROM joined WHERE tier <> $excluded_tier",
     }.items():
-        flow.define(name, flow.query(sqlglot.parse_one(sql, "duckdb")))
+        flow.define(name, flow.query(sql))
     detail = flow.query("SELECT order_id, tier, net_amount FROM allowed")
     totals = flow.query(
         "SELECT tier, sum(net_amount) AS total_amount, count(order_id) AS order_count"
@@ -72,9 +71,9 @@ def test_an_edge_shows_the_expression_that_gave_it_its_subtype():
     edges = [edge for edge in orders().columns if edge.target_column == "total_amount"]
 
     assert {(edge.source_column, edge.subtype): edge.expression for edge in edges} == {
-        ("fee", "AGGREGATION"): "SUM(net_amount)",
-        ("payload", "AGGREGATION"): "SUM(net_amount)",
-        ("payload", "FILTER"): "order_status = 'paid' AND NOT amount IS NULL",
+        ("fee", "AGGREGATION"): "sum(net_amount)",
+        ("payload", "AGGREGATION"): "sum(net_amount)",
+        ("payload", "FILTER"): "order_status = 'paid'",
         ("customer_id", "JOIN"): "USING (customer_id)",
         ("tier", "FILTER"): "tier <> $excluded_tier",
         ("tier", "GROUP_BY"): "tier",
@@ -101,8 +100,8 @@ def test_a_copy_maps_columns_by_position():
         Status.COMPLETE,
         (TableEdge("src", "dst"),),
         (
-            Edge("dst", "key", "src", "id", Role.DIRECT, Subtype.IDENTITY, "id"),
             Edge("dst", "label", "src", "name", Role.DIRECT, Subtype.IDENTITY, "name"),
+            Edge("dst", "key", "src", "id", Role.DIRECT, Subtype.IDENTITY, "id"),
         ),
     )
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from headwater.lineage.derive import derive
 from headwater.lineage.model import Issue, Status
 from headwater.lineage.sql import Binder
 from tests.lineage.notation import binder, found, script, stated, table_edges
@@ -22,9 +21,10 @@ CASES = [
     ("SELECT x + missing AS v, missing + 1 AS w FROM a", PARTIAL, ["v: a.x TRANSFORMATION"]),
     ("SELECT v FROM (SELECT * FROM u UNION ALL SELECT * FROM w)", PARTIAL, ["v: u.v IDENTITY, w.* IDENTITY"]),
     ("SELECT u.v FROM u NATURAL JOIN w", PARTIAL, ["v: u.v IDENTITY"]),
-    ("SELECT x, COLUMNS('^k') FROM a", PARTIAL, ["x: a.x IDENTITY"]),
-    ("SELECT v FROM read_csv('f.csv')", UNAVAILABLE, []),
-    ("SELECT * FROM a PIVOT (sum(x) FOR k IN (1))", UNAVAILABLE, []),
+    ("SELECT x, COLUMNS(c -> c > 'k') FROM a", PARTIAL, ["x: a.x IDENTITY"]),
+    ("SELECT v FROM my_function('f')", UNAVAILABLE, []),
+    ("PIVOT b ON k USING sum(z)", PARTIAL, ["*: b.z AGGREGATION, b.k CONDITIONAL"]),
+    ("SELECT x FROM a UNION ALL SELECT k, z FROM b", PARTIAL, ["x: a.x IDENTITY, b.k IDENTITY"]),
 ]  # fmt: skip
 
 
@@ -48,7 +48,7 @@ def test_a_column_somewhere_inside_a_star_is_given_no_position(query):
 
 def test_an_issue_has_its_place_in_the_script():
     bound = binder("mysql")
-    bound.statement("REPLACE INTO t SELECT x,\n   a.missing FROM a", line=10)
+    bound.script("\n" * 9 + "REPLACE INTO t SELECT x,\n   a.missing FROM a")
 
     assert bound.issues == [Issue('no column "a.missing"', 11, 4)]
 
@@ -57,11 +57,12 @@ def test_one_bad_statement_keeps_its_table_edges_and_spoils_nothing(caplog):
     lineage = script(
         "INSERT INTO o WITH c AS (SELECT extract(year FROM x) FROM a) SELECT ) FROM c JOIN s.u",
         "CALL load('secret')",
+        "DELETE FROM w WHERE j -> '0-secret' IS NULL AND )",
         "INSERT INTO t (p) SELECT z FROM b",
         dialect="postgres",
     )
 
-    assert (lineage.status, len(lineage.issues), caplog.text) == (PARTIAL, 2, "")
+    assert (lineage.status, len(lineage.issues), caplog.text) == (PARTIAL, 3, "")
     assert table_edges(lineage) == {"a -> o", "u -> o", "b -> t"}
     assert (found(lineage, "o"), found(lineage, "t")) == (set(), stated("p: b.z IDENTITY"))
 
@@ -79,7 +80,8 @@ def test_a_failing_catalog_does_not_raise():
         raise ConnectionError("password")
 
     bound = Binder("postgres", catalog)
-    lineage = derive(bound.statement("INSERT INTO t SELECT 1"), bound.issues)
+    bound.script("INSERT INTO t SELECT 1")
+    lineage = bound.lineage()
 
     assert lineage.status is UNAVAILABLE
     assert lineage.issues == (Issue("the SQL could not be bound (ConnectionError)", 1, 1),)

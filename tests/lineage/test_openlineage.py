@@ -70,7 +70,7 @@ def test_system_edges_and_the_status_go_in_our_facet():
             "name": "shop.public.t",
             "field": "p",
             "subtype": "AGGREGATION",
-            "expression": "COUNT(*)",
+            "expression": "count(*)",
         }
     ]
 

@@ -7,7 +7,7 @@ from itertools import count
 import duckdb
 import pytest
 
-from headwater.lineage import derive as derivation
+from headwater.lineage import paths
 from headwater.lineage.model import Status, Subtype
 from headwater.lineage.relations import Use
 from tests.lineage.notation import script
@@ -113,11 +113,11 @@ def test_every_influence_has_an_edge(influences):
     "rule", [Subtype.FILTER, Subtype.JOIN, Subtype.GROUP_BY, Subtype.WINDOW, Subtype.CONDITIONAL]
 )
 def test_the_oracle_notices_a_missing_rule(influences, monkeypatch, rule):
-    extend = derivation._extend
+    extend = paths.extend
 
     def without_rule(trace, use: Use):
         return None if use.subtype is rule else extend(trace, use)
 
-    monkeypatch.setattr(derivation, "_extend", without_rule)
+    monkeypatch.setattr(paths, "extend", without_rule)
 
     assert unexplained(influences)

@@ -2,7 +2,6 @@
 
 import pytest
 
-from headwater.lineage.derive import derive
 from headwater.lineage.model import Status
 from tests.lineage.notation import binder, found, script, stated, table_edges
 
@@ -85,7 +84,7 @@ def test_edges(dialect, statement, edges):
         "CREATE TABLE o (v INT)",
         "CREATE TABLE o AS SELECT * FROM a WITH NO DATA",
         "CREATE TABLE IF NOT EXISTS t AS SELECT * FROM a",
-        "CREATE VIEW v AS SELECT * FROM a",
+        "CREATE TEMP VIEW v AS SELECT * FROM a",
         "ALTER TABLE a ADD PRIMARY KEY (k)",
         "ALTER TABLE a OWNER TO someone",
         "DROP TABLE IF EXISTS a, b",
@@ -94,7 +93,9 @@ def test_edges(dialect, statement, edges):
 def test_a_statement_that_moves_no_data_gives_nothing(statement):
     bound = binder("postgres")
 
-    assert (bound.statement(statement), bound.issues) == ([], [])
+    bound.script(statement)
+
+    assert (bound.writes(), bound.issues) == ([], [])
 
 
 @pytest.mark.parametrize(
@@ -160,9 +161,9 @@ def test_rows_moved_by_a_cte_are_followed():
     assert found(lineage, "t") == stated(*COPY_OF_B, "rows: b.z FILTER")
 
 
-def test_views_can_be_asked_for_as_targets():
-    bound = binder()
-    bound.statement("CREATE VIEW v (w) AS SELECT x FROM a")
-    bound.statement("CREATE TEMPORARY VIEW hidden AS SELECT x FROM a")
+def test_a_run_that_writes_no_table_has_its_lasting_views_as_targets():
+    lineage = script(
+        "CREATE VIEW v (w) AS SELECT x FROM a", "CREATE TEMPORARY VIEW hidden AS SELECT x FROM a"
+    )
 
-    assert found(derive(bound.views())) == stated("w: a.x IDENTITY")
+    assert found(lineage) == stated("w: a.x IDENTITY")

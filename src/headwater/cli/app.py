@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from headwater.cli import copying, definitions, demo, runs
+from headwater.cli import copying, definitions, demo, lineage, runs
 from headwater.version import __version__
 
 # Plain help, since Rich's takes longer to import than all the rest.
@@ -31,6 +31,7 @@ def headwater(
 
 app.command()(demo.demo)
 app.command()(copying.copy)
+app.command()(lineage.lineage)
 app.command()(definitions.apply)
 app.command()(runs.run)
 app.add_typer(runs.history, name="runs")

@@ -1,1 +1,1 @@
-"""The use cases of the platform: applying definitions, and runs with their step graphs."""
+"""The use cases of the platform: applying definitions, runs with their step graphs, and lineage."""

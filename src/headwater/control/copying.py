@@ -162,7 +162,7 @@ def _connection(
     text = str(place) if isinstance(place, str) else str(Path(place))
     path = Path(text).expanduser()
     if is_url(text):
-        return _defined(role, url=text), None
+        return defined_connection(role, url=text), None
     if not path.exists() and re.search(r":.*@|password\s*=", text, re.IGNORECASE):
         # Not shown, since it may hold a password.
         raise DefinitionError(f"the {role} is not a URL such as postgresql://user:password@host/database")
@@ -180,8 +180,8 @@ def _connection(
         if text.endswith("/") and not resolved.is_dir():
             raise DefinitionError(f"no folder {text}")
         if resolved.is_dir():
-            return _defined(role, type="files", root=str(resolved)), None
-        return _defined(role, type="files", root=str(resolved.parent)), resolved.name
+            return defined_connection(role, type="files", root=str(resolved)), None
+        return defined_connection(role, type="files", root=str(resolved.parent)), resolved.name
     from headwater.control.lifecycle import find_connection
 
     try:
@@ -189,10 +189,10 @@ def _connection(
     except DefinitionError:
         if not path.is_dir():
             raise
-    return _defined(role, type="files", root=str(path.resolve())), None
+    return defined_connection(role, type="files", root=str(path.resolve())), None
 
 
-def _defined(role: str, **fields: str) -> Connection:
+def defined_connection(role: str, **fields: str) -> Connection:
     try:
         connection = define({"kind": "connection", "name": role, **fields}).resource
     except DefinitionError as error:

@@ -1,7 +1,5 @@
 """The `sql` step."""
 
-from collections.abc import Sequence
-
 from headwater.connectors.protocols import Executable, Session
 from headwater.engine.context import StepContext
 from headwater.engine.steps import step
@@ -10,7 +8,7 @@ from headwater.errors import BuildError, Cancelled, HeadwaterError, within
 from headwater.lineage.sql import Binder
 from headwater.spec.workflows import SqlScript
 from headwater.sql.dialects import Dialect
-from headwater.sql.statements import Statement, split_statements
+from headwater.sql.statements import split_statements
 from headwater.sql.substitution import substitute
 
 
@@ -24,7 +22,7 @@ def run_script(script: SqlScript, context: StepContext) -> None:
     if not statements:
         raise BuildError("the script has no statement", path=("sql",))
     with database.open_session(context.cancellation) as session:
-        _trace(sql, statements, database.dialect, session, context)
+        _trace(sql, database.dialect, session, context)
         context.observer.committing()
         if script.transaction:
             session.execute("BEGIN")
@@ -52,15 +50,11 @@ def run_script(script: SqlScript, context: StepContext) -> None:
             )
 
 
-def _trace(
-    sql: str, statements: Sequence[Statement], dialect: Dialect, session: Session, context: StepContext
-) -> None:
+def _trace(sql: str, dialect: Dialect, session: Session, context: StepContext) -> None:
     tracer = Tracer(context)
     binder = Binder(dialect.name, tracer.catalog(session))
-    writes = [
-        write for statement in statements for write in binder.statement(statement.sql, line=statement.line)
-    ]
-    writes = writes or binder.views()
+    binder.script(sql)
+    writes = binder.writes()
     if writes or binder.issues:
         tracer.issues += binder.issues
         tracer.announce(lambda: writes, [write.table for write in writes], sql)

@@ -8,8 +8,9 @@ from headwater.connectors.protocols import DatasetName, Executable, Reader, Sess
 from headwater.connectors.statements import native_name
 from headwater.engine.context import PlanLineage, StepContext
 from headwater.errors import BuildError
+from headwater.lineage.catalog import KnownTable
 from headwater.lineage.derive import derive
-from headwater.lineage.model import Issue, KnownTable, Lineage, TableEdge
+from headwater.lineage.model import Issue, Lineage, TableEdge
 from headwater.lineage.openlineage import Dataset
 from headwater.lineage.relations import Relation, Scan, Write
 from headwater.spec.endpoints import Source

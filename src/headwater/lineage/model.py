@@ -1,12 +1,17 @@
 """What lineage reports: edges, issues and a status. Tables are opaque strings throughout."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 STAR = "*"
 """Stands for any number of columns whose names are unknown."""
+QUERY = "<query>"
+"""The target of a query that writes nowhere."""
+
+Place: TypeAlias = tuple[int | None, int | None]
+NOWHERE: Place = (None, None)
 
 
 class Role(StrEnum):
@@ -29,14 +34,16 @@ class Subtype(StrEnum):
     GENERATED = "GENERATED"
 
 
+ROW_SHAPING = frozenset({Subtype.FILTER, Subtype.JOIN, Subtype.GROUP_BY, Subtype.SORT})
+
+
 class Status(StrEnum):
     COMPLETE = "COMPLETE"
     PARTIAL = "PARTIAL"
     UNAVAILABLE = "UNAVAILABLE"
 
 
-@dataclass(frozen=True, slots=True)
-class Edge:
+class Edge(NamedTuple):
     """How one source column bears on one target column. A SYSTEM edge has no source."""
 
     target_table: str
@@ -48,14 +55,12 @@ class Edge:
     expression: str = ""
 
 
-@dataclass(frozen=True, slots=True, order=True)
-class TableEdge:
+class TableEdge(NamedTuple):
     source: str
     target: str
 
 
-@dataclass(frozen=True, slots=True)
-class Issue:
+class Issue(NamedTuple):
     """Something that lineage could not settle. Lines and columns count from 1."""
 
     message: str
@@ -63,12 +68,13 @@ class Issue:
     column: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class KnownTable:
-    """A catalog's answer: the table's string in edges, and its columns unless they are unknown."""
+class TableDataset(NamedTuple):
+    """The topic, database table or path behind a table that is declared with a connector."""
 
-    id: str
-    columns: tuple[str, ...] | None
+    table: str
+    connector: str
+    namespace: str
+    name: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +85,9 @@ class Lineage:
     issues: tuple[Issue, ...] = ()
     targets: tuple[str, ...] = ()
     """Every table that is written, sorted. One that no table feeds appears in no table edge."""
+    computed: tuple[Edge, ...] = ()
+    """What the computed columns of tables are computed from."""
+    datasets: tuple[TableDataset, ...] = ()
 
     def __post_init__(self) -> None:
         targets = {*self.targets, *(e.target for e in self.tables), *(e.target_table for e in self.columns)}
@@ -86,22 +95,48 @@ class Lineage:
 
     @property
     def sources(self) -> tuple[str, ...]:
-        return tuple(sorted({edge.source for edge in self.tables}))
+        read = {edge.source_table for edge in self.columns if edge.source_table}
+        return tuple(sorted(read | {edge.source for edge in self.tables}))
 
     @classmethod
     def unavailable(cls, message: str, tables: Iterable[TableEdge] = (), targets: Iterable[str] = ()) -> Self:
         return cls(Status.UNAVAILABLE, tuple(sorted(set(tables))), (), (Issue(message),), tuple(targets))
 
+    def of_column(self, name: str) -> Self:
+        """Only the edges into `column` or `table.column`, or those out of it if it is not written here."""
+        wanted = "." + name.casefold()
+
+        def meant(table: str | None, column: str | None) -> bool:
+            return table is not None and f".{table}.{column}".casefold().endswith(wanted)
+
+        edges = [edge for edge in self.columns if meant(edge.target_table, edge.target_column)]
+        edges = edges or [edge for edge in self.columns if meant(edge.source_table, edge.source_column)]
+        pairs = {(edge.source_table, edge.target_table) for edge in edges}
+        read = {(edge.source_table, edge.source_column) for edge in edges}
+        return replace(
+            self,
+            tables=tuple(edge for edge in self.tables if edge in pairs),
+            columns=tuple(edges),
+            targets=(),
+            computed=tuple(
+                edge
+                for edge in self.computed
+                if (edge.target_table, edge.target_column) in read
+                or meant(edge.target_table, edge.target_column)
+                or meant(edge.source_table, edge.source_column)
+            ),
+            datasets=tuple(found for found in self.datasets if any(found.table in pair for pair in pairs)),
+        )
+
     def to_json(self) -> dict[str, Any]:
         return {
             "status": self.status.value,
-            "tables": [asdict(edge) for edge in self.tables],
-            "columns": [
-                asdict(edge) | {"role": edge.role.value, "subtype": edge.subtype.value}
-                for edge in self.columns
-            ],
-            "issues": [asdict(issue) for issue in self.issues],
+            "tables": [edge._asdict() for edge in self.tables],
+            "columns": [_edge_json(edge) for edge in self.columns],
+            "issues": [issue._asdict() for issue in self.issues],
             "targets": list(self.targets),
+            "computed": [_edge_json(edge) for edge in self.computed],
+            "datasets": [dataset._asdict() for dataset in self.datasets],
         }
 
     @classmethod
@@ -109,10 +144,17 @@ class Lineage:
         return cls(
             Status(data["status"]),
             tuple(TableEdge(**edge) for edge in data["tables"]),
-            tuple(
-                Edge(**edge | {"role": Role(edge["role"]), "subtype": Subtype(edge["subtype"])})
-                for edge in data["columns"]
-            ),
+            tuple(map(_edge, data["columns"])),
             tuple(Issue(**issue) for issue in data["issues"]),
             tuple(data.get("targets", ())),
+            tuple(map(_edge, data.get("computed", ()))),
+            tuple(TableDataset(**dataset) for dataset in data.get("datasets", ())),
         )
+
+
+def _edge_json(edge: Edge) -> dict[str, Any]:
+    return edge._asdict() | {"role": str(edge.role), "subtype": str(edge.subtype)}
+
+
+def _edge(data: dict[str, Any]) -> Edge:
+    return Edge(**data)._replace(role=Role(data["role"]), subtype=Subtype(data["subtype"]))

@@ -1,12 +1,12 @@
 """Lineage as OpenLineage run events, in plain dicts."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from types import MappingProxyType
 from typing import Any, Literal, TypeAlias
 
-from headwater.lineage.model import Edge, Lineage, Role, Subtype
+from headwater.lineage.model import ROW_SHAPING, Edge, Lineage, Role, Subtype
 from headwater.version import __version__
 
 EventType: TypeAlias = Literal["START", "RUNNING", "COMPLETE", "FAIL", "ABORT"]
@@ -28,7 +28,6 @@ _FACET_SCHEMAS = {
         ("sql", "1-1-0", "SQLJobFacet"),
     )
 } | {"headwater_lineage": f"urn:headwater:facet:headwater_lineage:{FACET_VERSION}"}
-_ROW_SHAPING = {Subtype.FILTER, Subtype.JOIN, Subtype.GROUP_BY, Subtype.SORT}
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +126,7 @@ def _own_facet(lineage: Lineage, named: Mapping[str, Dataset]) -> Json:
         "headwater_lineage",
         version=FACET_VERSION,
         status=lineage.status.value,
-        issues=[asdict(issue) for issue in lineage.issues],
+        issues=[issue._asdict() for issue in lineage.issues],
         systemEdges=[
             _field(named[edge.target_table], edge.target_column)
             | {"subtype": edge.subtype.value, "expression": edge.expression}
@@ -144,7 +143,7 @@ def _column_lineage(edges: list[Edge], named: Mapping[str, Dataset], compact: bo
 
     # A scalar subquery's filter belongs to one column, and in `dataset` it would claim them all.
     shared = set.intersection(
-        *({_source(e) for e in own if compact and e.subtype in _ROW_SHAPING} for own in columns.values())
+        *({_source(e) for e in own if compact and e.subtype in ROW_SHAPING} for own in columns.values())
     )
     body: Json = {
         "fields": {

@@ -7,11 +7,13 @@ shared and compare by identity: a CTE that is read twice is one object.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
-from headwater.lineage.model import STAR, Issue, Subtype
+from headwater.lineage.model import NOWHERE, STAR, Issue, Place, Subtype
 
-DIRECT_STRENGTH = {Subtype.IDENTITY: 0, Subtype.TRANSFORMATION: 1, Subtype.AGGREGATION: 2}
+IDENTITY, TRANSFORMATION, AGGREGATION = Subtype.IDENTITY, Subtype.TRANSFORMATION, Subtype.AGGREGATION
+DIRECT_STRENGTH = {IDENTITY: 0, TRANSFORMATION: 1, AGGREGATION: 2}
 
 
 def compose(outer: Subtype, inner: Subtype) -> Subtype:
@@ -41,14 +43,16 @@ class Use(NamedTuple):
 
     A path that ends in `*` is some member whose name is unknown, and cannot be narrowed further.
     """
+    field: str = ""
+    """The field that this becomes, where the value is a struct that the query builds. In lower case."""
 
     def under(self, outer: Subtype) -> "Use":
-        if outer is Subtype.IDENTITY:
+        if outer is IDENTITY:
             return self
         return Use(self.relation, self.position, compose(outer, self.subtype), self.path)
 
     def member(self, path: tuple[str, ...]) -> "Use":
-        if not path or self.subtype is not Subtype.IDENTITY or self.path[-1:] == (STAR,):
+        if not path or self.subtype is not IDENTITY or self.path[-1:] == (STAR,):
             return self
         return Use(self.relation, self.position, self.subtype, self.path + path)
 
@@ -69,7 +73,7 @@ class Scan:
 
     table: str
     columns: tuple[str, ...]
-    place: tuple[int | None, int | None] = (None, None)
+    place: Place = NOWHERE
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +147,38 @@ class Recursion:
     body: "Relation"
 
 
-Relation: TypeAlias = Scan | Origin | Project | SetOperation | Filter | Aggregate | Sort | Join | Recursion
+class End(IntEnum):
+    """What a path of uses ends in."""
+
+    COLUMN = 1
+    TABLE = 2  # read for its rows alone: a table edge and no column edge
+    SYSTEM = 3
+    OPERAND = 4  # a constant inside an expression, reported only if nothing else gives the value
+    UNKNOWN = 5
+
+
+class Trace(NamedTuple):
+    """A whole path of uses, from where it ends."""
+
+    end: End
+    subtype: Subtype
+    table: str = ""
+    path: tuple[str, ...] = ()
+    fields: tuple[str, ...] = ()
+    """Where the path arrives inside a struct."""
+
+
+@dataclass(frozen=True, eq=False)
+class Traced:
+    """A relation whose paths were followed beforehand. It is flat, so it can go to another process."""
+
+    columns: tuple[str, ...]
+    traces: dict[int | None, dict[Trace, str | None]]
+
+
+Relation: TypeAlias = (
+    Scan | Origin | Project | SetOperation | Filter | Aggregate | Sort | Join | Recursion | Traced
+)
 
 CONSTANT = Use(Origin(Subtype.CONSTANT), 0)
 GENERATED = Use(Origin(Subtype.GENERATED), 0)
@@ -160,11 +195,21 @@ class Write:
     input: Relation
     outputs: tuple[Output, ...] = ()
     issues: tuple[Issue, ...] = ()
+    place: Place = NOWHERE
+    removes: bool = False
+    """It deletes rows. Its outputs count only if nothing else writes columns of the table."""
 
 
 def outputs_of(relation: Relation) -> tuple[Output, ...]:
     """Every column of a relation, unchanged."""
     return tuple(Output(name, Value((Use(relation, i),))) for i, name in enumerate(relation.columns))
+
+
+def struct(fields: Sequence[Output]) -> Use:
+    """A value made of named fields. Reading one of them later leads to that field's uses alone."""
+    parts = Project((), tuple(fields))
+    uses = tuple(Use(parts, i, field=name.lower()) for i, name in enumerate(parts.columns))
+    return Use(Project((), (Output("", Value(uses)),)), 0)
 
 
 def locate(columns: Sequence[str], position: int) -> int | None:
@@ -177,23 +222,26 @@ def locate(columns: Sequence[str], position: int) -> int | None:
     return position if position < known else None
 
 
-def write(relation: Relation, table: str, columns: Sequence[tuple[int, str]]) -> Write:
+def write(
+    relation: Relation, table: str, columns: Sequence[tuple[int, str]], place: Place = NOWHERE
+) -> Write:
     """Send the outputs of a relation, by position in its real result, to named columns of a table."""
     have = relation.columns
     stars = [Use(relation, i) for i, name in enumerate(have) if name == STAR]
     # A result wider than the relation means that one expression gave several columns, and any could have.
     trusted = bool(stars) or all(position < len(have) for position, _ in columns)
+    known = have.index(STAR) if stars else len(have)
     outputs, lost = [], []
     for position, name in columns:
-        found = locate(have, position) if stars else position
-        if found is None or not trusted:
+        if position >= known or not trusted:
             lost.append(name)
             outputs.append(Output(name, Value((UNKNOWN,))))
         else:
-            outputs.append(Output(name, Value((Use(relation, found),))))
+            outputs.append(Output(name, Value((Use(relation, position),))))
     if not lost:
-        return Write(table, relation, tuple(outputs))
+        return Write(table, relation, tuple(outputs), place=place)
     if stars:
         outputs.append(Output(STAR, Value(tuple(star.member((STAR,)) for star in stars))))
-    issue = Issue(f"cannot tell which columns of the query go into {', '.join(lost)} of {table}")
-    return Write(table, relation, tuple(outputs), (issue,))
+    listed = ", ".join(lost[:10]) + (", …" if len(lost) > 10 else "")
+    issue = Issue(f"cannot tell which columns of the query go into {listed} of {table}", *place)
+    return Write(table, relation, tuple(outputs), (issue,), place)

@@ -1,138 +1,107 @@
-"""The front end's entry point: queries and statements in, relations and writes out."""
+"""The front end's entry point: a script in, writes and lineage out."""
 
-from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
-from sqlglot import exp
-from sqlglot.tokenizer_core import Token
+from headwater.lineage.catalog import ITSELF, Catalog, Definition
+from headwater.lineage.datasets import datasets_of
+from headwater.lineage.derive import derive
+from headwater.lineage.limits import MAX_SCRIPT_CHARACTERS
+from headwater.lineage.model import Issue, Lineage, TableDataset
+from headwater.lineage.paths import Paths
+from headwater.lineage.relations import Relation, Write, outputs_of
+from headwater.lineage.sql.context import Context
+from headwater.lineage.sql.habits import Habits, habits_of
+from headwater.lineage.sql.procedures.flow import Flow
+from headwater.lineage.sql.statements.dispatch import QUERY_VERBS, Statements
+from headwater.lineage.sql.statements.salvage import salvage
+from headwater.lineage.sql.text.pieces import pieces
+from headwater.lineage.sql.text.script import Script, UnreadableError
 
-from headwater.lineage.model import STAR, Issue
-from headwater.lineage.relations import UNKNOWN, Output, Project, Relation, Value, Write, outputs_of
-from headwater.lineage.sql.changes import Changes
-from headwater.lineage.sql.definitions import Definitions
-from headwater.lineage.sql.habits import habits_of
-from headwater.lineage.sql.parsing import BindError, moves_no_data, parse, tokenize
-from headwater.lineage.sql.salvage import salvage
-from headwater.lineage.sql.scope import Scope
-from headwater.lineage.sql.tables import Catalog, Tables
-from headwater.lineage.sql.temporary import Effect
 
-_QUERIES = (exp.Query, exp.Values, exp.Pivot)
-_NO_DATA = (exp.Set, exp.Transaction, exp.Commit, exp.Rollback, exp.Semicolon)
+class BindError(Exception):
+    """A query that cannot be read at all. `sources` are the ids of the tables that it seems to read."""
+
+    def __init__(self, issue: Issue, sources: tuple[str, ...] = ()) -> None:
+        super().__init__(issue.message)
+        self.issue = issue
+        self.sources = sources
 
 
 class Binder:
     """Binds the SQL of one script or dataflow, in order, remembering the tables that it makes.
 
-    `catalog` is given the parts of a table's name. They are folded where the database folds them
-    (PostgreSQL), and otherwise as written. What cannot be settled is added to `issues`.
+    What cannot be settled is added to `issues`.
     """
 
-    def __init__(self, dialect: str, catalog: Catalog | None = None) -> None:
-        self.issues: list[Issue] = []
-        self._habits = habits_of(dialect)
-        self._tables = Tables(self._habits, catalog)
-        self._changes = Changes(self._habits, self._tables, self.issues)
-        self._definitions = Definitions(self._habits, self._tables, self._changes)
+    def __init__(self, dialect: str | Habits, catalog: Catalog | None = None) -> None:
+        """Given a dialect's name, it binds SQL that is about to run, and uses the database's own names."""
+        habits = habits_of(dialect, as_written=False) if isinstance(dialect, str) else dialect
+        self._context = Context(habits, catalog, running=not habits.as_written)
+        self._statements = Statements(self._context)
+        self.issues = self._context.issues
 
     def define(self, name: str, relation: Relation) -> None:
         """Make a relation visible under a one-part name, like a temporary view."""
-        self._tables.hold((name,), relation)
+        self._context.tables.temporary((name,), relation)
 
-    def query(self, sql: str | exp.Expr) -> Relation:
+    def query(self, sql: str) -> Relation:
         """The relation of one query. Raises BindError, and nothing else, if it cannot be read."""
-        tokens: list[Token] = []
+        context, script = self._context, Script(sql)
         try:
-            if isinstance(sql, str):
-                tokens = tokenize(sql, self._habits.dialect)
-                trees = [
-                    t for t in parse(tokens, sql, self._habits.dialect) if not isinstance(t, exp.Semicolon)
-                ]
-            else:
-                trees = [sql]
-            if len(trees) != 1 or not isinstance(trees[0], (*_QUERIES, exp.Table)):
-                raise BindError(Issue("expected one query", 1, 1))
-            return self._changes.queries.query(trees[0], Scope.empty(self._habits))
+            found = [
+                piece for piece in pieces(script, context.habits.lexis) if piece.fault or piece.text.strip()
+            ]
+            if len(found) == 1:
+                context.phrase = context.reader.phrase(script, found[0])
+            if len(found) != 1 or context.phrase.word(0) not in QUERY_VERBS:
+                raise UnreadableError("expected one query")
+            return self._statements.returned(context.phrase)
         except Exception as error:
             sources: tuple[str, ...] = ()
             with suppress(Exception):  # The catalog may be what failed.
-                sources = tuple(self._tables.find(name).id for name in salvage(tokens, self._habits)[1])
-            raise BindError(_issue_of(error, tokens), sources) from error
+                sources = tuple(context.tables.find(name).id for name in salvage(context.phrase, context)[1])
+            raise BindError(context.issue_of(error), sources) from error
 
-    def statement(self, sql: str, *, line: int = 1) -> list[Write]:
-        """The writes of one statement to lasting tables. `line` is where it starts in its script.
+    def script(self, sql: str) -> None:
+        """Bind any statements. It never raises: what is not understood leaves an issue."""
+        if len(sql) > MAX_SCRIPT_CHARACTERS:
+            self.issues.append(Issue(f"the script is longer than {MAX_SCRIPT_CHARACTERS:,} characters", 1, 1))
+        else:
+            Flow(self._context, self._statements).run(Script(sql))
 
-        It never raises: a statement that is not understood leaves an issue, and a write with no
-        columns if its tables can be made out.
-        """
-        tokens: list[Token] = []
-        self._changes.writes = []
-        try:
-            tokens = tokenize(sql, self._habits.dialect, line)
-            if not moves_no_data(tokens):
-                for tree in parse(tokens, sql, self._habits.dialect):
-                    self._bind(tree)
-        except Exception as error:  # A failure of lineage must not fail the run.
-            self.issues.append(_issue_of(error, tokens))
-            with suppress(Exception):
-                self._keep_tables(tokens)
-        return list(self._changes.writes)
+    def writes(self) -> list[Write]:
+        """What the statements so far write. If that is no table, their views stand for what they write."""
+        context, targets = self._context, self._statements.targets
+        if context.running:
+            return targets.writes or list(targets.views.values())
+        # A temporary table that nothing reads is there for someone outside the script.
+        left = [
+            Write(t.id, t.relation, outputs_of(t.relation), place=t.place) for t in context.unread.values()
+        ]
+        return [*([*targets.writes, *left] or targets.views.values()), *targets.results]
 
-    def views(self) -> list[Write]:
-        """The lasting views made so far, as targets: the lineage of a script that writes no table."""
-        return [Write(view, relation, outputs_of(relation)) for view, relation in self._tables.views.items()]
+    def lineage(self) -> Lineage:
+        named = self._context.tables.named
+        found = derive(self.writes(), self.issues, exact_names=self._context.habits.exact_columns)
+        computed = (
+            edge._replace(
+                target_table=table, source_table=table if edge.source_table == ITSELF else edge.source_table
+            )
+            for table, known in named.items()
+            for edge in known.computed
+        )
+        datasets = (
+            dataset for table, known in named.items() for dataset in datasets_of(table, known.options)
+        )
+        live = (TableDataset(table, *known.location) for table, known in named.items() if known.location)
+        return replace(found, computed=tuple(computed), datasets=(*datasets, *live))
 
-    def _bind(self, tree: exp.Expr) -> None:
-        scope = Scope.empty(self._habits)
-        match tree:
-            case exp.Insert() | exp.Update() | exp.Delete() | exp.Merge():
-                self._changes.bind(tree, scope)
-            case exp.Create():
-                self._definitions.create(tree, scope)
-            case exp.Drop():
-                self._definitions.drop(tree)
-            case exp.Alter():
-                self._definitions.alter(tree, scope)
-            case exp.TruncateTable():
-                self._definitions.truncate(tree)
-            case exp.Command() if tree.name.upper() == "RENAME":
-                self._definitions.rename_tables(tree)
-            case exp.Subquery() if isinstance(tree.this, exp.Insert | exp.Subquery):
-                self._bind(tree.this)
-            case _ if isinstance(tree, _QUERIES):
-                if into := tree.find(exp.Into):
-                    self._definitions.select_into(tree, into, scope)
-                elif tree.find(exp.Insert, exp.Update, exp.Delete, exp.Merge):
-                    self._changes.queries.with_ctes(tree, scope)
-            case _ if not isinstance(tree, _NO_DATA):
-                verb = tree.name if isinstance(tree, exp.Command) else tree.key
-                raise BindError(Issue(f"this {verb.upper()} statement is not understood"))
-
-    def _keep_tables(self, tokens: Sequence[Token]) -> None:
-        """Record the table edges of a statement that could not be bound."""
-        target, sources = salvage(tokens, self._habits)
-        if target is None:
-            return
-        rows = Project(tuple(self._tables.find(name).relation for name in sources), ())
-        table = self._tables.find(target)
-        if not table.temporary and any(token.text.upper() in ("TEMP", "TEMPORARY") for token in tokens[1:4]):
-            self._tables.hold(target, Project((rows,), (Output(STAR, Value((UNKNOWN,))),)))
-            return
-        # Whatever reads a temporary table later must not take its columns for constants.
-        lost = tuple(Output(name, Value((UNKNOWN,))) for name in table.relation.columns if table.temporary)
-        self._changes.record(table, Write(table.id, rows, lost), Effect.ADD)
-
-
-def _issue_of(error: Exception, tokens: Sequence[Token]) -> Issue:
-    if isinstance(error, BindError):
-        if error.issue.line is not None:
-            return error.issue
-        message = error.issue.message
-    elif isinstance(error, RecursionError):
-        message = "the SQL is nested too deeply"
-    else:
-        # The error's own text is left out, since a catalog's may name a connection.
-        message = f"the SQL could not be bound ({type(error).__name__})"
-    if not tokens:
-        return Issue(message)
-    return Issue(message, tokens[0].line, max(1, tokens[0].col - (tokens[0].end - tokens[0].start)))
+    def definitions(self) -> list[Definition]:
+        """The lasting tables and views that the statements so far made or altered, fit to pickle."""
+        paths = Paths()
+        return [
+            replace(made, known=replace(made.known, view=made.known.view and paths.flatten(made.known.view)))
+            for made in self._context.tables.definitions.values()
+            if not made.private
+        ]

@@ -1,186 +1,253 @@
 """From an expression to the columns that it uses, each with the way it is used."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
 from sqlglot import exp
 
-from headwater.lineage.model import Issue, Subtype
+from headwater.lineage.model import Subtype
 from headwater.lineage.relations import (
+    AGGREGATION,
     CONSTANT,
     DIRECT_STRENGTH,
     GENERATED,
+    IDENTITY,
     ROW_COUNT,
-    UNKNOWN,
+    TRANSFORMATION,
+    Output,
     Relation,
     Use,
     Value,
     compose,
+    struct,
 )
-from headwater.lineage.sql.functions import aggregates, generates, takes_lambda
-from headwater.lineage.sql.parsing import SqlText, issue_at
-from headwater.lineage.sql.scope import Scope, UnboundError, members, whole_row
+from headwater.lineage.sql import functions
+from headwater.lineage.sql.context import Context
+from headwater.lineage.sql.functions import aggregates, name_of
+from headwater.lineage.sql.references import References
+from headwater.lineage.sql.scope import Scope
 
 # What a node is made of: uses, and child nodes with their hop and their scope.
-_Part: TypeAlias = Use | tuple[exp.Expr | None, Subtype, Scope]
+_Part: TypeAlias = Use | tuple[exp.Expr, Subtype, Scope]
 
-_LITERALS = (exp.Literal, exp.Null, exp.Boolean, exp.Placeholder, exp.HexString, exp.RawString)
-_WRAPPERS = (exp.Paren, exp.Alias, exp.Ordered, exp.Where, exp.Having, exp.Qualify, exp.IgnoreNulls)
+CONDITIONAL = Subtype.CONDITIONAL
+_OPERATORS = frozenset(
+    {exp.Add, exp.And, exp.Between, exp.Div, exp.EQ, exp.GT, exp.GTE, exp.In, exp.Is, exp.LT, exp.LTE}
+    | {exp.Like, exp.Mul, exp.NEQ, exp.Not, exp.Or, exp.Sub, exp.Cast}
+)
+_LITERALS = (exp.Literal, exp.Null, exp.Boolean, exp.HexString, exp.RawString)
+_WRAPPERS = (exp.Paren, exp.Alias, exp.Ordered, exp.Where, exp.Having, exp.Qualify, exp.PreWhere)
+# They leave the value as it is: Teradata's headings and formats, the sides of a hierarchy, and so on.
+_TRANSPARENT = (
+    exp.IgnoreNulls,
+    exp.RespectNulls,
+    exp.TeradataTitle,
+    exp.FormatPhrase,
+    exp.Prior,
+    exp.ConnectByRoot,
+    exp.MatchRecognizeMeasure,
+)
 _SYNTAX = (exp.Identifier, exp.Var, exp.DataType, exp.JSONPath)
 
 
 class Expressions:
-    def __init__(self, query: Callable[[exp.Expr, Scope], Relation], issues: list[Issue]) -> None:
+    def __init__(self, context: Context, query: Callable[[exp.Expr, Scope], Relation]) -> None:
+        self._context = context
         self._query = query
-        self._issues = issues
+        self._references = References(context, self.value)
 
     def value(self, node: exp.Expr, scope: Scope) -> Value:
+        shown = node.this if isinstance(node, _WRAPPERS) else node
+        uses = self._uses(shown, scope)
+        copied = type(shown) is exp.Column and all(use.subtype is IDENTITY for use in uses)
+        return Value(uses, None if copied and uses != (CONSTANT,) else self._context.text(shown))
+
+    def key(self, node: exp.Expr, scope: Scope) -> Value:
+        """A value that shapes rows. Its edges show it even where it is a bare column."""
+        shown = node.this if isinstance(node, _WRAPPERS) else node
+        return Value(self._uses(shown, scope), self._context.text(shown))
+
+    def conditions(self, node: exp.Expr, scope: Scope) -> tuple[Value, ...]:
+        """Each of the conditions that AND joins, so that an edge shows only the one that it is in."""
+        found, pending = [], [node]
+        while pending:
+            part = pending.pop()
+            if isinstance(part, exp.And):
+                pending += (part.expression, part.this)
+            elif isinstance(part, _WRAPPERS):
+                pending.append(part.this)
+            else:
+                found.append(self.key(part, scope))
+        return tuple(found)
+
+    def _uses(self, node: exp.Expr, scope: Scope) -> tuple[Use, ...]:
         uses: dict[Use, None] = {}
         # A stack of our own, because a chain of a thousand ORs is a tree a thousand deep.
-        stack = [(node, Subtype.IDENTITY, scope)]
+        stack = [(node, IDENTITY, scope)]
         while stack:
             current, way, within = stack.pop()
-            for part in self._parts(current, within):
-                if isinstance(part, Use):
-                    uses[part.under(way)] = None
-                elif part[0]:
-                    stack.append((part[0], compose(way, part[1]), part[2]))
-        shown = node.this if isinstance(node, _WRAPPERS) and not isinstance(node, exp.IgnoreNulls) else node
-        copied = isinstance(shown, exp.Column) and all(use.subtype is Subtype.IDENTITY for use in uses)
-        return Value(tuple(uses), None if copied else SqlText(shown, scope.habits.dialect))
-
-    def condition(self, node: exp.Expr, scope: Scope) -> Value:
-        """A value that shapes rows. Its edges show it even where it is a bare column."""
-        value = self.value(node, scope)
-        shown = node.this if isinstance(node, _WRAPPERS) else node
-        return value if value.text else Value(value.uses, SqlText(shown, scope.habits.dialect))
-
-    def unknown(self, node: exp.Expr, message: str) -> tuple[Use, ...]:
-        self._issues.append(issue_at(node, message))
-        return (UNKNOWN,)
+            kind = type(current)
+            if kind is exp.Column:
+                for use in self._references.column(current, within):
+                    uses[use.under(way)] = None
+            elif kind is exp.Literal:
+                uses[CONSTANT.under(way)] = None
+            elif kind in _OPERATORS:
+                way = compose(way, TRANSFORMATION)
+                stack += [(child, way, within) for child in current.iter_expressions(reverse=True)]
+            else:
+                for part in self._parts(current, within):
+                    if isinstance(part, Use):
+                        uses[part.under(way)] = None
+                    else:
+                        stack.append((part[0], compose(way, part[1]), part[2]))
+        return tuple(uses)
 
     def _parts(self, node: exp.Expr, scope: Scope) -> Iterable[_Part]:
-        if isinstance(node, exp.Column):
-            return self._column(node, scope)
+        if isinstance(node, exp.Anonymous):
+            return self._call(node, scope)
+        if isinstance(node, _WRAPPERS + _TRANSPARENT):
+            return _each((node.this,), IDENTITY, scope)
         if isinstance(node, _LITERALS):
             return (CONSTANT,)
-        if isinstance(node, _WRAPPERS):
-            return ((node.this, Subtype.IDENTITY, scope),)
         if isinstance(node, _SYNTAX):
             return ()
         if isinstance(node, exp.Query | exp.Values):
             relation = self._query(node, scope)
-            return [Use(relation, None), *(Use(relation, i) for i in range(len(relation.columns)))]
+            way = IDENTITY if len(relation.columns) == 1 else TRANSFORMATION
+            return [Use(relation, None), *(Use(relation, i, way) for i in range(len(relation.columns)))]
         match node:
             case exp.Exists() if isinstance(node.this, exp.Query):
-                return (CONSTANT.under(Subtype.TRANSFORMATION), Use(self._query(node.this, scope), None))
+                return (CONSTANT.under(TRANSFORMATION), Use(self._query(node.this, scope), None))
             case exp.Case():
-                return _case(node, scope)
-            case exp.If() | exp.Nvl2():
-                branches = _each(
-                    (node.args.get("true"), node.args.get("false")), Subtype.TRANSFORMATION, scope
-                )
-                return [(node.this, Subtype.CONDITIONAL, scope), *branches]
+                branches = node.args["ifs"]
+                results = [node.args.get("default"), *(branch.args.get("true") for branch in branches)]
+                return _choice([node.this, *(branch.this for branch in branches)], results, scope)
+            case exp.If():
+                return _choice([node.this], [node.args.get("true"), node.args.get("false")], scope)
+            case exp.DecodeCase():
+                return _decode(node.expressions, scope)
             case exp.Coalesce():
-                arguments = list(node.iter_expressions())
-                return _each(arguments, Subtype.TRANSFORMATION, scope) + _each(
-                    arguments, Subtype.CONDITIONAL, scope
-                )
+                return self._coalesce(list(node.iter_expressions()), scope)
             case exp.Filter():
-                condition = (node.expression, Subtype.CONDITIONAL, _in_aggregate(scope))
-                return ((node.this, Subtype.IDENTITY, scope), condition)
+                return [(node.this, IDENTITY, scope), (node.expression, CONDITIONAL, _in_aggregate(scope))]
             case exp.Window():
                 return self._window(node, scope)
             case exp.WithinGroup():
                 # A percentile is taken of the ordered values; a concatenation is only ordered by them.
-                way = (
-                    Subtype.SORT
-                    if isinstance(node.this, exp.GroupConcat | exp.ArrayAgg)
-                    else Subtype.AGGREGATION
+                lists = (
+                    isinstance(node.this, exp.GroupConcat) or name_of(node.this) in functions.ORDERED_LISTS
                 )
-                keys = _each(node.expression.expressions, way, _in_aggregate(scope))
-                return [(node.this, Subtype.IDENTITY, scope), *keys]
+                keys = _each(
+                    node.expression.expressions, Subtype.SORT if lists else AGGREGATION, _in_aggregate(scope)
+                )
+                return [(node.this, IDENTITY, scope), *keys]
             case exp.Order():
-                return [(node.this, Subtype.IDENTITY, scope), *_each(node.expressions, Subtype.SORT, scope)]
+                return _each((node.this,), IDENTITY, scope) + _each(node.expressions, Subtype.SORT, scope)
             case exp.Dot():
                 return self._dot(node, scope)
             case exp.Lambda():
                 return self._lambda(node, scope)
             case exp.Comprehension():
-                inner = _with_variables(scope, (node.expression, node.args.get("position")))
-                body = _each((node.this, node.args.get("condition")), Subtype.TRANSFORMATION, inner)
-                return [(node.args.get("iterator"), Subtype.TRANSFORMATION, scope), *body]
-            case exp.Kwarg():
-                return ((node.expression, Subtype.IDENTITY, scope),)
-            case exp.Star():
-                return whole_row(scope.frame.columns)
-            case exp.PositionalColumn() | exp.Columns():
-                return self.unknown(node, "columns chosen by position or by pattern are not followed")
-            case exp.Parameter() if isinstance(node.this, exp.Var):
-                return self.unknown(
-                    node.parent or node, f"the source of the variable @{node.name} is unknown"
-                )
-            case exp.Anonymous() if node.name.upper() == "VALUES" and len(node.expressions) == 1:
-                # MySQL's way to name the row that an upsert proposes.
-                name = exp.to_identifier(node.expressions[0].name)
-                return self._column(exp.Column(this=name, table=exp.to_identifier("excluded")), scope)
-            case exp.Count() if _counts_rows(node):
+                inner = _with_parameters(scope, (node.expression, node.args.get("position")))
+                body = _each((node.this, node.args.get("condition")), TRANSFORMATION, inner)
+                return _each((node.args.get("iterator"),), TRANSFORMATION, scope) + body
+            case exp.Struct() if node.expressions:
+                return self._struct(node, scope)
+            case exp.PropertyEQ() if isinstance(node.this, exp.Parameter):
+                return self._references.assign(node.this, self.value(node.expression, scope))
+            case exp.Kwarg() | exp.PropertyEQ():
+                return _each((node.expression,), IDENTITY, scope)
+            case exp.NextValueFor():
+                return (GENERATED,)
+            case exp.Mod() if node.expression.name.upper() in ("FOUND", "ISOPEN", "NOTFOUND", "ROWCOUNT"):
+                # The attributes of Oracle's cursors, as in SQL%ROWCOUNT.
+                return (GENERATED,)
+            case exp.Count() if node.this is None or _is_any_row(node.this):
                 return (ROW_COUNT,)
-        children = node.iter_expressions()
-        if generates(node):
-            return [GENERATED, *_each(children, Subtype.TRANSFORMATION, scope)]
-        if aggregates(node):
-            bare = () if isinstance(node.parent, exp.WithinGroup) else (ROW_COUNT,)
-            return _each(children, Subtype.AGGREGATION, _in_aggregate(scope)) or bare
-        return _each(children, Subtype.TRANSFORMATION, scope) or (CONSTANT,)
+        if (uses := self._references.special(node, scope)) is not None:
+            return uses
+        return _applied(node, list(node.iter_expressions()), scope)
 
-    def _column(self, node: exp.Column, scope: Scope, fields: tuple[str, ...] = ()) -> tuple[Use, ...]:
-        parts = scope.habits.parts(node)
-        try:
-            if not isinstance(node.this, exp.Star):
-                if len(parts) == 1 and parts[0].upper() == "DEFAULT" and not node.this.quoted:
-                    return (CONSTANT,)
-                return members(scope.resolve(parts), fields)
-            source = scope.source(parts[:-1])
-            return whole_row(source.columns) if source else scope.resolve(parts[:-1])
-        except UnboundError as error:
-            return self.unknown(node, str(error))
+    def _call(self, node: exp.Anonymous, scope: Scope) -> Iterable[_Part]:
+        name, arguments = name_of(node), node.expressions
+        count = len(arguments)
+        if name in ("count", "count_big") and (not count or _is_any_row(arguments[0])):
+            return (ROW_COUNT,)
+        if name in functions.COALESCING or (name == "isnull" and count == 2):
+            return self._coalesce(arguments, scope)
+        if name in functions.BRANCHING:
+            return _choice(arguments[:1], arguments[1:], scope)
+        if name == "decode" and count > 2:
+            return _decode(arguments, scope)
+        if name == "multiif":
+            return _choice(arguments[:-1:2], [*arguments[1::2], *arguments[-1:]], scope)
+        if name == "named_struct" and count % 2 == 0 and count and all(a.is_string for a in arguments[::2]):
+            pairs = zip(arguments[::2], arguments[1::2], strict=True)
+            return (struct([Output(key.name, self.value(value, scope)) for key, value in pairs]),)
+        if name == "values" and count == 1:
+            # MySQL's way to name the row that an upsert proposes.
+            return self._references.named(("excluded", arguments[0].name), node, scope)
+        if count == 1 and (element := self._context.variables.read(name)):
+            return element
+        unit_last = self._context.habits.unit_last
+        return _applied(node, functions.without_unit(name, arguments, last_first=unit_last), scope)
+
+    def _coalesce(self, arguments: Sequence[exp.Expr], scope: Scope) -> list[Use]:
+        uses = [use for argument in arguments for use in self._uses(argument, scope)]
+        return [use.under(way) for way in (TRANSFORMATION, CONDITIONAL) for use in uses]
+
+    def _struct(self, node: exp.Struct, scope: Scope) -> tuple[Use]:
+        fields = []
+        for i, item in enumerate(node.expressions):
+            value = item.expression if isinstance(item, exp.PropertyEQ) else item
+            name = item.name if isinstance(item, exp.PropertyEQ) else item.alias_or_name
+            named = isinstance(item, exp.PropertyEQ | exp.Alias | exp.Column)
+            fields.append(Output(name if named else f"col{i + 1}", self.value(value, scope)))
+        if any(field.name == "*" for field in fields):
+            return (struct([Output("", field.value) for field in fields]).under(TRANSFORMATION),)
+        return (struct(fields),)
 
     def _dot(self, node: exp.Dot, scope: Scope) -> Iterable[_Part]:
+        """Fields of a value, or a call that is qualified by a schema or made on a value."""
+        spell = self._context.habits.spell
         base: exp.Expr = node
         call = None if isinstance(node.expression, exp.Identifier) else node.expression
         if call:
             base = node.this
         fields: tuple[str, ...] = ()
         while isinstance(base, exp.Dot) and isinstance(base.expression, exp.Identifier):
-            fields = (scope.habits.spell(base.expression), *fields)
+            fields = (spell(base.expression), *fields)
             base = base.this.unnest() if isinstance(base.this, exp.Paren) else base.this
-        if isinstance(base, exp.Column):
-            uses = self._column(base, scope, fields)
-        elif isinstance(base, exp.Identifier):
-            uses = _receiver((scope.habits.spell(base), *fields), scope)
+        if call is None or isinstance(call, exp.Star):
+            return self._references.fields(base, fields, scope)
+        if isinstance(base, exp.Column | exp.Identifier):
+            name = self._context.habits.parts(base) if isinstance(base, exp.Column) else (spell(base),)
+            uses = self._references.receiver((*name, *fields), call, scope)
         else:
-            return _each((base, call), Subtype.TRANSFORMATION, scope)
-        if call is None:
-            return uses
-        way = Subtype.AGGREGATION if aggregates(call) else Subtype.TRANSFORMATION
-        arguments = (
-            _each(call.iter_expressions(), way, scope) if uses else _each([call], Subtype.IDENTITY, scope)
-        )
-        return [*(use.under(way) for use in uses), *arguments]
+            uses = self._uses(base, scope)
+        if not uses:
+            return _each((call,), IDENTITY, scope)
+        way = AGGREGATION if aggregates(call) else TRANSFORMATION
+        return [*(use.under(way) for use in uses), *_each(call.iter_expressions(), way, scope)]
 
     def _lambda(self, node: exp.Lambda, scope: Scope) -> Iterator[_Part]:
-        yield node.this, Subtype.TRANSFORMATION, _with_variables(scope, node.expressions)
+        yield node.this, TRANSFORMATION, _with_parameters(scope, node.expressions)
         # As a function's argument, the JSON operator in `payload -> 'key'` is parsed as a lambda.
-        if len(node.expressions) == 1 and not takes_lambda(node.parent):
-            parameter = node.expressions[0]
-            if not any(name == parameter for name in node.this.find_all(exp.Identifier)):
-                for use in _receiver((scope.habits.spell(parameter),), scope):
-                    yield use.under(Subtype.TRANSFORMATION)
+        if len(node.expressions) == 1 and not functions.takes_lambda(node.parent):
+            parameter, first = node.expressions[0], node.this
+            while isinstance(first, exp.Binary | exp.Cast):
+                first = first.this
+            if isinstance(first, exp.Literal) and parameter not in node.this.find_all(exp.Identifier):
+                name = (self._context.habits.spell(parameter),)
+                yield from (
+                    use.under(TRANSFORMATION) for use in self._references.named(name, parameter, scope)
+                )
 
     def _window(self, node: exp.Window, scope: Scope) -> Iterator[_Part]:
-        yield node.this, Subtype.IDENTITY, scope
+        habits = self._context.habits
+        yield node.this, IDENTITY, scope
         window: exp.Window | None = node
         seen: set[str] = set()
         while window:
@@ -188,43 +255,56 @@ class Expressions:
             keys = [*(window.args.get("partition_by") or ()), *(order.expressions if order else ())]
             yield from _each([*keys, window.args.get("spec")], Subtype.WINDOW, scope)
             base = window.args.get("alias")
-            if not base or (key := scope.habits.key(scope.habits.spell(base))) in seen:
+            if (
+                not base
+                or window.args.get("over") == "KEEP"
+                or (key := habits.key(habits.spell(base))) in seen
+            ):
                 return
             seen.add(key)
             if not (window := scope.windows.get(key)):
-                self._issues.append(issue_at(base, f'no window "{base.name}"'))
+                self._context.unknown(base, f'no window "{base.name}"')
+
+
+def _applied(node: exp.Expr, arguments: Sequence[exp.Expr], scope: Scope) -> Sequence[_Part]:
+    """Any function or operator that has no rule of its own."""
+    if functions.generates(node):
+        return [GENERATED, *_each(arguments, TRANSFORMATION, scope)]
+    if aggregates(node):
+        bare = () if isinstance(node.parent, exp.WithinGroup) else (ROW_COUNT,)
+        return _each(arguments, AGGREGATION, _in_aggregate(scope)) or bare
+    return _each(arguments, TRANSFORMATION, scope) or (CONSTANT,)
+
+
+def _is_any_row(argument: exp.Expr) -> bool:
+    return isinstance(argument, exp.Star | exp.Literal) or (
+        isinstance(argument, exp.Column) and argument.is_star
+    )
 
 
 def _each(nodes: Iterable[exp.Expr | None], way: Subtype, scope: Scope) -> list[_Part]:
-    return [(node, way, scope) for node in nodes if node]
+    parts: list[_Part] = [(node, way, scope) for node in nodes if isinstance(node, exp.Expr)]
+    return parts[::-1]
 
 
-def _case(node: exp.Case, scope: Scope) -> list[_Part]:
-    branches = node.args["ifs"]
-    tests = [node.this, *(branch.this for branch in branches)]
-    results = [node.args.get("default"), *(branch.args.get("true") for branch in branches)]
-    return _each(tests, Subtype.CONDITIONAL, scope) + _each(results, Subtype.TRANSFORMATION, scope)
+def _choice(
+    tests: Iterable[exp.Expr | None], results: Iterable[exp.Expr | None], scope: Scope
+) -> list[_Part]:
+    return _each(tests, CONDITIONAL, scope) + _each(results, TRANSFORMATION, scope)
 
 
-def _counts_rows(node: exp.Count) -> bool:
-    return node.this is None or isinstance(node.this, exp.Star | exp.Literal)
+def _decode(arguments: Sequence[exp.Expr], scope: Scope) -> list[_Part]:
+    default = arguments[-1:] if len(arguments) % 2 == 0 else []
+    return _choice([arguments[0], *arguments[1:-1:2]], [*arguments[2::2], *default], scope)
 
 
 def _in_aggregate(scope: Scope) -> Scope:
-    return replace(scope, preferred={}) if scope.preferred else scope
+    return replace(scope, preferred={}, after_select=False) if scope.after_select else scope
 
 
-def _with_variables(scope: Scope, names: Iterable[exp.Expr | None]) -> Scope:
-    keys = {scope.habits.key(scope.habits.spell(name)) for name in names if name}
-    return replace(scope, variables=scope.variables | keys)
-
-
-def _receiver(parts: tuple[str, ...], scope: Scope) -> tuple[Use, ...]:
-    """What the `a` of `a.f()` reads: nothing if it is a schema or a lambda's parameter."""
-    try:
-        return scope.resolve(parts) if scope.habits.dotted_fields else ()
-    except UnboundError:
-        return ()
+def _with_parameters(scope: Scope, names: Iterable[exp.Expr | None]) -> Scope:
+    habits = scope.context.habits
+    return replace(scope, parameters=scope.parameters | {habits.key(habits.spell(n)) for n in names if n})
 
 
 def gives_value(value: Value) -> bool:

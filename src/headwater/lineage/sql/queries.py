@@ -6,92 +6,98 @@ from itertools import groupby
 
 from sqlglot import exp
 
-from headwater.lineage.model import STAR, Issue, Subtype
+from headwater.lineage.model import STAR
 from headwater.lineage.relations import (
+    AGGREGATION,
     CONSTANT,
-    NO_TABLE,
+    GENERATED,
+    TRANSFORMATION,
     Aggregate,
     Filter,
+    Join,
+    Origin,
     Output,
     Project,
     Recursion,
     Relation,
     Sort,
+    Use,
     Value,
     locate,
     outputs_of,
+    struct,
 )
 from headwater.lineage.sql import setops
+from headwater.lineage.sql.columns import Columns, Frame, frame_of
+from headwater.lineage.sql.context import Context
 from headwater.lineage.sql.expressions import Expressions
 from headwater.lineage.sql.functions import has_aggregate
-from headwater.lineage.sql.scope import Columns, Frame, Scope, UnboundError
+from headwater.lineage.sql.scope import Cte, Scope
+from headwater.lineage.sql.selecting import Item, SelectLists
 from headwater.lineage.sql.sources import Sources
-from headwater.lineage.sql.tables import Tables
+from headwater.lineage.sql.text.reading import CHANGES
 
-_UNFOLLOWED_CLAUSES = {"match": "MATCH_RECOGNIZE", "connect": "CONNECT BY", "pivots": "PIVOT"}
 _KEY_LISTS = (exp.Rollup, exp.Cube, exp.GroupingSets, exp.Tuple)
+_HIERARCHY = dict.fromkeys(("level", "connect_by_isleaf", "connect_by_iscycle"), Value((GENERATED,)))
 
 
 class Queries:
     """Binds queries. `change` binds an INSERT, UPDATE or DELETE in a CTE, and gives what it returns."""
 
-    def __init__(
-        self, tables: Tables, issues: list[Issue], change: Callable[[exp.Expr, Scope], Relation]
-    ) -> None:
-        self.expressions = Expressions(self.query, issues)
-        self.sources = Sources(self.query, self.expressions, tables)
-        self._tables = tables
-        self._change = change
+    def __init__(self, context: Context, change: Callable[[exp.Expr, Scope], Relation]) -> None:
+        self._context, self._habits, self._change = context, context.habits, change
+        self.expressions = Expressions(context, self.query)
+        self.sources = Sources(context, self.query, self.expressions)
+        self.lists = SelectLists(context, self.expressions)
 
     def query(self, node: exp.Expr, scope: Scope) -> Relation:
-        if isinstance(node, exp.Insert | exp.Update | exp.Delete | exp.Merge):
+        if isinstance(node, CHANGES):
             return self._change(node, scope)
         scope = self.with_ctes(node, scope)
         match node:
             case exp.Select():
-                return self._select(node, scope)
+                return self.select(node, scope)
             case exp.SetOperation():
                 return self._ordered(node, self._set_operation(node, scope), scope)
-            case exp.Subquery() | exp.Paren():
+            case exp.Subquery() | exp.Paren() if not (node.args.get("pivots") or node.args.get("joins")):
                 return self._ordered(node, self.query(node.this, scope), scope)
             case exp.Values():
                 return self._values(node, scope)
-            case exp.Table():
-                frame = self.sources.frame(node, scope)
-                return Project((frame.relation,), frame.columns.outputs)
-        rows = self.sources.frame(node.this, scope).relation if isinstance(node, exp.Pivot) else NO_TABLE
-        unknown = self.expressions.unknown(node, f"{node.key.upper()} is not followed")
-        return Project((rows,), (Output(STAR, Value(unknown)),))
+        frame = self.sources.frame(node, scope)
+        return self._ordered(node, Project((frame.relation,), frame.columns.outputs), scope)
 
     def with_ctes(self, node: exp.Expr, scope: Scope) -> Scope:
         clause = node.args.get("with_")
         if not clause:
             return scope
-        habits = scope.habits
-        ctes: dict[str, Relation] = {}
-        scope = replace(Scope.empty(habits, scope), ctes=ctes)
+        habits = self._habits
+        ctes: dict[str, Cte] = {}
+        macros = dict(scope.macros)
+        scope = replace(Scope.empty(self._context, scope), ctes=ctes, macros=macros)
         for cte in clause.expressions:
-            alias = cte.args["alias"]
-            key = habits.key(habits.spell(alias.this))
+            key = habits.key(habits.spell(cte.args["alias"].this))
             body = cte.this.unnest() if isinstance(cte.this, exp.Subquery) else cte.this
-            loop = None
-            if isinstance(body, exp.Union) and (clause.recursive or habits.always_recursive):
-                anchor = self._cte(cte, _spine(body)[0].this, self.with_ctes(body, scope))
-                ctes[key] = loop = Recursion(anchor.columns, anchor)
-                relation = self._cte(cte, body, scope, anchor)
-                loop.body = relation
+            if cte.args.get("scalar"):
+                macros[key] = cte.this
+            elif isinstance(body, exp.Union) and (clause.recursive or self._may_recur(body, key)):
+                inner = self.with_ctes(body, scope)
+                anchor = self._named(cte, self.query(_spine(body)[0].this, inner))
+                loop = Recursion(anchor.columns, anchor)
+                ctes[key] = Cte(loop, body)
+                loop.body = self._ordered(body, self._set_operation(body, inner, anchor), inner)
+                ctes[key] = Cte(loop.body, body)
             else:
-                relation = self._cte(cte, cte.this, scope)
-            ctes[key] = relation
+                ctes[key] = Cte(self._named(cte, self.query(cte.this, scope)), body)
         return scope
 
-    def _cte(self, cte: exp.CTE, body: exp.Expr, scope: Scope, anchor: Relation | None = None) -> Relation:
-        if anchor is not None and isinstance(body, exp.SetOperation):
-            scope = self.with_ctes(body, scope)
-            return self._ordered(body, self._set_operation(body, scope, anchor), scope)
-        relation = self.query(body, scope)
+    def _may_recur(self, body: exp.Union, key: str) -> bool:
+        """With no RECURSIVE, a first branch that reads the name shows that it means a stored table."""
+        tables = _spine(body)[0].this.find_all(exp.Table) if self._habits.always_recursive else None
+        return tables is not None and not any(t.name.lower() == key.lower() and not t.db for t in tables)
+
+    def _named(self, cte: exp.CTE, relation: Relation) -> Relation:
         if names := cte.args["alias"].columns:
-            return Project((relation,), tuple(self.sources.rename(outputs_of(relation), names, scope.habits)))
+            return Project((relation,), tuple(self.sources.rename(outputs_of(relation), names)))
         return relation
 
     def _set_operation(self, node: exp.SetOperation, scope: Scope, first: Relation | None = None) -> Relation:
@@ -100,9 +106,9 @@ class Queries:
         terms: list[tuple[exp.SetOperation, Relation]] = [(node, first or self.query(steps[0].this, scope))]
         for step in steps:
             branch = self.query(step.expression, scope)
-            if isinstance(step, exp.Intersect) and scope.habits.intersect_first:
+            if isinstance(step, exp.Intersect) and self._habits.intersect_first:
                 before, left = terms[-1]
-                terms[-1] = (before, self._combine(step, [left, branch], scope))
+                terms[-1] = (before, self._combine(step, [left, branch]))
             else:
                 terms.append((step, branch))
         result = terms[0][1]
@@ -110,179 +116,123 @@ class Queries:
             terms[1:], lambda term: (setops.kind_of(term[0]), term[0].args.get("by_name"))
         ):
             run = list(alike)
-            result = self._combine(run[0][0], [result, *(branch for _, branch in run)], scope)
+            result = self._combine(run[0][0], [result, *(branch for _, branch in run)])
         return result
 
-    def _combine(self, node: exp.SetOperation, branches: Sequence[Relation], scope: Scope) -> Relation:
+    def _combine(self, node: exp.SetOperation, branches: Sequence[Relation]) -> Relation:
         kind = setops.kind_of(node)
         if node.args.get("by_name"):
-            relation, aligned = setops.by_name(kind, branches, scope.habits)
+            relation, aligned = setops.by_name(kind, branches, self._habits)
         else:
             relation, aligned = setops.by_position(kind, branches)
         if not aligned:
-            self.expressions.unknown(node.expression, f"cannot line up the columns of this {kind.upper()}")
+            self._context.unknown(node.expression, f"cannot line up the columns of this {kind.upper()}")
         return relation
 
     def _ordered(self, node: exp.Expr, relation: Relation, scope: Scope) -> Relation:
         """A set operation or a query in parentheses, with its own ORDER BY."""
-        if not (order := node.args.get("order")):
+        if not (keys := _order_of(node)):
             return relation
-        outputs = outputs_of(relation)
-        scope = scope.over(Frame(relation, (), Columns(outputs, scope.habits)))
-        return Sort(relation, self._sort_keys(order.expressions, outputs, scope))
+        scope = scope.over(frame_of(relation, (), self._habits))
+        return Sort(relation, self._sort_keys(keys, outputs_of(relation), scope))
 
     def _values(self, node: exp.Values, scope: Scope) -> Relation:
-        rows = [row.expressions if isinstance(row, exp.Tuple) else [row] for row in node.expressions]
+        prefix, first = self._habits.values_columns
+        rows = [self.lists.row(row, scope) for row in node.expressions]
         outputs = []
-        for i, cells in enumerate(zip(*rows, strict=False)):
-            values = [self.expressions.value(cell, scope) for cell in cells]
+        for i, values in enumerate(zip(*rows, strict=False)):
             uses = dict.fromkeys(use for value in values for use in value.uses or (CONSTANT,))
-            outputs.append(Output(scope.habits.values_column(i), Value(tuple(uses), values[0].text)))
+            outputs.append(Output(f"{prefix}{first + i}", Value(tuple(uses), values[0].text)))
         return Project((), tuple(outputs))
 
-    def _select(self, node: exp.Select, outer: Scope) -> Relation:
-        habits, args = outer.habits, node.args
-        frame = (
-            self.sources.frame(args["from_"].this, outer) if args.get("from_") else Scope.empty(habits).frame
-        )
-        frame = self.sources.joined(frame, [*(args.get("joins") or ()), *(args.get("laterals") or ())], outer)
-        for clause, name in _UNFOLLOWED_CLAUSES.items():
-            if args.get(clause):
-                unknown = self.expressions.unknown(node, f"{name} is not followed")
-                return Project((frame.relation,), (Output(STAR, Value(unknown)),))
+    def select(self, node: exp.Select, outer: Scope, given: Frame | None = None) -> Relation:
+        """`given` is the FROM clause of a query that has it elsewhere, as Hive's inserts do."""
+        habits, args, expressions = self._habits, node.args, self.expressions
+        frame = self.sources.frame(args["from_"].this, outer) if args.get("from_") else given
+        joins = [*(args.get("joins") or ()), *(args.get("laterals") or ())]
+        frame = self.sources.joined(frame or Scope.empty(self._context).frame, joins, outer)
+        frame = self.sources.pivoted(frame, node, outer)
 
         aliases: dict[str, Value] = {}
         windows = {habits.key(habits.spell(window.this)): window for window in args.get("windows") or ()}
-        scope = Scope(habits, frame, outer, windows=windows, aliases=aliases)
-        items = self.select_list(node.expressions, scope, aliases)
-        outputs = tuple(output for _, output in items)
+        scope = Scope(
+            self._context, frame, outer, node, windows=windows, aliases=aliases, macros=outer.macros
+        )
+        rows = frame.relation
+        if connect := args.get("connect"):
+            scope.preferred = {
+                name: value for name, value in _HIERARCHY.items() if not frame.columns.named(name)
+            }
+            rows = Join(rows, rows, expressions.conditions(connect.args["connect"], scope))
+        items = self.lists.items(node.expressions, scope, aliases)
+        outputs = tuple(item.output for item in items)
         late = replace(scope, after_select=True)
 
-        rows = frame.relation
-        if where := args.get("where"):
-            rows = Filter(rows, (self.expressions.condition(where, scope),))
+        for where in (connect and connect.args.get("start"), args.get("prewhere"), args.get("where")):
+            if where:
+                rows = Filter(rows, expressions.conditions(where, scope))
         if group := args.get("group"):
             rows = Aggregate(rows, tuple(self._group_keys(group, items, late)))
+            outputs = _with_user_aggregates(items, rows.by) if habits.strict_grouping else outputs
         if having := args.get("having"):
             # A column that is not a grouping key cannot be meant here, so an alias of its name is.
             keys = {habits.key(habits.spell(c.this)) for c in group.find_all(exp.Column)} if group else set()
             grouped = replace(late, preferred={k: value for k, value in aliases.items() if k not in keys})
-            rows = Filter(rows, (self.expressions.condition(having, grouped),))
+            rows = Filter(rows, expressions.conditions(having, grouped))
         if qualify := args.get("qualify"):
-            rows = Filter(rows, (self.expressions.condition(qualify, late),))
+            rows = Filter(rows, expressions.conditions(qualify, late))
         if distinct := args.get("distinct"):
             on = distinct.args.get("on")
             every = tuple(Value(output.value.uses, "DISTINCT") for output in outputs)
             rows = Aggregate(rows, self._sort_keys(on.expressions or [on], outputs, late) if on else every)
-        if order := args.get("order"):
-            rows = Sort(rows, self._sort_keys(order.expressions, outputs, late))
-        for bound in (args.get("limit"), args.get("offset")):
-            if bound and bound.find(exp.Query):
-                rows = Filter(rows, (self.expressions.condition(bound, outer),))
+        if order := _order_of(node):
+            rows = Sort(rows, self._sort_keys(order, outputs, late))
+        for bound in filter(None, (args.get("limit"), args.get("offset"))):
+            # ClickHouse's LIMIT n BY keys keeps the first rows of each key.
+            rows = Filter(rows, self._sort_keys(bound.expressions, outputs, late))
+            if bound.find(exp.Query, exp.Parameter):
+                rows = Filter(rows, (expressions.key(bound, outer),))
+        if args.get("kind") == "STRUCT" and STAR not in (output.name for output in outputs):
+            outputs = (Output(f"{habits.unnamed_columns}0", Value((struct(outputs),))),)
         return Project((rows,), outputs)
 
-    def select_list(
-        self, nodes: Sequence[exp.Expr], scope: Scope, aliases: dict[str, Value]
-    ) -> list[tuple[exp.Expr, Output]]:
-        """Each output with the item that gave it. `aliases` is filled on the way, for later items."""
-        habits = scope.habits
-        items: list[tuple[exp.Expr, Output]] = []
-        for node in nodes:
-            if isinstance(node, exp.Star) or (
-                isinstance(node, exp.Column) and isinstance(node.this, exp.Star)
-            ):
-                items += [(node, output) for output in self._star(node, scope)]
-            elif _widens(node):
-                unknown = self.expressions.unknown(node, "columns chosen by a pattern are not followed")
-                items.append((node, Output(STAR, Value(unknown))))
-            else:
-                value = self.expressions.value(node, scope)
-                name = _output_name(node, scope) or f"_col{len(items)}"
-                items.append((node, Output(name, value)))
-                if isinstance(node, exp.Alias):
-                    aliases[habits.key(name)] = value
-        return items
-
-    def _star(self, node: exp.Expr, scope: Scope) -> list[Output]:
-        habits = scope.habits
-        columns, star = scope.frame.columns, node
-        if isinstance(node, exp.Column):
-            star, qualifier = node.this, habits.parts(node)[:-1]
-            if not (source := scope.source(qualifier)):
-                # The fields of a struct, whose names no catalog gives.
-                uses, text = self.expressions.condition(node, scope)
-                return [Output(STAR, Value(tuple(use.under(Subtype.TRANSFORMATION) for use in uses), text))]
-            columns = source.columns
-
-        outputs = list(columns.outputs)
-        for name in star.args.get("except_") or ():
-            dropped = self._starred(name, columns, scope)
-            outputs = [output for output in outputs if not any(output is other for other in dropped)]
-        changes: list[tuple[Sequence[Output], Output]] = []
-        for item in star.args.get("replace") or ():
-            name = habits.spell(item.args["alias"])
-            changes.append((columns.named(name), Output(name, self.expressions.value(item, scope))))
-        for item in star.args.get("rename") or ():
-            old = self._starred(item.this, columns, scope)
-            value = old[0].value if old else self.expressions.value(item.this, scope)
-            changes.append((old, Output(habits.spell(item.args["alias"]), value)))
-        for old, new in changes:
-            at = [i for i, output in enumerate(outputs) if any(output is other for other in old)]
-            if at:
-                outputs[at[0]] = new
-            elif columns.named(STAR):
-                # Its place is somewhere in the `*`, so it goes where no position is trusted.
-                hidden = next(i for i, output in enumerate(outputs) if output.name == STAR)
-                outputs[hidden + 1 : hidden + 1] = [new]
-        return outputs
-
-    def _starred(self, name: exp.Expr, columns: Columns, scope: Scope) -> Sequence[Output]:
-        """The columns of a `*` that EXCLUDE or RENAME means by a name."""
-        parts = scope.habits.parts(name) if isinstance(name, exp.Column) else (name.name,)
-        found = columns.named(parts[-1])
-        if len(parts) == 1:
-            return found
-        try:
-            meant = set(scope.resolve(parts))
-        except UnboundError as error:
-            self.expressions.unknown(name, str(error))
-            return ()
-        return [output for output in found if meant <= set(output.value.uses)]
-
-    def _group_keys(
-        self, group: exp.Group, items: Sequence[tuple[exp.Expr, Output]], scope: Scope
-    ) -> Iterator[Value]:
+    def _group_keys(self, group: exp.Group, items: Sequence[Item], scope: Scope) -> Iterator[Value]:
         if group.args.get("all") and not group.expressions:
             for node, output in items:
                 if not has_aggregate(node):
                     yield Value(output.value.uses, output.value.text or output.name)
-        outputs = [output for _, output in items]
+        if scope.frame.columns.named(STAR):
+            # An aggregate cannot be a key, so its alias is not what a key means.
+            summed = {self._habits.key(output.name) for node, output in items if has_aggregate(node)}
+            scope = replace(
+                scope, aliases={k: value for k, value in scope.aliases.items() if k not in summed}
+            )
+        outputs = [item.output for item in items]
         pending = list(group.iter_expressions())[::-1]
         while pending:
             key = pending.pop()
             if isinstance(key, _KEY_LISTS):
                 pending += reversed(key.expressions)
             else:
-                yield self._numbered(key, outputs) or self.expressions.condition(key, scope)
+                yield self._numbered(key, outputs) or self.expressions.key(key, scope)
 
     def _sort_keys(
         self, keys: Sequence[exp.Expr], outputs: Sequence[Output], scope: Scope
     ) -> tuple[Value, ...]:
         """Keys of ORDER BY or DISTINCT ON, where a bare name is an output before it is a column."""
-        selected = Columns(outputs, scope.habits)
+        selected = Columns.listed(outputs if keys else (), self._habits)
         values = []
         for ordered in keys:
             key = ordered.this if isinstance(ordered, exp.Ordered) else ordered
-            if isinstance(key, exp.Var) and key.name.upper() == "ALL":
-                values += [Value(output.value.uses, output.name) for output in outputs]
-            elif (
-                isinstance(key, exp.Column)
-                and not key.table
-                and (same := selected.named(scope.habits.spell(key.this)))
-            ):
+            bare = isinstance(key, exp.Column) and not key.table
+            if bare and (same := selected.named(self._habits.spell(key.this))):
                 values.append(Value(same[0].value.uses, same[0].name))
+            elif (
+                isinstance(key, exp.Var) or (bare and not key.this.args.get("quoted"))
+            ) and key.name.upper() == "ALL":
+                values += [Value(output.value.uses, output.name) for output in outputs]
             else:
-                values.append(self._numbered(key, outputs) or self.expressions.condition(key, scope))
+                values.append(self._numbered(key, outputs) or self.expressions.key(key, scope))
         return tuple(values)
 
     def _numbered(self, key: exp.Expr, outputs: Sequence[Output]) -> Value | None:
@@ -291,9 +241,39 @@ class Queries:
             return None
         found = locate([output.name for output in outputs], max(int(key.name) - 1, 0))
         if found is None:
-            return Value(self.expressions.unknown(key, f"cannot tell which column is number {key.name}"))
+            return Value(self._context.unknown(key, f"cannot tell which column is number {key.name}"))
         name, value = outputs[found]
         return Value(value.uses, value.text or name)
+
+
+def _with_user_aggregates(items: Sequence[Item], keys: Sequence[Value]) -> tuple[Output, ...]:
+    """A column that is no grouping key can only be in an aggregate, whatever the function is called."""
+    grouped: dict[tuple[Relation, int | None], list[tuple[str, ...]]] = {}
+    for use in (use for key in keys for use in key.uses):
+        grouped.setdefault((use.relation, use.position), []).append(tuple(map(str.lower, use.path)))
+
+    def corrected(use: Use) -> Use:
+        if use.subtype is not TRANSFORMATION or isinstance(use.relation, Origin):
+            return use
+        path = tuple(map(str.lower, use.path))
+        is_key = any(path[: len(key)] == key for key in grouped.get((use.relation, use.position), ()))
+        return use if is_key else use.under(AGGREGATION)
+
+    def may_hide_one(node: exp.Expr) -> bool:
+        return node.find(exp.Anonymous) is not None and node.find(exp.Query, exp.Struct) is None
+
+    return tuple(
+        Output(name, Value(tuple(map(corrected, uses)), text))
+        if text and may_hide_one(node)
+        else Output(name, Value(uses, text))
+        for node, (name, (uses, text)) in items
+    )
+
+
+def _order_of(node: exp.Expr) -> list[exp.Expr]:
+    """Hive's SORT BY and CLUSTER BY order each file of the result."""
+    clauses = (node.args.get(name) for name in ("order", "sort", "cluster"))
+    return [key for clause in clauses if clause for key in clause.expressions]
 
 
 def _spine(node: exp.SetOperation) -> list[exp.SetOperation]:
@@ -302,28 +282,3 @@ def _spine(node: exp.SetOperation) -> list[exp.SetOperation]:
     while isinstance(steps[-1].this, exp.SetOperation):
         steps.append(steps[-1].this)
     return steps[::-1]
-
-
-def _widens(node: exp.Expr) -> bool:
-    """Whether a select item gives a number of columns that depends on a pattern or on a type."""
-    if isinstance(node, exp.Column):
-        return False
-    if isinstance(node, exp.Binary) and (
-        isinstance(node.this, exp.Star) or isinstance(node.expression, exp.Star)
-    ):
-        return True
-    return any(isinstance(part, exp.Columns) for part in node.walk(prune=lambda p: isinstance(p, exp.Query)))
-
-
-def _output_name(node: exp.Expr, scope: Scope) -> str | None:
-    if isinstance(node, exp.Alias):
-        return scope.habits.spell(node.args["alias"])
-    while isinstance(node, exp.Cast | exp.Paren):
-        node = node.this
-    if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
-        return scope.habits.spell(node.expression)
-    if not isinstance(node, exp.Column):
-        return None
-    name = scope.habits.spell(node.this)
-    declared = scope.frame.columns.named(name)
-    return declared[0].name if declared else name

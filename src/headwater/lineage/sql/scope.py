@@ -2,117 +2,79 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 from sqlglot import exp
 
-from headwater.lineage.model import STAR, Subtype
-from headwater.lineage.relations import NO_TABLE, Output, Relation, Use, Value
-from headwater.lineage.sql.habits import Habits
+from headwater.lineage.model import STAR
+from headwater.lineage.paths import hops_of
+from headwater.lineage.relations import (
+    GENERATED,
+    IDENTITY,
+    NO_TABLE,
+    Recursion,
+    Relation,
+    Scan,
+    Traced,
+    Use,
+    Value,
+)
+from headwater.lineage.sql.columns import Columns, Frame, Source
+from headwater.lineage.sql.context import Context
+
+_SEQUENCE_VALUES = ("nextval", "currval")
 
 
 class UnboundError(Exception):
     """A name that means no column, or more than one."""
 
 
-class Columns:
-    """Columns in the order in which `*` gives them."""
-
-    def __init__(self, outputs: Iterable[Output], habits: Habits) -> None:
-        self.outputs = tuple(outputs)
-        self._habits = habits
-
-    @cached_property
-    def _index(self) -> dict[str, list[Output]]:
-        index: dict[str, list[Output]] = {}
-        for output in self.outputs:
-            index.setdefault(self._habits.key(output.name), []).append(output)
-        return index
-
-    def named(self, name: str) -> Sequence[Output]:
-        return self._index.get(self._habits.key(name), ())
-
-    def find(self, name: str) -> tuple[Use, ...] | None:
-        """The column that is known to have this name."""
-        found = self.named(name)
-        if len(found) > 1 and any(other.value.uses != found[0].value.uses for other in found):
-            raise UnboundError(f'column "{name}" is ambiguous')
-        return found[0].value.uses if found else None
-
-    def assume(self, name: str) -> tuple[Use, ...] | None:
-        """The column of this name in the only `*` that can have it."""
-        stars = self.named(STAR)
-        if len(stars) > 1:
-            raise UnboundError(f'cannot tell which table has the column "{name}" without their schemas')
-        return members(stars[0].value.uses, (name,)) if stars else None
-
-    def get(self, name: str) -> tuple[Use, ...] | None:
-        found = self.find(name)
-        return self.assume(name) if found is None else found
-
-
-class Source(NamedTuple):
-    """One item of a FROM clause, under its alias or else the parts of its name."""
-
-    name: tuple[str, ...]
-    columns: Columns
-    aliased: bool = False
-
-
-class Frame(NamedTuple):
-    """A FROM clause: its rows, its items, and the columns that need no qualifier."""
-
+class Cte(NamedTuple):
     relation: Relation
-    sources: tuple[Source, ...]
-    columns: Columns
+    body: exp.Expr
 
 
-def members(uses: Iterable[Use], path: tuple[str, ...]) -> tuple[Use, ...]:
-    return tuple(use.member(path) for use in uses)
-
-
-def whole_row(columns: Columns) -> tuple[Use, ...]:
-    return tuple(use.under(Subtype.TRANSFORMATION) for output in columns.outputs for use in output.value.uses)
-
-
-@dataclass
+@dataclass(slots=True)
 class Scope:
-    habits: Habits
+    context: Context
     frame: Frame
     outer: "Scope | None" = None
-    ctes: Mapping[str, Relation] = field(default_factory=dict)
+    node: exp.Expr | None = None
+    """The query or statement, whose qualified names show which table has which column."""
+    ctes: Mapping[str, Cte] = field(default_factory=dict)
     windows: Mapping[str, exp.Window] = field(default_factory=dict)
     aliases: Mapping[str, Value] = field(default_factory=dict)
     """Select aliases. A column of the same name wins, even one that is only assumed."""
     after_select: bool = False
     """In GROUP BY and later clauses, an alias is likelier than a column that is only assumed."""
     preferred: Mapping[str, Value] = field(default_factory=dict)
-    """Aliases that win over any column, except in the arguments of an aggregate."""
-    variables: frozenset[str] = frozenset()
-    """The parameters of the lambdas around this place."""
+    """Names that win over any column, except in the arguments of an aggregate."""
+    macros: Mapping[str, exp.Expr] = field(default_factory=dict)
+    """ClickHouse's `WITH expression AS name`."""
+    parameters: frozenset[str] = frozenset()
+    """Of the lambdas around this place."""
 
     @classmethod
-    def empty(cls, habits: Habits, outer: "Scope | None" = None) -> "Scope":
-        return cls(habits, Frame(NO_TABLE, (), Columns((), habits)), outer)
+    def empty(cls, context: Context, outer: "Scope | None" = None) -> "Scope":
+        return cls(context, Frame(NO_TABLE, (), Columns((), context.habits)), outer)
 
-    def over(self, frame: Frame) -> "Scope":
+    def over(self, frame: Frame, node: exp.Expr | None = None) -> "Scope":
         """A scope inside this one."""
-        return Scope(self.habits, frame, self)
+        return Scope(self.context, frame, self, node)
 
-    def _outwards(self) -> Iterator["Scope"]:
+    def outwards(self) -> Iterator["Scope"]:
         scope: Scope | None = self
         while scope:
             yield scope
             scope = scope.outer
 
-    def cte(self, name: str) -> Relation | None:
-        key = self.habits.key(name)
-        return next((scope.ctes[key] for scope in self._outwards() if key in scope.ctes), None)
+    def cte(self, name: str) -> Cte | None:
+        key = self.context.habits.key(name)
+        return next((scope.ctes[key] for scope in self.outwards() if key in scope.ctes), None)
 
     def source(self, qualifier: Sequence[str]) -> Source | None:
-        wanted = tuple(map(self.habits.key, qualifier))
-        for scope in self._outwards():
+        wanted = tuple(map(self.context.habits.key, qualifier))
+        for scope in self.outwards():
             sources = scope.frame.sources
             for source in sources:
                 if source.name[-len(wanted) :] == wanted:
@@ -121,35 +83,131 @@ class Scope:
             for source in sources:
                 if source.name and not source.aliased and wanted[-len(source.name) :] == source.name:
                     return source
-        return None
+        # Not every database lets a table's name through its alias, but it can mean nothing else.
+        behind = [
+            s for scope in self.outwards() for s in scope.frame.sources if s.hidden[-len(wanted) :] == wanted
+        ]
+        is_column = len(wanted) == 1 and behind and self.frame.columns.named(qualifier[0])
+        return behind[0] if len(behind) == 1 and not is_column else None
 
-    def resolve(self, parts: tuple[str, ...]) -> tuple[Use, ...]:
-        """What a dotted name reads: some qualifiers, a column, then any fields of it."""
-        if self.habits.key(parts[0]) in self.variables:
+    def resolve(self, parts: tuple[str, ...], *, assuming: bool = True) -> tuple[Use, ...]:
+        """What a dotted name reads: some qualifiers, a column, then any fields of it.
+
+        Without `assuming`, an unqualified name is not looked for in a table of unknown schema.
+        """
+        context = self.context
+        if context.habits.key(parts[0]) in self.parameters:
             return ()
+        qualified = False
         for split in range(1, len(parts)):
-            source = self.source(parts[:split])
-            if source and (found := source.columns.get(parts[split])) is not None:
-                return members(found, parts[split + 1 :])
-        if len(parts) == 1 or self.habits.dotted_fields:
-            for scope in self._outwards():
-                if (found := scope._unqualified(parts[0])) is not None:
-                    return members(found, parts[1:])
+            if source := self.source(parts[:split]):
+                qualified = True
+                if (found := self.column(source.columns, parts[split], certain=True)) is not None:
+                    return members(found, parts[split + 1 :])
+                if source.element:
+                    return source.columns.outputs[0].value.uses
+        if len(parts) > 1 and parts[-1].lower() in _SEQUENCE_VALUES:
+            return (GENERATED,)
+        # `routine.parameter` and `label.variable`.
+        named = context.variables.read(parts[0], parts[1:]) or (
+            None if qualified or len(parts) != 2 else context.variables.read(parts[1])
+        )
+        if named is None and len(parts) == 1 and parts[0].lower() in context.habits.pseudo_columns:
+            named = (GENERATED,)
+        assuming &= named is None and (len(parts) == 1 or (context.habits.dotted_fields and not qualified))
+        for scope in self.outwards():
+            if (found := scope._unqualified(parts[0], assuming, len(parts) == 1)) is not None:
+                return members(found, parts[1:])
+        if named is not None:
+            return named
+        if len(parts) > 1 and not qualified:
+            raise UnboundError(f'no table or column "{parts[0]}" for "{".".join(parts)}"')
         raise UnboundError(f'no column "{".".join(parts)}"')
 
-    def _unqualified(self, name: str) -> tuple[Use, ...] | None:
-        key = self.habits.key(name)
+    def column(self, columns: Columns, name: str, *, certain: bool = False) -> tuple[Use, ...] | None:
+        """The column of this name, or else the one in the only `*` that can have it."""
+        found = _known(columns, name)
+        return self._assume(columns, name, certain) if found is None else found
+
+    def _unqualified(self, name: str, assuming: bool, alone: bool) -> tuple[Use, ...] | None:
+        habits = self.context.habits
+        key = habits.key(name)
         if key in self.preferred:
             return self.preferred[key].uses
         columns = self.frame.columns
-        if (found := columns.find(name)) is not None:
+        if (found := _known(columns, name)) is not None:
             return found
-        certain = not columns.named(STAR)
-        if key in self.aliases and (certain or self.after_select):
+        stars = columns.named(STAR)
+        if key in self.aliases and (not stars or (self.after_select and not self._shown(stars, name))):
             return self.aliases[key].uses
-        for source in self.frame.sources:
-            if source.name[-1:] == (key,) and (
-                certain or (source.aliased and self.habits.alias_names_column)
-            ):
-                return whole_row(source.columns)
-        return columns.assume(name)
+        for source in self.frame.sources if alone else ():
+            if source.name[-1:] == (key,) and (not stars or (source.aliased and habits.alias_names_column)):
+                return source.columns.whole_row()
+        if stars:
+            # With no table further out, the query would fail unless this one has the column.
+            alone_in_sight = not any(scope.frame.sources for scope in self.outwards() if scope is not self)
+            return (
+                self._assume(columns, name, alone_in_sight and key not in self.aliases) if assuming else None
+            )
+        elements = [source for source in self.frame.sources if source.element]
+        return elements[-1].columns.outputs[0].value.uses if elements and assuming else None
+
+    def _assume(self, columns: Columns, name: str, certain: bool) -> tuple[Use, ...] | None:
+        stars = [star.value.uses for star in columns.named(STAR)]
+        if len(set(stars)) > 1:
+            self._note_qualified_names()
+            stars = [uses for uses in stars if self._has(uses, name)]
+            if len(set(stars)) != 1:
+                raise UnboundError(f'cannot tell which table has the column "{name}" without their schemas')
+        elif stars and certain:
+            self._note(stars[0], name)
+        return members(stars[0], (name,)) if stars else None
+
+    def _shown(self, stars: Iterable[tuple[str, Value]], name: str) -> bool:
+        return any(self._has(value.uses, name) for _, value in stars)
+
+    def _has(self, star: tuple[Use, ...], name: str) -> bool:
+        return (_table_of(star), name.lower()) in self.context.seen
+
+    def _note(self, star: tuple[Use, ...], name: str) -> None:
+        if table := _table_of(star):
+            self.context.seen.add((table, name.lower()))
+
+    def _note_qualified_names(self) -> None:
+        """Learn from the names that this query qualifies further on, once."""
+        node, self.node = self.node, None
+        habits = self.context.habits
+        for part in node.walk(prune=lambda p: p is not node and isinstance(p, exp.Query)) if node else ():
+            if isinstance(part, exp.Column) and len(names := habits.parts(part)) > 1:
+                source = self.source(names[:-1])
+                if (
+                    source
+                    and len(stars := source.columns.named(STAR)) == 1
+                    and not source.columns.named(names[-1])
+                ):
+                    self._note(stars[0].value.uses, names[-1])
+
+
+def members(uses: tuple[Use, ...], path: tuple[str, ...]) -> tuple[Use, ...]:
+    return tuple([use.member(path) for use in uses]) if path else uses
+
+
+def _known(columns: Columns, name: str) -> tuple[Use, ...] | None:
+    found = columns.named(name)
+    if len(found) > 1 and any(other.value.uses != found[0].value.uses for other in found):
+        raise UnboundError(f'column "{name}" is ambiguous')
+    return found[0].value.uses if found else None
+
+
+def _table_of(star: tuple[Use, ...]) -> str | None:
+    """The one table whose unknown columns a `*` passes on."""
+    for _ in range(50):
+        if len(star) != 1 or star[0].subtype is not IDENTITY or star[0].path:
+            break
+        relation = star[0].relation
+        if isinstance(relation, Scan):
+            return relation.table
+        if isinstance(relation, Recursion | Traced):
+            break
+        star = tuple(use for use, _ in hops_of(relation, star[0].position))
+    return None

@@ -27,6 +27,7 @@ def by_position(kind: Kind, branches: Sequence[Relation]) -> tuple[SetOperation,
     # The rows of EXCEPT's later branches are taken away, so none of their values reach the result.
     for branch in () if kind == "except" else branches[1:]:
         have = branch.columns
+        aligned &= len(have) == len(names) or STAR in have or STAR in names
         # Only the first branch's names can be looked up in a `*`: the others match by position.
         stars = [Use(branch, i, path=(STAR,)) for i, name in enumerate(have) if name == STAR]
         for i, name in enumerate(names):

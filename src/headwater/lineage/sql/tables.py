@@ -1,23 +1,25 @@
 """What a table's name means at one point of a script: the catalog, and the script's own changes."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, replace
 
-from headwater.lineage.model import STAR, KnownTable
+from headwater.lineage.catalog import Catalog, Definition, KnownTable, Name, identity
+from headwater.lineage.model import NOWHERE, STAR, Place
 from headwater.lineage.relations import Relation, Scan
-from headwater.lineage.sql.habits import Habits
+from headwater.lineage.sql.habits import Habits, stored
+from headwater.lineage.sql.memory import TABLE, Key, Memory
 
-Name: TypeAlias = tuple[str, ...]
-Catalog: TypeAlias = Callable[[Name], KnownTable | None]
+UNKNOWN_TABLE = KnownTable()
 
 
 @dataclass(frozen=True)
 class Table:
     name: Name
     id: str
+    key: Key
     relation: Relation
+    known: KnownTable = UNKNOWN_TABLE
     temporary: bool = False
+    place: Place = NOWHERE
 
     @property
     def columns(self) -> tuple[str, ...] | None:
@@ -26,46 +28,108 @@ class Table:
 
 
 class Tables:
-    def __init__(self, habits: Habits, catalog: Catalog | None) -> None:
-        self._habits = habits
-        self._catalog = catalog
-        self._ids: dict[str, str] = {}
-        self._columns: dict[str, tuple[str, ...] | None] = {}
-        self._temporary: dict[Name, Relation] = {}
-        self.views: dict[str, Relation] = {}
+    def __init__(self, habits: Habits, catalog: Catalog | None, memory: Memory) -> None:
+        self._habits, self._catalog, self._memory = habits, catalog, memory
+        self._current: Name = ()
+        self._ids: dict[tuple[Key, Name], str] = {}
+        self._owners: dict[str, Key] = {}
+        self._dropped: set[Key] = set()
+        self._layouts: dict[Key, KnownTable] = {}
+        self.definitions: dict[Key, Definition] = {}
+        self.named: dict[str, KnownTable] = {}
+        """Each lasting table that the script names, as it last was."""
 
-    def find(self, name: Name, place: tuple[int | None, int | None] = (None, None)) -> Table:
-        if (held := self._temporary.get(self._temporary_key(name))) is not None:
-            return Table(name, ".".join(name), held, temporary=True)
+    def use(self, name: Name, *, outer: bool = False) -> None:
+        """Make a schema the current one, or with `outer` the catalog or database that holds schemas."""
+        if outer and len(name) == 1:
+            self._current = (*name, self._habits.default_schema or "default")
+        else:
+            self._current = (*self._current[: max(len(self._current) - len(name), 0)], *name)
+
+    def find(self, name: Name, place: Place = NOWHERE) -> Table:
+        key = self._temporary_key(name)
+        if (held := self._memory.get(key)) is not None:
+            return Table(
+                name, self._id(key, name), key, held, self._layouts.get(key, UNKNOWN_TABLE), True, place
+            )
         return self.lasting(name, place)
 
-    def lasting(self, name: Name, place: tuple[int | None, int | None] = (None, None)) -> Table:
-        known = (self._catalog(name) if self._catalog else None) or KnownTable(".".join(name), None)
-        table = known.id
-        if known.columns is None:
-            # No catalog spells this table, so its first spelling in the script stands for the rest.
-            table = self._ids.setdefault(self._habits.table_key(table), table)
-        if table in self.views:
-            return Table(name, table, self.views[table])
-        return Table(name, table, Scan(table, self._columns.get(table, known.columns) or (STAR,), place))
+    def lasting(self, name: Name, place: Place = NOWHERE) -> Table:
+        whole = self._whole(name)
+        key: Key = identity(whole)
+        known = None
+        if self._catalog and (not self._habits.as_written or key not in self.definitions):
+            known = self._catalog(tuple(map(stored, whole)))
+        if known and known.id:
+            # A table that does not exist yet has no spelling of its own, so the first stands for the rest.
+            key = (known.id if known.columns else self._habits.table_key(known.id),)
+            table = self._ids.setdefault((key, ()), known.id)
+        else:
+            table = self._id(key, name, whole)
+        if key in self._dropped:
+            known = None
+        elif key in self.definitions:
+            known = self.definitions[key].known
+        known = known or UNKNOWN_TABLE
+        if known is not UNKNOWN_TABLE:
+            self.named[table] = known
+        return Table(
+            name, table, key, known.view or Scan(table, known.columns or (STAR,), place), known, place=place
+        )
 
-    def hold(self, name: Name, relation: Relation) -> None:
+    def file(self, path: str, place: Place) -> Table:
+        return Table((path,), path, ("", path), Scan(path, (STAR,), place), place=place)
+
+    def defines(self, name: Name) -> bool:
+        """Whether a name is that of a view or a table function."""
+        return self.lasting(name).known.view is not None
+
+    def temporary(
+        self, name: Name, relation: Relation, place: Place = NOWHERE, known: KnownTable | None = None
+    ) -> Table:
         """Make a name stand for a relation, hiding any lasting table, until it is dropped."""
-        self._temporary[self._temporary_key(name)] = relation
+        if known:
+            self._layouts[self._temporary_key(name)] = known
+        self._memory.set(self._temporary_key(name), relation)
+        return self.find(name, place)
 
-    def declare(self, table: Table, columns: tuple[str, ...]) -> None:
-        self.views.pop(table.id, None)
-        self._columns[table.id] = columns
+    def define(
+        self, table: Table, known: KnownTable, *, altered: bool = False, private: bool = False
+    ) -> None:
+        known = replace(known, location=table.known.location)
+        if altered and (made := self.definitions.get(table.key)):
+            self.definitions[table.key] = replace(made, known=known)
+        else:
+            self.definitions[table.key] = Definition(self._whole(table.name), known, altered, private)
+        self._dropped.discard(table.key)
+        self.named[table.id] = known
 
     def drop(self, table: Table) -> None:
         if table.temporary:
-            del self._temporary[self._temporary_key(table.name)]
-        else:
-            self.views.pop(table.id, None)
-            self._columns[table.id] = None
+            self._memory.set(table.key, None)
+            self._layouts.pop(table.key, None)
+        elif self.definitions.pop(table.key, None) or not self._habits.as_written:
+            # A schema that was handed in may describe the table as the script is about to make it again.
+            self._dropped.add(table.key)
 
-    def in_temporary_schema(self, name: Name) -> bool:
+    def is_temporary(self, name: Name) -> bool:
+        """Whether a name by itself makes a table temporary."""
+        return name[-1].startswith(("#", "@")) or self._in_temporary_schema(name)
+
+    def _in_temporary_schema(self, name: Name) -> bool:
         return len(name) > 1 and self._habits.table_key(name[0]) == self._habits.temporary_schema
 
-    def _temporary_key(self, name: Name) -> Name:
-        return tuple(map(self._habits.table_key, name[-1:] if self.in_temporary_schema(name) else name))
+    def _temporary_key(self, name: Name) -> Key:
+        return (TABLE, *map(self._habits.table_key, name[-1:] if self.is_temporary(name) else name))
+
+    def _whole(self, name: Name) -> Name:
+        return (*self._current[: max(len(self._current) - len(name) + 1, 0)], *name)
+
+    def _id(self, key: Key, name: Name, whole: Name = ()) -> str:
+        """The name as first written, and in full if another table was written the same."""
+        spelling = (key, tuple(part.lower() for part in name))
+        if spelling not in self._ids:
+            written = ".".join(name)
+            taken = bool(whole) and self._owners.setdefault(written.lower(), key) != key
+            self._ids[spelling] = ".".join(whole) if taken else written
+        return self._ids[spelling]

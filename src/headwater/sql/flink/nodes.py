@@ -1,7 +1,5 @@
 """Tree nodes for what Flink has and sqlglot's own nodes cannot hold."""
 
-# ruff: noqa: RUF012
-
 from sqlglot import exp
 
 SPELLING = "flink_spelling"

@@ -1,7 +1,5 @@
 """Flink's tokens."""
 
-# ruff: noqa: RUF012
-
 from sqlglot.tokenizer_core import TokenType
 from sqlglot.tokens import Tokenizer
 

@@ -1,7 +1,5 @@
 """Function calls, and the functions that have a grammar of their own."""
 
-# ruff: noqa: RUF012
-
 from collections.abc import Callable
 from typing import Any
 

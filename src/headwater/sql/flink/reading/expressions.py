@@ -1,7 +1,5 @@
 """Operators, literals and constructors."""
 
-# ruff: noqa: RUF012
-
 from sqlglot import exp
 from sqlglot.parser import IsPredicatePrecedence
 from sqlglot.tokenizer_core import TokenType

@@ -1,7 +1,5 @@
 """What can stand in FROM: tables, table functions, joins, hints and MATCH_RECOGNIZE."""
 
-# ruff: noqa: RUF012
-
 from collections.abc import Collection
 
 from sqlglot import exp

@@ -1,7 +1,5 @@
 """CREATE, ALTER and DROP."""
 
-# ruff: noqa: RUF012
-
 from collections.abc import Sequence
 from itertools import groupby
 

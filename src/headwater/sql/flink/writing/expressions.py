@@ -1,7 +1,5 @@
 """Operators and calls, as Flink spells them."""
 
-# ruff: noqa: RUF012
-
 from sqlglot import exp
 
 from headwater.sql.flink import nodes

@@ -1,7 +1,5 @@
 """Queries and what they read from."""
 
-# ruff: noqa: RUF012
-
 from sqlglot import exp
 
 from headwater.sql.flink import nodes

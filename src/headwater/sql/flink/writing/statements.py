@@ -1,7 +1,5 @@
 """Whole statements: inserts, statement sets, and what a session is told."""
 
-# ruff: noqa: RUF012
-
 from sqlglot import exp
 
 from headwater.sql.flink import nodes

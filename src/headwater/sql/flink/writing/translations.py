@@ -1,7 +1,5 @@
 """What other dialects say and Flink cannot, in Flink's words."""
 
-# ruff: noqa: RUF012
-
 import re
 
 from sqlglot import exp, transforms

@@ -1,0 +1,49 @@
+"""One JSON object to a line: Headwater's own, or an OpenLineage event."""
+
+import json
+import uuid
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+
+from headwater.lineage.model import Lineage, TableEdge
+from headwater.lineage.openlineage import Dataset, Job, run_event
+
+_NAMESPACE = "headwater"
+
+
+def jsonl_lines(files: Iterable[tuple[str, Lineage]]) -> Iterator[str]:
+    return (json.dumps({"file": file, **lineage.to_json()}) for file, lineage in files)
+
+
+def openlineage_lines(files: Iterable[tuple[str, Lineage]], *, compact: bool = False) -> Iterator[str]:
+    """A COMPLETE event for each file. Its SQL is left out, since DDL may hold passwords."""
+    for file, lineage in files:
+        job = Job(_NAMESPACE, file, str(uuid.uuid4()), "SCRIPT")
+        located, datasets = _by_dataset(lineage)
+        event = run_event(
+            "COMPLETE", datetime.now(UTC), job, lineage=located, datasets=datasets, compact=compact
+        )
+        yield json.dumps(event)
+
+
+def _by_dataset(lineage: Lineage) -> tuple[Lineage, dict[str, Dataset]]:
+    """The same edges between datasets. One table may read several topics, and several tables one."""
+    datasets: dict[str, Dataset] = {}
+    ids: dict[str, list[str]] = {}
+    for table, _, namespace, name in lineage.datasets:
+        datasets[f"{namespace} {name}"] = Dataset(namespace, name)
+        ids.setdefault(table, []).append(f"{namespace} {name}")
+    edges = {
+        edge._replace(source_table=source, target_table=target): None
+        for edge in lineage.columns
+        for source in (ids.get(edge.source_table, [edge.source_table]) if edge.source_table else (None,))
+        for target in ids.get(edge.target_table, [edge.target_table])
+    }
+    tables = {
+        TableEdge(s, t)
+        for e in lineage.tables
+        for s in ids.get(e.source, [e.source])
+        for t in ids.get(e.target, [e.target])
+    }
+    targets = tuple(name for table in lineage.targets for name in ids.get(table, [table]))
+    return Lineage(lineage.status, tuple(sorted(tables)), tuple(edges), lineage.issues, targets), datasets

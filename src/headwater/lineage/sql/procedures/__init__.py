@@ -1,0 +1,1 @@
+"""Procedural SQL: routines, blocks, variables, cursors and SQL in strings."""

@@ -1,0 +1,202 @@
+"""Statements that declare variables and cursors, or give them values."""
+
+from sqlglot import exp
+
+from headwater.lineage.catalog import Name
+from headwater.lineage.model import STAR
+from headwater.lineage.relations import (
+    CONSTANT,
+    GENERATED,
+    UNKNOWN,
+    Output,
+    Project,
+    Relation,
+    Use,
+    Value,
+    Write,
+    locate,
+)
+from headwater.lineage.sql.context import Context
+from headwater.lineage.sql.memory import CURSOR
+from headwater.lineage.sql.procedures.dynamic import text_of
+from headwater.lineage.sql.scope import Scope
+from headwater.lineage.sql.statements.dispatch import Statements
+from headwater.lineage.sql.statements.temporary import Effect
+from headwater.lineage.sql.tables import Table
+from headwater.lineage.sql.text.phrases import Phrase
+
+ASSIGNS = (":=", "=")
+_COMPOUND = frozenset("+-*/%&|^")
+_NOT_VARIABLES = frozenset({"PRAGMA", "SUBTYPE", "TYPE"})
+
+
+class Assignments:
+    def __init__(self, context: Context, statements: Statements) -> None:
+        self._context, self._variables, self._statements = context, context.variables, statements
+        self.triggering: Table | None = None
+        """The table of the trigger whose body this is."""
+
+    def declare(self, phrase: Phrase) -> None:
+        """What follows DECLARE or LET, or one entry of a section of declarations."""
+        context = self._context
+        phrase = phrase[phrase.after(0, "OR", "REPLACE") :]
+        phrase = (
+            phrase[1:]
+            if phrase.word(0) in ("VAR", "VARIABLE") and context.habits.partition_columns
+            else phrase
+        )
+        cursor = phrase.find(("CURSOR",))
+        body = phrase.find(("FOR", "IS", ":=", "DEFAULT"), cursor if cursor < len(phrase) else 0) + 1
+        if phrase.word(0) in _NOT_VARIABLES and not phrase.has(2, ":="):
+            return
+        if cursor < len(phrase) or phrase.has(1, "RESULTSET"):
+            name, end = context.name(phrase, int(cursor == 0))
+            listed = phrase.find(("(",), end)
+            self.parameters(phrase.inside(listed) if listed < body - 1 else phrase[:0])
+            if body < len(phrase):
+                self.open(name, phrase[body:])
+            return
+        name, end = context.name(phrase, 0)
+        if phrase.has(phrase.after(end, "AS"), "TABLE", "("):
+            self._statements.declare_table(name, phrase[phrase.after(end, "AS") + 1 :])
+            return
+        items = phrase.items()
+        # In `DECLARE a, b INT DEFAULT 0`, all take the last one's value; in T-SQL each has its own.
+        for item in items if name[0].startswith("@") else [phrase]:
+            mark = item.find((*ASSIGNS, "DEFAULT"))
+            names = [
+                part
+                for part in item[:mark].items()
+                if len(part) == 1 or part.tokens[-1] is item.tokens[mark - 1]
+            ]
+            for part in names or [item]:
+                if part.name(0)[0]:
+                    self._assign(context.name(part, 0)[0], item[mark + 1 :] if mark < len(item) else None)
+
+    def parameters(self, listed: Phrase) -> None:
+        """A routine's parameters are given from outside, like literals."""
+        for item in listed.items():
+            at = item.after(item.after(item.after(item.after(0, "IN"), "OUT"), "INOUT"), "VARIADIC")
+            if not item.name(at)[0]:
+                continue
+            name = self._context.name(item, at)[0]
+            if not item.has(len(item) - 1, "READONLY"):
+                self._variables.assign(name[0], Value((CONSTANT,)))
+
+    def set(self, phrase: Phrase) -> None:
+        """`a = 1, b = 2`, `a += 1`, `a(i).b := 1`, and `(a, b) = (…)`."""
+        if phrase.has(0, "("):
+            self.fill(self.names(phrase.inside(0)), self._row(phrase[phrase.past(0) + 1 :]))
+            return
+        items = phrase.items()
+        for item in items if all(part.find(ASSIGNS) < len(part) for part in items) else [phrase]:
+            mark = item.find(ASSIGNS)
+            name, end = self._context.name(item, 0)
+            if item.has(mark + 1, "CURSOR"):
+                self.open(name, item[item.find(("FOR",), mark) + 1 :])
+            else:
+                element = item.word(end) in ("(", "[")
+                name += (
+                    self._context.name(item, item.past(end) + 1)[0]
+                    if element and item.has(item.past(end), ".")
+                    else ()
+                )
+                self._assign(name, item[mark + 1 :], adds=element or item.word(mark - 1) in _COMPOUND)
+
+    def is_variable(self, phrase: Phrase, at: int = 0) -> bool:
+        """Whether SET is about a variable, and not about a setting."""
+        if phrase.has(at, "("):
+            return True
+        parts, end = phrase.name(at)
+        name = parts[0].name if parts else "@@"
+        declared = (
+            name.startswith("@")
+            or name.removeprefix(":") in self._variables
+            or self._context.habits.sets_variables
+        )
+        follows = phrase.word(end) in ASSIGNS or (phrase.word(end) in _COMPOUND and phrase.has(end + 1, "="))
+        return declared and follows and not name.startswith("@@")
+
+    def names(self, phrase: Phrase) -> list[Name]:
+        return [self._context.name(item, 0)[0] for item in phrase.items()]
+
+    def fill(self, names: list[Name], rows: Relation) -> None:
+        """Put a query's row into a record, or into as many variables."""
+        if len(names) == 1 and len(names[0]) == 1:
+            self._variables.assign_row(names[0][0].removeprefix(":"), rows)
+            return
+        for i, name in enumerate(names):
+            at = locate(rows.columns, i)
+            if at is None:
+                self._context.unknown(None, f"cannot tell which column goes into {'.'.join(name)}")
+            self._store(name, Value((UNKNOWN if at is None else Use(rows, at), Use(rows, None))))
+
+    def select(self, phrase: Phrase) -> None:
+        """T-SQL's `SELECT @a = x, @b = y FROM t`."""
+        tree = self._context.parse(phrase)
+        assigned = [
+            item
+            for item in tree.expressions
+            if isinstance(item, exp.EQ) and isinstance(item.this, exp.Parameter)
+        ]
+        names = [(f"@{item.this.name}",) for item in assigned]
+        texts = [
+            None if tree.args.get("from_") else text_of(item.expression, self._context) for item in assigned
+        ]
+        tree.set("expressions", [item.expression for item in assigned])
+        rows = self._statements.queries.query(tree, Scope.empty(self._context))
+        for i, (name, text) in enumerate(zip(names, texts, strict=True)):
+            self._store(name, Value((Use(rows, i), Use(rows, None))), text=text)
+
+    def open(self, name: Name, query: Phrase) -> None:
+        self._context.memory.set((CURSOR, name[-1].lower()), self._statements.returned(query))
+
+    def cursor(self, name: Name) -> Relation:
+        if (rows := self._context.memory.get((CURSOR, name[-1].lower()))) is None:
+            return self.unknown_rows(f"the query of the cursor {name[-1]} is unknown")
+        return rows
+
+    def unknown_rows(self, message: str) -> Relation:
+        return Project((), (Output(STAR, Value(self._context.unknown(None, message))),))
+
+    def count(self, name: str) -> None:
+        """A loop's counter, or a count of rows."""
+        self._variables.assign(name, Value((GENERATED,), name))
+
+    def _row(self, phrase: Phrase) -> Relation:
+        tree, scope = self._context.parse(phrase, expression=True), Scope.empty(self._context)
+        queries = self._statements.queries
+        if isinstance(tree, exp.Query):
+            tree.unnest().set("kind", None)
+            return queries.query(tree, scope)
+        return Project((), tuple(Output("", value) for value in queries.lists.row(tree, scope)))
+
+    def _assign(self, name: Name, phrase: Phrase | None, *, adds: bool = False) -> None:
+        context = self._context
+        if phrase is None:
+            self._store(name, Value(()))
+            return
+        # Should the value not be understood, what reads the variable must not take it for its old one.
+        try:
+            tree = context.parse(phrase, expression=True)
+            value = self._statements.queries.expressions.value(tree, Scope.empty(context))
+        except Exception:
+            self._store(name, Value((UNKNOWN,)))
+            raise
+        text = text_of(tree, context)
+        if adds and text and (old := self._variables.texts.get(name[0].lower())):
+            text = (old[0] + text[0], old[1] and text[1])
+        self._store(name, value, adds=adds, text=text)
+
+    def _store(
+        self, name: Name, value: Value, *, adds: bool = False, text: tuple[str, bool] | None = None
+    ) -> None:
+        variable, table = name[0].removeprefix(":"), self.triggering
+        if table and variable.lower() == "new" and len(name) == 2:
+            column = self._statements.targets.column(table, name[1])
+            self._statements.targets.record(
+                table, Write(table.id, table.relation, (Output(column, value),)), Effect.UPDATE
+            )
+        self._variables.assign(variable, value, name[1:], adds=adds)
+        if text:
+            self._variables.texts[variable.lower()] = (text[0], text[1] and not self._context.in_branch)

@@ -1,0 +1,126 @@
+"""The blocks, branches, loops and routines that are open at one point of a script."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from headwater.lineage.catalog import Name
+from headwater.lineage.limits import MAX_NESTING
+from headwater.lineage.relations import Relation
+from headwater.lineage.sql.context import Context
+from headwater.lineage.sql.statements.targets import Targets
+from headwater.lineage.sql.text.script import UnreadableError
+
+
+class Kind(Enum):
+    BLOCK = auto()
+    BRANCH = auto()
+    LOOP = auto()
+    ROUTINE = auto()
+
+
+@dataclass
+class Routine:
+    name: Name
+    returns_rows: bool = False
+    """It is a table function, and its result is a view under its name."""
+    columns: tuple[str, ...] = ()
+    result_table: Name | None = None
+    """T-SQL's `RETURNS @t TABLE`."""
+    result: Relation | None = None
+    is_procedure: bool = True
+
+
+@dataclass
+class Block:
+    kind: Kind
+    single: bool = False
+    """It ends with its one statement, as T-SQL's IF does."""
+    routine: Routine | None = None
+    awaits_begin: bool = False
+    """Its own BEGIN is still to come, and the END of that is its end."""
+    explained: bool = False
+    """Its statements are only explained, and never run."""
+    handles: bool = False
+    """It is the EXCEPTION part of a block, and ends with that."""
+    rows: Relation | None = None
+    """What a loop turns over."""
+
+
+class Blocks:
+    def __init__(self, context: Context, targets: Targets) -> None:
+        self._context, self._targets = context, targets
+        self.open: list[Block] = []
+        self.declaring = False
+        """What comes next may be declarations."""
+        self.floor = 0
+        """How many belong to the script around this one, which cannot end them."""
+
+    @property
+    def top(self) -> Block | None:
+        return self.open[-1] if len(self.open) > self.floor else None
+
+    @property
+    def routine(self) -> Routine | None:
+        return next((block.routine for block in reversed(self.open) if block.routine), None)
+
+    @property
+    def is_dormant(self) -> bool:
+        """Whether this is the body of a routine that running the script only stores, or is only explained."""
+        running = self._context.running
+        return any(block.explained or (running and block.routine) for block in self.open)
+
+    def push(self, block: Block) -> None:
+        if len(self.open) >= MAX_NESTING:
+            raise UnreadableError(f"blocks are nested more than {MAX_NESTING} deep")
+        self.open.append(block)
+        if block.kind is not Kind.BLOCK:
+            self._context.memory.enter(loops=block.kind is Kind.LOOP)
+        if block.rows:
+            self._targets.loops.append(block.rows)
+        self._note_branching()
+
+    def pop(self) -> None:
+        if not (block := self.top):
+            return
+        if block.routine:
+            self._end_routine(block.routine)
+        self.open.pop()
+        if block.kind is not Kind.BLOCK:
+            self._context.memory.leave(routine=block.kind is Kind.ROUTINE)
+        if block.rows:
+            self._targets.loops.pop()
+        self._note_branching()
+
+    def end(self, kind: Kind | None = None) -> None:
+        """End the nearest block of a kind, and any that were left open inside it."""
+        if kind is None and self.top and self.top.handles:
+            self.pop()
+        kinds = [block.kind for block in self.open[self.floor :]]
+        if kind is None or kind in kinds:
+            while kind and self.open[-1].kind is not kind:
+                self.pop()
+            self.pop()
+        self.statement_done()
+
+    def next_branch(self) -> None:
+        if (block := self.top) and block.kind is Kind.BRANCH:
+            self.pop()
+            self.push(block)
+
+    def statement_done(self) -> None:
+        while self.top and self.top.single:
+            self.pop()
+
+    def end_all(self) -> None:
+        self.declaring = False
+        while self.top:
+            self.pop()
+
+    def _note_branching(self) -> None:
+        self._context.in_branch = any(block.kind in (Kind.BRANCH, Kind.LOOP) for block in self.open)
+
+    def _end_routine(self, routine: Routine) -> None:
+        context = self._context
+        rows = context.read(routine.result_table) if routine.result_table else routine.result
+        if rows is not None and not context.running:
+            self._targets.function(routine.name, rows, routine.columns)

@@ -1,0 +1,145 @@
+"""What a name in an expression refers to: a column, a field, a variable, a placeholder or a string."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from sqlglot import exp
+
+from headwater.lineage.model import STAR
+from headwater.lineage.relations import CONSTANT, GENERATED, TRANSFORMATION, Use, Value, locate
+from headwater.lineage.sql.context import Context
+from headwater.lineage.sql.scope import Scope, UnboundError, members
+from headwater.lineage.sql.text.script import is_placeholder
+
+# SQL Server's methods of XML and spatial columns.
+_METHODS = re.compile(r"value|nodes|query|exist|st[a-z]+|tostring")
+_NAME_LIKE = re.compile(r"[^\W\d][\w ]*")
+_COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Like, exp.ILike, exp.RegexpLike)
+
+
+class References:
+    def __init__(self, context: Context, value: Callable[[exp.Expr, Scope], Value]) -> None:
+        self._context = context
+        self._habits = context.habits
+        self._value = value
+
+    def column(self, node: exp.Expr, scope: Scope, fields: tuple[str, ...] = ()) -> tuple[Use, ...]:
+        name = node.this
+        if not isinstance(name, exp.Identifier):
+            return self._unnamed(node, scope)
+        if node.args.get("table"):
+            assert isinstance(node, exp.Column)
+            return self.named((*self._habits.parts(node), *fields), node, scope)
+        parts = (self._habits.spell(name), *fields)
+        if name.args.get("quoted"):
+            if self._habits.double_quotes != "names" and self._is_string(node, parts, scope):
+                return (CONSTANT,)
+        elif is_placeholder(name.this) or name.this.upper() == "DEFAULT":
+            return (CONSTANT,)
+        return self.named(parts, node, scope)
+
+    def named(self, parts: tuple[str, ...], node: exp.Expr, scope: Scope) -> tuple[Use, ...]:
+        key = self._habits.key(parts[0])
+        if len(parts) == 1 and key in scope.macros:
+            others = {name: body for name, body in scope.macros.items() if name != key}
+            return self._value(scope.macros[key], replace(scope, macros=others)).uses
+        try:
+            return scope.resolve(parts)
+        except UnboundError as error:
+            return self._context.unknown(node, str(error))
+
+    def fields(self, base: exp.Expr, fields: tuple[str, ...], scope: Scope) -> tuple[Use, ...]:
+        if isinstance(base, exp.Column):
+            return self.column(base, scope, fields)
+        if isinstance(base, exp.Identifier):
+            return self.named((self._habits.spell(base), *fields), base, scope)
+        # A record, or an element of a collection of records.
+        record = isinstance(base, exp.Placeholder | exp.Anonymous) and base.name
+        return (record and self._context.variables.read(record, fields)) or members(
+            self._value(base, scope).uses, fields
+        )
+
+    def receiver(self, parts: tuple[str, ...], call: exp.Expr, scope: Scope) -> tuple[Use, ...]:
+        """What the `a` of `a.f()` reads: nothing if it is a schema, a package or a lambda's parameter."""
+        method = (
+            self._habits.transact and _METHODS.fullmatch(call.name.lower()) and parts[-1].lower() != "dbo"
+        )
+        if not (method or self._habits.dotted_calls):
+            return ()
+        try:
+            return scope.resolve(parts)
+        except UnboundError:
+            return ()
+
+    def special(self, node: exp.Expr, scope: Scope) -> tuple[Use, ...] | None:
+        """The uses of a node that refers to something and is no plain column. None for any other node."""
+        match node:
+            case exp.Star():
+                return scope.frame.columns.whole_row()
+            case exp.Parameter() if node.name.isdigit() and self._habits.grammars[0] == "snowflake":
+                return self._positional(node, scope.frame.columns.outputs)
+            case exp.PositionalColumn():
+                return self._positional(node, scope.frame.columns.outputs)
+            case exp.Parameter() if isinstance(node.this, exp.Parameter):
+                return (GENERATED,)
+            case exp.SessionParameter():
+                return (GENERATED,)
+            case exp.Parameter() | exp.Placeholder():
+                # One that the script never set is given from outside, like a literal.
+                variables = self._context.variables
+                return variables.read(f"@{node.name}") or variables.read(node.name) or (CONSTANT,)
+            case exp.DynamicIdentifier() if node.this.is_string:
+                return self.named(tuple(node.name.split(".")), node, scope)
+            case exp.DynamicIdentifier() | exp.Columns():
+                return self._context.unknown(
+                    node, "a column that is chosen as the query runs is not followed"
+                )
+        return None
+
+    def assign(self, variable: exp.Parameter, value: Value) -> tuple[Use, ...]:
+        """MySQL's `@v := x`, which is also a value."""
+        self._context.variables.assign(f"@{variable.name}", value, adds=True)
+        return value.uses
+
+    def _unnamed(self, node: exp.Expr, scope: Scope) -> tuple[Use, ...]:
+        """`t.*`, `t.$1` and `t.1`."""
+        assert isinstance(node, exp.Column)
+        qualifier = self._habits.parts(node)[:-1]
+        source = scope.source(qualifier) if qualifier else None
+        if source and isinstance(node.this, exp.Star):
+            return source.columns.whole_row()
+        if source and node.this.name.isdigit():
+            return self._positional(node.this, source.columns.outputs)
+        if not qualifier:
+            return self._value(node.this, scope).uses
+        return tuple(use.under(TRANSFORMATION) for use in self.named(qualifier, node, scope))
+
+    def _positional(self, node: exp.Expr, outputs: tuple[tuple[str, Value], ...]) -> tuple[Use, ...]:
+        names = [name for name, _ in outputs]
+        if names == [STAR]:
+            return members(outputs[0][1].uses, (f"${node.name}",))
+        at = locate(names, int(node.name) - 1) if node.name.isdigit() and int(node.name) else None
+        if at is None:
+            return self._context.unknown(node, f"cannot tell which column is number {node.name}")
+        return outputs[at][1].uses
+
+    def _is_string(self, node: exp.Expr, parts: tuple[str, ...], scope: Scope) -> bool:
+        """Whether a word in double quotes is text, as in Hive and MySQL, and not a name."""
+        start = self._context.offset(node)
+        if start is None or self._context.phrase.text[start : start + 1] != '"' or len(parts) > 1:
+            return False
+        try:
+            scope.resolve(parts, assuming=False)
+        except UnboundError:
+            pass
+        else:
+            return False
+        if self._habits.double_quotes == "strings" or not _NAME_LIKE.fullmatch(parts[0]):
+            return True
+        if not any(outer.frame.columns.named(STAR) for outer in scope.outwards()):
+            return True
+        parent = node.parent
+        if isinstance(parent, _COMPARISONS) and node.arg_key == "expression":
+            return not (isinstance(parent.this, exp.Column) and parent.this.this.args.get("quoted"))
+        return (isinstance(parent, exp.In) and node.arg_key != "this") or node.arg_key in ("true", "default")

@@ -1,0 +1,1 @@
+"""What each kind of statement writes, and what it changes of the tables that later ones see."""

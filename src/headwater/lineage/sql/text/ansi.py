@@ -1,0 +1,106 @@
+"""The lenient default dialect, and what a script's own text tells of where it comes from."""
+
+import re
+from typing import ClassVar, Literal, NamedTuple
+
+from sqlglot import Dialect, exp, tokens
+from sqlglot.parsers.base import BaseParser
+from sqlglot.tokenizer_core import TokenType
+
+
+class Ansi(Dialect):
+    """Whatever Hive, Spark, MySQL and PostgreSQL do not read in contrary ways."""
+
+    SUPPORTS_COLUMN_JOIN_MARKS = True
+
+    class Tokenizer(tokens.Tokenizer):
+        IDENTIFIERS: ClassVar = ['"', "`"]
+        BYTE_STRINGS: ClassVar = [("e'", "'"), ("E'", "'")]
+        BYTE_STRING_ESCAPES: ClassVar = ["'", "\\"]
+        HEX_STRINGS: ClassVar = [("x'", "'"), ("X'", "'"), ("0x", "")]
+        BIT_STRINGS: ClassVar = [("b'", "'"), ("B'", "'")]
+        HEREDOC_STRINGS: ClassVar = ["$"]
+        HEREDOC_TAG_IS_IDENTIFIER = True
+        HEREDOC_STRING_ALTERNATIVE = TokenType.PARAMETER
+        SINGLE_TOKENS: ClassVar = {**tokens.Tokenizer.SINGLE_TOKENS, "$": TokenType.HEREDOC_STRING}
+        VAR_SINGLE_TOKENS: ClassVar = {"$"}
+        KEYWORDS: ClassVar = {
+            **tokens.Tokenizer.KEYWORDS,
+            "(+)": TokenType.JOIN_MARKER,
+            "@@": TokenType.SESSION_PARAMETER,
+            "DISTINCTROW": TokenType.DISTINCT,
+            "IGNORE": TokenType.IGNORE,
+            "MINUS": TokenType.EXCEPT,
+        }
+
+    class Parser(BaseParser):
+        STRING_ALIASES = True
+
+        def _parse_convert(self, strict: bool, safe: bool | None = None) -> exp.Expr | None:
+            # SQL Server puts the type first, and the value would be taken for a type's name.
+            if (
+                self._curr.token_type not in self.TYPE_TOKENS
+                or self._curr.text.upper() not in _CONVERTED_TYPES
+            ):
+                return super()._parse_convert(strict, safe)
+            to = self._parse_types()
+            self._match(TokenType.COMMA)
+            values = self._parse_csv(self._parse_disjunction)
+            return self.expression(exp.Cast(this=values[0] if values else None, to=to))
+
+
+_CONVERTED_TYPES = frozenset(
+    "BIGINT BIT CHAR DATE DATETIME DATETIME2 DECIMAL FLOAT INT MONEY NCHAR NUMERIC NVARCHAR VARCHAR".split()
+)
+
+
+class Accent(NamedTuple):
+    dialect: Literal["tsql", "flink"] | None
+    """A dialect that scripts cannot be cut or bound without."""
+    backslashes: bool
+    double_quotes: Literal["names", "strings", "either"]
+    hive: bool
+
+
+_COMMENTS = r"--[^\n]*|/\*(?s:.*?)(?:\*/|\Z)"
+_STANDARD = re.compile(rf"""{_COMMENTS}|(?P<text>'(?:[^']++|'')*+(?:'|\Z)|"[^"]*+(?:"|\Z))""")
+_BACKSLASHED = re.compile(
+    rf"""{_COMMENTS}|(?P<text>'(?:[^'\\]++|''|\\(?s:.?))*+(?:'|\Z)|"(?:[^"\\]++|\\(?s:.?))*+(?:"|\Z))"""
+)
+_TSQL = re.compile(
+    r"\n[ \t]*+go[ \t]*+(?:\n|\Z)|declare\s++@|set\s++nocount\b"
+    r"|(?:from|into|join|table|update)\s++(?:\[|##?[a-z])"
+    r"|create\s++(?:or\s++alter\b|proc\s|procedure\s++[\w.\[\]]++\s*+(?:\(\s*+)?(?:@|as\s(?!\s*+[$'])))"
+    r"|(?:after|instead\s++of)\s++(?:(?:insert|update|delete)[\s,]++)++as\s"
+)
+_FLINK = re.compile(
+    r"watermark\s++for\b|statement\s++set\b|descriptor\s*+\(|lateral\s++table\b|proctime\s*+\(\s*+\)"
+    r"|with\s*+\(\s*+'"
+)
+_HIVE = re.compile(r"insert\s++overwrite\b|lateral\s++view\b|stored\s++as\b|distribute\s++by\b")
+_QUOTED_NAME = re.compile(r'(?:from|join|into|table|update|view)\s++"|\."|"\.')
+
+
+def accent_of(sql: str) -> Accent:
+    backslashes = ("\\'" in sql or '\\"' in sql) and _oddities(_BACKSLASHED, sql) <= _oddities(_STANDARD, sql)
+    strings = _BACKSLASHED if backslashes else _STANDARD
+    code = strings.sub(lambda match: match["text"][0] * 2 if match["text"] else " ", sql).lower()
+    hive = bool(_HIVE.search(code))
+    backticks = "`" in code
+    dialect: Literal["tsql", "flink"] | None = None
+    if _FLINK.search(code):
+        dialect = "flink"
+    elif not (hive or backticks) and _TSQL.search(code):
+        dialect = "tsql"
+    if '"' in code and _QUOTED_NAME.search(code):
+        return Accent(dialect, backslashes, "names", hive)
+    return Accent(dialect, backslashes, "strings" if hive or backticks else "either", hive or backticks)
+
+
+def _oddities(strings: re.Pattern[str], sql: str) -> int:
+    """How many strings, read one way, look as if they ended in the wrong place."""
+    return sum(
+        "\n" in text or text[-1] != text[0] or len(text) == 1 or sql[match.end() : match.end() + 1].isalnum()
+        for match in strings.finditer(sql)
+        if (text := match["text"])
+    )

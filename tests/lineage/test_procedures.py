@@ -1,0 +1,270 @@
+"""Routines, variables, cursors and SQL in strings. The tables are a(k, x, y), b(k, z) and t(p, q)."""
+
+import pytest
+
+from tests.lineage.notation import assert_exactly, read, script
+
+COPY_OF_B = "p: b.k IDENTITY; q: b.z IDENTITY"
+CASES = {
+    "T-SQL with no semicolons": ("tsql", """
+        IF OBJECT_ID('dbo.load', 'P') IS NOT NULL DROP PROCEDURE dbo.load
+        GO
+        CREATE OR ALTER PROCEDURE [dbo].[load] @day AS DATE = NULL, @n INT OUTPUT WITH EXECUTE AS OWNER AS
+        BEGIN
+          SET NOCOUNT ON
+          DECLARE @top INT, @name VARCHAR(9) = 'a'
+          SELECT @top = MAX(z) FROM b WHERE k > @day
+          BEGIN TRY
+            BEGIN TRAN
+            IF EXISTS (SELECT 1 FROM t) TRUNCATE TABLE t
+            INSERT t
+            SELECT CASE WHEN x > 0 THEN y END, @top FROM a
+            UNION ALL SELECT 1, 2
+            UPDATE t SET p = @name
+            SET @n = @@ROWCOUNT
+            COMMIT TRAN
+          END TRY
+          BEGIN CATCH
+            IF @@TRANCOUNT > 0 ROLLBACK
+            RAISERROR('no', 16, 1) WITH NOWAIT
+            GOTO done
+          END CATCH
+          done:
+          RETURN 0
+        END
+        GO""", "p: a.x CONDITIONAL, a.y TRANSFORMATION, SYSTEM CONSTANT; q: b.z AGGREGATION, b.k FILTER, SYSTEM CONSTANT"),
+    "T-SQL branches both reach a temporary table": ("tsql", """
+        CREATE PROC load @full BIT AS
+        CREATE TABLE #s (v INT)
+        IF @full = 1 INSERT #s SELECT x FROM a
+        ELSE BEGIN TRUNCATE TABLE #s INSERT #s SELECT z FROM b END
+        INSERT t (p) SELECT v FROM #s
+        DROP TABLE #s""", "p: a.x IDENTITY, b.z IDENTITY"),
+    "T-SQL cursor and table variable": ("tsql", """
+        DECLARE @rows TABLE (v INT PRIMARY KEY), @v INT
+        DECLARE c CURSOR LOCAL FAST_FORWARD FOR SELECT x FROM a WHERE y > 0
+        OPEN c
+        FETCH NEXT FROM c INTO @v
+        WHILE @@FETCH_STATUS = 0
+        BEGIN
+          INSERT INTO @rows VALUES (@v)
+          FETCH NEXT FROM c INTO @v
+        END
+        CLOSE c DEALLOCATE c
+        ;WITH r AS (SELECT v FROM @rows) INSERT t (p) SELECT v FROM r""", "p: a.x IDENTITY, a.y FILTER"),
+    "T-SQL in a string": ("tsql", """
+        DECLARE @sql NVARCHAR(MAX) = N'INSERT t SELECT k, z '
+        SET @sql += N'FROM b'
+        EXEC sp_executesql @sql""", COPY_OF_B),
+    "T-SQL table functions": ("tsql", """
+        CREATE FUNCTION dbo.recent (@k INT) RETURNS TABLE AS RETURN (SELECT z FROM b WHERE k = @k)
+        GO
+        CREATE FUNCTION dbo.many () RETURNS @r TABLE (v INT) AS BEGIN INSERT @r SELECT y FROM a RETURN END
+        GO
+        INSERT t SELECT r.z, m.v FROM a CROSS APPLY dbo.recent(a.x) r, dbo.many() m""",
+        "p: b.z IDENTITY; q: a.y IDENTITY; rows: b.k FILTER, a.x FILTER"),
+    "T-SQL trigger": ("tsql", "CREATE TRIGGER audit ON b AFTER INSERT, UPDATE AS INSERT t SELECT * FROM inserted", COPY_OF_B),
+    "Oracle": ("oracle", """
+        SET SERVEROUTPUT ON
+        PROMPT it's loading
+        CREATE OR REPLACE EDITIONABLE PROCEDURE s.load (day IN DATE, n OUT NUMBER) AUTHID CURRENT_USER IS
+          top b.z%TYPE := 0;
+          TYPE numbers IS TABLE OF NUMBER;
+          failed EXCEPTION;
+          PRAGMA AUTONOMOUS_TRANSACTION;
+        BEGIN
+          SELECT MAX(z) INTO top FROM b;
+          <<each_row>>
+          FOR r IN (SELECT x FROM a WHERE y > day) LOOP
+            IF CASE WHEN r.x > 0 THEN 1 END = 1 THEN
+              INSERT INTO t VALUES (r.x, top);
+            ELSIF r.x IS NULL THEN CONTINUE;
+            ELSE dbms_output.put_line('none');
+            END IF;
+          END LOOP each_row;
+          n := SQL%ROWCOUNT;
+          COMMIT;
+        EXCEPTION
+          WHEN failed THEN NULL;
+          WHEN OTHERS THEN ROLLBACK; RAISE;
+        END load;
+        /
+        SHOW ERRORS""", "p: a.x IDENTITY; q: b.z AGGREGATION; rows: a.y FILTER"),
+    "Oracle package with a cursor and a collection": ("oracle", """
+        CREATE PACKAGE loads AS PROCEDURE one; FUNCTION twice (v NUMBER) RETURN NUMBER; END;
+        /
+        CREATE PACKAGE BODY loads AS
+          CURSOR c (low NUMBER) IS SELECT k, z FROM b;
+          FUNCTION twice (v NUMBER) RETURN NUMBER IS BEGIN RETURN v * 2; END;
+          PROCEDURE one IS
+            rows_ c_rows;
+          BEGIN
+            OPEN c (1);
+            LOOP
+              FETCH c BULK COLLECT INTO rows_ LIMIT 100;
+              EXIT WHEN rows_.COUNT = 0;
+              FORALL i IN 1 .. rows_.COUNT INSERT INTO t VALUES rows_(i);
+            END LOOP;
+          END one;
+          PROCEDURE two IS BEGIN
+            FOR r IN c (1) LOOP INSERT INTO u (v) VALUES (twice(r.z)); END LOOP;
+            EXECUTE IMMEDIATE 'TRUNCATE TABLE w';
+            one;
+          END;
+        END loads;
+        /""", {"t": COPY_OF_B, "u": "v: b.z TRANSFORMATION", "w": ""}),
+    "Oracle trigger": ("oracle", """
+        CREATE TRIGGER audit BEFORE INSERT OR UPDATE ON b FOR EACH ROW
+        BEGIN :NEW.z := UPPER(:NEW.k); INSERT INTO t (p) VALUES (:OLD.z); END;""",
+        {"b": "z: b.k TRANSFORMATION", "t": "p: b.z IDENTITY"}),
+    "a value that a loop carries to its next turn": ("oracle", """
+        DECLARE previous NUMBER; BEGIN
+          FOR r IN (SELECT z FROM b) LOOP INSERT INTO t (p) VALUES (previous); previous := r.z; END LOOP;
+        END;""", "p: b.z IDENTITY"),
+    "a variable that is set again": ("oracle", """
+        DECLARE v NUMBER; BEGIN
+          SELECT x INTO v FROM a; INSERT INTO t (p) VALUES (v);
+          SELECT z INTO v FROM b; INSERT INTO t (q) VALUES (v);
+        END;""", "p: a.x IDENTITY; q: b.z IDENTITY"),
+    "PL/pgSQL": ("postgres", """
+        CREATE OR REPLACE FUNCTION load(day date, OUT n int) RETURNS int SET search_path = public AS $body$
+        DECLARE
+          r record; top int DEFAULT 0; comment text;
+        BEGIN
+          SELECT max(z) INTO STRICT top FROM b; -- the top; really
+          CREATE TEMP TABLE s ON COMMIT DROP AS SELECT x FROM a WHERE y > day;
+          FOR r IN SELECT * FROM s LOOP
+            INSERT INTO t VALUES (r.x, top) RETURNING p INTO n;
+          END LOOP;
+          GET DIAGNOSTICS n = ROW_COUNT;
+          RAISE NOTICE 'done; %', n;
+          RETURN n;
+        END $body$ LANGUAGE plpgsql;""", "p: a.x IDENTITY; q: b.z AGGREGATION; rows: a.y FILTER"),
+    "DO, and SQL in a string": ("postgres", "DO $$ BEGIN EXECUTE $q$INSERT INTO t SELECT * FROM b$q$; END $$", COPY_OF_B),
+    "a body in plain quotes": ("postgres", "CREATE PROCEDURE p() LANGUAGE sql AS 'INSERT INTO t SELECT * FROM b'; CALL p()", COPY_OF_B),
+    "BEGIN ATOMIC": ("postgres", "CREATE PROCEDURE p() LANGUAGE sql BEGIN ATOMIC INSERT INTO t SELECT * FROM b; END", COPY_OF_B),
+    "a PostgreSQL table function": ("postgres", """
+        CREATE FUNCTION f(low int) RETURNS TABLE (v int) AS $$ BEGIN RETURN QUERY SELECT z FROM b WHERE k > low; END $$ LANGUAGE plpgsql;
+        INSERT INTO t (p) SELECT v FROM f(1)""", "p: b.z IDENTITY, b.k FILTER"),
+    "MySQL": ("mysql", """
+        DROP PROCEDURE IF EXISTS `load`;
+        DELIMITER $$
+        CREATE DEFINER=`root`@`localhost` PROCEDURE `load`(IN day DATE) MODIFIES SQL DATA COMMENT 'a; b'
+        main: BEGIN
+          DECLARE done, v INT DEFAULT 0;
+          DECLARE c CURSOR FOR SELECT x FROM a WHERE y > day;
+          DECLARE CONTINUE HANDLER FOR NOT FOUND SET done = 1;
+          DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN ROLLBACK; END;
+          SET @top = (SELECT MAX(z) FROM b);
+          OPEN c;
+          each_row: LOOP
+            FETCH c INTO v;
+            IF (done) THEN LEAVE each_row; END IF;
+            INSERT INTO t VALUES (v, @top);
+          END LOOP each_row;
+          REPEAT SET v = v - 1; UNTIL v < 0 END REPEAT;
+          WHILE v < 9 DO SET v = v + 1; END WHILE;
+        END main$$
+        DELIMITER ;
+        CALL `load`('2024-01-01');""", "p: a.x IDENTITY, a.y FILTER; q: b.z AGGREGATION"),
+    "a MySQL trigger, event and prepared statement": ("mysql", """
+        CREATE TRIGGER audit AFTER UPDATE ON b FOR EACH ROW INSERT INTO t VALUES (OLD.k, NEW.z);
+        CREATE EVENT nightly ON SCHEDULE EVERY 1 DAY DO INSERT INTO u SELECT x FROM a;
+        SET @sql = CONCAT('INSERT INTO w ', 'SELECT y FROM a'); PREPARE s FROM @sql; EXECUTE s; DEALLOCATE PREPARE s""",
+        {"t": COPY_OF_B, "u": "x: a.x IDENTITY", "w": "y: a.y IDENTITY"}),
+    "BigQuery": ("bigquery", """
+        CREATE OR REPLACE PROCEDURE `p.d.load`(IN day DATE) OPTIONS (strict_mode = false)
+        BEGIN
+          DECLARE low, high INT64;
+          SET (low, high) = (SELECT AS STRUCT MIN(k), MAX(z) FROM b);
+          CREATE TEMP TABLE s AS SELECT x FROM a WHERE y = day;
+          BEGIN TRANSACTION;
+          FOR r IN (SELECT x FROM s) DO INSERT t (p, q) VALUES (r.x, high); END FOR;
+          EXECUTE IMMEDIATE "INSERT u (v) SELECT k FROM b";
+          COMMIT TRANSACTION;
+        EXCEPTION WHEN ERROR THEN
+          ROLLBACK TRANSACTION;
+        END;""", {"t": "p: a.x IDENTITY; q: b.z AGGREGATION; rows: a.y FILTER", "u": "v: b.k IDENTITY"}),
+    "Snowflake": ("snowflake", """
+        CREATE PROCEDURE load(day DATE) RETURNS STRING LANGUAGE SQL EXECUTE AS CALLER AS $$
+        DECLARE top INT;
+        BEGIN
+          SELECT MAX(z) INTO :top FROM b;
+          LET low := (SELECT MIN(k) FROM b);
+          INSERT INTO t VALUES (:low, :top);
+          RETURN 'done';
+        END; $$""", "p: b.k AGGREGATION; q: b.z AGGREGATION"),
+    "a parameter is no column, and is gone after its routine": ("mysql", """
+        CREATE PROCEDURE p(day DATE) BEGIN INSERT INTO t (p) SELECT day FROM u; END;
+        INSERT INTO t (q) SELECT day FROM u""", "p: SYSTEM CONSTANT; q: u.day IDENTITY"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_edges(case):
+    dialect, sql, edges = CASES[case]
+
+    assert_exactly(read(sql, dialect), edges)
+
+
+@pytest.mark.parametrize("case", [name for name in CASES if CASES[name][0] != "snowflake"])
+def test_the_default_dialect_reads_them_too(case):
+    _, sql, edges = CASES[case]
+
+    assert_exactly(read(sql), edges)
+
+
+def test_sql_that_is_put_together_gives_what_its_text_shows():
+    lineage = read(
+        "DO $$ BEGIN EXECUTE format('INSERT INTO t SELECT k, z FROM %I', name || '_old'); END $$", "postgres"
+    )
+
+    assert_exactly(
+        lineage,
+        "p: ${name}_old.k IDENTITY; q: ${name}_old.z IDENTITY",
+        ["this SQL is put together as it runs, so it may do more than is shown"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql", "message"),
+    [
+        ("mysql", "CALL elsewhere(1)", "what elsewhere does is unknown"),
+        ("tsql", "EXEC @status = dbo.elsewhere @a = 1", "what dbo.elsewhere does is unknown"),
+        ("oracle", "BEGIN loads.all_of_it(1); END;", "what loads.all_of_it does is unknown"),
+        ("tsql", "EXEC (@sql)", "the SQL that is run here is unknown"),
+        ("tsql", "INSERT t EXEC elsewhere", "the rows that this EXECUTE gives are unknown"),
+        ("snowflake", "CREATE PROCEDURE p() RETURNS INT LANGUAGE JAVASCRIPT AS $$ return 1; $$", "the body of this procedure is not SQL"),
+    ],
+)  # fmt: skip
+def test_what_cannot_be_seen_is_said(dialect, sql, message):
+    lineage = read(sql, dialect)
+
+    assert (lineage.status, [issue.message for issue in lineage.issues]) == ("UNAVAILABLE", [message])
+
+
+def test_an_issue_in_a_quoted_body_has_its_place_in_the_file():
+    (issue,) = read(
+        "SELECT 1;\nDO $$\nBEGIN\n  INSERT INTO t SELECT k, nothing FROM b;\nEND $$", "postgres"
+    ).issues
+
+    assert issue == ('no column "nothing"', 4, 27)
+
+
+def test_running_a_script_only_stores_its_routines():
+    lineage = script(
+        "CREATE PROCEDURE p() BEGIN INSERT INTO u SELECT x FROM a; DELETE FROM a; END",
+        "INSERT INTO t SELECT * FROM b",
+        "CALL p()",
+        dialect="mysql",
+    )
+
+    assert_exactly(lineage, {"t": COPY_OF_B}, ["what p does is unknown"])
+
+
+def test_running_a_block_runs_its_statements():
+    lineage = script(
+        "DO $$ BEGIN IF true THEN INSERT INTO t SELECT * FROM b; END IF; END $$", dialect="postgres"
+    )
+
+    assert_exactly(lineage, COPY_OF_B)
