@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 
-.PHONY: install demo test test-quick lint bench lock
+.PHONY: install demo test test-quick lint bench bench-lineage lock
 
 # pip compiles what it installs, but not an editable package, and start-up is slower without.
 install: .venv/installed
@@ -27,6 +27,9 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev install
 	$(BIN)/python -m scripts.servers install
 	$(BIN)/python -m benchmarks.copy $(ARGS)
+
+bench-lineage: .venv/installed-dev install
+	$(BIN)/python -m benchmarks.lineage $(ARGS)
 
 lock: .venv/installed-dev
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \

@@ -10,6 +10,7 @@ from headwater.lineage.sql import DIALECTS
 from headwater.lineage.sql.habits import habits_for
 from headwater.lineage.sql.text.pieces import pieces
 from headwater.lineage.sql.text.script import Script
+from headwater.lineage.sql.text.tokens import tokenizer_of
 from tests.lineage import test_dialects, test_flink, test_procedures
 from tests.lineage.notation import read
 
@@ -88,3 +89,25 @@ def test_no_text_in_a_string_or_a_comment_moves_a_cut(parts, dialect):
     assert [(piece.text.strip(), piece.fault) for piece in cut] == [
         (statement, None) for statement in statements
     ]
+
+
+ATOMS = [
+    *"a B1 _c select Group by order partition for double precision not null e x r n 0 12 1.5 1e3 .5 0x1".split(),
+    *"( ) , . * + - / = < > ! | : :: (+) -> 'a' '' 'a''b' \"a\" `a` `a.b`".split(),
+    *[" ", " ", " ", "\n", "\t"] * 4,
+]
+
+
+@settings(max_examples=1500)
+@given(
+    st.lists(st.sampled_from(ATOMS), max_size=8).map("".join) | st.sampled_from([sql for _, sql in SAMPLES]),
+    st.sampled_from(DIALECTS),
+)
+def test_the_quick_tokenizer_gives_what_sqlglots_does(text, dialect):
+    tokenizer = tokenizer_of(habits_for(dialect, text).dialect)
+
+    def seen(tokens):
+        return [(token.token_type, token.text, token.start, token.end) for token in tokens]
+
+    if quick := tokenizer.plain(text):
+        assert seen(quick) == seen(tokenizer.general(text))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 from headwater.lineage.limits import MAX_EDGES
-from headwater.lineage.model import STAR, Edge, Issue, Lineage, Role, Status, Subtype, TableEdge
+from headwater.lineage.model import NOWHERE, STAR, Edge, Issue, Lineage, Role, Status, Subtype, TableEdge
 from headwater.lineage.paths import Paths, Traces
 from headwater.lineage.relations import (
     AGGREGATION,
@@ -98,7 +98,8 @@ class _Derivation:
                 column = self._spelt(table, ".".join(path) or STAR)
                 if column == STAR:
                     message = f"the columns of {table} are unknown, so * stands for them"
-                    self.issues[Issue(message, *self._paths.places.get(table, write.place))] = None
+                    place = self._paths.places.get(table, NOWHERE)
+                    self.issues[Issue(message, *(write.place if place == NOWHERE else place))] = None
                 role = Role.DIRECT if subtype in DIRECT_STRENGTH else Role.INDIRECT
                 sources[table, column, role, subtype] = str(text or column)
         return dict(sorted(sources.items(), key=lambda item: item[0][2]))

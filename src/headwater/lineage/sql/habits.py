@@ -7,7 +7,7 @@ from typing import Any, Literal
 from sqlglot import Dialect, exp
 from sqlglot.dialects import DIALECT_MODULE_NAMES
 
-from headwater.lineage.sql.text.ansi import accent_of
+from headwater.lineage.sql.text.ansi import Accent, accent_of
 from headwater.lineage.sql.text.pieces import Lexis
 from headwater.lineage.sql.text.reading import dialect_named
 from headwater.lineage.sql.text.script import unmask
@@ -263,7 +263,11 @@ def habits_for(dialect: str, sql: str) -> Habits:
     """The habits for a script that is only read. Those of `ansi` depend on what the script shows."""
     if dialect != "ansi":
         return habits_of(dialect, as_written=True)
-    accent = accent_of(sql)
+    return _lenient(accent_of(sql))
+
+
+@cache
+def _lenient(accent: Accent) -> Habits:
     habits = habits_of(accent.dialect or "ansi", as_written=True)
     others = (_QUOTING_NAMES + _QUOTING_STRINGS, _QUOTING_STRINGS + _QUOTING_NAMES)[accent.hive]
     grammars = tuple(dict.fromkeys((*habits.grammars, "ansi", *others, "flink", "clickhouse")))

@@ -25,7 +25,7 @@ class References:
         self._value = value
 
     def column(self, node: exp.Expr, scope: Scope, fields: tuple[str, ...] = ()) -> tuple[Use, ...]:
-        name = node.this
+        name = node.args["this"]
         if not isinstance(name, exp.Identifier):
             return self._unnamed(node, scope)
         if node.args.get("table"):
@@ -35,13 +35,12 @@ class References:
         if name.args.get("quoted"):
             if self._habits.double_quotes != "names" and self._is_string(node, parts, scope):
                 return (CONSTANT,)
-        elif is_placeholder(name.this) or name.this.upper() == "DEFAULT":
+        elif is_placeholder(text := name.args["this"]) or text.upper() == "DEFAULT":
             return (CONSTANT,)
         return self.named(parts, node, scope)
 
     def named(self, parts: tuple[str, ...], node: exp.Expr, scope: Scope) -> tuple[Use, ...]:
-        key = self._habits.key(parts[0])
-        if len(parts) == 1 and key in scope.macros:
+        if scope.macros and len(parts) == 1 and (key := self._habits.key(parts[0])) in scope.macros:
             others = {name: body for name, body in scope.macros.items() if name != key}
             return self._value(scope.macros[key], replace(scope, macros=others)).uses
         try:

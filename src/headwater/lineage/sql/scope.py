@@ -96,8 +96,11 @@ class Scope:
         Without `assuming`, an unqualified name is not looked for in a table of unknown schema.
         """
         context = self.context
-        if context.habits.key(parts[0]) in self.parameters:
+        if self.parameters and context.habits.key(parts[0]) in self.parameters:
             return ()
+        # Most names are those of known columns of the query's own tables.
+        if len(parts) == 1 and not self.preferred and (found := _known(self.frame.columns, parts[0])):
+            return found
         qualified = False
         for split in range(1, len(parts)):
             if source := self.source(parts[:split]):

@@ -114,7 +114,7 @@ class Sources:
             return self._table(node, name, scope)
         if isinstance(node, exp.Final | exp.Stream):
             return self.frame(inner, scope)
-        if isinstance(node, exp.MatchRecognize | exp.Pivot):
+        if isinstance(node, exp.MatchRecognize | exp.Pivot) and inner:
             return self._reshaped(self.frame(inner, scope), node, scope)
         if isinstance(node, exp.Subquery) and _is_join(inner):
             frame = self.frame(inner, scope)

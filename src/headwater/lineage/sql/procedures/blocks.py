@@ -121,6 +121,8 @@ class Blocks:
 
     def _end_routine(self, routine: Routine) -> None:
         context = self._context
-        rows = context.read(routine.result_table) if routine.result_table else routine.result
+        rows = (
+            context.read(routine.result_table, context.place_of()) if routine.result_table else routine.result
+        )
         if rows is not None and not context.running:
             self._targets.function(routine.name, rows, routine.columns)

@@ -21,7 +21,7 @@ class Changes:
         self.expressions, self.sources = queries.expressions, queries.sources
 
     def table(self, node: exp.Expr | None) -> Table:
-        if node is None:
+        if not node:
             raise UnreadableError("cannot parse the SQL: its target is missing")
         name = self.sources.table_name(node)
         if name is None:

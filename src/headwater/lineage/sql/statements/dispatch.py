@@ -122,7 +122,7 @@ class Statements:
         first = tree.unnest()
         while isinstance(first, exp.SetOperation):
             first = first.this.unnest()
-        into = first.args.get("into")
+        into = first.args.get("into") if isinstance(first, exp.Select) else None
         if self._context.running and not (into or tree.find(*CHANGES)):
             return None
         rows = self.queries.query(tree, Scope.empty(self._context))

@@ -63,21 +63,28 @@ class Accent(NamedTuple):
 
 
 _COMMENTS = r"--[^\n]*|/\*(?s:.*?)(?:\*/|\Z)"
-_STANDARD = re.compile(rf"""{_COMMENTS}|(?P<text>'(?:[^']++|'')*+(?:'|\Z)|"[^"]*+(?:"|\Z))""")
+_STANDARD = re.compile(rf"""(?=[-/'"])(?:{_COMMENTS}|(?P<text>'(?:[^']++|'')*+(?:'|\Z)|"[^"]*+(?:"|\Z)))""")
 _BACKSLASHED = re.compile(
     rf"""{_COMMENTS}|(?P<text>'(?:[^'\\]++|''|\\(?s:.?))*+(?:'|\Z)|"(?:[^"\\]++|\\(?s:.?))*+(?:"|\Z))"""
 )
-_TSQL = re.compile(
-    r"\n[ \t]*+go[ \t]*+(?:\n|\Z)|declare\s++@|set\s++nocount\b"
-    r"|(?:from|into|join|table|update)\s++(?:\[|##?[a-z])"
-    r"|create\s++(?:or\s++alter\b|proc\s|procedure\s++[\w.\[\]]++\s*+(?:\(\s*+)?(?:@|as\s(?!\s*+[$'])))"
-    r"|(?:after|instead\s++of)\s++(?:(?:insert|update|delete)[\s,]++)++as\s"
+# Each pattern starts with a fixed word, which is searched for many times faster than a choice of words.
+_TSQL = (
+    r"\n[ \t]*+go[ \t]*+(?:\n|\Z)",
+    r"declare\s++@",
+    r"nocount\b",
+    *(rf"{word}\s++(?:\[|##?[a-z])" for word in ("from", "into", "join", "table", "update")),
+    r"create\s++(?:or\s++alter\b|proc\s|procedure\s++[\w.\[\]]++\s*+(?:\(\s*+)?(?:@|as\s(?!\s*+[$'])))",
+    *(rf"{word}\s++(?:(?:insert|update|delete)[\s,]++)++as\s" for word in ("after", "instead of")),
 )
-_FLINK = re.compile(
-    r"watermark\s++for\b|statement\s++set\b|descriptor\s*+\(|lateral\s++table\b|proctime\s*+\(\s*+\)"
-    r"|with\s*+\(\s*+'"
+_FLINK = (
+    r"watermark\s++for\b",
+    r"statement\s++set\b",
+    r"descriptor\s*+\(",
+    r"lateral\s++table\b",
+    r"proctime\s*+\(\s*+\)",
+    r"with\s*+\(\s*+'",
 )
-_HIVE = re.compile(r"insert\s++overwrite\b|lateral\s++view\b|stored\s++as\b|distribute\s++by\b")
+_HIVE = (r"insert\s++overwrite\b", r"lateral\s++view\b", r"stored\s++as\b", r"distribute\s++by\b")
 _QUOTED_NAME = re.compile(r'(?:from|join|into|table|update|view)\s++"|\."|"\.')
 
 
@@ -85,12 +92,16 @@ def accent_of(sql: str) -> Accent:
     backslashes = ("\\'" in sql or '\\"' in sql) and _oddities(_BACKSLASHED, sql) <= _oddities(_STANDARD, sql)
     strings = _BACKSLASHED if backslashes else _STANDARD
     code = strings.sub(lambda match: match["text"][0] * 2 if match["text"] else " ", sql).lower()
-    hive = bool(_HIVE.search(code))
+
+    def shows(signs: tuple[str, ...]) -> bool:
+        return any(re.search(sign, code) for sign in signs)
+
+    hive = shows(_HIVE)
     backticks = "`" in code
     dialect: Literal["tsql", "flink"] | None = None
-    if _FLINK.search(code):
+    if shows(_FLINK):
         dialect = "flink"
-    elif not (hive or backticks) and _TSQL.search(code):
+    elif not (hive or backticks) and shows(_TSQL):
         dialect = "tsql"
     if '"' in code and _QUOTED_NAME.search(code):
         return Accent(dialect, backslashes, "names", hive)

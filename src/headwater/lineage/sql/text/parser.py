@@ -11,7 +11,6 @@ from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError
 from sqlglot.parser import Parser
 from sqlglot.tokenizer_core import Token, TokenType
-from sqlglot.tokens import Tokenizer
 
 from headwater.lineage.limits import MAX_NESTING
 from headwater.lineage.sql.text.script import UnreadableError
@@ -23,11 +22,11 @@ _BUILT_FUNCTIONS = frozenset({"ARRAY", "COLUMNS", "IDENTIFIER", "STRUCT", "TABLE
 _PLAIN_CALLS = re.compile(
     r"(ARG_?)?M(AX|IN)(_BY|_NULL)?|REGR_\w+|APPROX_\w+|PERCENTILE(_APPROX)?|QUANTILE_\w+"
 )
-# sqlglot makes one token of these, but statements are told apart word by word.
-_STATEMENT_PHRASES = re.compile(r"(ADD|BEGIN|BULK|DEALLOCATE|DESCRIBE|FILE|LOCK|MSCK|RESET|UNLOCK|UPDATE) ")
-_OPERAND_ENDS = frozenset(
-    {TokenType.COMMA, TokenType.R_PAREN, TokenType.ALIAS, TokenType.FROM, TokenType.END}
+_ATOMS = frozenset({TokenType.VAR, TokenType.NUMBER, TokenType.STRING})
+_EXPRESSION_ENDS = frozenset(
+    TokenType[name] for name in "ALIAS COMMA DESC ELSE END FROM GROUP_BY ORDER_BY R_PAREN THEN WHEN".split()
 )
+_OPERAND_ENDS = _EXPRESSION_ENDS | {TokenType[name] for name in "AND EQ GT GTE LT LTE NEQ OR".split()}
 _STEPS_PER_TOKEN = 25
 
 # sqlglot logs the text that it cannot read. That becomes an issue here, and the text may hold a secret.
@@ -67,15 +66,26 @@ class LineageParser(Parser):
             raise UnreadableError("this statement can be read in too many ways", self._curr.start)
 
     def _parse_disjunction(self) -> exp.Expr | None:
-        first = self._curr
-        if first.token_type is TokenType.VAR and self._next.token_type in _OPERAND_ENDS:
-            # A lone name is the commonest expression, and needs no descent through every operator.
-            node = self._parse_column()
-        else:
-            node = super()._parse_disjunction()
+        start = self._curr.start
+        node = self._lone_operand(_EXPRESSION_ENDS) or super()._parse_disjunction()
         if node is not None:
-            node.meta["span"] = (first.start, self._prev.end + 1)
+            node.meta["span"] = (start, self._prev.end + 1)
         return node
+
+    def _parse_range(self, this: exp.Expr | None = None, parse_is: bool = False) -> exp.Expr | None:
+        return (this is None and self._lone_operand(_OPERAND_ENDS)) or super()._parse_range(this, parse_is)
+
+    def _lone_operand(self, ends: frozenset[TokenType]) -> exp.Expr | None:
+        """A name or a literal with no operator after it needs no descent through every kind of operator."""
+        kind, following = self._curr.token_type, self._next.token_type
+        if kind not in _ATOMS:
+            return None
+        if kind is TokenType.VAR and following is TokenType.DOT and self._index + 3 < self._tokens_size:
+            name, after = self._tokens[self._index + 2 : self._index + 4]
+            following = after.token_type if name.token_type is TokenType.VAR else following
+        if following not in ends:
+            return None
+        return self._parse_column() if kind is TokenType.VAR else self._parse_atom()
 
     def _parse_equality(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
         self._step()
@@ -141,11 +151,3 @@ def parser_class(dialect: type[Dialect]) -> type[LineageParser]:
     }
     tables = {"FUNCTIONS": functions, "FUNCTION_PARSERS": parsers}
     return type(f"Lineage{own.__name__}", (LineageParser, own), tables)
-
-
-@cache
-def tokenizer_class(dialect: type[Dialect]) -> type[Tokenizer]:
-    # After the first word of a command, such as FETCH or CALL, sqlglot would make one string of the rest.
-    own = dialect.tokenizer_class
-    keywords = {text: kind for text, kind in own.KEYWORDS.items() if not _STATEMENT_PHRASES.match(text)}
-    return type(f"Lineage{own.__name__}", (own,), {"COMMANDS": set(), "KEYWORDS": keywords})

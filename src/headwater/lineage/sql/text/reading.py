@@ -6,15 +6,15 @@ from functools import cache
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, TokenError
-from sqlglot.tokens import Tokenizer
 
 from headwater.lineage.limits import MAX_NESTING, MAX_STATEMENT_CHARACTERS
 from headwater.lineage.sql.text.ansi import Ansi
-from headwater.lineage.sql.text.parser import LineageParser, parser_class, tokenizer_class
+from headwater.lineage.sql.text.parser import LineageParser, parser_class
 from headwater.lineage.sql.text.phrases import CLOSERS, OPENERS, Phrase
 from headwater.lineage.sql.text.pieces import Piece
 from headwater.lineage.sql.text.repairs import repaired, without_placeholder
 from headwater.lineage.sql.text.script import Script, UnreadableError, unmask
+from headwater.lineage.sql.text.tokens import Tokenizer, tokenizer_of
 
 QUERIES = (exp.Query, exp.Values, exp.Pivot, exp.Table)
 CHANGES = (exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.MultitableInserts)
@@ -115,8 +115,7 @@ class Reader:
     def _of(self, name: str) -> tuple[Tokenizer, LineageParser]:
         if name not in self._tools:
             dialect = dialect_named(name)
-            kind = type(dialect)
-            self._tools[name] = tokenizer_class(kind)(dialect=dialect), parser_class(kind)(dialect=dialect)
+            self._tools[name] = tokenizer_of(dialect), parser_class(type(dialect))(dialect=dialect)
         return self._tools[name]
 
 
