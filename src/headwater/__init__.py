@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from headwater.control.api import apply, copy, dirty_rows, run
     from headwater.control.lineage.api import lineage_of, lineage_of_files
     from headwater.lineage.model import Edge, Issue, Lineage, Role, Subtype
+    from headwater.sql.flink import Flink
     from headwater.store.records import RunRecord, StepRecord
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "DefinitionError",
     "DirtyLimitExceeded",
     "Edge",
+    "Flink",
     "HeadwaterError",
     "Issue",
     "Lineage",
@@ -45,6 +47,7 @@ _MODULES = {
     **dict.fromkeys(("lineage_of", "lineage_of_files"), "control.lineage.api"),
     **dict.fromkeys(("Edge", "Issue", "Lineage", "Role", "Subtype"), "lineage.model"),
     **dict.fromkeys(("RunRecord", "StepRecord"), "store.records"),
+    "Flink": "sql.flink",
 }
 
 

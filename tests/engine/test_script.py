@@ -47,6 +47,25 @@ def test_statements_run_in_order_with_their_lineage(database, script):
     assert edges == {("price", "total", "AGGREGATION"), ("ok", "total", "FILTER")}
 
 
+@on("postgresql")
+def test_lineage_follows_the_schema_in_force_and_the_statements_of_a_block(database, script):
+    database.execute(
+        "CREATE SCHEMA shop; CREATE TABLE shop.orders (price int); CREATE TABLE orders (other int);"
+        "CREATE TABLE shop.totals (total int); INSERT INTO shop.orders VALUES (5)"
+    )
+
+    run = script(
+        database,
+        "SET search_path = shop;\nDO $$ DECLARE top int; BEGIN SELECT max(price) INTO top FROM Orders;\n"
+        "INSERT INTO totals VALUES (top); END $$",
+    )
+
+    (edge,) = run.steps[0].lineage.columns
+    assert (database.query("SELECT * FROM shop.totals"), run.steps[0].lineage.status) == ([(5,)], "COMPLETE")
+    assert edge.source_table.endswith(".shop.orders")
+    assert (edge.source_column, edge.target_column, edge.subtype) == ("price", "total", "AGGREGATION")
+
+
 @pytest.mark.parametrize(("transaction", "rows"), [("false", [(1,)]), ("true", [])])
 def test_a_failure_names_its_statement(database, script, transaction, rows):
     database.execute("CREATE TABLE t (id int)")

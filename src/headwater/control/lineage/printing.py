@@ -25,7 +25,10 @@ def lineage_lines(
     if output == "openlineage":
         from headwater.control.settings import load_settings
 
-        return json_lines.openlineage_lines(files, compact=load_settings().lineage_compact)
+        settings = load_settings()
+        return json_lines.openlineage_lines(
+            files, settings.lineage_namespace, compact=settings.lineage_compact
+        )
     return {"jsonl": json_lines.jsonl_lines, "mermaid": mermaid.mermaid_lines, "table": table.table_lines}[
         output
     ](files)

@@ -8,17 +8,17 @@ from datetime import UTC, datetime
 from headwater.lineage.model import Lineage, TableEdge
 from headwater.lineage.openlineage import Dataset, Job, run_event
 
-_NAMESPACE = "headwater"
-
 
 def jsonl_lines(files: Iterable[tuple[str, Lineage]]) -> Iterator[str]:
     return (json.dumps({"file": file, **lineage.to_json()}) for file, lineage in files)
 
 
-def openlineage_lines(files: Iterable[tuple[str, Lineage]], *, compact: bool = False) -> Iterator[str]:
+def openlineage_lines(
+    files: Iterable[tuple[str, Lineage]], namespace: str, *, compact: bool
+) -> Iterator[str]:
     """A COMPLETE event for each file. Its SQL is left out, since DDL may hold passwords."""
     for file, lineage in files:
-        job = Job(_NAMESPACE, file, str(uuid.uuid4()), "SCRIPT")
+        job = Job(namespace, file, str(uuid.uuid4()), "SCRIPT")
         located, datasets = _by_dataset(lineage)
         event = run_event(
             "COMPLETE", datetime.now(UTC), job, lineage=located, datasets=datasets, compact=compact
