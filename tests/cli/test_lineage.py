@@ -89,13 +89,14 @@ def test_mermaid_is_one_chart(command, file):
             '    t1c0["day"]',
             '    t1c1["total"]',
             '    t1c2["n (aggregation)"]',
+            '    t1c3(["all"])',
             "  end",
         ),
         *('  subgraph t2["best"]', '    t2c0["top"]', "  end"),
         '  t0c0 -->|"identity"| t1c0',
         '  t0c1 -->|"aggregation"| t1c1',
-        '  t0c2 -.->|"filter"| t1',
-        '  t0c0 -.->|"group_by"| t1',
+        '  t0c2 -.->|"filter"| t1c3',
+        '  t0c0 -.->|"group_by"| t1c3',
         '  t1c1 -->|"aggregation"| t2c0',
     ]
 
@@ -326,6 +327,16 @@ def test_what_a_project_makes_of_several_files(file, others, edges, issues):
     file("+first.sql", "SELECT * FROM s")
 
     assert_exactly(headwater.lineage_of_files(".", project=True)["+first.sql"], edges, issues)
+
+
+def test_a_project_knows_its_procedures(file):
+    file("load.sql", "CREATE PROCEDURE load(day DATE) INSERT INTO t SELECT v FROM s WHERE d = day")
+    file("night.sql", "CALL load('2024-01-01')")
+    file("other.sql", "CALL load((SELECT max(d) FROM s))")
+
+    found = headwater.lineage_of_files(".", project=True)
+
+    assert [lineage.status for lineage in found.values()] == ["COMPLETE", "COMPLETE", "UNAVAILABLE"]
 
 
 def chain(file, length):

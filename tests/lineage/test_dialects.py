@@ -181,7 +181,6 @@ NEEDS_ITS_NAME = (
     "`_c1`",
     "SELECT sum(x), max(y)",
     'CREATE TABLE s ("V"',
-    "generate_series(1, k) g",
     "range(10)",
 )
 LENIENT = [

@@ -97,6 +97,8 @@ QUERIES = {
        ONE ROW PER MATCH AFTER MATCH SKIP TO LAST B PATTERN (A B+ C) WITHIN INTERVAL '1' HOUR DEFINE B AS B.v > A.v, C AS who.name = 'end') m""":
         "id: e.id IDENTITY; low: e.v IDENTITY; rise: e.v AGGREGATION TRANSFORMATION; n: SYSTEM AGGREGATION; at1: SYSTEM GENERATED;"
         "rows: e.id GROUP_BY, e.ts SORT, e.v FILTER, e.who.name FILTER",
+    "SELECT * FROM u MATCH_RECOGNIZE (MEASURES SUM(AB.v) AS s PATTERN (A B) SUBSET AB = (A, B) DEFINE B AS who.age > A.n)":
+        "s: u.v AGGREGATION, u.who.age FILTER, u.n FILTER",
     "SELECT JSON_OBJECT(KEY 'a' VALUE id, 'b' VALUE label ABSENT ON NULL) j, JSON_VALUE(label, '$.a' RETURNING INT DEFAULT id ON EMPTY) v FROM d WHERE label IS JSON":
         "j: d.id TRANSFORMATION, d.label TRANSFORMATION; v: d.label TRANSFORMATION, d.id TRANSFORMATION; rows: d.label FILTER",
     "SELECT JSON_OBJECTAGG(KEY label VALUE id) j, JSON_ARRAYAGG(id) l, LISTAGG(label) s, COLLECT(id) c, IF(MAX(id) > 0, 1, 0) i FROM d":

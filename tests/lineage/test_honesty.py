@@ -15,6 +15,7 @@ CASES = [
      ["v: u.v IDENTITY, u.c FILTER, w.d FILTER, w.e FILTER, u.f FILTER"]),
     ("SELECT v + 1 AS g FROM u GROUP BY g", COMPLETE, ["g: u.v TRANSFORMATION, u.v GROUP_BY"]),
     ("SELECT k FROM u JOIN w USING (k)", COMPLETE, ["k: u.k IDENTITY, w.k IDENTITY, u.k JOIN, w.k JOIN"]),
+    ("SELECT to_json(r) AS j FROM u AS r", PARTIAL, ["j: u.* TRANSFORMATION"]),
     ("SELECT * FROM u, w", PARTIAL, ["*: u.* IDENTITY, w.* IDENTITY"]),
     ("SELECT u.v, c FROM u, w", PARTIAL, ["v: u.v IDENTITY"]),
     ("SELECT x, k FROM a, b", PARTIAL, ["x: a.x IDENTITY"]),
@@ -88,7 +89,7 @@ def test_a_failing_catalog_does_not_raise():
 
 
 @pytest.mark.parametrize(
-    "sql", ["INSERT INTO t SELECT 'open", "INSERT INTO t SELECT " + "(" * 5000, "\0", "REPLACE"]
+    "sql", ["INSERT INTO t SELECT 'open", "INSERT INTO t SELECT " + "(" * 5000, "\1", "REPLACE"]
 )
 def test_broken_text_gives_an_issue_with_a_place(sql):
     (issue,) = script(sql, dialect="mysql").issues

@@ -194,6 +194,23 @@ CASES = {
           INSERT INTO t VALUES (:low, :top);
           RETURN 'done';
         END; $$""", "p: b.k AGGREGATION; q: b.z AGGREGATION"),
+    "arguments go into a procedure, and come out": ("oracle", """
+        CREATE PROCEDURE main IS top NUMBER; BEGIN
+          best(top);
+          FOR r IN (SELECT x FROM a) LOOP keep(r.x, second => top); END LOOP;
+        END;
+        /
+        CREATE PROCEDURE keep (first NUMBER, second NUMBER) IS BEGIN INSERT INTO t VALUES (first, second); END;
+        /
+        CREATE PROCEDURE best (n OUT NUMBER) IS BEGIN SELECT max(z) INTO n FROM b; END;""",
+        "p: a.x IDENTITY, SYSTEM CONSTANT; q: b.z AGGREGATION, SYSTEM CONSTANT"),
+    "T-SQL's arguments": ("tsql", """
+        CREATE PROC best @n INT OUTPUT AS SELECT @n = max(z) FROM b
+        GO
+        DECLARE @top INT
+        EXEC best @n = @top OUTPUT
+        INSERT t (p) VALUES (@top)""", "p: b.z AGGREGATION"),
+    "a cursor for the caller": ("oracle", "CREATE PROCEDURE p (c OUT SYS_REFCURSOR) AS BEGIN OPEN c FOR SELECT z FROM b; END;", {"<query>": "z: b.z IDENTITY"}),
     "a parameter is no column, and is gone after its routine": ("mysql", """
         CREATE PROCEDURE p(day DATE) BEGIN INSERT INTO t (p) SELECT day FROM u; END;
         INSERT INTO t (q) SELECT day FROM u""", "p: SYSTEM CONSTANT; q: u.day IDENTITY"),

@@ -95,6 +95,8 @@ def test_targets(sql, edges):
         ("SELECT v, w.n FROM u JOIN w ON u.k = w.k WHERE u.v > 0", "v: u.v IDENTITY; n: w.n IDENTITY; rows: u.k JOIN, w.k JOIN, u.v FILTER"),
         ("INSERT INTO u (v) VALUES (1); SELECT v FROM u, w", "v: u.v IDENTITY"),
         ("WITH c AS (SELECT * FROM u WHERE v > 0) SELECT v FROM c, w", "v: u.v IDENTITY FILTER"),
+        ("SELECT c, v, g FROM u, UNNEST(d) AS v, generate_series(1, e) g", "c: u.c IDENTITY; v: u.d TRANSFORMATION; g: u.e TRANSFORMATION"),
+        ("SELECT to_json(r) AS j, upper(v) AS n FROM (SELECT c FROM u) r, w AS v", "j: u.c TRANSFORMATION; n: w.v TRANSFORMATION"),
         ("SELECT c AS n, n AS m FROM u", "n: u.c IDENTITY; m: u.n IDENTITY"),
         ("SELECT x AS n, n AS m, k AS y, y AS v FROM a", "n: a.x IDENTITY; m: a.x IDENTITY; y: a.k IDENTITY; v: a.y IDENTITY"),
         ("SELECT sum(c * d) AS c FROM u GROUP BY c HAVING max(c) > 0", "c: u.c AGGREGATION GROUP_BY FILTER, u.d AGGREGATION"),

@@ -32,6 +32,7 @@ class KnownTable:
     """Those of its connector's options that say where the data is."""
     location: tuple[str, str, str] | None = None
     """The kind of database that it was found in, and its namespace and name in OpenLineage."""
+    is_procedure: bool = False
     doubt: str | None = None
     """An issue for any script that reads it."""
 

@@ -78,7 +78,11 @@ class Project:
 
 
 def is_whole(known: KnownTable) -> bool:
-    return known.view is not None or (known.columns is not None and STAR not in known.columns)
+    return (
+        known.is_procedure
+        or known.view is not None
+        or (known.columns is not None and STAR not in known.columns)
+    )
 
 
 def same(first: dict[Name, KnownTable], second: dict[Name, KnownTable]) -> bool:

@@ -101,10 +101,10 @@ def read_text(script: Script, encoding: str | None) -> tuple[str, str | None]:
         text = content.decode(encoding)
     except UnicodeError:
         text, sure = content.decode(encoding, "replace"), False
-    if "\0" in text.rstrip("\0"):
+    if text.rstrip("\0").count("\0") * 100 > len(text):
         raise UnreadableFileError("this is not a text file")
     doubt = f"the file may not be in {encoding}, so names may be misread; give its encoding"
-    return text.rstrip("\0"), None if sure else doubt
+    return text, None if sure else doubt
 
 
 def _detect(content: bytes) -> tuple[str, bool]:

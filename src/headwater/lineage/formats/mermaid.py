@@ -1,9 +1,16 @@
 """One Mermaid flowchart for all the files: a box for each table, a node for each column."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from headwater.lineage.formats.grouping import by_target
+from headwater.lineage.formats.table import printable
 from headwater.lineage.model import Lineage, Role
+
+# Anything but a letter or a digit, except for a harmless mark between two of them.
+_MARK = re.compile(r"(?<![^\W_])[\W_]|[\W_](?![^\W_])|[^\w ./-]")
+_ALL = ""
+"""The node for the edges that are under all of a table's columns."""
 
 
 def mermaid_lines(files: Iterable[tuple[str, Lineage]]) -> Iterator[str]:
@@ -19,8 +26,7 @@ def mermaid_lines(files: Iterable[tuple[str, Lineage]]) -> Iterator[str]:
     for file, lineage in files:
         remarks += [f"{file}:{issue.line}:{issue.column}: {issue.message}" for issue in lineage.issues]
         for own, shared in (*by_target(lineage.columns).values(), (list(lineage.computed), [])):
-            # Edges that shape all of a table's rows go to its box.
-            for edge, column in (*((e, e.target_column) for e in own), *((e, None) for e in shared)):
+            for edge, column in (*((e, e.target_column) for e in own), *((e, _ALL) for e in shared)):
                 if edge.source_table is None:
                     notes.setdefault(node(edge.target_table, column), {})[edge.subtype.lower()] = None
                 else:
@@ -32,7 +38,7 @@ def mermaid_lines(files: Iterable[tuple[str, Lineage]]) -> Iterator[str]:
                 links.setdefault((node(source), node(target), False), {})["rows"] = None
 
     yield "flowchart LR"
-    yield from (f"  %% {_text(remark)}" for remark in remarks)
+    yield from (f"  %% {printable(remark).replace('%', '')}" for remark in remarks)
     for table, (box, columns) in boxes.items():
         if not columns:
             yield f'  {box}["{_text(table)}"]'
@@ -40,24 +46,12 @@ def mermaid_lines(files: Iterable[tuple[str, Lineage]]) -> Iterator[str]:
         yield f'  subgraph {box}["{_text(table)}"]'
         for column, name in columns.items():
             note = f" ({', '.join(notes[name])})" if name in notes else ""
-            yield f'    {name}["{_text(column)}{note}"]'
+            yield f'    {name}(["all"])' if column == _ALL else f'    {name}["{_text(column)}{note}"]'
         yield "  end"
     for (source, target, direct), subtypes in links.items():
         yield f'  {source} {"-->" if direct else "-.->"}|"{", ".join(subtypes)}"| {target}'
 
 
 def _text(text: str) -> str:
-    """Mermaid reads HTML, Markdown and directives in its text, so all marks go as character codes."""
-    inner = range(1, len(text) - 1)
-    return "".join(
-        c
-        if c.isalnum()
-        or (
-            i in inner
-            and c in " ._/:-"
-            and text[i - 1].isalnum()
-            and (c == " " or text[i + 1].isalnum() or c == ":")
-        )
-        else f"#{ord(c)};"
-        for i, c in enumerate(text)
-    )
+    """Mermaid reads HTML, Markdown and icons in its labels, so marks go as character codes."""
+    return _MARK.sub(lambda mark: f"#{ord(mark[0])};", text)

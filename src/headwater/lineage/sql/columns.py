@@ -88,6 +88,8 @@ class Source(NamedTuple):
     """Its first column is an element of an array, whose fields need no qualifier."""
     hidden: tuple[str, ...] = ()
     """The table's own name, behind an alias."""
+    is_value: bool = False
+    """Its name by itself means its value, as that of `unnest(x) AS a` does."""
 
 
 class Frame(NamedTuple):

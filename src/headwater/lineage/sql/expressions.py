@@ -189,6 +189,12 @@ class Expressions:
         if name == "values" and count == 1:
             # MySQL's way to name the row that an upsert proposes.
             return self._references.named(("excluded", arguments[0].name), node, scope)
+        if (
+            name in functions.TAKING_ROWS
+            and count == 1
+            and (row := self._references.row(arguments[0], scope))
+        ):
+            return [use.under(AGGREGATION if aggregates(node) else TRANSFORMATION) for use in row]
         if count == 1 and (element := self._context.variables.read(name)):
             return element
         unit_last = self._context.habits.unit_last

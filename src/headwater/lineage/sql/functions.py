@@ -54,6 +54,7 @@ _READS_CLOCK = _words("date datetime time julianday unixepoch strftime")
 
 COALESCING = _words("coalesce ifnull nvl")
 BRANCHING = _words("choose elt if iff iif nvl2")
+TAKING_ROWS = _words("array_agg hstore json_agg jsonb_agg row_to_json to_json to_json_string to_jsonb")
 ORDERED_LISTS = _words("array_agg arrayagg collect_list group_concat list listagg string_agg")
 
 _UNITS = _words(

@@ -15,12 +15,9 @@ def match_recognize(node: exp.Expr, scope: Scope, expressions: Expressions) -> R
     """Partitions group the rows, their order decides the matches, and definitions pick the rows."""
     habits, frame, args = scope.context.habits, scope.frame, node.args
     # A pattern variable qualifies the columns of the input.
-    words = {word for part in node.find_all(exp.Var) for word in re.findall(r"\w+", part.name)}
-    words |= {part.name for part in node.find_all(exp.Identifier) if part.arg_key in ("table", "alias")}
-    fields = {habits.key(output.name) for output in frame.columns.outputs}
-    variables = tuple(
-        Source((key,), frame.columns, True) for key in sorted(set(map(habits.key, words)) - fields)
-    )
+    words = {*re.findall(r"\w+", node.args["pattern"].name if args.get("pattern") else "")}
+    words |= {name.name for subset in args.get("subset") or () for name in subset.find_all(exp.Identifier)}
+    variables = tuple(Source((key,), frame.columns, True) for key in sorted(map(habits.key, words)))
     scope = replace(scope, frame=frame._replace(sources=variables + frame.sources))
 
     partitions = args.get("partition_by") or ()

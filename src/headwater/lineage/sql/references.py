@@ -59,6 +59,13 @@ class References:
             self._value(base, scope).uses, fields
         )
 
+    def row(self, node: exp.Expr, scope: Scope) -> tuple[Use, ...]:
+        """All of a table, if that is what the `t` of `to_json(t)` names."""
+        if not isinstance(node, exp.Column) or node.table or scope.frame.columns.named(node.name):
+            return ()
+        source = scope.source((self._habits.spell(node.this),))
+        return source.columns.whole_row() if source and source.aliased else ()
+
     def receiver(self, parts: tuple[str, ...], call: exp.Expr, scope: Scope) -> tuple[Use, ...]:
         """What the `a` of `a.f()` reads: nothing if it is a schema, a package or a lambda's parameter."""
         method = (

@@ -144,7 +144,7 @@ class Scope:
         if key in self.aliases and (not stars or (self.after_select and not self._shown(stars, name))):
             return self.aliases[key].uses
         for source in self.frame.sources if alone else ():
-            if source.name[-1:] == (key,) and (not stars or (source.aliased and habits.alias_names_column)):
+            if source.name[-1:] == (key,) and (not stars or source.is_value):
                 return source.columns.whole_row()
         if stars:
             # With no table further out, the query would fail unless this one has the column.

@@ -94,7 +94,14 @@ class TableFunctions:
         element = (
             function == "unnest" and not (listed and alias and alias.this) and not habits.alias_names_column
         )
-        source = Source((habits.key(name),), columns, _COLUMNS.get(function) == ("",), element)
+        is_value = bool(alias) and not listed and (len(outputs) == 1 or habits.alias_names_column)
+        source = Source(
+            (habits.key(name),),
+            columns,
+            bool(alias),
+            element,
+            is_value=is_value and not node.args.get("view"),
+        )
         return Frame(relation, (source,), columns)
 
     def _value(self, node: exp.Expr, call: exp.Expr, function: str, scope: Scope) -> Value:

@@ -104,6 +104,19 @@ class Tables:
         self._dropped.discard(table.key)
         self.named[table.id] = known
 
+    def define_procedure(self, name: Name, *, returns: bool) -> None:
+        """Let other scripts of a project know of it, unless its callers would need what it returns."""
+        if not returns:
+            key = self._procedure_name(name)
+            self.definitions[identity(key)] = Definition(key, KnownTable(is_procedure=True))
+
+    def has_procedure(self, name: Name) -> bool:
+        known = self._catalog(self._procedure_name(name)) if self._catalog else None
+        return bool(known and known.is_procedure)
+
+    def _procedure_name(self, name: Name) -> Name:
+        return self._whole((*name[:-1], f"{name[-1]}()"))
+
     def drop(self, table: Table) -> None:
         if table.temporary:
             self._memory.set(table.key, None)

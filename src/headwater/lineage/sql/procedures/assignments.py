@@ -1,15 +1,17 @@
 """Statements that declare variables and cursors, or give them values."""
 
+from collections.abc import Callable
+
 from sqlglot import exp
 
 from headwater.lineage.catalog import Name
-from headwater.lineage.model import STAR
 from headwater.lineage.relations import (
     CONSTANT,
     GENERATED,
     UNKNOWN,
     Output,
     Project,
+    Recursion,
     Relation,
     Use,
     Value,
@@ -18,11 +20,11 @@ from headwater.lineage.relations import (
 )
 from headwater.lineage.sql.context import Context
 from headwater.lineage.sql.memory import CURSOR
+from headwater.lineage.sql.procedures.blocks import Blocks, Parameter, Routine
 from headwater.lineage.sql.procedures.dynamic import text_of
 from headwater.lineage.sql.scope import Scope
 from headwater.lineage.sql.statements.dispatch import Statements
 from headwater.lineage.sql.statements.temporary import Effect
-from headwater.lineage.sql.tables import Table
 from headwater.lineage.sql.text.phrases import Phrase
 
 ASSIGNS = (":=", "=")
@@ -31,10 +33,13 @@ _NOT_VARIABLES = frozenset({"PRAGMA", "SUBTYPE", "TYPE"})
 
 
 class Assignments:
-    def __init__(self, context: Context, statements: Statements) -> None:
+    def __init__(self, context: Context, statements: Statements, blocks: Blocks) -> None:
         self._context, self._variables, self._statements = context, context.variables, statements
-        self.triggering: Table | None = None
-        """The table of the trigger whose body this is."""
+        self._blocks = blocks
+
+    @property
+    def routine(self) -> Routine | None:
+        return self._blocks.routine
 
     def declare(self, phrase: Phrase) -> None:
         """What follows DECLARE or LET, or one entry of a section of declarations."""
@@ -73,20 +78,23 @@ class Assignments:
                 if part.name(0)[0]:
                     self._assign(context.name(part, 0)[0], item[mark + 1 :] if mark < len(item) else None)
 
-    def parameters(self, listed: Phrase) -> None:
-        """A routine's parameters are given from outside, like literals."""
+    def parameters(self, listed: Phrase) -> list[Parameter]:
+        parameters = []
         for item in listed.items():
-            at = item.after(item.after(item.after(item.after(0, "IN"), "OUT"), "INOUT"), "VARIADIC")
-            if not item.name(at)[0]:
-                continue
-            name = self._context.name(item, at)[0]
-            if not item.has(len(item) - 1, "READONLY"):
-                self._variables.assign(name[0], Value((CONSTANT,)))
+            at = next(
+                i for i in range(len(item) + 1) if item.word(i) not in ("IN", "OUT", "INOUT", "VARIADIC")
+            )
+            if parts := item.name(at)[0]:
+                name = parts[0].name.lower()
+                given = Recursion(("",), Project((), (Output("", Value((CONSTANT,))),)))
+                parameters.append(Parameter(name, given, bool({"OUT", "INOUT", "OUTPUT"} & set(item.words))))
+                self._variables.assign(name, Value((Use(given, 0),)))
+        return parameters
 
     def set(self, phrase: Phrase) -> None:
         """`a = 1, b = 2`, `a += 1`, `a(i).b := 1`, and `(a, b) = (…)`."""
         if phrase.has(0, "("):
-            self.fill(self.names(phrase.inside(0)), self._row(phrase[phrase.past(0) + 1 :]))
+            self.fill_from(phrase.inside(0), lambda: self._row(phrase[phrase.past(0) + 1 :]))
             return
         items = phrase.items()
         for item in items if all(part.find(ASSIGNS) < len(part) for part in items) else [phrase]:
@@ -117,11 +125,18 @@ class Assignments:
         follows = phrase.word(end) in ASSIGNS or (phrase.word(end) in _COMPOUND and phrase.has(end + 1, "="))
         return declared and follows and not name.startswith("@@")
 
-    def names(self, phrase: Phrase) -> list[Name]:
-        return [self._context.name(item, 0)[0] for item in phrase.items()]
+    def is_assignment(self, phrase: Phrase) -> bool:
+        """`a := 1`, `a(i).b := 1`, or PL/pgSQL's `a = 1`."""
+        if not (end := phrase.name(0)[1]):
+            return False
+        if phrase.word(end) in ("(", "["):
+            end = phrase.past(end)
+            end = phrase.name(end + 1)[1] if phrase.has(end, ".") else end
+        return phrase.has(end, ":=") or (phrase.has(end, "=") and self.is_variable(phrase))
 
-    def fill(self, names: list[Name], rows: Relation) -> None:
+    def fill(self, listed: Phrase, rows: Relation) -> None:
         """Put a query's row into a record, or into as many variables."""
+        names = [self._context.name(item, 0)[0] for item in listed.items()]
         if len(names) == 1 and len(names[0]) == 1:
             self._variables.assign_row(names[0][0].removeprefix(":"), rows)
             return
@@ -130,6 +145,20 @@ class Assignments:
             if at is None:
                 self._context.unknown(None, f"cannot tell which column goes into {'.'.join(name)}")
             self._store(name, Value((UNKNOWN if at is None else Use(rows, at), Use(rows, None))))
+
+    def lose(self, listed: Phrase) -> None:
+        """Variables whose values could not be worked out must not be taken for what they were."""
+        for item in listed.items():
+            if parts := item.name(0)[0]:
+                self._variables.assign(parts[0].name.removeprefix(":"), Value((UNKNOWN,)))
+
+    def fill_from(self, listed: Phrase, bind: Callable[[], Relation]) -> None:
+        try:
+            rows = bind()
+        except Exception:
+            self.lose(listed)
+            raise
+        self.fill(listed, rows)
 
     def select(self, phrase: Phrase) -> None:
         """T-SQL's `SELECT @a = x, @b = y FROM t`."""
@@ -150,14 +179,6 @@ class Assignments:
 
     def open(self, name: Name, query: Phrase) -> None:
         self._context.memory.set((CURSOR, name[-1].lower()), self._statements.returned(query))
-
-    def cursor(self, name: Name) -> Relation:
-        if (rows := self._context.memory.get((CURSOR, name[-1].lower()))) is None:
-            return self.unknown_rows(f"the query of the cursor {name[-1]} is unknown")
-        return rows
-
-    def unknown_rows(self, message: str) -> Relation:
-        return Project((), (Output(STAR, Value(self._context.unknown(None, message))),))
 
     def count(self, name: str) -> None:
         """A loop's counter, or a count of rows."""
@@ -191,7 +212,7 @@ class Assignments:
     def _store(
         self, name: Name, value: Value, *, adds: bool = False, text: tuple[str, bool] | None = None
     ) -> None:
-        variable, table = name[0].removeprefix(":"), self.triggering
+        variable, table = name[0].removeprefix(":"), self.routine and self.routine.table
         if table and variable.lower() == "new" and len(name) == 2:
             column = self._statements.targets.column(table, name[1])
             self._statements.targets.record(

@@ -1,13 +1,16 @@
 """The blocks, branches, loops and routines that are open at one point of a script."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import ClassVar
 
 from headwater.lineage.catalog import Name
 from headwater.lineage.limits import MAX_NESTING
-from headwater.lineage.relations import Relation
+from headwater.lineage.relations import Recursion, Relation
 from headwater.lineage.sql.context import Context
+from headwater.lineage.sql.memory import VARIABLE
 from headwater.lineage.sql.statements.targets import Targets
+from headwater.lineage.sql.tables import Table
 from headwater.lineage.sql.text.script import UnreadableError
 
 
@@ -16,6 +19,15 @@ class Kind(Enum):
     BRANCH = auto()
     LOOP = auto()
     ROUTINE = auto()
+
+
+@dataclass
+class Parameter:
+    name: str
+    given: Recursion
+    """What callers pass. It is a constant, and whatever the calls in the script add to that."""
+    is_output: bool
+    returned: Relation | None = None
 
 
 @dataclass
@@ -28,6 +40,10 @@ class Routine:
     """T-SQL's `RETURNS @t TABLE`."""
     result: Relation | None = None
     is_procedure: bool = True
+    parameters: list[Parameter] = field(default_factory=list)
+    table: Table | None = None
+    """Of a trigger."""
+    transition_tables: ClassVar = ("inserted", "deleted")
 
 
 @dataclass
@@ -124,5 +140,11 @@ class Blocks:
         rows = (
             context.read(routine.result_table, context.place_of()) if routine.result_table else routine.result
         )
+        for parameter in routine.parameters:
+            parameter.returned = (
+                context.memory.get((VARIABLE, parameter.name)) if parameter.is_output else None
+            )
+        for name in routine.transition_tables if routine.table and context.habits.transact else ():
+            context.tables.drop(context.tables.find((name,)))
         if rows is not None and not context.running:
             self._targets.function(routine.name, rows, routine.columns)

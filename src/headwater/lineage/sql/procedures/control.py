@@ -96,7 +96,7 @@ class Control:
         following = phrase.word(at + 1)
         match word := phrase.word(at):
             case "FORALL":
-                self._commands.count(following)
+                self._commands.assignments.count(following)
                 return phrase.find(_PLAIN_VERBS | {"EXECUTE"}, at)
             case "LOCKING" | "LOCK":
                 verb = phrase.find(_PLAIN_VERBS, at)
@@ -155,10 +155,10 @@ class Control:
         names, block = phrase[at + 1 : middle - 1], Block(Kind.LOOP)
 
         def turn(source: Phrase) -> None:
-            block.rows = self._commands.turn(names, source)
+            block.rows = self._commands.cursors.turn(names, source)
 
         if not self._guarded(turn, phrase[middle : body - 1]):
-            self._commands.lose(names)
+            self._commands.assignments.lose(names)
         self._blocks.declaring = False
         self._blocks.push(block)
         return body
@@ -166,7 +166,7 @@ class Control:
     def _routine(self, phrase: Phrase, kind_at: int) -> int:
         context, blocks = self._context, self._blocks
         found = routines.header(context, phrase, kind_at)
-        self._commands.defined(found.routine)
+        self._commands.calls.defined(found.routine)
         if found.body >= len(phrase) or not routines.has_statements(found, phrase, context):
             return len(phrase)
         if self._transact:
@@ -182,7 +182,7 @@ class Control:
         blocks.declaring = found.declares
         if not found.quoted:
             return found.body
-        self._guarded(lambda header: self._commands.run_string(header, found.body), phrase)
+        self._guarded(lambda header: self._commands.dynamic.run_string(header, found.body), phrase)
         blocks.pop()
         return len(phrase)
 

@@ -1,16 +1,48 @@
-"""The SQL that an expression builds, as far as the script's own text settles it."""
+"""SQL in strings: what an expression builds, as far as the script's own text settles it."""
 
 import re
+from collections.abc import Callable
 
 from sqlglot import exp
 
 from headwater.lineage.limits import MAX_STATEMENT_CHARACTERS
 from headwater.lineage.sql.context import Context
 from headwater.lineage.sql.functions import name_of
+from headwater.lineage.sql.text.phrases import Phrase
+from headwater.lineage.sql.text.script import Script
 
 _STRINGS = (exp.National, exp.RawString, exp.Heredoc, exp.ByteString, exp.UnicodeString)
 _QUOTING = frozenset({"quote_ident", "quotename"})
 _FORMAT_MARK = re.compile(r"%(?:(\d+)\$)?([sILdtT%])")
+
+
+class Dynamic:
+    """`run` binds a script inside the one at hand."""
+
+    def __init__(self, context: Context, run: Callable[[Script], None]) -> None:
+        self._context, self._run = context, run
+
+    def run(self, source: Phrase) -> None:
+        if len(source) == 1 and source.string(0) is not None:
+            self.run_string(source, 0)
+        elif script := self.script(source):
+            self._run(script)
+        else:
+            self._context.unknown(None, "the SQL that is run here is unknown")
+
+    def run_string(self, phrase: Phrase, at: int) -> None:
+        self._run(phrase.script_in(at))
+
+    def script(self, source: Phrase) -> Script | None:
+        """The SQL that an expression builds. None if nothing of it is known."""
+        source = source[: source.find(("INTO", "USING", "AT", "WITH", "BULK"))]
+        if not (found := text_of(self._context.parse(source, expression=True), self._context)):
+            return None
+        if not found[1]:
+            self._context.unknown(
+                None, "this SQL is put together as it runs, so it may do more than is shown"
+            )
+        return Script(found[0], source.script, source.start + source.offset(), verbatim=False)
 
 
 def text_of(node: exp.Expr, context: Context) -> tuple[str, bool] | None:

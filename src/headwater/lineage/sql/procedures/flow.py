@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from headwater.lineage.limits import MAX_FAILURES, MAX_SCRIPT_CHARACTERS
 from headwater.lineage.sql.context import Context
-from headwater.lineage.sql.procedures.assignments import Assignments
 from headwater.lineage.sql.procedures.blocks import Blocks
-from headwater.lineage.sql.procedures.commands import Commands
+from headwater.lineage.sql.procedures.commands import KNOWN_VERBS, Commands
 from headwater.lineage.sql.procedures.control import Control
-from headwater.lineage.sql.statements.dispatch import DATA_VERBS, IDLE_VERBS, Statements
+from headwater.lineage.sql.procedures.dynamic import Dynamic
+from headwater.lineage.sql.statements.dispatch import DATA_VERBS, Statements
 from headwater.lineage.sql.text.boundaries import statement_end
 from headwater.lineage.sql.text.phrases import Phrase
 from headwater.lineage.sql.text.pieces import Piece, pieces
@@ -29,8 +29,7 @@ class Flow:
     def __init__(self, context: Context, statements: Statements) -> None:
         self._context, self._habits, self._statements = context, context.habits, statements
         self._blocks = Blocks(context, statements.targets)
-        self._assignments = Assignments(context, statements)
-        self._commands = Commands(context, statements, self._assignments, self._blocks, self._inner)
+        self._commands = Commands(context, statements, self._blocks, Dynamic(context, self._inner))
         self._control = Control(context, self._blocks, self._commands, self._guarded)
         self._run_together = False
         """The piece at hand has shown that it holds statements with no semicolons between them."""
@@ -43,7 +42,10 @@ class Flow:
         except _TooManyFailures:
             message = f"the rest is left out after {MAX_FAILURES} failures; is the dialect right?"
             self._context.unknown(None, message)
-        self._commands.finish()
+        try:
+            self._commands.calls.finish()
+        except Exception as error:  # It asks the catalog.
+            self._context.issues.append(self._context.issue_of(error))
 
     def _script(self, script: Script) -> None:
         for piece in pieces(script, self._habits.lexis):
@@ -91,7 +93,7 @@ class Flow:
         blocks = self._blocks
         blocks.declaring &= phrase.has(at - 1, "DECLARE") or self._declares(phrase, at)
         if blocks.declaring:
-            self._guarded(self._assignments.declare, phrase[at:])
+            self._guarded(self._commands.assignments.declare, phrase[at:])
             return len(phrase)
         if self._habits.transact:
             end = statement_end(phrase, at)
@@ -121,8 +123,7 @@ class Flow:
             return False
         if self._habits.declare_sections or verb == "CURSOR":
             return True
-        known = verb in IDLE_VERBS or self._commands.knows(verb)
-        return not known and phrase.is_name(at) and phrase.is_name(at + 1)
+        return verb not in KNOWN_VERBS and phrase.is_name(at) and phrase.is_name(at + 1)
 
     def _guarded(self, bind: Callable[[Phrase], None], phrase: Phrase) -> bool:
         """Bind something, and say whether that went well."""

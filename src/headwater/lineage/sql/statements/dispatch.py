@@ -19,7 +19,7 @@ from headwater.lineage.sql.statements.targets import Targets
 from headwater.lineage.sql.statements.temporary import Effect
 from headwater.lineage.sql.text.phrases import Phrase
 from headwater.lineage.sql.text.reading import CHANGES
-from headwater.lineage.sql.text.script import UnreadableError
+from headwater.lineage.sql.text.script import Script, UnreadableError
 
 
 def _words(text: str) -> frozenset[str]:
@@ -99,8 +99,13 @@ class Statements:
                 f"this {verb} statement is not understood" if known else "this is not a statement"
             )
 
-    def knows(self, verb: str) -> bool:
-        return verb in IDLE_VERBS or verb in ("CREATE", "DROP", "TRUNCATE", "USE")
+    def value(self, phrase: Phrase) -> Value:
+        """Of an expression that is in no query."""
+        tree = self._context.parse(phrase, expression=True)
+        return self.queries.expressions.value(tree, Scope.empty(self._context))
+
+    def query_in(self, script: Script) -> Relation:
+        return files.query_in(self._changes, script)
 
     def bind_create(self, phrase: Phrase) -> None:
         creating.create(self._changes, phrase, object_at(phrase))

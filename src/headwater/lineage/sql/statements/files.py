@@ -88,14 +88,8 @@ def _load(changes: Changes, table: Table, rows: Relation, listed: list[str]) -> 
 
 def _source(changes: Changes, phrase: Phrase) -> Relation:
     context = changes.context
-    if phrase.has(0, "(") and (text := phrase.string(1)) is not None:
-        script = Script(text, phrase.script, phrase.start + phrase.offset(1), verbatim=False)
-        for piece in pieces(script, changes.habits.lexis):
-            outer, context.phrase = context.phrase, context.reader.phrase(script, piece)
-            try:
-                return _query(changes, context.phrase)
-            finally:
-                context.phrase = outer
+    if phrase.has(0, "(") and phrase.string(1) is not None:
+        return query_in(changes, phrase.script_in(1))
     if phrase.has(0, "("):
         return _query(changes, phrase.inside(0))
     if phrase.has(0, "PROGRAM"):
@@ -109,6 +103,21 @@ def _source(changes: Changes, phrase: Phrase) -> Relation:
     scope = Scope.empty(context).over(changes.sources.named(exp.Table(), rows, name))
     listed = [context.parse(item, expression=True) for item in phrase.inside(end).items()]
     return Project((rows,), tuple(item.output for item in changes.queries.lists.items(listed, scope, {})))
+
+
+def query_in(changes: Changes, script: Script) -> Relation:
+    """The rows of a query that is in a string."""
+    context, outer = changes.context, changes.context.phrase
+    try:
+        for piece in pieces(script, changes.habits.lexis):
+            context.phrase = context.reader.phrase(script, piece)
+            return _query(changes, context.phrase)
+    except UnreadableError as error:
+        # Its offset is in the string.
+        raise UnreadableError(str(error)) from None
+    finally:
+        context.phrase = outer
+    raise UnreadableError("cannot parse the SQL: this string holds no query")
 
 
 def _query(changes: Changes, phrase: Phrase) -> Relation:

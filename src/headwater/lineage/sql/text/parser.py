@@ -54,11 +54,11 @@ class LineageParser(Parser):
             _parsing.reset(quiet)
         return trees[0] if trees else None
 
-    def raise_error(self, message: str, token: Token | None = None) -> None:
+    def _make_error(self, message: str, token: Token | None = None) -> ParseError:
         # sqlglot raises and catches errors as it tries alternatives, and its own message is costly to make.
         at = token or self._curr
         self.stopped_at = at.start if at else len(self.sql)
-        raise ParseError(message)
+        return ParseError(message)
 
     def _step(self) -> None:
         self._steps -= 1

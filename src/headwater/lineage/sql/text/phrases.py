@@ -143,6 +143,12 @@ class Phrase:
         near = self.tokens[min(at, len(self.tokens) - 1)]
         return Token(kind, text, start=near.start, end=near.end)
 
+    def script_in(self, at: int) -> Script:
+        """A string, as a script inside this one."""
+        token = self.tokens[at]
+        inside = self.text.find(token.text, token.start, token.end + 1)
+        return Script(token.text, self.script, self.start + max(inside, token.start), verbatim=inside >= 0)
+
     def offset(self, at: int = 0) -> int:
         return self.tokens[min(at, len(self.tokens) - 1)].start if self.tokens else 0
 

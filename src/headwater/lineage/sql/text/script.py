@@ -14,7 +14,7 @@ _MASK = {code: _PLANE + code for code in range(128)}
 _UNMASK = {masked: code for code, masked in _MASK.items()}
 _MASKED = re.compile(f"[{chr(_PLANE)}-{chr(_PLANE + 127)}]")
 _OPENERS, _CLOSERS = "$#{".translate(_MASK), "}])".translate(_MASK)
-_INVISIBLE = re.compile("[\ufeff\u200b\x1a]")
+_INVISIBLE = re.compile("[\ufeff\u200b\x1a\0]")
 _SPACE = re.compile(r"""('[^']*'|"[^"]*")|\s+""")
 
 
