@@ -250,6 +250,7 @@ def test_a_wrong_schema_is_refused(file, schema, message):
         (["empty"], "empty holds no file that ends in .sql"),
         (["a.sql", "--dialect", "hiev"], 'no dialect "hiev". Did you mean "hive"?'),
         (["a.sql", "--encoding", "hex"], 'no encoding "hex"'),
+        (["a.sql", "--connection", "sqlite:///typo.db"], "no database file"),
         (["a.sql", "--jobs", "0"], "the number of jobs must be at least 1"),
         (["a.sql", "--connection", "me:Tr1butary-s3cret@host"], "the connection is not a URL"),
     ],
@@ -327,6 +328,34 @@ def test_what_a_project_makes_of_several_files(file, others, edges, issues):
     file("+first.sql", "SELECT * FROM s")
 
     assert_exactly(headwater.lineage_of_files(".", project=True)["+first.sql"], edges, issues)
+
+
+def test_a_migration_sees_the_table_as_those_before_it_left_it(file):
+    file("migrations/V1.sql", "CREATE TABLE s (k INT)")
+    file("migrations/V2.sql", "ALTER TABLE s ADD v INT")
+    file("migrations/V3.sql", "SELECT * FROM s")
+    file("migrations/V10.sql", "ALTER TABLE s RENAME COLUMN v TO n")
+    file("report.sql", "SELECT * FROM s")
+
+    found = headwater.lineage_of_files(".", project=True)
+
+    assert_exactly(found["migrations/V3.sql"], "k: s.k IDENTITY; v: s.v IDENTITY")
+    assert_exactly(found["report.sql"], "k: s.k IDENTITY; n: s.n IDENTITY")
+
+
+def test_a_link_to_a_folder_is_followed_once(file, tmp_path):
+    file("elsewhere/a.sql", TOTALS)
+    file("sql/b.sql", TOTALS)
+    (tmp_path / "sql/linked").symlink_to("../elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to("../sql")
+
+    assert list(headwater.lineage_of_files("sql")) == ["sql/b.sql", "sql/linked/a.sql"]
+
+
+def test_a_column_takes_in_its_fields():
+    lineage = headwater.lineage_of("SELECT r.f AS v, c FROM s", dialect="hive")
+
+    assert_exactly(lineage.of_column("s.r"), "v: s.r.f IDENTITY")
 
 
 def test_a_project_knows_its_procedures(file):

@@ -89,7 +89,7 @@ CASES = {
           WHEN OTHERS THEN ROLLBACK; RAISE;
         END load;
         /
-        SHOW ERRORS""", "p: a.x IDENTITY; q: b.z AGGREGATION; rows: a.y FILTER"),
+        SHOW ERRORS""", "p: a.x IDENTITY; q: b.z AGGREGATION; rows: a.y FILTER, a.x FILTER"),
     "Oracle package with a cursor and a collection": ("oracle", """
         CREATE PACKAGE loads AS PROCEDURE one; FUNCTION twice (v NUMBER) RETURN NUMBER; END;
         /
@@ -210,6 +210,40 @@ CASES = {
         DECLARE @top INT
         EXEC best @n = @top OUTPUT
         INSERT t (p) VALUES (@top)""", "p: b.z AGGREGATION"),
+    "conditions pick rows and values": ("oracle", """
+        DECLARE f NUMBER; v NUMBER; BEGIN
+          SELECT k INTO f FROM b;
+          IF f > 0 THEN v := 1; ELSE v := 2; END IF;
+          FOR r IN (SELECT x, y FROM a) LOOP IF r.y > 0 THEN NULL; ELSE INSERT INTO t VALUES (r.x, v); END IF; END LOOP;
+        END;""", "p: a.x IDENTITY; q: SYSTEM CONSTANT, b.k CONDITIONAL; rows: a.y FILTER"),
+    "T-SQL's conditions": ("tsql", """
+        IF NOT EXISTS (SELECT 1 FROM sys.tables WHERE name = 'u') SELECT x INTO u FROM a
+        IF EXISTS (SELECT 1 FROM b WHERE z > 0) PRINT 'some' ELSE INSERT t (p) VALUES (1)""", {"u": "x: a.x IDENTITY", "t": "p: SYSTEM CONSTANT, b.z FILTER"}),
+    "records take their fields by position": ("oracle", """
+        DECLARE r t%ROWTYPE; TYPE pair IS RECORD (m NUMBER, n NUMBER); s pair; BEGIN
+          SELECT x, y INTO s FROM a;
+          r.q := s.n;
+          UPDATE t SET ROW = r;
+        END;""", "p: SYSTEM CONSTANT; q: a.y IDENTITY"),
+    "a cursor's arguments, and a package's variable": ("oracle", """
+        CREATE PACKAGE loads AS highest NUMBER; END;
+        /
+        DECLARE CURSOR c (wanted NUMBER) IS SELECT v FROM u WHERE n = wanted AND v < highest; BEGIN
+          FOR r IN (SELECT x FROM a) LOOP FOR s IN c (r.x) LOOP INSERT INTO t (p) VALUES (s.v); END LOOP; END LOOP;
+        END;""", "p: u.v IDENTITY FILTER, u.n FILTER, a.x FILTER"),
+    "values bound by position": ("oracle", """
+        DECLARE v NUMBER; BEGIN SELECT z INTO v FROM b; EXECUTE IMMEDIATE 'INSERT INTO t VALUES (:a, :b)' USING 1, v; END;""", "p: SYSTEM CONSTANT; q: b.z IDENTITY"),
+    "values bound by number": ("postgres", "DO $$ DECLARE v int; BEGIN v := z FROM b; EXECUTE 'INSERT INTO t (p) VALUES ($1)' USING v; END $$", "p: b.z IDENTITY"),
+    "values bound by name": ("tsql", "DECLARE @v INT = (SELECT z FROM b) EXEC sp_executesql N'INSERT t (p) VALUES (@n)', N'@n INT', @n = @v", "p: b.z IDENTITY"),
+    "values bound to a prepared statement": ("mysql", "PREPARE s FROM 'INSERT INTO t VALUES (?, ?)'; SELECT z INTO @v FROM b; EXECUTE s USING @w, @v", "p: SYSTEM CONSTANT; q: b.z IDENTITY"),
+    "a PostgreSQL trigger": ("postgres", """
+        CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.z := NEW.k * 2; INSERT INTO t (p) VALUES (OLD.z); RETURN NEW; END $$;
+        CREATE TRIGGER g BEFORE UPDATE ON b FOR EACH ROW EXECUTE FUNCTION f()""", {"b": "z: b.k TRANSFORMATION", "t": "p: b.z IDENTITY"}),
+    "a function that looks something up": ("tsql", """
+        CREATE FUNCTION dbo.f (@k INT) RETURNS INT AS BEGIN DECLARE @z INT SELECT @z = z FROM b WHERE k = @k RETURN @z END
+        GO
+        INSERT t (p) SELECT dbo.f(x) FROM a""", "p: a.x TRANSFORMATION, b.z TRANSFORMATION, b.k FILTER"),
+    "a Snowflake result set": ("snowflake", "BEGIN LET rs RESULTSET := (SELECT z FROM b); END; CREATE PROCEDURE p() RETURNS TABLE () AS BEGIN LET rs RESULTSET := (SELECT x FROM a); RETURN TABLE(rs); END", {"<query>": "x: a.x IDENTITY"}),
     "a cursor for the caller": ("oracle", "CREATE PROCEDURE p (c OUT SYS_REFCURSOR) AS BEGIN OPEN c FOR SELECT z FROM b; END;", {"<query>": "z: b.z IDENTITY"}),
     "a parameter is no column, and is gone after its routine": ("mysql", """
         CREATE PROCEDURE p(day DATE) BEGIN INSERT INTO t (p) SELECT day FROM u; END;
@@ -231,6 +265,15 @@ def test_the_default_dialect_reads_them_too(case):
     assert_exactly(read(sql), edges)
 
 
+def test_in_mysql_a_variable_hides_a_column():
+    lineage = read(
+        "CREATE PROCEDURE p() BEGIN DECLARE z INT; SELECT x INTO z FROM a; INSERT INTO t (p) SELECT z FROM b; END",
+        "mysql",
+    )
+
+    assert_exactly(lineage, "p: a.x IDENTITY")
+
+
 def test_sql_that_is_put_together_gives_what_its_text_shows():
     lineage = read(
         "DO $$ BEGIN EXECUTE format('INSERT INTO t SELECT k, z FROM %I', name || '_old'); END $$", "postgres"
@@ -249,6 +292,8 @@ def test_sql_that_is_put_together_gives_what_its_text_shows():
         ("mysql", "CALL elsewhere(1)", "what elsewhere does is unknown"),
         ("tsql", "EXEC @status = dbo.elsewhere @a = 1", "what dbo.elsewhere does is unknown"),
         ("oracle", "BEGIN loads.all_of_it(1); END;", "what loads.all_of_it does is unknown"),
+        ("tsql", "SELECT v FROM OPENQUERY(far, 'SELECT 1 AS v')", "what openquery() reads is unknown"),
+        ("postgres", "CREATE FUNCTION f() RETURNS trigger AS $$ BEGIN INSERT INTO t (p) VALUES (new.z); END $$", 'no table or column "new" for "new.z"'),
         ("tsql", "EXEC (@sql)", "the SQL that is run here is unknown"),
         ("tsql", "INSERT t EXEC elsewhere", "the rows that this EXECUTE gives are unknown"),
         ("snowflake", "CREATE PROCEDURE p() RETURNS INT LANGUAGE JAVASCRIPT AS $$ return 1; $$", "the body of this procedure is not SQL"),

@@ -80,6 +80,10 @@ def test_edges(sql, edges):
         ("CREATE TEMP TABLE s AS SELECT x FROM a", {"s": "x: a.x IDENTITY"}),
         ("CREATE GLOBAL TEMPORARY TABLE s (v INT); INSERT INTO u SELECT * FROM s", {"u": "v: s.v IDENTITY"}),
         ("CREATE TABLE o (v INT); DROP TABLE IF EXISTS b; -- nothing moves", {}),
+        ("CREATE VIEW v AS SELECT x FROM a; INSERT INTO u (n) VALUES (3)", {"v": "x: a.x IDENTITY", "u": "n: SYSTEM CONSTANT"}),
+        ("CREATE TEMP TABLE s (v INT); CREATE TEMP VIEW w AS SELECT v FROM s; INSERT INTO s SELECT x FROM a; INSERT INTO u SELECT v FROM w", {"u": "v: a.x IDENTITY"}),
+        ("CREATE VIEW v AS SELECT x FROM a; CREATE VIEW m AS SELECT x FROM v; CREATE VIEW n AS SELECT x FROM m; INSERT INTO u SELECT x FROM n;"
+         "CREATE OR REPLACE VIEW v AS SELECT z AS x FROM b; INSERT INTO w SELECT x FROM n", {"u": "x: a.x IDENTITY", "w": "x: b.z IDENTITY"}),
         ("DELETE FROM u WHERE d = '1'; INSERT INTO u SELECT x FROM a", {"u": "x: a.x IDENTITY, u.d FILTER"}),
         ("USE one; CREATE TABLE s (v INT); USE two; CREATE TABLE s (n INT); INSERT INTO s SELECT * FROM one.s", {"two.s": "n: one.s.v IDENTITY"}),
         ("CREATE TABLE s (v INT); INSERT INTO s SELECT n FROM raw.s", {"s": "v: raw.s.n IDENTITY"}),
@@ -97,6 +101,9 @@ def test_targets(sql, edges):
         ("WITH c AS (SELECT * FROM u WHERE v > 0) SELECT v FROM c, w", "v: u.v IDENTITY FILTER"),
         ("SELECT c, v, g FROM u, UNNEST(d) AS v, generate_series(1, e) g", "c: u.c IDENTITY; v: u.d TRANSFORMATION; g: u.e TRANSFORMATION"),
         ("SELECT to_json(r) AS j, upper(v) AS n FROM (SELECT c FROM u) r, w AS v", "j: u.c TRANSFORMATION; n: w.v TRANSFORMATION"),
+        ("SELECT x FROM a WHERE EXISTS (SELECT 1 FROM u WHERE c = y)", "x: a.x IDENTITY, u.c FILTER, a.y FILTER"),
+        ("SELECT d FROM w WHERE EXISTS (SELECT 1 FROM u WHERE c = d)", "d: w.d IDENTITY FILTER, u.c FILTER"),
+        ("SELECT x FROM a WHERE EXISTS (SELECT 1 FROM u WHERE c = d)", "x: a.x IDENTITY, u.c FILTER, u.d FILTER"),
         ("SELECT c AS n, n AS m FROM u", "n: u.c IDENTITY; m: u.n IDENTITY"),
         ("SELECT x AS n, n AS m, k AS y, y AS v FROM a", "n: a.x IDENTITY; m: a.x IDENTITY; y: a.k IDENTITY; v: a.y IDENTITY"),
         ("SELECT sum(c * d) AS c FROM u GROUP BY c HAVING max(c) > 0", "c: u.c AGGREGATION GROUP_BY FILTER, u.d AGGREGATION"),
@@ -161,6 +168,20 @@ def test_an_edge_shows_its_own_expression_as_it_was_written():
         ("z", "FILTER", "z > 0 OR z IS NULL"),
         ("y", "GROUP_BY", "y"),
     }
+
+
+def test_a_side_of_a_correlation_is_not_guessed():
+    lineage = read("SELECT v FROM w WHERE EXISTS (SELECT 1 FROM u WHERE c = d)")
+
+    assert_exactly(
+        lineage, "v: w.v IDENTITY", ['cannot tell whether "c" or "d" is from outside this subquery']
+    )
+
+
+def test_a_key_is_not_shown_in_an_expression():
+    (edge,) = read("SELECT upper(pgp_sym_decrypt(x, 'it''s secret')) FROM a").columns
+
+    assert edge.expression == "upper(pgp_sym_decrypt(x, '***'))"
 
 
 def test_a_file_is_a_source_whose_columns_are_unknown():

@@ -107,7 +107,11 @@ class Lineage:
         wanted = "." + name.casefold()
 
         def meant(table: str | None, column: str | None) -> bool:
-            return table is not None and f".{table}.{column}".casefold().endswith(wanted)
+            # A column takes in its fields.
+            whole, parts = f".{table}.{column}".casefold(), (column or "").count(".")
+            return table is not None and any(
+                whole.rsplit(".", cut)[0].endswith(wanted) for cut in range(parts + 1)
+            )
 
         edges = [edge for edge in self.columns if meant(edge.target_table, edge.target_column)]
         edges = edges or [edge for edge in self.columns if meant(edge.source_table, edge.source_column)]

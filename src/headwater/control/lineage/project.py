@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
+from headwater.control.lineage.scripts import natural_order
 from headwater.lineage.catalog import Definition, KnownTable, Name, Names, identity
 from headwater.lineage.model import STAR
 from headwater.lineage.relations import Traced
@@ -15,7 +17,9 @@ class Project:
         self._names = names
         self._made = [self._by_name(own) for own in made]
         self._makers: dict[Name, list[int]] = {}
-        for script in sorted(range(len(names)), key=names.__getitem__):
+        self._order = sorted(range(len(names)), key=lambda script: natural_order(names[script]))
+        self._ranks = {script: rank for rank, script in enumerate(self._order)}
+        for script in self._order:
             for key in self._made[script]:
                 self._makers.setdefault(key, []).append(script)
         self._keys = Names(((key, key) for key in self._makers), bare_fits_all=False)
@@ -37,7 +41,7 @@ class Project:
             for script, own in enumerate(wanted)
         ]
         levels: dict[int, int] = {}
-        for root in sorted(range(len(needs)), key=self._names.__getitem__):
+        for root in self._order:
             stack = [] if root in levels else [(root, iter(needs[root]))]
             levels.setdefault(root, 0)
             while stack:
@@ -60,7 +64,17 @@ class Project:
         if own and not own.altered:
             return key, []
         altering = [other for other in makers if self._made[other][key].altered]
-        before = altering[: altering.index(script)] if own else altering
+        # Among migrations, which share a folder, a script comes before the changes that are named after it.
+        folder, rank = Path(self._names[script]).parent, self._ranks[script]
+        later = (
+            o for o in altering if self._ranks[o] >= rank and (own or Path(self._names[o]).parent == folder)
+        )
+        is_migration = own or any(self._ranks[other] < rank for other in makers)
+        before = (
+            altering[: altering.index(first)]
+            if is_migration and (first := next(later, None)) is not None
+            else altering
+        )
         return key, before[-1:] or [other for other in makers if not self._made[other][key].altered]
 
     def _known(self, key: Name, providers: list[int]) -> KnownTable | None:

@@ -75,7 +75,10 @@ def _defined(
 ) -> dict[Name, KnownTable]:
     from headwater.lineage.sql import read_script
 
-    definitions = read_script(text, dialect, lambda name: earlier.get(identity(name))).definitions()
+    binder = read_script(text, dialect, lambda name: earlier.get(identity(name)))
+    if not (definitions := binder.definitions()) and binder.issues:
+        message, line, column = binder.issues[0]
+        raise DefinitionError(f"{file}:{line}:{column}: {message}")
     return {identity(made.name): made.known for made in definitions}
 
 
@@ -95,6 +98,9 @@ def open_database(connection: str) -> "Executable":
     else:
         with open_workspace() as workspace:
             found = find_connection(workspace, connection)
+    if (path := getattr(found, "path", None)) and not Path(path).exists():
+        # Opening it would make an empty one.
+        raise DefinitionError(f"no database file {path}")
     return require(found, Executable, "describe tables")
 
 

@@ -11,7 +11,9 @@ from typing import NamedTuple
 from headwater.errors import DefinitionError
 from headwater.lineage.limits import MAX_SCRIPT_CHARACTERS
 
-SUFFIXES = (".sql", ".ddl", ".hql", ".bteq", ".pgsql", ".pkb", ".pks", ".pls", ".prc", ".tsql")
+SUFFIXES = tuple(
+    f".{suffix}" for suffix in "sql bdy bteq ddl fnc hql pgsql pkb pks pls prc q spc trg tsql vw".split()
+)
 STANDARD_INPUT = "-"
 _MAX_BYTES = 4 * MAX_SCRIPT_CHARACTERS
 _MARKS = (
@@ -70,10 +72,24 @@ def _in_folder(folder: Path) -> list[Path]:
         raise error
 
     found = []
-    for parent, folders, names in os.walk(folder, onerror=fail):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+    entered = {folder.resolve()}
+    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+        # A link may lead back to a folder that was read.
+        inside = {
+            Path(parent, name).resolve(): name for name in sorted(folders, reverse=True) if name[0] != "."
+        }
+        folders[:] = sorted(name for path, name in inside.items() if path not in entered)
+        entered |= inside.keys()
         found += [Path(parent, n) for n in names if n.lower().endswith(SUFFIXES) and not n.startswith(".")]
-    return sorted(found)
+    return sorted(found, key=natural_order)
+
+
+def natural_order(path: str | Path) -> list[list[str | int]]:
+    """A key that puts V2 before V10."""
+    return [
+        [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", name))]
+        for name in Path(path).parts
+    ]
 
 
 def check_encoding(encoding: str | None) -> None:

@@ -79,7 +79,10 @@ class Binder:
         left = [
             Write(t.id, t.relation, outputs_of(t.relation), place=t.place) for t in context.unread.values()
         ]
-        return [*([*targets.writes, *left] or targets.views.values()), *targets.results]
+        writes, paths = [*targets.writes, *left], Paths()
+        # Emptying a table or giving it a row of literals, as deploy scripts do, is no flow of data.
+        flows = any(trace.table != write.table for write in writes for trace in paths.rows(write.input))
+        return [*writes, *(() if flows else targets.views.values()), *targets.results]
 
     def lineage(self) -> Lineage:
         named = self._context.tables.named

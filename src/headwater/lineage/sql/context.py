@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from sqlglot import ErrorLevel, exp
+from sqlglot.tokenizer_core import Token, TokenType
 
 from headwater.lineage.catalog import Catalog, Name
 from headwater.lineage.model import NOWHERE, Issue, Place
@@ -15,6 +16,7 @@ from headwater.lineage.sql.text.phrases import Phrase
 from headwater.lineage.sql.text.reading import TOO_DEEP, Reader
 from headwater.lineage.sql.text.script import Excerpt, Script, UnreadableError, shortened, unmask
 from headwater.lineage.sql.variables import Variables
+from headwater.lineage.sql.views import Views
 
 
 class Context:
@@ -35,11 +37,16 @@ class Context:
         """Temporary tables that were only declared. Whoever reads one expects rows from outside."""
         self.unread: dict[Key, Table] = {}
         """Temporary tables that nothing has read since they were written."""
+        self.views = Views()
+        self.functions: dict[str, list[Use]] = {}
+        """What the script's own functions return, beyond their arguments."""
         self.in_branch = False
         self._columns: tuple[Relation, Columns] | None = None
 
     def read(self, name: Name, place: Place = NOWHERE) -> Relation:
         table = self.tables.find(name, place)
+        if self.views.refresh(table.key):
+            table = self.tables.find(name, place)
         self.unread.pop(table.key, None)
         if table.known.doubt:
             self.issues.append(Issue(table.known.doubt, *(place if place != NOWHERE else self.place_of())))
@@ -54,14 +61,40 @@ class Context:
         return self._columns[1]
 
     def parse(self, phrase: Phrase, *, expression: bool = False) -> exp.Expr:
-        tree, dropped = self.reader.parse(phrase, expression=expression)
+        tree, dropped = self.reader.parse(self._with_names(phrase), expression=expression)
         self.issues += [phrase.issue(f"what {name} adds here is unknown", at) for at, name in dropped]
         return tree
 
+    def _with_names(self, phrase: Phrase) -> Phrase:
+        """Spark's and Snowflake's `IDENTIFIER('a.b')`, as the name that it stands for."""
+        if "IDENTIFIER" not in phrase.words:
+            return phrase
+        tokens: list[Token] = []
+        done = 0
+        for at, word in enumerate(phrase.words):
+            if word == "IDENTIFIER" and at >= done and phrase.has(at + 1, "("):
+                name, end = self.name(phrase, at)
+                span = phrase.tokens[at].start, phrase.tokens[end - 1].end
+                parts = [
+                    (Token(TokenType.DOT, ".", 1, 1, *span), Token(TokenType.VAR, part, 1, 1, *span))
+                    for part in name
+                ]
+                tokens += (*phrase.tokens[done:at], *[token for pair in parts for token in pair][1:])
+                done = end
+        return phrase.with_tokens([*tokens, *phrase.tokens[done:]])
+
     def name(self, phrase: Phrase, at: int) -> tuple[Name, int]:
         """The name of a table in some tokens, and the position after it."""
-        if phrase.has(at, "IDENTIFIER", "(") and (text := phrase.string(at + 2)):
-            return tuple(text.split(".")), phrase.past(at + 1)
+        if phrase.has(at, "IDENTIFIER", "("):
+            inside = phrase.inside(at + 1)
+            variable = inside.tokens[-1].text.lower() if 0 < len(inside) < 3 else "name"
+            held = self.variables.texts.get(variable) or self.variables.texts.get(f"@{variable}")
+            text = (
+                (len(inside) == 1 and inside.string(0))
+                or (held and held[1] and held[0])
+                or f"${{{variable}}}"
+            )
+            return tuple(part.strip('"`') for part in text.split(".")), phrase.past(at + 1)
         parts, end = phrase.name(at)
         if not parts:
             raise UnreadableError("cannot parse the SQL: a name is missing here", phrase.offset(at))

@@ -25,7 +25,7 @@ from headwater.lineage.relations import (
 from headwater.lineage.sql import functions
 from headwater.lineage.sql.context import Context
 from headwater.lineage.sql.functions import aggregates, name_of
-from headwater.lineage.sql.references import References
+from headwater.lineage.sql.references import References, with_columns
 from headwater.lineage.sql.scope import Scope
 
 # What a node is made of: uses, and child nodes with their hop and their scope.
@@ -94,6 +94,13 @@ class Expressions:
             elif kind is exp.Literal:
                 uses[CONSTANT.under(way)] = None
             elif kind in _OPERATORS:
+                if (
+                    kind is exp.EQ
+                    and within.outer
+                    and (sides := self._references.correlation(current, within))
+                ):
+                    uses.update((use.under(compose(way, TRANSFORMATION)), None) for use in sides)
+                    continue
                 way = compose(way, TRANSFORMATION)
                 stack += [(child, way, within) for child in current.iter_expressions(reverse=True)]
             else:
@@ -145,6 +152,10 @@ class Expressions:
                 return [(node.this, IDENTITY, scope), *keys]
             case exp.Order():
                 return _each((node.this,), IDENTITY, scope) + _each(node.expressions, Subtype.SORT, scope)
+            case exp.Bracket() if picked := self._picked_row(node.this, scope):
+                return picked
+            case exp.Bracket() if node.this.name.lower() == "map" and len(node.expressions) > 1:
+                return _each(node.expressions, TRANSFORMATION, scope)
             case exp.Dot():
                 return self._dot(node, scope)
             case exp.Lambda():
@@ -189,6 +200,8 @@ class Expressions:
         if name == "values" and count == 1:
             # MySQL's way to name the row that an upsert proposes.
             return self._references.named(("excluded", arguments[0].name), node, scope)
+        if name == "any_value" and (picked := self._picked_row(node, scope)):
+            return picked
         if (
             name in functions.TAKING_ROWS
             and count == 1
@@ -197,8 +210,22 @@ class Expressions:
             return [use.under(AGGREGATION if aggregates(node) else TRANSFORMATION) for use in row]
         if count == 1 and (element := self._context.variables.read(name)):
             return element
-        unit_last = self._context.habits.unit_last
-        return _applied(node, functions.without_unit(name, arguments, last_first=unit_last), scope)
+        values = functions.without_unit(name, arguments, last_first=self._context.habits.unit_last)
+        body = (use.under(TRANSFORMATION) for use in self._context.functions.get(name, ()))
+        return [*_applied(node, values, scope), *body]
+
+    def _picked_row(self, call: exp.Expr, scope: Scope) -> list[_Part]:
+        """`array_agg(t ORDER BY a)[0]` and `any_value(t)` copy one row of a group, field by field."""
+        if name_of(call) not in ("any_value", "array_agg") or len(call.expressions) != 1:
+            return []
+        row, keys = call.expressions[0], []
+        while isinstance(row, exp.Limit | exp.Order | exp.IgnoreNulls):
+            keys += row.expressions if isinstance(row, exp.Order) else []
+            row = row.this
+        uses = (
+            self._struct(row, scope) if isinstance(row, exp.Struct) else self._references.record(row, scope)
+        )
+        return [*uses, *_each(keys, Subtype.SORT, _in_aggregate(scope))] if uses else []
 
     def _coalesce(self, arguments: Sequence[exp.Expr], scope: Scope) -> list[Use]:
         uses = [use for argument in arguments for use in self._uses(argument, scope)]
@@ -232,7 +259,7 @@ class Expressions:
             name = self._context.habits.parts(base) if isinstance(base, exp.Column) else (spell(base),)
             uses = self._references.receiver((*name, *fields), call, scope)
         else:
-            uses = self._uses(base, scope)
+            uses = self._uses(with_columns(base), scope)
         if not uses:
             return _each((call,), IDENTITY, scope)
         way = AGGREGATION if aggregates(call) else TRANSFORMATION

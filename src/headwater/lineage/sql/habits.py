@@ -57,6 +57,10 @@ class Habits:
     pseudo_columns: frozenset[str] = frozenset()
     unit_last: bool = False
     """`date_trunc(day, month)` truncates the column `day`."""
+    always_lateral: bool = False
+    """A subquery in FROM sees the tables before it without LATERAL."""
+    variables_first: bool = False
+    """A variable hides a column of its name."""
     always_recursive: bool = False
     """A CTE can read itself without RECURSIVE."""
     intersect_first: bool = True
@@ -133,6 +137,7 @@ _HIVE: dict[str, Any] = {
 _MYSQL: dict[str, Any] = {
     "exact_tables": True,
     "using_columns": "leading",
+    "variables_first": True,
     "dotted_fields": False,
     "rename_keeps_schema": False,
     "values_columns": ("column_", 0),
@@ -160,6 +165,7 @@ _TSQL: dict[str, Any] = {
 _PRESTO: dict[str, Any] = {"values_columns": ("_col", 0)}
 _HABITS: dict[str, dict[str, Any]] = {
     "ansi": {
+        "always_lateral": True,
         "pseudo_columns": _ORACLE | _HIVE["pseudo_columns"],
         "always_recursive": True,
         "nested_tables": True,
@@ -168,6 +174,7 @@ _HABITS: dict[str, dict[str, Any]] = {
     "athena": _PRESTO,
     "bigquery": {
         "unit_last": True,
+        "always_lateral": True,
         "unnamed_columns": "f",
         "temporary_schema": "_session",
         "nested_tables": True,
@@ -178,6 +185,7 @@ _HABITS: dict[str, dict[str, Any]] = {
     "duckdb": {
         "using_columns": "in place",
         "dotted_calls": True,
+        "always_lateral": True,
         "column_patterns": True,
         "duplicate_names": "{name}_{number}",
         "temporary_schema": "temp",
@@ -216,6 +224,7 @@ _HABITS: dict[str, dict[str, Any]] = {
         "always_recursive": True,
         "default_schema": "public",
         "sets_variables": True,
+        "always_lateral": True,
         "declare_sections": True,
     },
     "spark": _HIVE,
@@ -276,8 +285,8 @@ def _lenient(accent: Accent) -> Habits:
     lexis = Lexis(
         strings=("'", '"'),
         names=(("`", "`"),),
-        # MySQL's comments, but not PostgreSQL's `#>` and `#-`, nor the end of a name. Then Snowflake's.
-        line_comments=("--", r"(?<!\w)\#(?![>{-])", r"(?<![^\s;,])//(?![\d(])"),
+        # MySQL's comments, but not PostgreSQL's operators, nor the end of a name. Then Snowflake's.
+        line_comments=("--", r"(?<!\w)\#(?![>{-]|\s*\d+\s*[=<>)])", r"(?<![^\s;,])//(?![\d(])"),
         nested_comments=True,
         backslashes=accent.backslashes,
         dollar_quotes=True,

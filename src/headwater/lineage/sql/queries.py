@@ -79,7 +79,7 @@ class Queries:
             body = cte.this.unnest() if isinstance(cte.this, exp.Subquery) else cte.this
             if cte.args.get("scalar"):
                 macros[key] = cte.this
-            elif isinstance(body, exp.Union) and (clause.recursive or self._may_recur(body, key)):
+            elif isinstance(body, exp.Union) and (clause.recursive or self._may_recur(cte, body, key)):
                 inner = self.with_ctes(body, scope)
                 anchor = self._named(cte, self.query(_spine(body)[0].this, inner))
                 loop = Recursion(anchor.columns, anchor)
@@ -90,10 +90,19 @@ class Queries:
                 ctes[key] = Cte(self._named(cte, self.query(cte.this, scope)), body)
         return scope
 
-    def _may_recur(self, body: exp.Union, key: str) -> bool:
-        """With no RECURSIVE, a first branch that reads the name shows that it means a stored table."""
-        tables = _spine(body)[0].this.find_all(exp.Table) if self._habits.always_recursive else None
-        return tables is not None and not any(t.name.lower() == key.lower() and not t.db for t in tables)
+    def _may_recur(self, cte: exp.CTE, body: exp.Union, key: str) -> bool:
+        """Whether a CTE with no RECURSIVE means itself by its own name, and not a stored table."""
+        first = _spine(body)[0].this
+
+        def reads(query: exp.Expr) -> list[exp.Table]:
+            return [t for t in query.find_all(exp.Table) if t.name.lower() == key.lower() and not t.db]
+
+        if not self._habits.always_recursive or reads(first):
+            return False
+        if self._habits.grammars[0] != "ansi" or cte.args["alias"].columns or not first.find(exp.Table):
+            return True
+        # A step from the rows so far joins them to something. By itself, the name is a table's.
+        return any(table.parent_select and table.parent_select.args.get("joins") for table in reads(body))
 
     def _named(self, cte: exp.CTE, relation: Relation) -> Relation:
         if names := cte.args["alias"].columns:
@@ -149,7 +158,7 @@ class Queries:
         """`given` is the FROM clause of a query that has it elsewhere, as Hive's inserts do."""
         habits, args, expressions = self._habits, node.args, self.expressions
         frame = self.sources.frame(args["from_"].this, outer) if args.get("from_") else given
-        joins = [*(args.get("joins") or ()), *(args.get("laterals") or ())]
+        joins = self.sources.joins_of(node)
         frame = self.sources.joined(frame or Scope.empty(self._context).frame, joins, outer)
         frame = self.sources.pivoted(frame, node, outer)
 
@@ -158,6 +167,7 @@ class Queries:
         scope = Scope(
             self._context, frame, outer, node, windows=windows, aliases=aliases, macros=outer.macros
         )
+        scope.is_subquery = _is_in_expression(node)
         rows = frame.relation
         if connect := args.get("connect"):
             scope.preferred = {
@@ -268,6 +278,13 @@ def _with_user_aggregates(items: Sequence[Item], keys: Sequence[Value]) -> tuple
         else Output(name, Value(uses, text))
         for node, (name, (uses, text)) in items
     )
+
+
+def _is_in_expression(node: exp.Expr) -> bool:
+    parent = node.parent
+    while isinstance(parent, exp.Subquery | exp.SetOperation):
+        parent = parent.parent
+    return parent is not None and not isinstance(parent, exp.From | exp.Join | exp.CTE | exp.DML | exp.Table)
 
 
 def _order_of(node: exp.Expr) -> list[exp.Expr]:

@@ -7,13 +7,18 @@ from dataclasses import replace
 from sqlglot import exp
 
 from headwater.lineage.model import STAR
-from headwater.lineage.relations import CONSTANT, GENERATED, TRANSFORMATION, Use, Value, locate
+from headwater.lineage.relations import CONSTANT, GENERATED, TRANSFORMATION, Use, Value, locate, struct
+from headwater.lineage.sql.columns import Source
 from headwater.lineage.sql.context import Context
 from headwater.lineage.sql.scope import Scope, UnboundError, members
 from headwater.lineage.sql.text.script import is_placeholder
 
 # SQL Server's methods of XML and spatial columns.
-_METHODS = re.compile(r"value|nodes|query|exist|st[a-z]+|tostring")
+_METHODS = re.compile(
+    r"value|nodes|query|exist|st(area|as|buffer|contains|dist|inter|length|x|y)\w*|tostring|get\w+val"
+)
+_NAMERS = (exp.Column, exp.ColumnDef, exp.DataType, exp.Table, exp.TableAlias)
+_PARTS = ("this", "table", "db", "catalog")
 _NAME_LIKE = re.compile(r"[^\W\d][\w ]*")
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Like, exp.ILike, exp.RegexpLike)
 
@@ -36,7 +41,10 @@ class References:
             if self._habits.double_quotes != "names" and self._is_string(node, parts, scope):
                 return (CONSTANT,)
         elif is_placeholder(text := name.args["this"]) or text.upper() == "DEFAULT":
-            return (CONSTANT,)
+            # `${@1}` is a value that was bound to SQL in a string.
+            return (parts[0].startswith("${@") and self._context.variables.read(parts[0][2:-1])) or (
+                CONSTANT,
+            )
         return self.named(parts, node, scope)
 
     def named(self, parts: tuple[str, ...], node: exp.Expr, scope: Scope) -> tuple[Use, ...]:
@@ -61,16 +69,50 @@ class References:
 
     def row(self, node: exp.Expr, scope: Scope) -> tuple[Use, ...]:
         """All of a table, if that is what the `t` of `to_json(t)` names."""
-        if not isinstance(node, exp.Column) or node.table or scope.frame.columns.named(node.name):
-            return ()
-        source = scope.source((self._habits.spell(node.this),))
+        source = self._named_source(node, scope)
         return source.columns.whole_row() if source and source.aliased else ()
+
+    def record(self, node: exp.Expr, scope: Scope) -> tuple[Use, ...]:
+        """Likewise, with each column as a field."""
+        outputs = source.columns.outputs if (source := self._named_source(node, scope)) else ()
+        named = [output for output in outputs if output.name != STAR]
+        unnamed = (use for name, value in outputs if name == STAR for use in value.uses)
+        return (*([struct(named)] if named else ()), *unnamed)
+
+    def _named_source(self, node: exp.Expr, scope: Scope) -> Source | None:
+        if not isinstance(node, exp.Column) or node.table or scope.frame.columns.named(node.name):
+            return None
+        return scope.source((self._habits.spell(node.this),))
+
+    def correlation(self, node: exp.Expr, scope: Scope) -> tuple[Use, ...]:
+        """The sides of `a = b` in a subquery over a table of unknown schema. One is likely from outside."""
+        sides = (node.this, node.expression)
+        if not all(
+            isinstance(s, exp.Column) and not s.table and not s.this.args.get("quoted") for s in sides
+        ):
+            return ()
+        outer = next((s for s in scope.outwards() if s is not scope and s.frame.sources), None)
+        names = [self._habits.spell(side.this) for side in sides]
+        if not (outer and scope.is_subquery and all(scope.assumes(name) for name in names)):
+            return ()
+        outside = [outer.has(name) and not scope.has(name) for name in names]
+        if outside.count(True) != 1 and [scope.has(name) for name in names].count(True) == 1:
+            outside = [not scope.has(name) and outer.assumes(name) for name in names]
+        elif not any(outside) and (scope.has(names[0]) or not any(outer.assumes(name) for name in names)):
+            return ()
+        elif outside.count(True) != 1:
+            message = f'cannot tell whether "{names[0]}" or "{names[1]}" is from outside this subquery'
+            return self._context.unknown(node, message)
+        where = (outer if is_outer else scope for is_outer in outside)
+        return tuple(
+            use
+            for name, within in zip(names, where, strict=True)
+            for use in self.named((name,), node, within)
+        )
 
     def receiver(self, parts: tuple[str, ...], call: exp.Expr, scope: Scope) -> tuple[Use, ...]:
         """What the `a` of `a.f()` reads: nothing if it is a schema, a package or a lambda's parameter."""
-        method = (
-            self._habits.transact and _METHODS.fullmatch(call.name.lower()) and parts[-1].lower() != "dbo"
-        )
+        method = _METHODS.fullmatch(call.name.lower()) and parts[-1].lower() != "dbo"
         if not (method or self._habits.dotted_calls):
             return ()
         try:
@@ -95,9 +137,7 @@ class References:
                 # One that the script never set is given from outside, like a literal.
                 variables = self._context.variables
                 return variables.read(f"@{node.name}") or variables.read(node.name) or (CONSTANT,)
-            case exp.DynamicIdentifier() if node.this.is_string:
-                return self.named(tuple(node.name.split(".")), node, scope)
-            case exp.DynamicIdentifier() | exp.Columns():
+            case exp.Columns():
                 return self._context.unknown(
                     node, "a column that is chosen as the query runs is not followed"
                 )
@@ -135,17 +175,45 @@ class References:
         start = self._context.offset(node)
         if start is None or self._context.phrase.text[start : start + 1] != '"' or len(parts) > 1:
             return False
-        try:
-            scope.resolve(parts, assuming=False)
-        except UnboundError:
-            pass
-        else:
+        # In the products that quote names so, their case counts.
+        if any(
+            column.name == parts[0] for s in scope.outwards() for column in s.frame.columns.named(parts[0])
+        ):
+            return False
+        key = self._habits.key(parts[0])
+        if key in scope.aliases and scope.after_select:
             return False
         if self._habits.double_quotes == "strings" or not _NAME_LIKE.fullmatch(parts[0]):
             return True
         if not any(outer.frame.columns.named(STAR) for outer in scope.outwards()):
             return True
+        # Beside a column that has no quotes, it is where a literal would be.
         parent = node.parent
-        if isinstance(parent, _COMPARISONS) and node.arg_key == "expression":
-            return not (isinstance(parent.this, exp.Column) and parent.this.this.args.get("quoted"))
-        return (isinstance(parent, exp.In) and node.arg_key != "this") or node.arg_key in ("true", "default")
+        if isinstance(parent, (*_COMPARISONS, exp.In, exp.Anonymous, exp.If)) and node.arg_key != "this":
+            columns = (part for part in parent.find_all(exp.Column) if part is not node)
+            return any(not column.this.args.get("quoted") for column in columns)
+        return node.arg_key == "default"
+
+
+def with_columns(receiver: exp.Expr) -> exp.Expr:
+    """Undo what sqlglot does to the `x` of `f(x).g()`: it leaves bare names in place of its columns."""
+    for name in list(receiver.find_all(exp.Identifier)):
+        parent = name.parent
+        is_name = isinstance(parent, _NAMERS) or name.arg_key in ("alias", "using")
+        is_part = (
+            isinstance(parent, exp.Anonymous | exp.PropertyEQ | exp.XMLElement) and name.arg_key == "this"
+        )
+        if is_name or is_part or (isinstance(parent, exp.Lambda | exp.Dot) and name.arg_key != "this"):
+            continue
+        whole: exp.Expr = name
+        parts: list[exp.Expr] = [name]
+        while isinstance(whole.parent, exp.Dot) and isinstance(
+            whole.parent.expression, exp.Identifier | exp.Star
+        ):
+            whole = whole.parent
+            parts.append(whole.expression)
+        if len(parts) <= len(_PARTS):
+            whole.replace(
+                exp.Column(**{key: part.copy() for key, part in zip(_PARTS, parts[::-1], strict=False)})
+            )
+    return receiver

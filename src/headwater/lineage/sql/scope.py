@@ -51,6 +51,8 @@ class Scope:
     """Names that win over any column, except in the arguments of an aggregate."""
     macros: Mapping[str, exp.Expr] = field(default_factory=dict)
     """ClickHouse's `WITH expression AS name`."""
+    is_subquery: bool = False
+    """It is a query inside an expression."""
     parameters: frozenset[str] = frozenset()
     """Of the lambdas around this place."""
 
@@ -98,6 +100,8 @@ class Scope:
         context = self.context
         if self.parameters and context.habits.key(parts[0]) in self.parameters:
             return ()
+        if context.habits.variables_first and len(parts) == 1 and (held := context.variables.read(parts[0])):
+            return held
         # Most names are those of known columns of the query's own tables.
         if len(parts) == 1 and not self.preferred and (found := _known(self.frame.columns, parts[0])):
             return found
@@ -111,6 +115,8 @@ class Scope:
                     return source.columns.outputs[0].value.uses
         if len(parts) > 1 and parts[-1].lower() in _SEQUENCE_VALUES:
             return (GENERATED,)
+        if len(parts) > 1 and not qualified and context.variables.lacks(parts[0], parts[1]):
+            raise UnboundError(f'cannot tell which column the field "{".".join(parts[:2])}" was given')
         # `routine.parameter` and `label.variable`.
         named = context.variables.read(parts[0], parts[1:]) or (
             None if qualified or len(parts) != 2 else context.variables.read(parts[1])
@@ -126,6 +132,16 @@ class Scope:
         if len(parts) > 1 and not qualified:
             raise UnboundError(f'no table or column "{parts[0]}" for "{".".join(parts)}"')
         raise UnboundError(f'no column "{".".join(parts)}"')
+
+    def has(self, name: str) -> bool:
+        """Whether this query's own tables are known to have a column."""
+        return bool(self.frame.columns.named(name)) or self._shown(self.frame.columns.named(STAR), name)
+
+    def assumes(self, name: str) -> bool:
+        """Whether a name could only be assumed to be a column of this query's own tables."""
+        given = name in self.context.variables or name.lower() in self.context.habits.pseudo_columns
+        columns = self.frame.columns
+        return bool(columns.named(STAR)) and not (given or columns.named(name) or "$" in name)
 
     def column(self, columns: Columns, name: str, *, certain: bool = False) -> tuple[Use, ...] | None:
         """The column of this name, or else the one in the only `*` that can have it."""

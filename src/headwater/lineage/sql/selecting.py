@@ -22,6 +22,10 @@ _PLAIN_PATTERN = re.compile(
 )
 
 
+# Hive's way to say all columns but some.
+_ALL_BUT = re.compile(r"\(([\w|]+)\)\?\+\.\+")
+
+
 class Item(NamedTuple):
     node: exp.Expr
     output: Output
@@ -35,6 +39,9 @@ class SelectLists:
         """Each output with the item that gave it. `aliases` is filled on the way, for later items."""
         items: list[Item] = []
         for node in nodes:
+            if self._habits.transact and isinstance(node, exp.EQ) and node.this.is_string:
+                # T-SQL's `'name' = value`.
+                node = exp.Alias(this=node.expression, alias=exp.to_identifier(node.this.name))
             if (several := self._several(node, scope)) is not None:
                 items += [Item(node, output) for output in several]
                 if len(items) > MAX_COLUMNS:
@@ -69,7 +76,10 @@ class SelectLists:
         """The outputs of an item that may give more than one."""
         spell = self._habits.spell
         if isinstance(node, exp.Column):
-            return self._star(node, scope) if isinstance(node.this, exp.Star) else None
+            if isinstance(node.this, exp.Star):
+                return self._star(node, scope)
+            others = _ALL_BUT.fullmatch(node.name)
+            return self._all_but(node, others[1].lower().split("|"), scope) if others else None
         if isinstance(node, exp.Star):
             return self._star(node, scope)
         if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Star):
@@ -99,6 +109,11 @@ class SelectLists:
                 for name, v in applied
             ]
         return self._by_pattern(node, scope) if self._habits.column_patterns else None
+
+    def _all_but(self, node: exp.Column, names: Sequence[str], scope: Scope) -> Sequence[Output]:
+        source = scope.source(self._habits.parts(node)[:-1]) if node.table else None
+        outputs = (source or scope.frame).columns.outputs
+        return [output for output in outputs if output.name.lower() not in names]
 
     def _by_pattern(self, node: exp.Expr, scope: Scope) -> Sequence[Output] | None:
         """`COLUMNS('^a')` and `* LIKE 'a%'`."""

@@ -39,9 +39,13 @@ class Sources:
     def frame(self, node: exp.Expr, scope: Scope) -> Frame:
         """One item of a FROM clause, with the joins that sqlglot hangs on it."""
         frame = self.pivoted(self._item(node, scope), node, scope)
-        return self.joined(
-            frame, [*(node.args.get("joins") or ()), *(node.args.get("laterals") or ())], scope
-        )
+        return self.joined(frame, self.joins_of(node), scope)
+
+    def joins_of(self, node: exp.Expr) -> list[exp.Expr]:
+        """Its joins and lateral views, in the order in which they are written."""
+        joins, views = node.args.get("joins") or [], node.args.get("laterals") or []
+        both = [*joins, *views]
+        return sorted(both, key=lambda part: self._context.offset(part) or 0) if joins and views else both
 
     def joined(self, frame: Frame, nodes: Iterable[exp.Expr], scope: Scope) -> Frame:
         for join in nodes:
@@ -49,8 +53,8 @@ class Sources:
                 frame = self._array_join(frame, [join.this, *join.expressions], scope)
                 continue
             item = join.this if isinstance(join, exp.Join) else join
-            # A subquery that is not lateral names no table before it, so it is harmless for it to see them.
-            right = self.frame(item, scope.over(frame))
+            sees_left = not isinstance(item, exp.Subquery) or self._habits.always_lateral
+            right = self.frame(item, scope.over(frame) if sees_left else scope)
             frame = joins.join(frame, right, join if join is not item else None, scope, self._expressions)
             if isinstance(version := item.args.get("version"), exp.Version) and version.expression:
                 # Which version of the table a row meets is part of the join's condition.
@@ -97,8 +101,6 @@ class Sources:
     def table_name(self, node: exp.Expr) -> Name | None:
         """The name of a stored table, a CTE or a file. None if the node is something else."""
         inner = node.this
-        if isinstance(inner, exp.DynamicIdentifier):
-            inner = inner.this
         if isinstance(inner, exp.Literal | exp.Var) and isinstance(node, exp.Table | exp.TableFromRows):
             return (inner.name,) if "/" in inner.name or "@" in inner.name else tuple(inner.name.split("."))
         if not (isinstance(node, exp.Table) and isinstance(inner, exp.Identifier | exp.Dot | exp.Parameter)):

@@ -51,6 +51,7 @@ _COLUMNS: dict[str, tuple[str, ...]] = {
     "unnest": ("",),
 }
 _PURE = re.compile(r"explode.*|posexplode.*|inline.*|stack|json.*|xml.*|parse_url_tuple|regexp_.*|nodes")
+_REMOTE = frozenset({"dblink", "opendatasource", "openquery", "openrowset", "remote"})
 _COUNTING = frozenset({"generate_series", "generator", "numbers", "range"})
 _FILE_READERS = re.compile(r"read_(csv|json|ndjson|parquet|xlsx|files)\w*|parquet_scan|file|s3|hdfs|url")
 
@@ -106,6 +107,8 @@ class TableFunctions:
 
     def _value(self, node: exp.Expr, call: exp.Expr, function: str, scope: Scope) -> Value:
         """Every output comes from all of the arguments."""
+        if function in _REMOTE:
+            return Value(self._context.unknown(node, f"what {function}() reads is unknown"))
         arguments = [call] if isinstance(call, exp.Dot | exp.Column | exp.Cast) else _arguments(call)
         uses = (use for argument in arguments for use in self._expressions.value(argument, scope).uses)
         value = Value(tuple(use.under(TRANSFORMATION) for use in uses), self._context.text(_bare(call)))

@@ -30,7 +30,9 @@ class Table:
 class Tables:
     def __init__(self, habits: Habits, catalog: Catalog | None, memory: Memory) -> None:
         self._habits, self._catalog, self._memory = habits, catalog, memory
-        self._current: Name = ()
+        self.current: Name = ()
+        """The qualifiers of a name that has none."""
+        self._others: list[str] = []
         self._ids: dict[tuple[Key, Name], str] = {}
         self._owners: dict[str, Key] = {}
         self._dropped: set[Key] = set()
@@ -42,9 +44,13 @@ class Tables:
     def use(self, name: Name, *, outer: bool = False) -> None:
         """Make a schema the current one, or with `outer` the catalog or database that holds schemas."""
         if outer and len(name) == 1:
-            self._current = (*name, self._habits.default_schema or "default")
+            self.current = (*name, self._habits.default_schema or "default")
         else:
-            self._current = (*self._current[: max(len(self._current) - len(name), 0)], *name)
+            self.current = (*self.current[: max(len(self.current) - len(name), 0)], *name)
+
+    def search(self, schemas: list[str]) -> None:
+        """PostgreSQL's search path: a table is in the first schema that has it, and is made in the first."""
+        self.current, self._others = tuple(schemas[:1]), schemas[1:]
 
     def find(self, name: Name, place: Place = NOWHERE) -> Table:
         key = self._temporary_key(name)
@@ -52,10 +58,14 @@ class Tables:
             return Table(
                 name, self._id(key, name), key, held, self._layouts.get(key, UNKNOWN_TABLE), True, place
             )
-        return self.lasting(name, place)
+        table = self.lasting(name, place)
+        for schema in self._others if len(name) == 1 and table.relation.columns == (STAR,) else ():
+            if (other := self.lasting(name, place, (schema, *name))).relation.columns != (STAR,):
+                return other
+        return table
 
-    def lasting(self, name: Name, place: Place = NOWHERE) -> Table:
-        whole = self._whole(name)
+    def lasting(self, name: Name, place: Place = NOWHERE, whole: Name = ()) -> Table:
+        whole = whole or self._whole(name)
         key: Key = identity(whole)
         known = None
         if self._catalog and (not self._habits.as_written or key not in self.definitions):
@@ -65,7 +75,9 @@ class Tables:
             key = (known.id if known.columns else self._habits.table_key(known.id),)
             table = self._ids.setdefault((key, ()), known.id)
         else:
-            table = self._id(key, name, whole)
+            # Of the places that a name is looked for in, only the one that has it may claim the name.
+            searching = self._others and not (key in self.definitions or (known and known.columns))
+            table = ".".join(name) if searching else self._id(key, name, whole)
         if key in self._dropped:
             known = None
         elif key in self.definitions:
@@ -136,7 +148,7 @@ class Tables:
         return (TABLE, *map(self._habits.table_key, name[-1:] if self.is_temporary(name) else name))
 
     def _whole(self, name: Name) -> Name:
-        return (*self._current[: max(len(self._current) - len(name) + 1, 0)], *name)
+        return (*self.current[: max(len(self.current) - len(name) + 1, 0)], *name)
 
     def _id(self, key: Key, name: Name, whole: Name = ()) -> str:
         """The name as first written, and in full if another table was written the same."""

@@ -1,17 +1,16 @@
-"""Statements that declare variables and cursors, or give them values."""
+"""Statements that give values to variables."""
 
 from collections.abc import Callable
 
 from sqlglot import exp
+from sqlglot.tokenizer_core import TokenType
 
 from headwater.lineage.catalog import Name
 from headwater.lineage.relations import (
-    CONSTANT,
     GENERATED,
     UNKNOWN,
     Output,
     Project,
-    Recursion,
     Relation,
     Use,
     Value,
@@ -20,7 +19,7 @@ from headwater.lineage.relations import (
 )
 from headwater.lineage.sql.context import Context
 from headwater.lineage.sql.memory import CURSOR
-from headwater.lineage.sql.procedures.blocks import Blocks, Parameter, Routine
+from headwater.lineage.sql.procedures.blocks import Blocks, Routine
 from headwater.lineage.sql.procedures.dynamic import text_of
 from headwater.lineage.sql.scope import Scope
 from headwater.lineage.sql.statements.dispatch import Statements
@@ -29,7 +28,6 @@ from headwater.lineage.sql.text.phrases import Phrase
 
 ASSIGNS = (":=", "=")
 _COMPOUND = frozenset("+-*/%&|^")
-_NOT_VARIABLES = frozenset({"PRAGMA", "SUBTYPE", "TYPE"})
 
 
 class Assignments:
@@ -40,56 +38,6 @@ class Assignments:
     @property
     def routine(self) -> Routine | None:
         return self._blocks.routine
-
-    def declare(self, phrase: Phrase) -> None:
-        """What follows DECLARE or LET, or one entry of a section of declarations."""
-        context = self._context
-        phrase = phrase[phrase.after(0, "OR", "REPLACE") :]
-        phrase = (
-            phrase[1:]
-            if phrase.word(0) in ("VAR", "VARIABLE") and context.habits.partition_columns
-            else phrase
-        )
-        cursor = phrase.find(("CURSOR",))
-        body = phrase.find(("FOR", "IS", ":=", "DEFAULT"), cursor if cursor < len(phrase) else 0) + 1
-        if phrase.word(0) in _NOT_VARIABLES and not phrase.has(2, ":="):
-            return
-        if cursor < len(phrase) or phrase.has(1, "RESULTSET"):
-            name, end = context.name(phrase, int(cursor == 0))
-            listed = phrase.find(("(",), end)
-            self.parameters(phrase.inside(listed) if listed < body - 1 else phrase[:0])
-            if body < len(phrase):
-                self.open(name, phrase[body:])
-            return
-        name, end = context.name(phrase, 0)
-        if phrase.has(phrase.after(end, "AS"), "TABLE", "("):
-            self._statements.declare_table(name, phrase[phrase.after(end, "AS") + 1 :])
-            return
-        items = phrase.items()
-        # In `DECLARE a, b INT DEFAULT 0`, all take the last one's value; in T-SQL each has its own.
-        for item in items if name[0].startswith("@") else [phrase]:
-            mark = item.find((*ASSIGNS, "DEFAULT"))
-            names = [
-                part
-                for part in item[:mark].items()
-                if len(part) == 1 or part.tokens[-1] is item.tokens[mark - 1]
-            ]
-            for part in names or [item]:
-                if part.name(0)[0]:
-                    self._assign(context.name(part, 0)[0], item[mark + 1 :] if mark < len(item) else None)
-
-    def parameters(self, listed: Phrase) -> list[Parameter]:
-        parameters = []
-        for item in listed.items():
-            at = next(
-                i for i in range(len(item) + 1) if item.word(i) not in ("IN", "OUT", "INOUT", "VARIADIC")
-            )
-            if parts := item.name(at)[0]:
-                name = parts[0].name.lower()
-                given = Recursion(("",), Project((), (Output("", Value((CONSTANT,))),)))
-                parameters.append(Parameter(name, given, bool({"OUT", "INOUT", "OUTPUT"} & set(item.words))))
-                self._variables.assign(name, Value((Use(given, 0),)))
-        return parameters
 
     def set(self, phrase: Phrase) -> None:
         """`a = 1, b = 2`, `a += 1`, `a(i).b := 1`, and `(a, b) = (…)`."""
@@ -109,7 +57,7 @@ class Assignments:
                     if element and item.has(item.past(end), ".")
                     else ()
                 )
-                self._assign(name, item[mark + 1 :], adds=element or item.word(mark - 1) in _COMPOUND)
+                self.assign(name, item[mark + 1 :], adds=element or item.word(mark - 1) in _COMPOUND)
 
     def is_variable(self, phrase: Phrase, at: int = 0) -> bool:
         """Whether SET is about a variable, and not about a setting."""
@@ -192,14 +140,17 @@ class Assignments:
             return queries.query(tree, scope)
         return Project((), tuple(Output("", value) for value in queries.lists.row(tree, scope)))
 
-    def _assign(self, name: Name, phrase: Phrase | None, *, adds: bool = False) -> None:
+    def assign(self, name: Name, phrase: Phrase | None, *, adds: bool = False) -> None:
         context = self._context
         if phrase is None:
             self._store(name, Value(()))
             return
+        if phrase.find(("FROM",)) < len(phrase) and "DISTINCT" not in phrase.words:
+            # In PL/pgSQL, what follows `:=` is a query without its SELECT.
+            phrase = phrase.with_tokens([phrase.token(TokenType.SELECT, "SELECT", 0), *phrase.tokens])
         # Should the value not be understood, what reads the variable must not take it for its old one.
         try:
-            tree = context.parse(phrase, expression=True)
+            tree = context.parse(phrase, expression=not phrase.has(0, "SELECT"))
             value = self._statements.queries.expressions.value(tree, Scope.empty(context))
         except Exception:
             self._store(name, Value((UNKNOWN,)))

@@ -1,12 +1,12 @@
 """The blocks, branches, loops and routines that are open at one point of a script."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import ClassVar
 
 from headwater.lineage.catalog import Name
 from headwater.lineage.limits import MAX_NESTING
-from headwater.lineage.relations import Recursion, Relation
+from headwater.lineage.relations import Recursion, Relation, Value
 from headwater.lineage.sql.context import Context
 from headwater.lineage.sql.memory import VARIABLE
 from headwater.lineage.sql.statements.targets import Targets
@@ -40,6 +40,7 @@ class Routine:
     """T-SQL's `RETURNS @t TABLE`."""
     result: Relation | None = None
     is_procedure: bool = True
+    is_package: bool = False
     parameters: list[Parameter] = field(default_factory=list)
     table: Table | None = None
     """Of a trigger."""
@@ -58,6 +59,8 @@ class Block:
     """Its statements are only explained, and never run."""
     handles: bool = False
     """It is the EXCEPTION part of a block, and ends with that."""
+    conditions: tuple[Value, ...] = ()
+    """What decides whether its statements run."""
     rows: Relation | None = None
     """What a loop turns over."""
 
@@ -68,6 +71,8 @@ class Blocks:
         self.open: list[Block] = []
         self.declaring = False
         """What comes next may be declarations."""
+        self.ended: Block | None = None
+        """The last to end, to which T-SQL's ELSE belongs."""
         self.floor = 0
         """How many belong to the script around this one, which cannot end them."""
 
@@ -100,9 +105,9 @@ class Blocks:
             return
         if block.routine:
             self._end_routine(block.routine)
-        self.open.pop()
+        self.ended = self.open.pop()
         if block.kind is not Kind.BLOCK:
-            self._context.memory.leave(routine=block.kind is Kind.ROUTINE)
+            self._context.memory.leave(routine=bool(block.routine and not block.routine.is_package))
         if block.rows:
             self._targets.loops.pop()
         self._note_branching()
@@ -118,14 +123,17 @@ class Blocks:
             self.pop()
         self.statement_done()
 
-    def next_branch(self) -> None:
+    def next_branch(self, condition: tuple[Value, ...]) -> None:
         if (block := self.top) and block.kind is Kind.BRANCH:
             self.pop()
-            self.push(block)
+            self.push(replace(block, conditions=block.conditions + condition))
 
     def statement_done(self) -> None:
+        """End the blocks that held only that statement. An ELSE that follows belongs to the innermost."""
+        innermost = self.top if self.top and self.top.single else None
         while self.top and self.top.single:
             self.pop()
+        self.ended = innermost or self.ended
 
     def end_all(self) -> None:
         self.declaring = False
@@ -133,6 +141,7 @@ class Blocks:
             self.pop()
 
     def _note_branching(self) -> None:
+        self._context.variables.conditions = [value for block in self.open for value in block.conditions]
         self._context.in_branch = any(block.kind in (Kind.BRANCH, Kind.LOOP) for block in self.open)
 
     def _end_routine(self, routine: Routine) -> None:

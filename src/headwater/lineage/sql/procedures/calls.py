@@ -1,18 +1,18 @@
 """Calls of procedures. Arguments reach the parameters of those that the script defines, and back."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from headwater.lineage.catalog import Name
 from headwater.lineage.model import Issue
 from headwater.lineage.paths import Paths
-from headwater.lineage.relations import UNKNOWN, End, Output, Project, Recursion, Use, Value
+from headwater.lineage.relations import End, Output, Project, Recursion, Use, Value
 from headwater.lineage.sql.context import Context
 from headwater.lineage.sql.memory import either
-from headwater.lineage.sql.procedures.blocks import Routine
+from headwater.lineage.sql.procedures.blocks import Parameter, Routine
 from headwater.lineage.sql.statements.dispatch import Statements
 from headwater.lineage.sql.text.phrases import Phrase
-from headwater.lineage.sql.text.script import UnreadableError
 
 # Built-in routines that write no table.
 _HARMLESS = re.compile(
@@ -37,20 +37,19 @@ class Calls:
     def __init__(self, context: Context, statements: Statements) -> None:
         self._context, self._statements = context, statements
         self._routines: dict[str, list[Routine]] = {}
-        self._prepared: set[str] = set()
         self._calls: list[_Call] = []
 
     def defined(self, routine: Routine) -> None:
         self._routines.setdefault(routine.name[-1].lower(), []).append(routine)
 
-    def prepared(self, name: Name) -> None:
-        self._prepared.add(name[-1].lower())
+    def pass_arguments(self, listed: Phrase, parameters: Sequence[Parameter]) -> None:
+        _join([self._argument(item) for item in listed.items()], parameters)
 
     def call(self, phrase: Phrase) -> None:
         """A procedure's name and its arguments. It may be defined further on, so `finish` joins them."""
         name, end = self._context.name(phrase, 0)
         written = ".".join(name)
-        if not (_HARMLESS.match(written.lower()) or written.lower() in self._prepared):
+        if not _HARMLESS.match(written.lower()):
             listed = phrase.inside(end) if phrase.has(end, "(") else phrase[end : phrase.find(("WITH",), end)]
             arguments = [self._argument(item) for item in listed.items()]
             self._calls.append(_Call(name, arguments, phrase.issue(f"what {written} does is unknown")))
@@ -63,7 +62,7 @@ class Calls:
         paths = Paths()
         for call in self._calls:
             for routine in defined.get(call.name[-1].lower(), ()):
-                _join(call, routine)
+                _join(call.arguments, routine.parameters)
         for name, arguments, issue in self._calls:
             if name[-1].lower() in defined:
                 continue
@@ -78,15 +77,7 @@ class Calls:
         if parts and (item.word(end) in ("=>", ":=") or (item.has(end, "=") and item.has(0, "@"))):
             parameter, item = parts[0].name.lower(), item[end + 1 :]
         item = item[: item.find(("OUT", "OUTPUT"), 1)]
-        issues = len(self._context.issues)
-        try:
-            value = self._statements.value(item)
-        except UnreadableError:
-            value = Value((UNKNOWN,))
-        if len(self._context.issues) > issues:
-            # T-SQL takes a bare word for a string, and a package has constants.
-            del self._context.issues[issues:]
-            value = Value(())
+        value = self._statements.loose_value(item)
         parts, end = item.name(0)
         if (
             len(parts) != 1
@@ -102,10 +93,10 @@ class Calls:
         return _Argument(parameter, value, afterwards)
 
 
-def _join(call: _Call, routine: Routine) -> None:
-    by_name = {parameter.name: parameter for parameter in routine.parameters}
-    for position, (name, value, afterwards) in enumerate(call.arguments):
-        parameter = by_name.get(name) if name else next(iter(routine.parameters[position:]), None)
+def _join(arguments: Sequence[_Argument], parameters: Sequence[Parameter]) -> None:
+    by_name = {parameter.name: parameter for parameter in parameters}
+    for position, (name, value, afterwards) in enumerate(arguments):
+        parameter = by_name.get(name) if name else next(iter(parameters[position:]), None)
         if parameter:
             parameter.given.body = either(parameter.given.body, Project((), (Output("", value),)))
             if afterwards and parameter.returned:

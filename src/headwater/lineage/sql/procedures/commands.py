@@ -1,15 +1,18 @@
 """Sends each plain statement of a script on: to variables, cursors and calls, or else to the tables."""
 
+from headwater.lineage.relations import Use
 from headwater.lineage.sql.context import Context
 from headwater.lineage.sql.procedures.assignments import Assignments
+from headwater.lineage.sql.procedures.bindings import bound
 from headwater.lineage.sql.procedures.blocks import Blocks
 from headwater.lineage.sql.procedures.calls import Calls
 from headwater.lineage.sql.procedures.cursors import Cursors
+from headwater.lineage.sql.procedures.declarations import Declarations
 from headwater.lineage.sql.procedures.dynamic import Dynamic
 from headwater.lineage.sql.procedures.routines import Header
 from headwater.lineage.sql.statements.dispatch import DATA_VERBS, IDLE_VERBS, QUERY_VERBS, Statements
 from headwater.lineage.sql.text.phrases import Phrase
-from headwater.lineage.sql.text.script import UnreadableError
+from headwater.lineage.sql.text.script import Script, UnreadableError
 
 _IDLE = frozenset(
     """
@@ -27,8 +30,10 @@ class Commands:
     def __init__(self, context: Context, statements: Statements, blocks: Blocks, dynamic: Dynamic) -> None:
         self._context, self._statements, self._blocks, self.dynamic = context, statements, blocks, dynamic
         self.assignments = Assignments(context, statements, blocks)
-        self.cursors = Cursors(context, statements, self.assignments, dynamic)
+        self.declarations = Declarations(context, statements, self.assignments)
         self.calls = Calls(context, statements)
+        self.cursors = Cursors(context, statements, self.assignments, dynamic, self._pass_to_cursor)
+        self._prepared: dict[str, Phrase | Script | None] = {}
 
     def bind(self, phrase: Phrase) -> None:
         verb, assignments = phrase.word(0), self.assignments
@@ -48,23 +53,27 @@ class Commands:
     def enter(self, found: Header, phrase: Phrase) -> None:
         """Declare what a routine's header gives its body."""
         context, routine = self._context, found.routine
-        routine.parameters = self.assignments.parameters(found.parameters)
+        routine.parameters = self.declarations.parameters(found.parameters)
         if found.result_at and routine.result_table:
             columns = phrase[found.result_at : phrase.past(found.result_at)]
             self._statements.declare_table(routine.result_table, columns)
         if found.table_at:
-            table = routine.table = context.table_at(phrase, found.table_at)[0]
+            routine.table = context.table_at(phrase, found.table_at)[0]
+        if table := routine.table:
             for record in ("new", "old"):
                 context.variables.assign_row(record, table.relation)
             for name in routine.transition_tables if context.habits.transact else ():
                 context.tables.temporary((name,), table.relation)
+
+    def _pass_to_cursor(self, name: str, listed: Phrase) -> None:
+        self.calls.pass_arguments(listed, self.declarations.cursor_parameters.get(name, []))
 
     def _procedural(self, phrase: Phrase) -> None:
         match phrase.word(0):
             case "DECLARE" if phrase.has(1, "GLOBAL"):
                 self._statements.bind_create(phrase)
             case "DECLARE" | "LET":
-                self.assignments.declare(phrase[1:])
+                self.declarations.declare(phrase[1:])
             case "CALL":
                 self.calls.call(phrase[1:])
             case "EXEC" | "EXECUTE":
@@ -100,10 +109,7 @@ class Commands:
             raise UnreadableError("the rows that this EXECUTE gives are unknown", phrase.offset(call))
         elif in_function and phrase.word(0) in QUERY_VERBS:
             # Its rows are the function's result, and go to no client.
-            if routine and routine.returns_rows:
-                self._return(phrase)
-            else:
-                statements.rows(phrase)
+            self._return(phrase)
         elif self._context.running and ":=" in phrase.words:
             statements.returned(phrase)
         else:
@@ -142,35 +148,58 @@ class Commands:
             source = source[end + 1 :]
             parts, end = source.name(0)
         name = parts[-1].name.lower() if parts else ""
+        values = source[source.find(("USING",)) + 1 :]
+        if name in self._prepared:
+            self._execute_prepared(
+                self._prepared[name], source.inside(end) if source.has(end, "(") else values
+            )
+            return
         if name == "sp_executesql" and end < len(source):
-            source = source[end:].items()[0]
-            source = source[source.find(("=",)) + 1 :] if source.has(source.name(0)[1], "=") else source
+            source = source[end:]
+            values = source[source.find((",",), source.find((",",)) + 1) + 1 :]
+            source = source[source.find(("=",)) + 1 if source.has(2, "=") else 0 : source.find((",",))]
         elif name and not (
             immediate or name in ("concat", "format") or parts[0].name in self._context.variables
         ):
             if name != "as":
                 self.calls.call(source)
             return
-        if (into := source.find(("INTO",))) == len(source):
-            self.dynamic.run(source)
-            return
+        into = source.find(("INTO",))
         names = source[source.after(into + 1, "STRICT") : source.find(("USING",), into)]
-        self.assignments.fill_from(names, lambda: self.cursors.rows(source))
+        with bound(self._context, self._statements, values[: values.find(("INTO", "RETURNING"))]):
+            if names:
+                self.assignments.fill_from(names, lambda: self.cursors.rows(source))
+            else:
+                self.dynamic.run(source)
 
     def _prepare(self, phrase: Phrase) -> None:
-        """A prepared statement is taken to be run."""
-        self.calls.prepared(self._context.name(phrase, 1)[0])
         source = phrase[phrase.find(("AS", "FROM")) + 1 :]
-        if source.word(0) in DATA_VERBS:
-            self._data(source)
-        elif source:
-            self.dynamic.run(source)
+        prepared = source if source.word(0) in DATA_VERBS else self.dynamic.script(source, binds=True)
+        self._prepared[self._context.name(phrase, 1)[0][-1].lower()] = prepared
+
+    def _execute_prepared(self, prepared: Phrase | Script | None, values: Phrase) -> None:
+        with bound(self._context, self._statements, values):
+            if isinstance(prepared, Phrase):
+                self._context.phrase = prepared
+                self._data(prepared)
+            else:
+                self.dynamic.run_script(prepared)
 
     def _return(self, phrase: Phrase) -> None:
-        routine = self._blocks.routine
-        if routine and routine.returns_rows and (phrase.word(0) in QUERY_VERBS or phrase.has(0, "EXECUTE")):
+        routine, statements = self._blocks.routine, self._statements
+        is_query = phrase.word(0) in QUERY_VERBS - {"(", "TABLE"}
+        if not (routine and phrase):
+            return
+        if routine.is_procedure:
+            if phrase.has(0, "TABLE", "("):
+                statements.targets.result(self.cursors.rows(phrase.inside(1)))
+        elif not routine.returns_rows:
+            rows = statements.returned(phrase) if is_query else None
+            uses = (Use(rows, None), Use(rows, 0)) if rows else statements.loose_value(phrase).uses
+            self._context.functions.setdefault(routine.name[-1].lower(), []).extend(uses)
+        elif phrase.word(0) in QUERY_VERBS or phrase.has(0, "EXECUTE"):
             rows = self.cursors.rows(phrase)
-            routine.result = rows if routine.result is None else self._statements.union(routine.result, rows)
+            routine.result = rows if routine.result is None else statements.union(routine.result, rows)
 
 
 def _is_call(phrase: Phrase) -> bool:

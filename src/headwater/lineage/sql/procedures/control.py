@@ -5,12 +5,15 @@ dialect, and a block that it misjudges costs no statement.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
+from headwater.lineage.relations import Value
 from headwater.lineage.sql.context import Context
 from headwater.lineage.sql.procedures import routines
 from headwater.lineage.sql.procedures.blocks import Block, Blocks, Kind
 from headwater.lineage.sql.procedures.commands import Commands
-from headwater.lineage.sql.statements.dispatch import DATA_VERBS, object_at
+from headwater.lineage.sql.statements.dispatch import DATA_VERBS, Statements, object_at
+from headwater.lineage.sql.tables import Table
 from headwater.lineage.sql.text.boundaries import statement_end
 from headwater.lineage.sql.text.phrases import Phrase
 from headwater.lineage.sql.text.script import UnreadableError, is_placeholder
@@ -25,6 +28,7 @@ _ENDS = {
 }
 # The words that start a statement and can be nothing else.
 _PLAIN_VERBS = DATA_VERBS - {"(", "TABLE", "VALUES"}
+_CATALOGS = frozenset({"INFORMATION_SCHEMA", "PG_CATALOG", "SYS", "SYSOBJECTS"})
 _HANDLER_VERBS = _PLAIN_VERBS | {"BEGIN", "CALL", "GET", "LEAVE", "RESIGNAL", "ROLLBACK", "SET"}
 
 
@@ -36,10 +40,18 @@ class Control:
         context: Context,
         blocks: Blocks,
         commands: Commands,
+        statements: Statements,
         guarded: Callable[[Callable[[Phrase], None], Phrase], bool],
     ) -> None:
         self._context, self._blocks, self._commands, self._guarded = context, blocks, commands, guarded
-        self._transact = context.habits.transact
+        self._statements, self._transact = statements, context.habits.transact
+        self._unattached: dict[str, Callable[[Table | None], None]] = {}
+        self._trigger_functions: dict[str, Callable[[Table | None], None]] = {}
+
+    def finish(self) -> None:
+        """Read the trigger functions that no trigger of the script calls, with no table for NEW and OLD."""
+        for read in self._unattached.values():
+            read(None)
 
     def follow(self, phrase: Phrase, at: int) -> int | None:
         """Follow any control flow that stands at a position, and give the position after it."""
@@ -67,16 +79,32 @@ class Control:
                 return self._end(phrase, at)
             case "DECLARE":
                 return self._declare(phrase, at)
-            case "IF" | "WHILE" | "ELSE" if self._transact:
-                blocks.push(Block(Kind.LOOP if word == "WHILE" else Kind.BRANCH, single=True))
-                return at + 1 if word == "ELSE" else statement_end(phrase, at)
+            case "ELSE" if self._transact:
+                blocks.push(
+                    Block(
+                        Kind.BRANCH, single=True, conditions=blocks.ended.conditions if blocks.ended else ()
+                    )
+                )
+                return at + 1
+            case "IF" | "WHILE" if self._transact:
+                body, kind = statement_end(phrase, at), Kind.LOOP if word == "WHILE" else Kind.BRANCH
+                blocks.push(Block(kind, single=True, conditions=self._condition(phrase[at + 1 : body])))
+                return body
             case "IF" | "CASE":
                 body = _through(phrase, at, "THEN")
-                blocks.push(Block(Kind.BRANCH))
+                test = phrase[at + 1 : body - 1]
+                first = test.find(("WHEN",))
+                blocks.push(
+                    Block(
+                        Kind.BRANCH,
+                        conditions=self._condition(test[:first]) + self._condition(test[first + 1 :]),
+                    )
+                )
                 return body
             case "ELSIF" | "ELSEIF" | "WHEN" | "ELSE":
-                blocks.next_branch()
-                return at + 1 if word == "ELSE" else _through(phrase, at, "THEN")
+                body = at + 1 if word == "ELSE" else _through(phrase, at, "THEN")
+                blocks.next_branch(self._condition(phrase[at + 1 : body - 1]))
+                return body
             case "EXCEPTION" if phrase.has(at + 1, "WHEN"):
                 blocks.push(Block(Kind.BRANCH, handles=True))
                 return at + 1
@@ -90,6 +118,17 @@ class Control:
             case "FOR" | "FOREACH":
                 return self._for(phrase, at)
         return None
+
+    def _condition(self, phrase: Phrase) -> tuple[Value, ...]:
+        found: list[Value] = []
+        # Whether an object exists says nothing of rows.
+        if (
+            phrase
+            and not (self._context.running and self._blocks.routine)
+            and not _CATALOGS & set(phrase.words)
+        ):
+            self._guarded(lambda test: found.append(self._statements.loose_value(test)), phrase)
+        return tuple(found)
 
     def _wrapper(self, phrase: Phrase, at: int) -> int | None:
         """Words before a statement that leave it what it is."""
@@ -167,7 +206,21 @@ class Control:
         context, blocks = self._context, self._blocks
         found = routines.header(context, phrase, kind_at)
         self._commands.calls.defined(found.routine)
+        if found.table_at and (function := routines.trigger_function(phrase)):
+            if read := self._trigger_functions.get(function):
+                self._unattached.pop(function, None)
+                read(context.table_at(phrase, found.table_at)[0])
+            return len(phrase)
         if found.body >= len(phrase) or not routines.has_statements(found, phrase, context):
+            return len(phrase)
+        if found.quoted and found.returns_trigger:
+            name = found.routine.name[-1].lower()
+            self._unattached[name] = self._trigger_functions[name] = lambda table: self._read_quoted(
+                found._replace(routine=replace(found.routine, table=table)), phrase
+            )
+            return len(phrase)
+        if found.quoted:
+            self._read_quoted(found, phrase)
             return len(phrase)
         if self._transact:
             # Its body is the rest of the batch.
@@ -175,16 +228,18 @@ class Control:
         begins = phrase.find(("BEGIN",), found.body) - found.body in (0, 2) or phrase.has(
             found.body, "DECLARE"
         )
-        awaits = (found.declares or begins) and not (self._transact or found.quoted)
+        awaits = (found.declares or begins) and not self._transact
         single = not (awaits or self._transact)
         blocks.push(Block(Kind.ROUTINE, single=single, routine=found.routine, awaits_begin=awaits))
         self._guarded(lambda header: self._commands.enter(found, header), phrase)
         blocks.declaring = found.declares
-        if not found.quoted:
-            return found.body
+        return found.body
+
+    def _read_quoted(self, found: routines.Header, phrase: Phrase) -> None:
+        self._blocks.push(Block(Kind.ROUTINE, routine=found.routine))
+        self._guarded(lambda header: self._commands.enter(found, header), phrase)
         self._guarded(lambda header: self._commands.dynamic.run_string(header, found.body), phrase)
-        blocks.pop()
-        return len(phrase)
+        self._blocks.pop()
 
 
 def _label(phrase: Phrase, at: int) -> int | None:

@@ -1,5 +1,7 @@
 """Cursors, and loops over rows."""
 
+from collections.abc import Callable
+
 from headwater.lineage.model import STAR
 from headwater.lineage.relations import TRANSFORMATION, Output, Project, Relation, Value
 from headwater.lineage.sql.context import Context
@@ -11,13 +13,24 @@ from headwater.lineage.sql.text.phrases import Phrase
 
 
 class Cursors:
-    def __init__(self, context: Context, statements: Statements, assignments: Assignments, dynamic: Dynamic):
-        self._context, self._statements = context, statements
-        self._assignments, self._dynamic = assignments, dynamic
+    """`pass_arguments` gives a list of values to the parameters of the cursor of some name."""
+
+    def __init__(
+        self,
+        context: Context,
+        statements: Statements,
+        assignments: Assignments,
+        dynamic: Dynamic,
+        pass_arguments: Callable[[str, Phrase], None],
+    ) -> None:
+        self._context, self._statements, self._assignments = context, statements, assignments
+        self._dynamic, self._pass_arguments = dynamic, pass_arguments
 
     def open(self, phrase: Phrase) -> None:
-        """`OPEN c FOR query`. A cursor that was declared with its query needs nothing."""
-        if query := phrase[phrase.find(("FOR",)) + 1 :]:
+        """`OPEN c (arguments)` or `OPEN c FOR query`."""
+        if phrase.has(2, "("):
+            self._pass_arguments(phrase.word(1).lower(), phrase.inside(2))
+        elif query := phrase[phrase.find(("FOR",)) + 1 :]:
             name = self._context.name(phrase, 1)[0][-1].lower()
             self._context.memory.set((CURSOR, name), rows := self.rows(query))
             routine = self._assignments.routine
@@ -56,9 +69,10 @@ class Cursors:
         if source.word(0) in DATA_VERBS:
             return self._statements.returned(source)
         name, end = source.name(0)
-        if name and source.past(end) >= len(source):
-            if (rows := self._context.memory.get((CURSOR, name[-1].name.lower()))) is not None:
-                return rows
+        cursor = name[-1].name.lower() if name and source.past(end) >= len(source) else ""
+        if rows := self._context.memory.get((CURSOR, cursor)):
+            self._pass_arguments(cursor, source.inside(end))
+            return rows
         script = self._dynamic.script(source[source.after(source.after(0, "EXECUTE"), "IMMEDIATE") :])
         return (
             self._statements.query_in(script)

@@ -8,6 +8,7 @@ from sqlglot import exp
 from headwater.lineage.limits import MAX_STATEMENT_CHARACTERS
 from headwater.lineage.sql.context import Context
 from headwater.lineage.sql.functions import name_of
+from headwater.lineage.sql.procedures.bindings import numbered
 from headwater.lineage.sql.text.phrases import Phrase
 from headwater.lineage.sql.text.script import Script
 
@@ -25,7 +26,11 @@ class Dynamic:
     def run(self, source: Phrase) -> None:
         if len(source) == 1 and source.string(0) is not None:
             self.run_string(source, 0)
-        elif script := self.script(source):
+        else:
+            self.run_script(self.script(source))
+
+    def run_script(self, script: Script | None) -> None:
+        if script:
             self._run(script)
         else:
             self._context.unknown(None, "the SQL that is run here is unknown")
@@ -33,8 +38,9 @@ class Dynamic:
     def run_string(self, phrase: Phrase, at: int) -> None:
         self._run(phrase.script_in(at))
 
-    def script(self, source: Phrase) -> Script | None:
+    def script(self, source: Phrase, *, binds: bool = False) -> Script | None:
         """The SQL that an expression builds. None if nothing of it is known."""
+        binds |= source.find(("USING",)) < len(source)
         source = source[: source.find(("INTO", "USING", "AT", "WITH", "BULK"))]
         if not (found := text_of(self._context.parse(source, expression=True), self._context)):
             return None
@@ -42,7 +48,12 @@ class Dynamic:
             self._context.unknown(
                 None, "this SQL is put together as it runs, so it may do more than is shown"
             )
-        return Script(found[0], source.script, source.start + source.offset(), verbatim=False)
+        return Script(
+            numbered(found[0]) if binds else found[0],
+            source.script,
+            source.start + source.offset(),
+            verbatim=False,
+        )
 
 
 def text_of(node: exp.Expr, context: Context) -> tuple[str, bool] | None:

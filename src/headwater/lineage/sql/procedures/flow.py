@@ -30,7 +30,7 @@ class Flow:
         self._context, self._habits, self._statements = context, context.habits, statements
         self._blocks = Blocks(context, statements.targets)
         self._commands = Commands(context, statements, self._blocks, Dynamic(context, self._inner))
-        self._control = Control(context, self._blocks, self._commands, self._guarded)
+        self._control = Control(context, self._blocks, self._commands, statements, self._guarded)
         self._run_together = False
         """The piece at hand has shown that it holds statements with no semicolons between them."""
         self._failures = 0
@@ -39,6 +39,7 @@ class Flow:
     def run(self, script: Script) -> None:
         try:
             self._script(script)
+            self._control.finish()
         except _TooManyFailures:
             message = f"the rest is left out after {MAX_FAILURES} failures; is the dialect right?"
             self._context.unknown(None, message)
@@ -93,7 +94,7 @@ class Flow:
         blocks = self._blocks
         blocks.declaring &= phrase.has(at - 1, "DECLARE") or self._declares(phrase, at)
         if blocks.declaring:
-            self._guarded(self._commands.assignments.declare, phrase[at:])
+            self._guarded(self._commands.declarations.declare, phrase[at:])
             return len(phrase)
         if self._habits.transact:
             end = statement_end(phrase, at)

@@ -8,7 +8,9 @@ from headwater.lineage.sql.procedures.blocks import Routine
 from headwater.lineage.sql.statements.column_lists import entries
 from headwater.lineage.sql.text.phrases import Phrase
 
-KINDS = frozenset({"EVENT", "FUNCTION", "MACRO", "PACKAGE", "PIPE", "PROC", "PROCEDURE", "TASK", "TRIGGER"})
+KINDS = frozenset(
+    {"EVENT", "FUNCTION", "MACRO", "PACKAGE", "PIPE", "PROC", "PROCEDURE", "RULE", "TASK", "TRIGGER"}
+)
 _BODY_STARTS = frozenset(
     "BEGIN CALL DECLARE DELETE DO IF INSERT MERGE REPLACE RETURN SELECT SET TRUNCATE UPDATE WITH".split()
 )
@@ -23,7 +25,9 @@ _AFTER_RETURN_TYPE = (
     "PIPELINED",
     "RESULT_CACHE",
 )
-_CHANGES = re.compile(r"\b(CALL|COPY|CREATE|DELETE|EXECUTE|INSERT|MERGE|TRUNCATE|UPDATE)\b", re.IGNORECASE)
+_NAMES_TABLES = re.compile(
+    r"\b(CALL|COPY|CREATE|DELETE|EXECUTE|INSERT|MERGE|SELECT|TRUNCATE|UPDATE)\b", re.IGNORECASE
+)
 
 
 class Header(NamedTuple):
@@ -36,6 +40,7 @@ class Header(NamedTuple):
     declares: bool
     """Declarations come first, with no DECLARE."""
     language: str
+    returns_trigger: bool
     table_at: int | None
     """Of a trigger."""
     result_at: int | None
@@ -47,15 +52,21 @@ def header(context: Context, phrase: Phrase, kind_at: int) -> Header:
     start = phrase.after(phrase.after(kind_at + 1, "BODY"), "IF", "NOT", "EXISTS")
     name, at = context.name(phrase, start)
     table_at = None
-    if kind == "TRIGGER":
-        table_at = phrase.find(("ON",), at) + 1
+    if kind in ("RULE", "TRIGGER"):
+        table_at = phrase.find(("TO" if kind == "RULE" else "ON",), at) + 1
         at = phrase.name(table_at)[1]
     body, marker = _body(phrase, at, transact=context.habits.transact)
+    if kind == "RULE":
+        body = (
+            phrase.after(phrase.after(phrase.after(body, "ALSO"), "INSTEAD"), "NOTHING")
+            if marker == "DO"
+            else len(phrase)
+        )
     parameters = (
         phrase.inside(at) if phrase.has(at, "(") else phrase[at : at + (body - at - 1) * phrase.has(at, "@")]
     )
 
-    routine = Routine(name, is_procedure=kind not in ("FUNCTION", "MACRO"))
+    routine = Routine(name, is_procedure=kind not in ("FUNCTION", "MACRO"), is_package=kind == "PACKAGE")
     result_at = None
     returns = phrase[:body].find(("RETURNS",), at)
     table = phrase[:body].find(("TABLE", "SETOF"), returns)
@@ -79,7 +90,24 @@ def header(context: Context, phrase: Phrase, kind_at: int) -> Header:
         and not (quoted or context.habits.transact)
         and phrase.word(body) not in _BODY_STARTS | {"(", "COPY"}
     )
-    return Header(routine, parameters, body, quoted, declares, language, table_at, result_at)
+    return Header(
+        routine,
+        parameters,
+        body,
+        quoted,
+        declares,
+        language,
+        phrase.has(returns + 1, "TRIGGER"),
+        table_at,
+        result_at,
+    )
+
+
+def trigger_function(phrase: Phrase) -> str | None:
+    """The name after PostgreSQL's `EXECUTE FUNCTION`."""
+    at = phrase.find(("EXECUTE",))
+    parts = phrase.name(at + 2)[0] if phrase.word(at + 1) in ("FUNCTION", "PROCEDURE") else None
+    return parts[-1].name.lower() if parts else None
 
 
 def has_statements(found: Header, phrase: Phrase, context: Context) -> bool:
@@ -93,12 +121,14 @@ def has_statements(found: Header, phrase: Phrase, context: Context) -> bool:
                 phrase.issue("the body of this procedure is not SQL", phrase.offset(found.body))
             )
         return False
-    if routine.is_procedure or routine.returns_rows:
+    if routine.is_procedure or routine.returns_rows or found.returns_trigger:
         return True
-    # A function that is one expression writes nothing, and its arguments are its lineage.
+    # A function that reads and writes no table has its arguments for its lineage.
     if found.quoted:
-        return _CHANGES.search(text) is not None
-    return "BEGIN" in phrase.words or (found.declares and "RETURN" in phrase.words[: found.body])
+        return _NAMES_TABLES.search(text) is not None
+    return bool({"BEGIN", "SELECT"} & set(phrase.words)) or (
+        found.declares and "RETURN" in phrase.words[: found.body]
+    )
 
 
 def _body(phrase: Phrase, start: int, *, transact: bool) -> tuple[int, str]:

@@ -31,6 +31,7 @@ def drop(changes: Changes, phrase: Phrase, kind_at: int) -> None:
     for item in phrase[phrase.after(kind_at + 1, "IF", "EXISTS") :].items():
         table = changes.context.table_at(item, 0)[0]
         changes.context.tables.drop(table)
+        changes.context.views.dropped(table.key)
         changes.context.unread.pop(table.key, None)
 
 

@@ -53,7 +53,14 @@ class Changes:
             if not isinstance(node, exp.EQ):
                 raise UnreadableError("this assignment is not understood", self.context.offset(node))
             left, right = node.this.unnest(), node.expression
-            if isinstance(left, exp.Parameter):
+            fields = self.context.variables.fields(right.name) if left.name.upper() == "ROW" else ()
+            if fields:
+                yield from ((exp.column(name), value) for name, value in fields)
+            elif isinstance(left, exp.Parameter) and isinstance(right, exp.EQ):
+                # T-SQL's `SET @v = a = b` sets both.
+                yield right.this, (value := self.expressions.value(right.expression, scope))
+                self.context.variables.assign(f"@{left.name}", value)
+            elif isinstance(left, exp.Parameter):
                 self.context.variables.assign(f"@{left.name}", self.expressions.value(right, scope))
             elif not isinstance(left, exp.Tuple):
                 yield left, self.expressions.value(right, scope)

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
+from headwater.lineage.catalog import Name
 from headwater.lineage.model import STAR
 from headwater.lineage.relations import Output, Project, Relation, Value, outputs_of
 from headwater.lineage.sql.columns import renamed
@@ -38,17 +40,19 @@ def create(changes: Changes, phrase: Phrase, kind_at: int) -> None:
         is_view or "GLOBAL" not in modifiers or query_at < len(phrase)
     )
     temporary = tables.is_temporary(name) or (private and not (known.options or changes.habits.connectors))
-    if start > kind_at + 1 and context.running:
+    if start > kind_at + 1 and context.running and not is_view:
         existing = tables.find(name)
         if existing.columns and existing.temporary == temporary:
             return
 
     issues = len(context.issues)
-    rows = _rows(changes, phrase, head, query_at)
-    rows = rows and _under_names(context, rows, columns)
+    with context.views.watching() as read:
+        rows = _rows(changes, phrase, head, query_at)
+    rows = rows and _under_names(context, rows, columns, is_table=not is_view)
     if rows and is_view:
         name = ("global_temp", *name) if private and "GLOBAL" in modifiers else name
-        targets.view(name, rows, place, temporary=private, issues=issues)
+        view = targets.view(name, rows, place, temporary=private, issues=issues)
+        context.views.made(view.key, read, partial(_create_again, changes, phrase, kind_at, tables.current))
     elif rows and phrase.has(kind_at, "VIEW") and (into := head.find(("TO",))) < len(head):
         # ClickHouse's materialized view passes each insert on to another table.
         table = context.table_at(head, into + 1)[0]
@@ -64,6 +68,16 @@ def create(changes: Changes, phrase: Phrase, kind_at: int) -> None:
             targets.declare(name, known)
         else:
             tables.define(tables.lasting(name, place), known, private=private)
+
+
+def _create_again(changes: Changes, phrase: Phrase, kind_at: int, schema: Name) -> None:
+    context, tables = changes.context, changes.context.tables
+    outer = context.phrase, tables.current
+    context.phrase, tables.current = phrase, schema
+    try:
+        create(changes, phrase, kind_at)
+    finally:
+        context.phrase, tables.current = outer
 
 
 def alias(changes: Changes, phrase: Phrase, kind_at: int) -> None:
@@ -117,7 +131,9 @@ def _rows(changes: Changes, phrase: Phrase, head: Phrase, query_at: int) -> Rela
     return None
 
 
-def _under_names(context: Context, rows: Relation, columns: Sequence[Declared]) -> Relation:
+def _under_names(
+    context: Context, rows: Relation, columns: Sequence[Declared], *, is_table: bool
+) -> Relation:
     """A query's columns, as the list before it calls them."""
     outputs: Sequence[Output] = outputs_of(rows)
     selected = {name.lower() for name in rows.columns}
@@ -130,12 +146,10 @@ def _under_names(context: Context, rows: Relation, columns: Sequence[Declared]) 
             *(() if STAR in selected else (Output(name, Value((), "DEFAULT")) for name in lacking)),
             *outputs,
         ]
-    elif names and context.habits.connectors and selected == {name.lower() for name in names}:
-        outputs = (
-            [next(output for output in outputs if output.name.lower() == name.lower()) for name in names]
-            if context.phrase.has(1, "TABLE")
-            else renamed(outputs, names)
-        )
+    elif is_table and context.habits.connectors and selected == {name.lower() for name in names}:
+        # Flink's list puts the query's columns in another order.
+        order = {name.lower(): position for position, name in enumerate(names)}
+        outputs = sorted(outputs, key=lambda output: order[output.name.lower()])
     elif names:
         if STAR in rows.columns[: len(names)] or len(names) > len(rows.columns):
             context.unknown(None, f"cannot tell which columns are renamed to {', '.join(names[:10])}")

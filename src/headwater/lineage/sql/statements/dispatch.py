@@ -89,8 +89,8 @@ class Statements:
             files.unload(changes, phrase)
         elif verb in ("USE", "DATABASE"):
             self._use(phrase)
-        elif phrase.has(0, "SET", "SEARCH_PATH") and len(phrase) == 4:
-            self._context.tables.use((phrase.string(3) or self._context.column_at(phrase, 3)[0],))
+        elif verb == "SET" and "SEARCH_PATH" in phrase.words[1:3]:
+            self._search(phrase[phrase.find(("=", "TO")) + 1 :])
         elif phrase.has(0, "REFRESH", "MATERIALIZED"):
             self._refresh(phrase)
         elif verb not in IDLE_VERBS | {"LOAD", "REFRESH", "RENAME", "UNLOAD"}:
@@ -103,6 +103,23 @@ class Statements:
         """Of an expression that is in no query."""
         tree = self._context.parse(phrase, expression=True)
         return self.queries.expressions.value(tree, Scope.empty(self._context))
+
+    def loose_value(self, phrase: Phrase) -> Value:
+        """Of a condition or an argument. Outside a query, a name that is no variable is a constant."""
+        issues = self._context.issues
+        count = len(issues)
+        if "SELECT" in phrase.words:
+            try:
+                return self.value(phrase)
+            except UnreadableError as error:
+                issues.append(self._context.issue_of(error))
+                return Value((UNKNOWN,))
+        try:
+            uses, text = self.value(phrase)
+        except UnreadableError:
+            return Value(())
+        del issues[count:]
+        return Value(tuple(use for use in uses if use.relation is not UNKNOWN.relation), text)
 
     def query_in(self, script: Script) -> Relation:
         return files.query_in(self._changes, script)
@@ -179,6 +196,10 @@ class Statements:
             holds_schemas = self._context.habits.default_schema is not None
             outer = level == "CATALOG" or (holds_schemas and level != "SCHEMA")
             self._context.tables.use(self._context.name(phrase, 2 if level else 1)[0], outer=outer)
+
+    def _search(self, listed: Phrase) -> None:
+        names = (item.string(0) or self._context.column_at(item, 0)[0] for item in listed.items())
+        self._context.tables.search([name for name in names if name.upper() not in ("$USER", "DEFAULT")])
 
     def _refresh(self, phrase: Phrase) -> None:
         table = self._context.table_at(phrase, phrase.after(3, "CONCURRENTLY"))[0]

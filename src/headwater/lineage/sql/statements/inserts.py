@@ -62,9 +62,7 @@ def insert(changes: Changes, node: exp.Insert, scope: Scope, rows: Relation | No
 def insert_several(changes: Changes, node: exp.MultitableInserts, scope: Scope) -> Relation:
     """Hive's `FROM s INSERT … INSERT …`, and Oracle's INSERT ALL and INSERT FIRST."""
     frame = changes.sources.frame(node.args["source"], scope)
-    frame = changes.sources.joined(
-        frame, [*(node.args.get("joins") or ()), *(node.args.get("laterals") or ())], scope
-    )
+    frame = changes.sources.joined(frame, changes.sources.joins_of(node), scope)
     inner = scope.over(frame)
     tried: tuple[Value, ...] = ()
     conditions: tuple[Value, ...] = ()

@@ -5,7 +5,17 @@ from dataclasses import replace
 
 from headwater.lineage.catalog import KnownTable, Name
 from headwater.lineage.model import QUERY, STAR, Issue, Place
-from headwater.lineage.relations import Output, Project, Relation, Use, Value, Write, outputs_of, write
+from headwater.lineage.relations import (
+    Filter,
+    Output,
+    Project,
+    Relation,
+    Use,
+    Value,
+    Write,
+    outputs_of,
+    write,
+)
 from headwater.lineage.sql.columns import distinct_names, renamed
 from headwater.lineage.sql.context import Context
 from headwater.lineage.sql.statements.temporary import Effect, after, empty
@@ -24,8 +34,7 @@ class Targets:
 
     def record(self, table: Table, change: Write, effect: Effect) -> None:
         context = self._context
-        if self.loops:
-            change = replace(change, input=Project((change.input, *self.loops), ()))
+        change = replace(change, input=self._as_run(change.input)) if change.outputs else change
         if not table.temporary:
             self.writes.append(replace(change, place=table.place, removes=effect is Effect.REMOVE))
             return
@@ -36,7 +45,9 @@ class Targets:
     def create(self, name: Name, relation: Relation, place: Place, *, temporary: bool) -> None:
         """A new table that holds the rows of a query."""
         tables = self._context.tables
-        relation = Project((relation, *self.loops), tuple(distinct_names(outputs_of(relation), self._habits)))
+        relation = Project(
+            (self._as_run(relation),), tuple(distinct_names(outputs_of(relation), self._habits))
+        )
         if temporary or tables.is_temporary(name):
             self._hold(name, relation, place, Effect.ADD)
             return
@@ -50,7 +61,7 @@ class Targets:
         self._context.unwritten.add(table.key)
         self._context.unread.pop(table.key, None)
 
-    def view(self, name: Name, relation: Relation, place: Place, *, temporary: bool, issues: int) -> None:
+    def view(self, name: Name, relation: Relation, place: Place, *, temporary: bool, issues: int) -> Table:
         """`issues` is how many the script had before the view's query was bound."""
         context = self._context
         relation = Project((relation,), tuple(distinct_names(outputs_of(relation), self._habits)))
@@ -64,6 +75,7 @@ class Targets:
             context.tables.define(table, KnownTable(view=relation, doubt=doubt), private=temporary)
         if not (temporary and context.running):
             self.views[table.id] = Write(table.id, relation, outputs_of(relation), place=place)
+        return table
 
     def function(self, name: Name, relation: Relation, columns: Sequence[str]) -> None:
         """A table function is a view that takes arguments."""
@@ -75,9 +87,17 @@ class Targets:
         outputs = tuple(distinct_names(outputs_of(relation), self._habits))
         self.results.append(Write(QUERY, relation, outputs, place=self._context.place_of()))
 
+    def _as_run(self, rows: Relation) -> Relation:
+        """The loops and branches around a statement shape its rows too."""
+        conditions = self._context.variables.conditions
+        return (
+            Filter(Project((rows, *self.loops), ()), tuple(conditions)) if self.loops or conditions else rows
+        )
+
     def _hold(self, name: Name, relation: Relation, place: Place, effect: Effect) -> None:
         table = self._context.tables.temporary(name, relation, place)
         self._context.unwritten.discard(table.key)
+        self._context.views.changed(table.key)
         if effect not in (Effect.EMPTY, Effect.REMOVE) and not name[-1].startswith("@"):
             self._context.unread[table.key] = table
 

@@ -12,6 +12,7 @@ class Ansi(Dialect):
     """Whatever Hive, Spark, MySQL and PostgreSQL do not read in contrary ways."""
 
     SUPPORTS_COLUMN_JOIN_MARKS = True
+    IDENTIFIERS_CAN_START_WITH_DIGIT = True
 
     class Tokenizer(tokens.Tokenizer):
         IDENTIFIERS: ClassVar = ['"', "`"]
@@ -19,6 +20,14 @@ class Ansi(Dialect):
         BYTE_STRING_ESCAPES: ClassVar = ["'", "\\"]
         HEX_STRINGS: ClassVar = [("x'", "'"), ("X'", "'"), ("0x", "")]
         BIT_STRINGS: ClassVar = [("b'", "'"), ("B'", "'")]
+        NUMERIC_LITERALS: ClassVar = {
+            "L": "BIGINT",
+            "S": "SMALLINT",
+            "Y": "TINYINT",
+            "BD": "DECIMAL",
+            "D": "DOUBLE",
+            "F": "FLOAT",
+        }
         HEREDOC_STRINGS: ClassVar = ["$"]
         HEREDOC_TAG_IS_IDENTIFIER = True
         HEREDOC_STRING_ALTERNATIVE = TokenType.PARAMETER
@@ -38,19 +47,20 @@ class Ansi(Dialect):
 
         def _parse_convert(self, strict: bool, safe: bool | None = None) -> exp.Expr | None:
             # SQL Server puts the type first, and the value would be taken for a type's name.
-            if (
-                self._curr.token_type not in self.TYPE_TOKENS
-                or self._curr.text.upper() not in _CONVERTED_TYPES
-            ):
+            if self._curr.text.upper() not in _CONVERTED_TYPES or self._next.token_type not in _AFTER_TYPE:
                 return super()._parse_convert(strict, safe)
-            to = self._parse_types()
+            to = self._parse_types(allow_identifiers=True)
             self._match(TokenType.COMMA)
             values = self._parse_csv(self._parse_disjunction)
             return self.expression(exp.Cast(this=values[0] if values else None, to=to))
 
 
+_AFTER_TYPE = (TokenType.COMMA, TokenType.L_PAREN)
 _CONVERTED_TYPES = frozenset(
-    "BIGINT BIT CHAR DATE DATETIME DATETIME2 DECIMAL FLOAT INT MONEY NCHAR NUMERIC NVARCHAR VARCHAR".split()
+    """
+    BIGINT BINARY BIT CHAR DATE DATETIME DATETIME2 DATETIMEOFFSET DECIMAL FLOAT INT INTEGER MONEY NCHAR
+    NUMERIC NVARCHAR REAL SMALLDATETIME SMALLINT SMALLMONEY TIME TINYINT UNIQUEIDENTIFIER VARBINARY VARCHAR XML
+    """.split()
 )
 
 
@@ -71,7 +81,10 @@ _BACKSLASHED = re.compile(
 _TSQL = (
     r"\n[ \t]*+go[ \t]*+(?:\n|\Z)",
     r"declare\s++@",
+    r"pivot\s*+\([^;]{0,300}?\bin\s*+\(\s*+\[",
     r"nocount\b",
+    r"print\s++n?'",
+    r"object_id\s*+\(",
     *(rf"{word}\s++(?:\[|##?[a-z])" for word in ("from", "into", "join", "table", "update")),
     r"create\s++(?:or\s++alter\b|proc\s|procedure\s++[\w.\[\]]++\s*+(?:\(\s*+)?(?:@|as\s(?!\s*+[$'])))",
     *(rf"{word}\s++(?:(?:insert|update|delete)[\s,]++)++as\s" for word in ("after", "instead of")),
@@ -85,7 +98,7 @@ _FLINK = (
     r"with\s*+\(\s*+'",
 )
 _HIVE = (r"insert\s++overwrite\b", r"lateral\s++view\b", r"stored\s++as\b", r"distribute\s++by\b")
-_QUOTED_NAME = re.compile(r'(?:from|join|into|table|update|view)\s++"|\."|"\.')
+_QUOTED_NAME = re.compile(r'(?:from|join|into|table|update|view|where|on|by)\s++"|\."|"\.')
 
 
 def accent_of(sql: str) -> Accent:

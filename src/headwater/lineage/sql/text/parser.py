@@ -17,7 +17,7 @@ from headwater.lineage.sql.text.script import UnreadableError
 
 # Every other call stays as it was written, a name with arguments. sqlglot's own nodes for functions are
 # made for translating them: they reorder, copy and drop arguments, and refuse counts they do not know.
-_BUILT_FUNCTIONS = frozenset({"ARRAY", "COLUMNS", "IDENTIFIER", "STRUCT", "TABLE", "UNNEST"})
+_BUILT_FUNCTIONS = frozenset({"ARRAY", "COLUMNS", "STRUCT", "TABLE", "UNNEST"})
 # These have parsers of their own, but no syntax of their own.
 _PLAIN_CALLS = re.compile(
     r"(ARG_?)?M(AX|IN)(_BY|_NULL)?|REGR_\w+|APPROX_\w+|PERCENTILE(_APPROX)?|QUANTILE_\w+"

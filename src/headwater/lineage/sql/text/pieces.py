@@ -53,6 +53,11 @@ class Piece(NamedTuple):
 _PLACEHOLDER = (
     r"\$\{(?:[^{}\n;]|\$\{[^{}\n]{0,200}\}){0,200}+\}|\#\{[^{}\n]{1,200}\}|\$\[[^\]\n]{1,200}\]|\$\(\w+\)"
     r"|\{\{\s*[A-Za-z_](?s:.{0,1000}?)\}\}|\{%(?s:.{0,1000}?)%\}"
+    # Those of psql, of PostgreSQL's extensions, of SQL*Plus, and Oracle's numbered ones.
+    r"|(?<![\w:'\"\]) ]):'\w+'|(?<=[=,(<>] ):'\w+'|(?<![\w@'`])@\w+@(?![\w'`])"
+    r"|(?:(?<=[=,(<>.])|(?<=[=,(<>] )|(?<=(?i:from|into|join) )|(?<=(?i:table) ))"
+    r"&&?[A-Za-z_]\w*\.?(?<!\.(?![\w.]))"
+    r"|(?:(?<=[=,(<>])|(?<=[=,(<>] )):\d++(?![\]:])"
 )
 _BATCH_END = r"(?:(?i:GO)(?:[ \t]+\d+)?;?[ \t]*(?:--[^\n]*)?|/[ \t]*)$"
 _DELIMITER = r"(?i:DELIMITER)[ \t]+(?P<delimiter>[^\s=:]\S{0,9})[^\n]*"
@@ -111,7 +116,7 @@ def _pattern(lexis: Lexis, delimiter: str) -> re.Pattern[str]:
         "line": rf"\n[ \t]*+(?:{_BATCH_END}|(?={_DELIMITER}))",
         "typographic": "[，；‘’“”]",
     }
-    first = re.escape("".join({*"$#{-/*';\n，；‘’“”\"", delimiter[0], *(mark[0] for mark in openers)}))
+    first = re.escape("".join({*"$#{&@:-/*';\n，；‘’“”\"", delimiter[0], *(mark[0] for mark in openers)}))
     either = "|".join(f"(?P<{kind}>{rule})" for kind, rule in rules.items() if rule)
     return re.compile(f"(?=[{first}])(?:{either})", re.MULTILINE)
 

@@ -12,9 +12,14 @@ from headwater.lineage.model import Issue
 _PLANE = 0xF0000
 _MASK = {code: _PLANE + code for code in range(128)}
 _UNMASK = {masked: code for code, masked in _MASK.items()}
-_MASKED = re.compile(f"[{chr(_PLANE)}-{chr(_PLANE + 127)}]")
-_OPENERS, _CLOSERS = "$#{".translate(_MASK), "}])".translate(_MASK)
+_MASKED = f"[{chr(_PLANE)}-{chr(_PLANE + 127)}]"
+_WHOLLY_MASKED = re.compile(rf"{_MASKED}[^\0-\x7f]*{_MASKED}")
 _INVISIBLE = re.compile("[\ufeff\u200b\x1a\0]")
+_STRINGS = re.compile(r"""'(?:[^'\\]|\\.|'')*'|"[^"]*\"""")
+_TAKES_SECRETS = re.compile(
+    r"(crypt|hmac|dblink|openrowset|opendatasource|password|passphrase)\w*\s*[(.]|\b(remote|mysql|postgresql|s3)\s*\(",
+    re.IGNORECASE,
+)
 _SPACE = re.compile(r"""('[^']*'|"[^"]*")|\s+""")
 
 
@@ -28,11 +33,7 @@ def unmask(text: str) -> str:
 
 def is_placeholder(name: str) -> bool:
     """Whether a masked name is a placeholder and nothing else."""
-    return not name.isascii() and name[0] in _OPENERS and name[-1] in _CLOSERS
-
-
-def has_placeholder(name: str) -> bool:
-    return not name.isascii() and _MASKED.search(name) is not None
+    return not name.isascii() and _WHOLLY_MASKED.fullmatch(name) is not None
 
 
 class UnreadableError(Exception):
@@ -84,4 +85,7 @@ class Excerpt:
 
 
 def shortened(text: str) -> str:
+    """An expression fit to show: not too long, and with no string that may be a key or a password."""
+    if "'" in text or '"' in text:
+        text = _STRINGS.sub("'***'", text) if _TAKES_SECRETS.search(text) else text
     return text if len(text) <= MAX_EXPRESSION_CHARACTERS else text[: MAX_EXPRESSION_CHARACTERS - 1] + "…"

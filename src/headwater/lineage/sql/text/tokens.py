@@ -5,6 +5,7 @@ sqlglot's tokenizer goes a character at a time, and takes a third of the time of
 
 import re
 from functools import cache
+from itertools import pairwise
 
 from sqlglot import Dialect
 from sqlglot.errors import TokenError
@@ -37,6 +38,10 @@ class Tokenizer:
 
     def general(self, text: str) -> list[Token]:
         tokens: list[Token] = self._class(dialect=self._dialect).tokenize(text)
+        for sigil, token in pairwise(tokens if "#" in text else ()):
+            # T-SQL's `#values` is a name, whatever the word.
+            if sigil.token_type is TokenType.HASH and token.start == sigil.end + 1 and token.text.isalpha():
+                token.token_type = TokenType.VAR
         return tokens
 
     def plain(self, text: str) -> list[Token] | None:
