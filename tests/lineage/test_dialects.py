@@ -147,6 +147,7 @@ POSTGRES = [
 MYSQL = [
     ("INSERT IGNORE t SET p = 1, q = (SELECT max(z) FROM b)", "p: SYSTEM CONSTANT; q: b.z AGGREGATION"),
     ("INSERT LOW_PRIORITY INTO t PARTITION (p0) SELECT k, z FROM b FORCE INDEX (i)", "p: b.k IDENTITY; q: b.z IDENTITY"),
+    ("INSERT INTO u (v) SELECT z FROM b ON DUPLICATE KEY UPDATE n = VALUES(n)", "v: b.z IDENTITY; n: SYSTEM CONSTANT"),
     ("UPDATE t, b SET q = z, z = 0 WHERE p = k", {"t": "q: b.z IDENTITY, t.p FILTER, b.k FILTER", "b": "z: SYSTEM CONSTANT, t.p FILTER, b.k FILTER"}),
     ("CREATE TABLE o (`key` INT, `index` VARCHAR(9), KEY by_key (`key`), UNIQUE KEY (`index`), CONSTRAINT c CHECK (1)) ENGINE=InnoDB; INSERT INTO o SELECT * FROM b", "key: b.k IDENTITY; index: b.z IDENTITY"),
     ("/*!50001 CREATE ALGORITHM=MERGE */ /*!50013 DEFINER=`root`@`%` SQL SECURITY DEFINER */ /*!50001 VIEW v AS select `b`.`z` AS `n` from `b` */", {"v": "n: b.z IDENTITY"}),
@@ -158,6 +159,8 @@ OTHERS = [
     ("teradata", "SEL x (TITLE 'X'), y (FORMAT '999') AS v, k (NAMED n) FROM a", "x: a.x IDENTITY; v: a.y IDENTITY; n: a.k IDENTITY"),
     ("teradata", "CREATE MULTISET VOLATILE TABLE s, NO LOG AS (SEL z FROM b) WITH DATA PRIMARY INDEX (z) ON COMMIT PRESERVE ROWS; COLLECT STATS ON s; INS INTO t (p) SEL z FROM s", "p: b.z IDENTITY"),
     ("teradata", ".LOGON host/me,pw\nREPLACE VIEW v AS LOCKING ROW FOR ACCESS SELECT z FROM b;\n.QUIT", {"v": "z: b.z IDENTITY"}),
+    ("teradata", "SELECT x TITLE 'X', y AS v (TITLE 'Y', FORMAT '9'), k (INTEGER, NAMED n) FROM a", "x: a.x IDENTITY; v: a.y IDENTITY; n: a.k IDENTITY"),
+    ("redshift", "CREATE TABLE #s AS SELECT z FROM b; INSERT INTO u SELECT * FROM #s", "z: b.z IDENTITY"),
     ("teradata", "UPDATE s FROM t s, b SET q = z WHERE p = k", {"t": "q: b.z IDENTITY, t.p FILTER, b.k FILTER"}),
     ("teradata", "CREATE SET TABLE o, FALLBACK (v INT TITLE 'V', n INT) PRIMARY INDEX (v); INSERT INTO o SELECT * FROM b", "v: b.k IDENTITY; n: b.z IDENTITY"),
     ("clickhouse", "WITH x + 1 AS n SELECT n AS v, e, sumIf(k, k > 0) AS s FROM a FINAL ARRAY JOIN y AS e PREWHERE k = 1", "v: a.x TRANSFORMATION; e: a.y TRANSFORMATION; s: a.k AGGREGATION; rows: a.k FILTER"),

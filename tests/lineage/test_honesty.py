@@ -76,6 +76,15 @@ def test_a_temporary_table_filled_by_a_bad_statement_is_not_called_constant():
     assert (lineage.status, table_edges(lineage)) == (UNAVAILABLE, {"a -> t"})
 
 
+def test_a_query_with_no_columns_fills_no_variable():
+    lineage = script(
+        "DO $$ DECLARE v int; BEGIN SELECT INTO v FROM a; INSERT INTO t (p) VALUES (v); END $$",
+        dialect="postgres",
+    )
+
+    assert (table_edges(lineage), found(lineage)) == ({"a -> t"}, stated("p: SYSTEM CONSTANT"))
+
+
 def test_a_failing_catalog_does_not_raise():
     def catalog(name):
         raise ConnectionError("password")

@@ -60,11 +60,18 @@ class Reading:
         try:
             text, doubt = read_text(task.script, self.encoding)
         except UnreadableFileError as error:
-            return Result(Lineage(Status.UNAVAILABLE, issues=(Issue(str(error), 1, 1),)))
+            return _unavailable(str(error))
         binder = read_script(text, self.dialect, catalog)
         if doubt:
             binder.issues.append(Issue(doubt, 1, 1))
-        return Result(binder.lineage(), binder.definitions() if self.exports else (), list(wanted))
+        try:
+            return Result(binder.lineage(), binder.definitions() if self.exports else (), list(wanted))
+        except Exception as error:  # One script must not end the reading of a folder.
+            return _unavailable(f"the SQL could not be bound ({type(error).__name__})")
+
+
+def _unavailable(message: str) -> Result:
+    return Result(Lineage(Status.UNAVAILABLE, issues=(Issue(message, 1, 1),)))
 
 
 class Workers:

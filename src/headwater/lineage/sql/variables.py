@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from headwater.lineage.model import STAR, Subtype
-from headwater.lineage.relations import TRANSFORMATION, Output, Project, Relation, Use, Value
+from headwater.lineage.relations import IDENTITY, TRANSFORMATION, Output, Project, Relation, Use, Value
 from headwater.lineage.sql.memory import VARIABLE, Memory, either
 
 
@@ -79,11 +79,7 @@ class Variables:
         self._clear_fields(name)
         for i, field in enumerate(names):
             self.assign(name, Value((Use(relation, i), rows)), (field,))
-        whole = (
-            [Use(relation, i, TRANSFORMATION) for i in range(len(names))]
-            if len(names) > 1
-            else [Use(relation, 0)]
-        )
+        whole = [Use(relation, i, TRANSFORMATION if len(names) > 1 else IDENTITY) for i in range(len(names))]
         self.assign(name, Value((*whole, rows)))
         self._fields[name] = names
 

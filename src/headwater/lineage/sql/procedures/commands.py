@@ -195,7 +195,11 @@ class Commands:
                 statements.targets.result(self.cursors.rows(phrase.inside(1)))
         elif not routine.returns_rows:
             rows = statements.returned(phrase) if is_query else None
-            uses = (Use(rows, None), Use(rows, 0)) if rows else statements.loose_value(phrase).uses
+            uses = (
+                [Use(rows, at) for at in (None, *range(len(rows.columns)))]
+                if rows
+                else statements.loose_value(phrase).uses
+            )
             self._context.functions.setdefault(routine.name[-1].lower(), []).extend(uses)
         elif phrase.word(0) in QUERY_VERBS or phrase.has(0, "EXECUTE"):
             rows = self.cursors.rows(phrase)

@@ -40,12 +40,11 @@ class Flow:
         try:
             self._script(script)
             self._control.finish()
+            self._commands.calls.finish()
         except _TooManyFailures:
             message = f"the rest is left out after {MAX_FAILURES} failures; is the dialect right?"
             self._context.unknown(None, message)
-        try:
-            self._commands.calls.finish()
-        except Exception as error:  # It asks the catalog.
+        except Exception as error:  # Ending a routine or a call asks the catalog, which may fail.
             self._context.issues.append(self._context.issue_of(error))
 
     def _script(self, script: Script) -> None:

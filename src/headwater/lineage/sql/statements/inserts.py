@@ -118,7 +118,7 @@ def _upsert(
     expressions, sources = changes.expressions, changes.sources
     # A column that the INSERT leaves out is proposed with its default.
     given = {output.name for output in change.outputs}
-    defaults = [Output(name, _DEFAULT) for name in table.columns or () if name not in given]
+    defaults = [Output(name, _DEFAULT) for name in table.relation.columns if name not in given]
     proposed = Project((), (*change.outputs, *defaults))
     excluded = frame_of(proposed, ("excluded",), changes.habits, aliased=True)
     others = excluded
@@ -135,9 +135,7 @@ def _upsert(
     keys = []
     for key in node.args.get("conflict_keys") or ():
         stored = expressions.key(key, scope.over(target))
-        # A key that the INSERT leaves out is proposed with its default, which is no column.
-        named = all(excluded.columns.named(column.name) for column in key.find_all(exp.Column))
-        new = expressions.value(key, scope.over(excluded)).uses if named else ()
+        new = expressions.value(key, scope.over(excluded)).uses
         keys.append(Value(stored.uses + new, f"ON CONFLICT ({stored.text})"))
     rows: Relation = Join(change.input, target.relation, tuple(keys))
     if where := node.args.get("where"):

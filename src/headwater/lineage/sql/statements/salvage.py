@@ -46,7 +46,7 @@ def salvage(phrase: Phrase, context: Context) -> tuple[Name | None, list[Name]]:
         lists = word in ("FROM", "JOIN", "USING") and clauses[-1] and not phrase.has(at - 1, "DISTINCT")
         if lists or (word == "," and clauses[-1] == "FROM") or phrase.has(at - 1, "(", "TABLE"):
             clauses[-1] = "FROM" if word != "TABLE" else clauses[-1]
-            name, end = _name(phrase, at + 1, context)
+            name, end = _name(phrase, phrase.after(at + 1, "ONLY"), context)
             if (
                 name
                 and at + 1 != target_at

@@ -62,9 +62,12 @@ class Phrase:
     def is_name(self, at: int) -> bool:
         if not 0 <= at < len(self.tokens) or (token := self.tokens[at]).token_type in STRINGS:
             return False
-        first = token.text[:1]
+        first = token.text[:1] if token.text != "#" else ""
         return (
-            token.token_type is TokenType.IDENTIFIER or first.isalpha() or first == "_" or not first.isascii()
+            token.token_type is TokenType.IDENTIFIER
+            or first.isalpha()
+            or first in ("_", "#")
+            or not first.isascii()
         )
 
     def is_keyword(self, at: int) -> bool:

@@ -67,6 +67,7 @@ def repaired(phrase: Phrase) -> Phrase | None:
         _unwrapped,
         _verb,
         _idle,
+        _phrases,
         _compound_assignments,
         _insert_head,
         _update_from,
@@ -127,6 +128,26 @@ def _idle(phrase: Phrase) -> Phrase:
     if phrase.has(0, "DELETE") and phrase.has(len(phrase) - 1, "ALL"):
         idle.add(len(phrase) - 1)
     return phrase.with_tokens([t for i, t in enumerate(phrase.tokens) if i not in idle]) if idle else phrase
+
+
+def _phrases(phrase: Phrase) -> Phrase:
+    """Teradata's headings and formats go, as in `a AS b (TITLE 'B')`, and `(NAMED b)` becomes an alias."""
+    tokens: list[Token] = []
+    done = 0
+    for at, word in enumerate(phrase.words if {"TITLE", "FORMAT", "NAMED"} & set(phrase.words) else ()):
+        if at < done:
+            continue
+        if word == "TITLE" and phrase.string(at + 1) is not None:
+            tokens, done = [*tokens, *phrase.tokens[done:at]], at + 2
+        elif word == "(" and phrase.word(at + 1) not in ("SEL", "SELECT", "("):
+            items = phrase.inside(at).items()
+            named = [item for item in items if item.has(0, "NAMED") and len(item) == 2]
+            if named or any(
+                item.word(0) in ("TITLE", "FORMAT") and item.string(1) is not None for item in items
+            ):
+                alias = [phrase.token(TokenType.ALIAS, "AS", at), named[0].tokens[1]] if named else []
+                tokens, done = [*tokens, *phrase.tokens[done:at], *alias], phrase.past(at)
+    return phrase.with_tokens([*tokens, *phrase.tokens[done:]]) if done else phrase
 
 
 def _compound_assignments(phrase: Phrase) -> Phrase:
