@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, MappingNode, Node, SequenceNode
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
@@ -75,15 +76,18 @@ def _text(file: Path) -> str:
 
 
 def _documents(file: Path) -> Iterator[Node]:
-    text = _text(file)
+    text, yaml = _text(file), YAML(typ="safe", pure=True)
+    yaml.max_depth = MAX_DEPTH + 1
     # The library's own messages quote the line, which may hold a password.
     try:
-        nodes = [node for node in YAML(typ="safe", pure=True).compose_all(text) if not _is_null(node)]
+        nodes = [node for node in yaml.compose_all(text) if not _is_null(node)]
     except MarkedYAMLError as error:
         mark: Any = error.problem_mark or error.context_mark
         begun: Any = error.context_mark
         problem = str(error.problem or error.context)
-        if "'\\t'" in problem:
+        if isinstance(error, MaxDepthExceededError):
+            problem = f"nested deeper than {MAX_DEPTH} levels"
+        elif "'\\t'" in problem:
             problem = "a tab is used to indent; YAML takes spaces only"
         elif "${" in "".join(text.splitlines()[mark.line : mark.line + 1]) and "'{'" in problem:
             problem = 'inside { } or [ ], put a value that holds ${...} in quotes, as in "${name}"'
@@ -95,8 +99,6 @@ def _documents(file: Path) -> Iterator[Node]:
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise DefinitionError(f"{file}:{line}: a control character cannot stand in YAML") from None
-    except RecursionError:
-        raise DefinitionError(f"{file}: nested deeper than {MAX_DEPTH} levels") from None
     if not nodes:
         raise DefinitionError(f"{file}: no definition in this file")
     yield from nodes
@@ -104,6 +106,11 @@ def _documents(file: Path) -> Iterator[Node]:
 
 def _is_null(node: Node) -> bool:
     return str(node.tag).endswith(":null")
+
+
+def is_final(path: FieldPath, *, is_connection: bool) -> bool:
+    """Whether a field's text is used as it is read. Steps are expanded again when they run."""
+    return is_connection or path[:1] != ("steps",) or path[-1] == "description"
 
 
 class _Reader:
@@ -163,8 +170,7 @@ class _Reader:
         return merged | own
 
     def _with_environment(self, node: Node, path: FieldPath) -> str:
-        # Steps are expanded again when they run, so what goes into them now is escaped.
-        final = self._is_connection or path[:1] != ("steps",) or path[-1] == "description"
+        final = is_final(path, is_connection=self._is_connection)
 
         def replace(match: Any) -> str:
             if match["escape"]:
