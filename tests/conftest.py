@@ -72,6 +72,17 @@ def sqlite(new_database):
     return new_database("sqlite")
 
 
+@pytest.fixture(params=params(["sqlite", "postgresql"]))
+def store(request, home, new_database, monkeypatch):
+    """The database that Headwater keeps its own state in, still empty."""
+    if request.param == "sqlite":
+        home.mkdir()
+        return Database("sqlite", str(home / "headwater.db"))
+    database = new_database("postgresql")
+    monkeypatch.setenv("HEADWATER_STORE", database.url)
+    return database
+
+
 @pytest.fixture
 def file(tmp_path):
     def write(name, content):

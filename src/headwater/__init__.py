@@ -6,7 +6,14 @@ What `__all__` lists is the public API; the rest is private. Each name is import
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from headwater.errors import BuildError, ConnectionFailed, DefinitionError, DirtyLimitExceeded, HeadwaterError
+from headwater.errors import (
+    BuildError,
+    Conflict,
+    ConnectionFailed,
+    DefinitionError,
+    DirtyLimitExceeded,
+    HeadwaterError,
+)
 from headwater.version import __version__
 
 if TYPE_CHECKING:
@@ -19,6 +26,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BuildError",
+    "Conflict",
     "ConnectionFailed",
     "DefinitionError",
     "DirtyLimitExceeded",

@@ -34,6 +34,10 @@ class BuildError(HeadwaterError):
     """A step does not fit the tables that it names, so it could not be compiled."""
 
 
+class Conflict(HeadwaterError):
+    """A change would undo someone else's, or break something that uses what it changes."""
+
+
 class ConnectionFailed(HeadwaterError):
     """A server could not be reached, refused the sign-in, or went away."""
 
@@ -75,3 +79,8 @@ def quoted(value: str, limit: int = 60) -> str:
     """A user's value for a one-line message: cut short, with control characters spelt out."""
     shown = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in value[:limit])
     return f'"{shown}…"' if len(value) > limit else f'"{shown}"'
+
+
+def printable(text: str) -> str:
+    """Users' text, so that it cannot move the cursor or start a line."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -5,15 +5,24 @@ from typing import Annotated
 
 import typer
 
+from headwater.cli.options import Message
+
 
 def apply(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="YAML files, or folders of them.")],
     deploy: Annotated[bool, typer.Option("--deploy", help="Also publish each, and put it in force.")] = False,
+    message: Message = "",
+    folder: Annotated[
+        str, typer.Option(metavar="PATH", help="Where new resources go; it is made if need be.")
+    ] = "",
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace drafts that have edits of their own.")
+    ] = False,
 ) -> None:
     """Check definitions and save them as drafts: all, or none."""
     from headwater.control import api
 
-    for result in api.apply(*paths, deploy=deploy):
+    for result in api.apply(*paths, deploy=deploy, message=message, folder=folder, force=force):
         state = (
             f"version {result.deployed_version} is deployed" if result.deployed_version else "not deployed"
         )

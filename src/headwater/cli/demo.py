@@ -10,7 +10,8 @@ def demo(
     no_serve: Annotated[bool, typer.Option("--no-serve", help="Print the result and exit.")] = False,
 ) -> None:
     """Run the orders example on SQLite, and show its result and lineage."""
-    from headwater.cli.reporting import run_summary, table
+    from headwater.cli.reporting import run_summary
+    from headwater.cli.tables import table
     from headwater.control.demo import run_demo
 
     result = run_demo()

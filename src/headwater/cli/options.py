@@ -12,6 +12,11 @@ Events = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Append the run's OpenLineage events to FILE.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+Message = Annotated[
+    str, typer.Option("--message", "-m", metavar="TEXT", help="What the new version changes.")
+]
+Ref = Annotated[str, typer.Argument(metavar="[KIND/]NAME")]
+Limit = Annotated[int, typer.Option(min=1, max=100_000, metavar="N", help="The most to list.")]
 
 
 def pairs(items: Sequence[str] | None, flag: str, form: str) -> dict[str, str]:

@@ -3,7 +3,6 @@
 import json
 import sys
 import traceback
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,6 +10,7 @@ from dataclasses import replace
 import typer
 
 from headwater.cli import INTERRUPTED
+from headwater.cli.tables import table
 from headwater.control.runs.recording import Watcher
 from headwater.control.runs.running import RunRequest, run_task
 from headwater.control.workspace import Workspace
@@ -129,23 +129,3 @@ def runs_table(records: Sequence[RunRecord]) -> str:
         if rows
         else "Nothing has run yet."
     )
-
-
-def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    """Plain aligned columns, numbers to the right."""
-    cells = [
-        list(header),
-        *([f"{value:,}" if isinstance(value, int) else str(value) for value in row] for row in rows),
-    ]
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-    numeric = [bool(rows) and isinstance(rows[0][n], int) for n in range(len(header))]
-
-    def padded(text: str, width: int, right: bool) -> str:
-        space = " " * (width - _width(text))
-        return space + text if right else text + space
-
-    return "\n".join("  ".join(map(padded, row, widths, numeric)).rstrip() for row in cells)
-
-
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)

@@ -5,9 +5,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from headwater.control import lifecycle
 from headwater.control.copying import CopyOptions, Place, copy_task
-from headwater.control.lifecycle import Applied
+from headwater.control.lifecycle import applying
+from headwater.control.lifecycle.applying import Applied
+from headwater.control.lifecycle.editing import local_actor
 from headwater.control.runs import history
 from headwater.control.runs.requests import find_task
 from headwater.control.runs.running import Outcome, RunRequest, run_task
@@ -42,13 +43,17 @@ def run(
         return _checked(run_task(workspace, request))
 
 
-def apply(*paths: FilePath, deploy: bool = False) -> list[Applied]:
+def apply(
+    *paths: FilePath, deploy: bool = False, message: str = "", folder: str = "", force: bool = False
+) -> list[Applied]:
     """Save the definitions in files and folders as drafts and, with `deploy`, put them in force."""
     from headwater.spec.yaml_files import load
 
     definitions = load(map(Path, paths))
     with open_workspace() as workspace:
-        return lifecycle.apply(workspace, definitions, deploy=deploy)
+        return applying.apply(
+            workspace, local_actor(), definitions, deploy=deploy, message=message, folder=folder, force=force
+        )
 
 
 def dirty_rows(run_id: str) -> Iterator[dict[str, Any]]:

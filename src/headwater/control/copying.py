@@ -182,7 +182,7 @@ def _connection(
         if resolved.is_dir():
             return defined_connection(role, type="files", root=str(resolved)), None
         return defined_connection(role, type="files", root=str(resolved.parent)), resolved.name
-    from headwater.control.lifecycle import find_connection
+    from headwater.control.lifecycle.in_force import find_connection
 
     try:
         return find_connection(workspace, text), None

@@ -2,11 +2,12 @@
 
 import sqlite3
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from headwater.control import lifecycle
+from headwater.control.lifecycle.applying import apply
+from headwater.control.lifecycle.editing import local_actor
 from headwater.control.runs.requests import find_task
 from headwater.control.runs.running import RunRequest, run_task
 from headwater.control.settings import load_settings
@@ -33,8 +34,13 @@ def run_demo() -> Demo:
     home = load_settings().home / "demo"
     home.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     warehouse = home / "warehouse.db"
-    with open_workspace(home) as workspace:
-        lifecycle.apply(workspace, load([EXAMPLE], {"WAREHOUSE_URL": f"sqlite:///{warehouse}"}), deploy=True)
+    with open_workspace(replace(load_settings(home), store=None)) as workspace:
+        apply(
+            workspace,
+            local_actor(),
+            load([EXAMPLE], {"WAREHOUSE_URL": f"sqlite:///{warehouse}"}),
+            deploy=True,
+        )
         outcome = run_task(workspace, RunRequest(*find_task(workspace, "summarise_orders")))
     for error in outcome.errors:
         raise error

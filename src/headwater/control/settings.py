@@ -20,6 +20,8 @@ class Settings:
     """The namespace of jobs in OpenLineage events."""
     lineage_compact: bool = False
     """List the edges that shape rows once for each dataset, not under every column."""
+    store: str | None = field(default=None, repr=False)
+    """The URL of a PostgreSQL database to be the store, in place of the file `headwater.db`."""
     secret_key: str | None = field(default=None, repr=False)
     """Encrypts stored secrets, in place of the file `secret.key`."""
 

@@ -30,7 +30,7 @@ class Workspace:
             if self._store is None:
                 from headwater.store.database import Store
 
-                self._store = Store(self.settings.home / "headwater.db")
+                self._store = Store(self.settings.store or self.settings.home / "headwater.db")
             return self._store
 
     def scratch(self, run_id: str) -> Path:
@@ -42,8 +42,8 @@ class Workspace:
 
 
 @contextmanager
-def open_workspace(home: Path | None = None) -> Iterator[Workspace]:
-    settings = load_settings(home)
+def open_workspace(settings: Settings | None = None) -> Iterator[Workspace]:
+    settings = settings or load_settings()
     try:
         # Dirty rows and spilled data are users' data.
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)

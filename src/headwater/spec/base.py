@@ -3,12 +3,13 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     ConfigDict,
+    SecretStr,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
     WrapValidator,
@@ -94,9 +95,25 @@ Late = Annotated[T, WrapValidator(_late)]
 """A field that is not free text, yet may be exactly `${x}`. It is validated once x has a value."""
 
 
+class Reference(NamedTuple):
+    """One place where a resource names another."""
+
+    kind: str
+    name: str
+    path: FieldPath
+
+
 class Resource(Model):
     """Anything that users make and the store keeps."""
 
     kind: str
     name: Name
     description: str = ""
+
+    def secrets(self) -> dict[str, str]:
+        """Fields of type `SecretStr` are stored encrypted, apart from the versions."""
+        return {name: value.get_secret_value() for name, value in self if isinstance(value, SecretStr)}
+
+    def references(self) -> list[Reference]:
+        """A kind that names other resources lists them here. Renaming, deleting and publishing go by it."""
+        return []

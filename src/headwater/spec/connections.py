@@ -14,7 +14,7 @@ Port = Annotated[int, Field(ge=1, le=65535)]
 
 
 class Connection(Resource):
-    """An outside system. Fields of type `SecretStr` are stored encrypted, apart from the versions."""
+    """An outside system."""
 
     kind: Literal["connection"] = "connection"
     type: str
@@ -28,9 +28,6 @@ class Connection(Resource):
             str(fields[name]) for name in ("host", "port", "path", "root") if name in fields
         )
         return f"{self.type} {address} {fields.get('database') or ''}"
-
-    def secrets(self) -> dict[str, str]:
-        return {name: value.get_secret_value() for name, value in self if isinstance(value, SecretStr)}
 
 
 class ServerConnection(Connection):

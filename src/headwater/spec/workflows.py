@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, PlainValidator, SerializeAsAny, mode
 
 from headwater.errors import FieldPath, suggestion
 from headwater.spec import placeholders
-from headwater.spec.base import Late, Model, Name, Resource, Sql, invalid
+from headwater.spec.base import Late, Model, Name, Reference, Resource, Sql, invalid
 from headwater.spec.endpoints import Count, Incremental, Positive, Source, Target
 from headwater.spec.graph import check_graph
 from headwater.spec.nodes import NODES, Node, Write
@@ -127,7 +127,12 @@ class Workflow(Resource):
     def connections(self) -> dict[str, FieldPath]:
         """The connections that the steps use, each with the first place that names it."""
         found: dict[str, FieldPath] = {}
-        for path, text in texts_in(self.steps, ("steps",)):
-            if path[-1] == "connection" and path[-2] not in ("columns", "rename"):
-                found.setdefault(text, path)
+        for _, name, path in self.references():
+            found.setdefault(name, path)
         return found
+
+    def references(self) -> list[Reference]:
+        texts = texts_in(self.steps, ("steps",))
+        # Under `columns` and `rename`, a key is the name of a column.
+        named = ((path, text) for path, text in texts if path[-2] not in ("columns", "rename"))
+        return [Reference("connection", text, path) for path, text in named if path[-1] == "connection"]

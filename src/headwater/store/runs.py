@@ -1,11 +1,12 @@
 """Queries on runs and what they leave."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import ColumnElement, Connection, false, insert, select, true, update
 
 from headwater.connectors.protocols import DirtyRow
 from headwater.lineage.model import Lineage
@@ -13,6 +14,7 @@ from headwater.store.formats import readable, versioned
 from headwater.store.records import LogLine, RunRecord, Status, StepRecord
 from headwater.store.tables import dirty_rows, run_logs, run_steps, runs
 
+_ID_SHAPE = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
 _RUN_FIELDS = ("name", "version", "parameters", "status", "started_at", "finished_at", "error")
 
 
@@ -86,7 +88,7 @@ def latest(connection: Connection, limit: int, id_prefix: str = "") -> list[RunR
     """Newest first."""
     found = connection.execute(
         select(runs.c.id, *(runs.c[name] for name in _RUN_FIELDS))
-        .where(runs.c.id.between(id_prefix, id_prefix + "z"))
+        .where(_starts_with(id_prefix))
         .order_by(runs.c.started_at.desc())
         .limit(limit)
     ).all()
@@ -94,6 +96,16 @@ def latest(connection: Connection, limit: int, id_prefix: str = "") -> list[RunR
         RunRecord(run_id, name, version, parameters, Status(status), *rest, steps=_steps(connection, run_id))  # type: ignore[misc]
         for run_id, name, version, parameters, status, *rest in found
     ]
+
+
+def _starts_with(prefix: str) -> ColumnElement[bool]:
+    if not prefix:
+        return true()
+    if not re.fullmatch("[0-9a-f-]+", prefix):
+        return false()
+    # A range that the index serves under any collation, since all ids have their hyphens in the same places.
+    least, most = (prefix + _ID_SHAPE[len(prefix) :].replace("x", digit) for digit in "0f")
+    return runs.c.id.between(least, most) & runs.c.id.startswith(prefix)
 
 
 def _steps(connection: Connection, run_id: str) -> tuple[StepRecord, ...]:

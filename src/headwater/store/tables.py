@@ -1,11 +1,13 @@
 """The store's schema. A change here needs a migration, and `REVISION` must name it."""
 
+import re
 from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     DateTime,
     ForeignKey,
@@ -18,9 +20,12 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    text,
 )
 
-REVISION = "0001"
+REVISION = "0002"
+ROOT = "root"
+"""The id of the folder that holds all others."""
 
 
 class Instant(TypeDecorator[datetime]):
@@ -36,6 +41,17 @@ class Instant(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
+class Prose(TypeDecorator[str]):
+    """Text that may quote users' data. PostgreSQL holds no NUL, and no database half a surrogate pair."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Any) -> str | None:
+        return value and _UNSTORABLE.sub(lambda found: ascii(found[0])[1:-1], value)
+
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 metadata = MetaData(
     naming_convention={
         "pk": "pk_%(table_name)s",
@@ -53,6 +69,18 @@ def _owner(table: str, name: str, *, key: bool) -> Column[str]:
     )
 
 
+folders = Table(
+    "folders",
+    metadata,
+    Column("id", String(36), primary_key=True),
+    Column("parent_id", String(36), ForeignKey("folders.id")),
+    Column("name", String(128), nullable=False),
+    Column("description", Prose, nullable=False),
+    Column("position", Integer, nullable=False),
+    UniqueConstraint("parent_id", "name"),
+)
+
+_LIVE = text("deleted_at IS NULL")
 resources = Table(
     "resources",
     metadata,
@@ -62,7 +90,27 @@ resources = Table(
     Column("draft", JSON, nullable=False),
     Column("deployed_version", Integer),
     Column("updated_at", Instant, nullable=False),
-    UniqueConstraint("kind", "name"),
+    # NULL for one in the recycle bin whose folder was deleted after it.
+    Column("folder_id", String(36), ForeignKey("folders.id", ondelete="SET NULL")),
+    Column("position", Integer, nullable=False),
+    Column("description", Prose, nullable=False),
+    # The name and description, case-folded here because the two databases fold differently.
+    Column("search", Prose, nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("edited", Boolean, nullable=False),
+    Column("latest_version", Integer),
+    Column("has_changes", Boolean, nullable=False),
+    Column("offline", Boolean, nullable=False),
+    Column("deployed_control", JSON(none_as_null=True)),
+    Column("created_at", Instant, nullable=False),
+    Column("created_by", String(128), nullable=False),
+    Column("updated_by", String(128), nullable=False),
+    Column("deleted_at", Instant),
+    Column("deleted_by", String(128)),
+    Column("deleted_from", Prose),
+    Index(None, "kind", "name", unique=True, sqlite_where=_LIVE, postgresql_where=_LIVE),
+    Index(None, "folder_id", "position"),
+    Index(None, "updated_at"),
 )
 
 versions = Table(
@@ -72,6 +120,35 @@ versions = Table(
     Column("number", Integer, primary_key=True, autoincrement=False),
     Column("definition", JSON, nullable=False),
     Column("published_at", Instant, nullable=False),
+    Column("published_by", String(128), nullable=False),
+    Column("message", Prose, nullable=False),
+)
+
+# Which resources each version names. The draft is version 0.
+uses = Table(
+    "uses",
+    metadata,
+    _owner("resources", "resource_id", key=True),
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("kind", String(32), primary_key=True),
+    Column("name", String(128), primary_key=True),
+    Index(None, "kind", "name"),
+)
+
+# It refers to nothing, so that it outlives what it is about.
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    Column("time", Instant, nullable=False),
+    Column("actor", String(128), nullable=False),
+    Column("action", String(32), nullable=False),
+    Column("subject_id", String(36), nullable=False),
+    Column("kind", String(32), nullable=False),
+    Column("name", Prose, nullable=False),
+    Column("detail", Prose, nullable=False),
+    Index(None, "subject_id", "id"),
+    Index(None, "actor", "id"),
 )
 
 # Outside the versions, so that going back to one never restores an old password.
@@ -97,9 +174,10 @@ runs = Table(
     Column("pid", Integer, nullable=False),
     Column("started_at", Instant, nullable=False),
     Column("finished_at", Instant),
-    Column("error", Text),
+    Column("error", Prose),
     Index(None, "started_at"),
     Index(None, "status"),
+    Index(None, "resource_id", "started_at"),
 )
 
 run_steps = Table(
@@ -116,7 +194,7 @@ run_steps = Table(
     Column("rows_written", BigInteger, nullable=False),
     Column("bytes_read", BigInteger, nullable=False),
     Column("dirty_rows", BigInteger, nullable=False),
-    Column("error", Text),
+    Column("error", Prose),
     Column("lineage", JSON(none_as_null=True)),
 )
 
@@ -128,7 +206,7 @@ run_logs = Table(
     Column("step", String(128), nullable=False),
     Column("time", Instant, nullable=False),
     Column("level", String(8), nullable=False),
-    Column("message", Text, nullable=False),
+    Column("message", Prose, nullable=False),
     Index(None, "run_id", "id"),
 )
 
@@ -138,10 +216,10 @@ dirty_rows = Table(
     Column("id", _SERIAL, primary_key=True),
     _owner("runs", "run_id", key=False),
     Column("step", String(128), nullable=False),
-    Column("table_id", Text, nullable=False),
-    Column("place", Text, nullable=False),
-    Column("column_name", Text),
-    Column("cause", Text, nullable=False),
+    Column("table_id", Prose, nullable=False),
+    Column("place", Prose, nullable=False),
+    Column("column_name", Prose),
+    Column("cause", Prose, nullable=False),
     Column("row_values", JSON, nullable=False),
     Index(None, "run_id", "id"),
 )

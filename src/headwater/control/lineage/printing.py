@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from headwater.control.lineage.reading import LineageOptions, read_lineage
 from headwater.control.lineage.scripts import find_scripts
-from headwater.errors import suggestion
+from headwater.errors import printable, suggestion
 from headwater.lineage.formats import json_lines, mermaid, table
 from headwater.lineage.model import Lineage
 
@@ -51,6 +51,4 @@ def _narrowed(
         if has_it or keeps_all or narrow.issues:
             yield file, narrow
     if not found:
-        warn(
-            table.printable(f'no edge has the column "{column}".{suggestion(column, sorted(others))}') + "\n"
-        )
+        warn(printable(f'no edge has the column "{column}".{suggestion(column, sorted(others))}') + "\n")

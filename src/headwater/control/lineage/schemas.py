@@ -87,7 +87,7 @@ def open_database(connection: str) -> "Executable":
     from headwater.connectors.protocols import Executable
     from headwater.connectors.registry import require
     from headwater.control.copying import defined_connection
-    from headwater.control.lifecycle import find_connection
+    from headwater.control.lifecycle.in_force import find_connection
     from headwater.control.workspace import open_workspace
 
     if is_url(connection):

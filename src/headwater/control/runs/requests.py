@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from headwater.control import lifecycle
+from headwater.control.lifecycle import in_force
 from headwater.control.runs.task import Task
 from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError
@@ -14,8 +14,8 @@ from headwater.store import resources
 def find_task(workspace: Workspace, wanted: str | Path) -> tuple[Task, dict[str, Connection]]:
     """The task with its connections. Those defined beside it come before the stored ones."""
     if not _means_a_path(workspace, wanted):
-        task = lifecycle.deployed_task(workspace, str(wanted))
-        return task, lifecycle.connections_of(workspace, task)
+        task = in_force.deployed_task(workspace, str(wanted))
+        return task, in_force.connections_of(workspace, task)
     from headwater.spec.yaml_files import load
 
     definitions = load([Path(wanted)])
@@ -28,7 +28,7 @@ def find_task(workspace: Workspace, wanted: str | Path) -> tuple[Task, dict[str,
     beside = [
         definition.resource for definition in definitions if isinstance(definition.resource, Connection)
     ]
-    return task, lifecycle.connections_of(workspace, task, beside)
+    return task, in_force.connections_of(workspace, task, beside)
 
 
 def _means_a_path(workspace: Workspace, wanted: str | Path) -> bool:

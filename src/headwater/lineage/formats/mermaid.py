@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from headwater.errors import printable
 from headwater.lineage.formats.grouping import by_target
-from headwater.lineage.formats.table import printable
 from headwater.lineage.model import Lineage, Role
 
 # Anything but a letter or a digit, except for a harmless mark between two of them.

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.cells import cell_len
 
+from headwater.errors import printable
 from headwater.lineage.formats.grouping import by_target
 from headwater.lineage.model import Edge, Lineage
 
@@ -68,8 +69,3 @@ def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
                 c + " " * (width - cell_len(c)) for c, width in zip(row, widths, strict=True)
             ).rstrip()
         )
-
-
-def printable(text: str) -> str:
-    """A name from a file cannot move the cursor or start a line."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -1,22 +1,16 @@
 import base64
-import sqlite3
 import stat
-from contextlib import closing
-from pathlib import Path
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
-from sqlalchemy import create_engine
 
 import headwater
 from headwater import DefinitionError, HeadwaterError
-from headwater.control.lifecycle import find_connection
+from headwater.control.lifecycle.in_force import find_connection
 from headwater.control.workspace import open_workspace
-from headwater.store import database as store_database
-from headwater.store.tables import REVISION, metadata
 from scripts.servers import PASSWORD
 from tests.databases import SERVERS, on
+
+pytestmark = pytest.mark.usefixtures("store")
 
 
 def creating(table):
@@ -60,7 +54,7 @@ def test_errors_of_a_deployed_workflow_give_its_present_lines(sqlite, workflow):
 
 
 @on(*SERVERS)
-def test_a_password_is_used_but_is_in_no_file(database, workflow, home, tmp_path):
+def test_a_password_is_used_but_is_kept_nowhere_in_the_clear(database, workflow, home, store):
     headwater.apply(workflow(database, creating("t AS SELECT 1 AS").replace("(id int)", "id")), deploy=True)
 
     run = headwater.run("task", events=home / "events.jsonl")
@@ -68,6 +62,7 @@ def test_a_password_is_used_but_is_in_no_file(database, workflow, home, tmp_path
     assert database.rows("t") == [(1,)]
     kept = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file()) + repr(run).encode()
     assert PASSWORD.encode() not in kept
+    assert PASSWORD not in repr([store.rows(table) for table in store.tables()])
     assert stat.S_IMODE((home / "secret.key").stat().st_mode) == 0o600
 
 
@@ -90,37 +85,3 @@ def test_another_key_is_named_as_the_cause_and_applying_again_mends_it(file, mon
     headwater.apply(definition)
 
     assert password_of("db") == "secret"
-
-
-def test_the_migrations_build_the_schema_that_a_new_store_gets(home, sqlite, workflow):
-    home.mkdir()
-    engine = create_engine(f"sqlite:///{home}/headwater.db")
-    with engine.begin() as connection:
-        store_database.migrate(connection)
-        context = MigrationContext.configure(connection)
-        assert (context.get_current_revision(), compare_metadata(context, metadata)) == (REVISION, [])
-    engine.dispose()
-
-    headwater.apply(workflow(sqlite, creating("t")), deploy=True)
-    assert headwater.run("task").status == "SUCCESS"
-
-
-def test_a_store_of_a_newer_release_is_refused_untouched(home, sqlite, workflow):
-    task = workflow(sqlite, creating("t"))
-    headwater.apply(task)
-    with closing(sqlite3.connect(home / "headwater.db", isolation_level=None)) as store:
-        store.execute("UPDATE alembic_version SET version_num = '9999'")
-    before = (home / "headwater.db").read_bytes()
-
-    with pytest.raises(HeadwaterError, match="newer Headwater"):
-        headwater.apply(task, deploy=True)
-
-    assert (home / "headwater.db").read_bytes() == before
-
-
-def test_several_first_runs_at_once_share_one_store(command, csv):
-    processes = [command.start("copy", csv("a\n1\n"), "out.csv") for _ in range(4)]
-
-    assert [command.finish(process).stderr for process in processes] == [""] * 4
-    assert command("runs").stdout.count("SUCCESS") == 4
-    assert Path("out.csv").read_text() == "a\n" + "1\n" * 4

@@ -1,0 +1,52 @@
+"""Editing a draft in the user's own editor."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+from headwater.cli.lifecycle import yaml_text
+from headwater.control.lifecycle import browsing, drafts
+from headwater.control.workspace import Workspace
+from headwater.errors import DefinitionError, HeadwaterError
+from headwater.spec.yaml_files import load
+from headwater.store.resources import StoredResource
+
+
+def edit(workspace: Workspace, actor: str, ref: str) -> StoredResource:
+    shown = browsing.show(workspace, ref)
+    text = yaml_text(shown)
+    # Only its owner can read it, since a password may be typed into it.
+    descriptor, name = tempfile.mkstemp(".yaml", "edit-", workspace.settings.home)
+    with os.fdopen(descriptor, "w", encoding="utf-8") as opened:
+        opened.write(text)
+    file, resource = Path(name), shown.resource
+    try:
+        _run_editor(file)
+        if file.read_bytes() != text.encode():
+            resource = save_file(workspace, actor, resource.ref, file, resource.revision)
+    except HeadwaterError as error:
+        if file.read_bytes() != text.encode():
+            raise type(error)(f"{error}\nYour text is in {file}") from None
+        file.unlink()
+        raise
+    file.unlink()
+    return resource
+
+
+def save_file(workspace: Workspace, actor: str, ref: str, file: Path, revision: int) -> StoredResource:
+    definitions = load([file])
+    if len(definitions) != 1:
+        raise DefinitionError(f"{file} must hold one definition")
+    return drafts.save_draft(workspace, actor, ref, definitions[0], revision)
+
+
+def _run_editor(file: Path) -> None:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    try:
+        status = subprocess.run([*shlex.split(editor), file]).returncode
+    except (OSError, ValueError):
+        raise DefinitionError(f'cannot start the editor "{editor}"; set EDITOR') from None
+    if status:
+        raise HeadwaterError(f"the editor ended with status {status}, so nothing is saved")

@@ -1,0 +1,67 @@
+"""`headwater bin` and `headwater audit`: what was deleted, and who did what."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from headwater.cli.options import Json, Limit
+
+recycle_bin = typer.Typer(
+    help="List the recycle bin, or restore from it and empty it.", rich_markup_mode=None
+)
+
+
+@recycle_bin.callback(invoke_without_command=True)
+def list_bin(context: typer.Context, as_json: Json = False) -> None:
+    if context.invoked_subcommand:
+        return
+    from headwater.cli import lifecycle
+    from headwater.control.lifecycle import browsing
+
+    with lifecycle.at_desk() as (workspace, _):
+        typer.echo(lifecycle.bin_text(browsing.list_bin(workspace), as_json))
+
+
+@recycle_bin.command()
+def restore(
+    ref: Annotated[str, Argument(metavar="NAME|ID")],
+    name: Annotated[
+        str | None, Option("--as", metavar="NEW", help="Another name, if its own is taken.")
+    ] = None,
+) -> None:
+    """Bring a resource back to its old folder. One that was deployed comes back offline."""
+    from headwater.cli.lifecycle import act
+    from headwater.control.lifecycle import recycling
+
+    act(recycling.restore, ref, name)
+
+
+@recycle_bin.command()
+def purge(
+    refs: Annotated[list[str] | None, Argument(metavar="[NAME|ID]...")] = None,
+    everything: Annotated[bool, Option("--all", help="Empty the bin.")] = False,
+) -> None:
+    """Delete resources for good, with their versions and secrets."""
+    from headwater.cli import lifecycle
+    from headwater.control.lifecycle import recycling
+
+    if bool(refs) == everything:
+        raise typer.BadParameter("give names or --all")
+    with lifecycle.at_desk() as (workspace, actor):
+        for resource in recycling.purge(workspace, actor, refs or None):
+            typer.echo(f"{resource.ref}: deleted for good")
+
+
+def audit(
+    ref: Annotated[str | None, Argument(metavar="[[KIND/]NAME]", help="Only of this resource.")] = None,
+    actor: Annotated[str | None, Option(metavar="NAME", help="Only by this person.")] = None,
+    limit: Limit = 50,
+    as_json: Json = False,
+) -> None:
+    """List who changed what, newest first."""
+    from headwater.cli import lifecycle
+    from headwater.control.lifecycle import browsing
+
+    with lifecycle.at_desk() as (workspace, _):
+        typer.echo(lifecycle.audit_text(browsing.audit_log(workspace, ref, actor, limit), as_json))

@@ -1,0 +1,241 @@
+"""`headwater resources`: each step in the life of a resource of any kind."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from headwater.cli.options import Json, Limit, Message, Ref, pairs
+
+app = typer.Typer(
+    help="List the stored resources, or look into, change and deploy one.", rich_markup_mode=None
+)
+Revision = Annotated[
+    int | None, Option(metavar="N", help="Refuse if the draft is no longer at this revision.")
+]
+Force = Annotated[bool, Option("--force", help="Even if other resources use it.")]
+Number = Annotated[
+    int | None, Option("--version", min=1, max=10**9, metavar="N", help="By default the latest.")
+]
+_WHICH = "A number, or draft, deployed or latest."
+
+
+@app.callback(invoke_without_command=True)
+def list_resources(
+    context: typer.Context,
+    kind: Annotated[str | None, Option(help="Only of this kind.")] = None,
+    folder: Annotated[str | None, Option(metavar="PATH", help="Only in this folder or below it.")] = None,
+    search: Annotated[str, Option(metavar="WORDS", help="Only with these in the name or description.")] = "",
+    recent: Annotated[bool, Option("--recent", help="The last edited first.")] = False,
+    mine: Annotated[bool, Option("--mine", help="Only those that you have worked on.")] = False,
+    limit: Limit = 1000,
+    as_json: Json = False,
+) -> None:
+    if context.invoked_subcommand:
+        return
+    from headwater.cli import lifecycle
+    from headwater.control.lifecycle import browsing
+
+    with lifecycle.at_desk() as (workspace, actor):
+        editor = actor if mine else None
+        found = browsing.list_resources(
+            workspace, kind=kind, folder=folder, search=search, editor=editor, recent=recent, limit=limit + 1
+        )
+    typer.echo(lifecycle.resources_text(found[:limit], as_json))
+    if len(found) > limit:
+        typer.echo("there are more; raise --limit", err=True)
+
+
+@app.command()
+def show(
+    ref: Ref, version: Annotated[str, Option(metavar="V", help=_WHICH)] = "draft", as_json: Json = False
+) -> None:
+    """Print a resource as YAML, without its secrets."""
+    from headwater.cli import lifecycle
+    from headwater.control.lifecycle import browsing
+
+    with lifecycle.at_desk() as (workspace, _):
+        shown = browsing.show(workspace, ref, browsing.which_version(version))
+    fields = lifecycle.fields_of(shown.resource, shown.folder) | {
+        "secrets": shown.secrets,
+        "document": shown.document,
+    }
+    typer.echo(json.dumps(fields) if as_json else lifecycle.yaml_text(shown), nl=as_json)
+
+
+@app.command()
+def edit(
+    ref: Ref,
+    file: Annotated[
+        Path | None, Option(help="Take the new draft from this file, and open no editor.")
+    ] = None,
+    revision: Annotated[
+        int | None, Option(metavar="N", help="The revision that --file was made from.")
+    ] = None,
+) -> None:
+    """Change the draft in your editor. If someone else changed it meanwhile, your text is kept in a file."""
+    from headwater.cli import editor, lifecycle
+
+    if (file is None) != (revision is None):
+        raise typer.BadParameter("--file and --revision go together; `show` gives the revision")
+    with lifecycle.at_desk() as (workspace, actor):
+        if file and revision is not None:
+            lifecycle.report(editor.save_file(workspace, actor, ref, file, revision))
+        else:
+            lifecycle.report(editor.edit(workspace, actor, ref))
+
+
+@app.command()
+def copy(
+    ref: Ref,
+    name: Annotated[str, Argument(metavar="NEW")],
+    folder: Annotated[str | None, Option(metavar="PATH", help="By default the same.")] = None,
+) -> None:
+    """Make a new resource from another's draft, without its secrets."""
+    from headwater.cli.lifecycle import act
+    from headwater.control.lifecycle import drafts
+
+    act(drafts.duplicate, ref, name, folder)
+
+
+@app.command()
+def move(
+    ref: Ref,
+    folder: Annotated[str, Argument(metavar="FOLDER", help="It is made if need be. The top is /.")],
+    position: Annotated[
+        int | None, Option(min=1, metavar="N", help="Its place there. By default last.")
+    ] = None,
+) -> None:
+    """Put a resource in a folder."""
+    from headwater.cli.lifecycle import act
+    from headwater.control.lifecycle import drafts
+
+    act(drafts.move, ref, folder, None if position is None else position - 1)
+
+
+@app.command()
+def rename(ref: Ref, name: Annotated[str, Argument(metavar="NEW")]) -> None:
+    """Give a resource another name, also in all that use it."""
+    from headwater.cli.lifecycle import act
+    from headwater.control.lifecycle import drafts
+
+    act(drafts.rename, ref, name)
+
+
+@app.command()
+def validate(ref: Ref) -> None:
+    """Check that the draft could be published."""
+    from headwater.cli import lifecycle
+    from headwater.control.lifecycle import releases
+
+    with lifecycle.at_desk() as (workspace, _):
+        typer.echo(f"{releases.validate(workspace, ref).ref}: valid")
+
+
+@app.command()
+def publish(
+    ref: Ref,
+    message: Message = "",
+    deploy: Annotated[bool, Option("--deploy", help="Also put it in force.")] = False,
+    revision: Revision = None,
+) -> None:
+    """Freeze the draft as the next version."""
+    from headwater.cli.lifecycle import act
+    from headwater.control.lifecycle import releases
+
+    act(releases.publish, ref, message, deploy=deploy, revision=revision)
+
+
+@app.command()
+def deploy(ref: Ref, version: Number = None) -> None:
+    """Put a version in force."""
+    from headwater.cli.lifecycle import act
+    from headwater.control.lifecycle import releases
+
+    act(releases.deploy, ref, version)
+
+
+@app.command()
+def rollback(ref: Ref) -> None:
+    """Deploy the version before the deployed one."""
+    from headwater.cli.lifecycle import act
+    from headwater.control.lifecycle import releases
+
+    act(releases.roll_back, ref)
+
+
+@app.command()
+def offline(ref: Ref, force: Force = False) -> None:
+    """Let no run use it, until it is deployed again."""
+    from headwater.cli.lifecycle import act
+    from headwater.control.lifecycle import releases
+
+    act(releases.take_offline, ref, force=force)
+
+
+@app.command()
+def control(ref: Ref, values: Annotated[list[str], Argument(metavar="KEY=VALUE...")]) -> None:
+    """Change the deployed version's control, such as max_dirty, without publishing."""
+    from headwater.cli.lifecycle import act
+    from headwater.control.lifecycle import releases
+
+    act(releases.set_control, ref, pairs(values, "control", "KEY=VALUE"))
+
+
+@app.command()
+def revert(ref: Ref, version: Number = None, revision: Revision = None) -> None:
+    """Make the draft what a version was."""
+    from headwater.cli.lifecycle import act
+    from headwater.control.lifecycle import drafts
+
+    act(drafts.revert, ref, version, revision)
+
+
+@app.command()
+def history(ref: Ref, as_json: Json = False) -> None:
+    """List the versions."""
+    from headwater.cli import lifecycle
+    from headwater.control.lifecycle import browsing
+
+    with lifecycle.at_desk() as (workspace, _):
+        typer.echo(lifecycle.history_text(*browsing.history(workspace, ref), as_json))
+
+
+@app.command()
+def diff(
+    ref: Ref,
+    old: Annotated[str, Argument(metavar="[OLD]", help=_WHICH)] = "latest",
+    new: Annotated[str, Argument(metavar="[NEW]", help="Likewise.")] = "draft",
+) -> None:
+    """Compare two versions. The exit status is 1 if they differ."""
+    from headwater.cli import lifecycle
+    from headwater.control.lifecycle import browsing
+
+    with lifecycle.at_desk() as (workspace, _):
+        text = browsing.diff(workspace, ref, browsing.which_version(old), browsing.which_version(new))
+    typer.echo(text, nl=False)
+    raise typer.Exit(bool(text))
+
+
+@app.command()
+def users(ref: Ref, as_json: Json = False) -> None:
+    """List the resources that use it."""
+    from headwater.cli import lifecycle
+    from headwater.control.lifecycle import browsing
+
+    with lifecycle.at_desk() as (workspace, _):
+        found = browsing.users(workspace, ref)
+    text = "\n".join(map(str, found)) or "nothing uses it"
+    typer.echo(json.dumps({"users": [vars(user) for user in found]}) if as_json else text)
+
+
+@app.command()
+def delete(refs: Annotated[list[str], Argument(metavar="[KIND/]NAME...")], force: Force = False) -> None:
+    """Put resources in the recycle bin."""
+    from headwater.cli import lifecycle
+    from headwater.control.lifecycle import recycling
+
+    with lifecycle.at_desk() as (workspace, actor):
+        lifecycle.report_binned(recycling.delete(workspace, actor, refs, force=force))

@@ -1,0 +1,73 @@
+"""Saves definitions from files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from headwater.control.lifecycle.editing import Editing, editing, same
+from headwater.control.workspace import Workspace
+from headwater.errors import Conflict
+from headwater.spec.definitions import Definition
+from headwater.store import resources, versions
+from headwater.store.formats import pack_definition
+from headwater.store.resources import StoredResource
+from headwater.store.versions import DRAFT
+
+
+@dataclass(frozen=True)
+class Applied:
+    kind: str
+    name: str
+    changed: bool
+    """Whether the draft, a secret or the deployed version is different now."""
+    deployed_version: int | None
+
+
+def apply(
+    workspace: Workspace,
+    actor: str,
+    definitions: Sequence[Definition],
+    *,
+    deploy: bool,
+    message: str = "",
+    folder: str = "",
+    force: bool = False,
+) -> list[Applied]:
+    """All or nothing. Deploying publishes a new version only of what differs from the deployed one."""
+    results = []
+    with editing(workspace, actor) as edit:
+        # All are saved before any is published, since they may name each other.
+        for definition, (resource, changed) in [(d, _save(edit, d, folder, force)) for d in definitions]:
+            packed, before = pack_definition(definition), resource.in_force
+            number = resource.deployed_version
+            if not (number and same(edit.packed(resource, number), packed)):
+                resource = edit.publish(resource, message) if deploy else resource
+                number = None if resource.has_changes else resource.latest_version
+            if number:
+                # Errors of its runs name the lines of its file as they are now.
+                versions.revise(edit.store, resource.id, number, packed)
+            if deploy and number and number != before:
+                resource = edit.deploy(resource, number)
+            results.append(
+                Applied(
+                    resource.kind, resource.name, changed or resource.in_force != before, resource.in_force
+                )
+            )
+    return results
+
+
+def _save(edit: Editing, definition: Definition, folder: str, force: bool) -> tuple[StoredResource, bool]:
+    before = resources.find(edit.store, definition.resource.kind, definition.resource.name)
+    source = f"from {definition.origin.file}" if definition.origin.file else ""
+    if before is None:
+        resource = edit.create(definition, edit.folder(folder), edited=False, detail=source)
+    else:
+        # An edit that was published is safe in its version, and a draft from a file is safe in that.
+        at_stake = before.edited and before.has_changes and not force
+        if at_stake and not same(edit.packed(before, DRAFT), pack_definition(definition)):
+            message = (
+                f"{before.updated_by} has edits to {before.ref} that are not published; --force replaces them"
+            )
+            raise Conflict(definition.explain((), message))
+        resource = edit.save(before, definition, edited=False, detail=source)
+    new_secret = edit.keep_secrets(resource, definition.resource.secrets(), only=True)
+    return resource, new_secret or before is None or resource.revision != before.revision

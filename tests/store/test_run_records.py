@@ -1,0 +1,33 @@
+import pytest
+
+import headwater
+from headwater import DefinitionError, DirtyLimitExceeded
+from headwater.control.runs import history
+from headwater.control.workspace import open_workspace
+
+pytestmark = pytest.mark.usefixtures("store")
+
+
+def test_a_record_reads_back_as_it_was_returned(sqlite, csv):
+    runs = [headwater.copy(csv("a,b\n1,x\n"), sqlite.url, to="t") for _ in range(3)]
+
+    with open_workspace() as workspace:
+        for run in runs:
+            assert history.find_run(workspace, run.run_id[:10]) == run
+        assert history.find_run(workspace, None) == runs[-1]
+        for start in ("%", "\0", "\udcff", runs[0].run_id + "0"):
+            with pytest.raises(DefinitionError, match="no run"):
+                history.find_run(workspace, start)
+
+
+def test_dirty_rows_and_errors_are_kept_whatever_they_hold(sqlite, file):
+    sqlite.execute("CREATE TABLE t (n integer, f real)")
+    rows = file("rows.jsonl", r'{"n": "a\u0000b 名", "f": 1e999}')
+
+    with pytest.raises(DirtyLimitExceeded) as raised:
+        headwater.copy(rows, sqlite.url, to="t")
+
+    (dirty,) = headwater.dirty_rows(raised.value.run_id)
+    assert dirty["values"]["n"] == "a\0b 名"
+    with open_workspace() as workspace:
+        assert "名" in history.find_run(workspace, None).error
