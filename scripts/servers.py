@@ -25,6 +25,7 @@ from platformdirs import user_cache_path
 USER = "headwater"
 PASSWORD = "Tr1butary-s3cret"
 MYSQL_PREFIX = user_cache_path("headwater") / "servers" / "mysql"
+OPENSSH_PREFIX = MYSQL_PREFIX.with_name("openssh")
 AS_ROOT = os.geteuid() == 0
 
 
@@ -74,9 +75,16 @@ def find(product: str) -> Path | None:
     return None
 
 
+def nss_wrapper() -> Path | None:
+    """The library that gives the tests' SSH server a user of its own."""
+    places = (Path("/usr").glob(f"{folder}/libnss_wrapper.so") for folder in ("lib*", "lib/*"))
+    return next((found for place in places for found in place), None)
+
+
 def install() -> None:
     debian = {"postgresql": ["postgresql"], "mariadb": ["mariadb-server", "mariadb-client"]}
     packages = [name for product, names in debian.items() if not find(product) for name in names]
+    packages += [] if nss_wrapper() else ["libnss-wrapper"]
     if packages:
         if not shutil.which("apt-get"):
             sys.exit(f"Install these and put them on PATH: {', '.join(packages)}")
@@ -84,11 +92,20 @@ def install() -> None:
         subprocess.run([*apt, "update"], check=True)
         subprocess.run([*apt, "install", "-y", "--no-install-recommends", *packages], check=True)
     if not find("mysql"):
-        conda = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
-        if not conda:
-            sys.exit("MySQL comes from conda-forge: install micromamba, or put MySQL's mysqld on PATH.")
-        channel = ["--override-channels", "-c", "conda-forge"]
-        subprocess.run([conda, "create", "-qy", "-p", MYSQL_PREFIX, *channel, "mysql-server=8.4"], check=True)
+        _from_conda_forge(MYSQL_PREFIX, "mysql-server=8.4")
+    # Debian's package would start a server that the whole network can reach.
+    if not (OPENSSH_PREFIX / "bin" / "sshd").exists():
+        _from_conda_forge(OPENSSH_PREFIX, "openssh")
+
+
+def _from_conda_forge(prefix: Path, package: str) -> None:
+    conda = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
+    if not conda:
+        sys.exit(f"{package} comes from conda-forge: install micromamba.")
+    subprocess.run(
+        [conda, "create", "-qy", "-p", prefix, "--override-channels", "-c", "conda-forge", package],
+        check=True,
+    )
 
 
 @contextmanager

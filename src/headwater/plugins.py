@@ -12,6 +12,7 @@ from headwater.connectors.protocols import (
     ReadRequest,
     Refused,
     Session,
+    Testable,
     Writable,
     Writer,
 )
@@ -51,6 +52,7 @@ __all__ = [
     "StepContext",
     "Table",
     "Target",
+    "Testable",
     "Writable",
     "Writer",
     "connector",

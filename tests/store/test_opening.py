@@ -143,7 +143,7 @@ def test_a_migrated_store_has_all_that_it_had(first_store, sqlite):
         with pytest.raises(Conflict, match="used by workflow/task"):
             recycling.delete(workspace, "ada", ["db"], force=False)
 
-    for table in ("secrets", "runs", "run_steps", "run_logs", "dirty_rows"):
+    for table in ("runs", "run_steps", "run_logs", "dirty_rows"):
         assert first_store.rows(table) == before[table] != []
     assert (headwater.run("task").version, sqlite.tables()) == (1, {"deployed"})
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from headwater.cli import copying, definitions, demo, folders, lineage, records, resources, runs
+from headwater.cli import connections, copying, definitions, demo, folders, lineage, records, resources, runs
 from headwater.version import __version__
 
 # Plain help, since Rich's takes longer to import than all the rest.
@@ -36,6 +36,7 @@ app.command()(definitions.apply)
 app.command()(runs.run)
 app.add_typer(runs.history, name="runs")
 app.add_typer(resources.app, name="resources")
+app.add_typer(connections.app, name="connections")
 app.add_typer(folders.app, name="folders")
 app.add_typer(records.recycle_bin, name="bin")
 app.command()(records.audit)

@@ -6,6 +6,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import typer
+
 from headwater.cli.lifecycle import yaml_text
 from headwater.control.lifecycle import browsing, drafts
 from headwater.control.workspace import Workspace
@@ -22,21 +24,30 @@ def edit(workspace: Workspace, actor: str, ref: str) -> StoredResource:
     with os.fdopen(descriptor, "w", encoding="utf-8") as opened:
         opened.write(text)
     file, resource = Path(name), shown.resource
+
+    def is_changed() -> bool:
+        return file.exists() and file.read_bytes() != text.encode()
+
     try:
         _run_editor(file)
-        if file.read_bytes() != text.encode():
-            resource = save_file(workspace, actor, resource.ref, file, resource.revision)
-    except HeadwaterError as error:
-        if file.read_bytes() != text.encode():
+        if is_changed():
+            resource = save_file(workspace, actor, resource.ref, file, resource.revision, Path.cwd())
+    except (HeadwaterError, KeyboardInterrupt) as error:
+        if not is_changed():
+            file.unlink(missing_ok=True)
+        elif isinstance(error, HeadwaterError):
             raise type(error)(f"{error}\nYour text is in {file}") from None
-        file.unlink()
+        else:
+            typer.echo(f"Your text is in {file}", err=True)
         raise
-    file.unlink()
+    file.unlink(missing_ok=True)
     return resource
 
 
-def save_file(workspace: Workspace, actor: str, ref: str, file: Path, revision: int) -> StoredResource:
-    definitions = load([file])
+def save_file(
+    workspace: Workspace, actor: str, ref: str, file: Path, revision: int, base: Path | None = None
+) -> StoredResource:
+    definitions = load([file], base=base)
     if len(definitions) != 1:
         raise DefinitionError(f"{file} must hold one definition")
     return drafts.save_draft(workspace, actor, ref, definitions[0], revision)

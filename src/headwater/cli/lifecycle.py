@@ -9,11 +9,13 @@ from typing import Any, Concatenate, ParamSpec
 import typer
 
 from headwater.cli.tables import table
+from headwater.control.connections import ListedConnection
 from headwater.control.lifecycle.browsing import Listed, Shown
 from headwater.control.lifecycle.editing import local_actor
 from headwater.control.workspace import Workspace, open_workspace
 from headwater.errors import printable
 from headwater.store.audit import Entry
+from headwater.store.connection_tests import Tested
 from headwater.store.resources import StoredResource
 from headwater.store.versions import Version
 
@@ -60,7 +62,7 @@ def _state(resource: StoredResource) -> str:
 
 
 def fields_of(resource: StoredResource, folder: str) -> dict[str, Any]:
-    private = ("folder_id", "edited", "deleted_from")
+    private = ("folder_id", "edited", "deleted_from", "deployed_before")
     return {name: value for name, value in _json(resource).items() if name not in private} | {
         "folder": folder
     }
@@ -68,7 +70,8 @@ def fields_of(resource: StoredResource, folder: str) -> dict[str, Any]:
 
 def yaml_text(shown: Shown) -> str:
     secrets = "".join(
-        f"# Its {name} is stored apart. An edit that leaves it out keeps it.\n" for name in shown.secrets
+        f"# Its {name} is stored apart. Give it only to change it, or with a new host, port or user.\n"
+        for name in shown.secrets
     )
     return f"# Revision {shown.resource.revision}; {_state(shown.resource)}.\n{secrets}{shown.yaml}"
 
@@ -122,6 +125,23 @@ def audit_text(entries: Sequence[Entry], as_json: bool) -> str:
     return (
         text_table(["time", "who", "did", "kind", "name", ""], rows) if rows else "nothing has been changed"
     )
+
+
+def tested_text(tested: Tested, as_json: bool) -> str:
+    if as_json:
+        return json.dumps(_json(tested))
+    return f"{'passed' if tested.passed else 'failed'}: {printable(tested.message)}"
+
+
+def connections_text(found: Sequence[ListedConnection], as_json: bool) -> str:
+    if as_json:
+        listed = [vars(c) | {"last_test": c.last_test and _json(c.last_test)} for c in found]
+        return json.dumps({"connections": listed})
+    rows = [
+        (c.folder, c.name, *((_time(t.time), tested_text(t, False)) if (t := c.last_test) else ("never", "")))
+        for c in found
+    ]
+    return text_table(["folder", "name", "tested", ""], rows) if rows else "no connections"
 
 
 def text_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

@@ -159,7 +159,7 @@ def deploy(ref: Ref, version: Number = None) -> None:
 
 @app.command()
 def rollback(ref: Ref) -> None:
-    """Deploy the version before the deployed one."""
+    """Go back to the version that was deployed before."""
     from headwater.cli.lifecycle import act
     from headwater.control.lifecycle import releases
 

@@ -36,6 +36,13 @@ def check_place(spec: EmbeddedConnection, product: str, *, create: bool) -> None
         raise ConnectionFailed(f"cannot open the {product} database {path}: {missing}")
 
 
+def not_yet_made(spec: EmbeddedConnection, product: str) -> str | None:
+    """What a test says of a missing file. It makes none."""
+    exists = Path(spec.path).exists()
+    check_place(spec, product, create=not exists)
+    return None if exists else f"no file {spec.path} yet; the first write makes it"
+
+
 def locked_out(spec: EmbeddedConnection) -> ConnectionFailed:
     return ConnectionFailed(
         f"{spec.path} is locked by another process; gave up after {spec.lock_timeout:g} s (lock_timeout)"

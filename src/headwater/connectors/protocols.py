@@ -192,6 +192,12 @@ class Session(Protocol):
 
 
 @runtime_checkable
+class Testable(Protocol):
+    def test(self, cancellation: Cancellation) -> str:
+        """Reach the system and sign in, changing nothing. Says in a line what was found."""
+
+
+@runtime_checkable
 class Readable(Protocol):
     def open_source(self, source: Source, cancellation: Cancellation) -> AbstractContextManager[Reader]: ...
 

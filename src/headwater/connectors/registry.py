@@ -17,6 +17,7 @@ _BUILT_IN = {
     "sqlite": "headwater.connectors.sqlite.connector",
     "duckdb": "headwater.connectors.duckdb.connector",
     "files": "headwater.connectors.files.connector",
+    "ssh": "headwater.connectors.ssh.connector",
 }
 _factories: dict[type[Connection], Callable[[Any], object]] = {}
 

@@ -28,7 +28,7 @@ def run_copy(copy: Copy, context: StepContext) -> None:
             if not source.names and copy.target.mode != "replace":
                 # An empty JSON Lines file does not even name its columns.
                 return
-            mapping = map_columns(source, writer, copy.target)
+            mapping = map_columns(source, writer, copy.target, context)
         dataset = source.reader.dataset
         if dataset is not None:
             tracer.table(dataset, mapping.source)

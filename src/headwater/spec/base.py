@@ -114,6 +114,10 @@ class Resource(Model):
         """Fields of type `SecretStr` are stored encrypted, apart from the versions."""
         return {name: value.get_secret_value() for name, value in self if isinstance(value, SecretStr)}
 
+    def audience(self) -> str:
+        """Whom its secrets are sent to. A secret is kept for its audience, and goes to no other."""
+        return ""
+
     def references(self) -> list[Reference]:
         """A kind that names other resources lists them here. Renaming, deleting and publishing go by it."""
         return []

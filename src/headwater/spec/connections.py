@@ -1,16 +1,20 @@
-"""`kind: connection`: a database or a folder."""
+"""`kind: connection`: a database, a folder or an SSH host."""
 
+import base64
+import hashlib
+import json
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qsl, unquote
 
-from pydantic import Field, SecretStr, ValidationInfo, field_validator
+from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, field_validator, model_validator
 
 from headwater.errors import suggestion
-from headwater.spec.base import LocalPath, Resource, invalid
+from headwater.spec.base import LocalPath, Name, Reference, Resource, invalid
 from headwater.spec.registry import Family
 
 Port = Annotated[int, Field(ge=1, le=65535)]
+_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1", re.IGNORECASE)
 
 
 class Connection(Resource):
@@ -21,16 +25,65 @@ class Connection(Resource):
     namespace: str | None = None
     """Names the instance in lineage and in checkpoints, in place of its address."""
 
+    def audience(self) -> str:
+        fields = dict(self)
+        return json.dumps([fields.get(name) for name in ("type", "host", "port", "user")])
+
+    def spelt(self, name: str) -> str:
+        """What a new table or column of this name is called here."""
+        return name
+
     def instance(self) -> str:
         """What tells the data behind this connection from that behind others, whatever its name."""
         fields = dict(self)
+        if isinstance(self, ServerConnection):
+            fields["host"] = self.known_host
         address = self.namespace or " ".join(
             str(fields[name]) for name in ("host", "port", "path", "root") if name in fields
         )
         return f"{self.type} {address} {fields.get('database') or ''}"
 
 
-class ServerConnection(Connection):
+class DatabaseConnection(Connection):
+    letter_case: Literal["keep", "lower", "upper"] = "keep"
+    """Of the names of the tables that Headwater creates, and of their columns."""
+
+    def spelt(self, name: str) -> str:
+        return {"keep": name, "lower": name.lower(), "upper": name.upper()}[self.letter_case]
+
+
+def fingerprint(public_key: bytes) -> str:
+    """As OpenSSH prints it."""
+    return "SHA256:" + base64.b64encode(hashlib.sha256(public_key).digest()).decode().rstrip("=")
+
+
+def _host_key(text: str) -> str:
+    if not (found := re.search(r"SHA256:[A-Za-z0-9+/]{43}(?![A-Za-z0-9+/])", text)):
+        raise invalid("expected a fingerprint such as SHA256:…, which ssh-keygen -l prints")
+    return found[0]
+
+
+class SshConnection(Connection):
+    type: Literal["ssh"] = "ssh"
+    host: str
+    port: Port = 22
+    user: str
+    password: SecretStr | None = None
+    private_key: SecretStr | None = None
+    """The text of a key."""
+    key_file: LocalPath | None = None
+    passphrase: SecretStr | None = None
+    host_key: Annotated[str, AfterValidator(_host_key)] | None = None
+    """The fingerprint that the host must show. Without one, it must be in `~/.ssh/known_hosts`."""
+
+    @model_validator(mode="after")
+    def _one_key(self) -> Self:
+        if self.private_key and self.key_file:
+            raise invalid("give private_key or key_file, not both", "key_file")
+        return self
+
+
+class ServerConnection(DatabaseConnection):
     host: str = "localhost"
     port: Port
     database: str | None = None
@@ -38,6 +91,58 @@ class ServerConnection(Connection):
     password: SecretStr | None = None
     options: dict[str, str] = Field(default_factory=dict)
     """Settings for the driver, as in the query string of a URL."""
+    tls: Literal["off", "prefer", "require", "verify"] | None = None
+    """By default `verify` if there is a `tls_ca`, and else `prefer`."""
+    tls_ca: LocalPath | None = None
+    tls_cert: LocalPath | None = None
+    tls_key: LocalPath | None = None
+    tunnel: Name | None = None
+    """The SSH connection that it is reached through."""
+    _via: SshConnection | None = None
+
+    def references(self) -> list[Reference]:
+        return [Reference("connection", self.tunnel, ("tunnel",))] if self.tunnel else []
+
+    def through(self, via: SshConnection) -> Self:
+        """A copy that knows what its `tunnel` names."""
+        found = self.model_copy()
+        found._via = via
+        return found
+
+    @property
+    def via(self) -> SshConnection | None:
+        assert self._via or not self.tunnel, "its tunnel was not looked up"
+        return self._via
+
+    @property
+    def known_host(self) -> str:
+        """Through a tunnel, `localhost` is the SSH host."""
+        return self.via.host if self.via and _LOOPBACK.fullmatch(self.host) else self.host
+
+    @property
+    def place(self) -> str:
+        """For messages."""
+        return f"{self.host}:{self.port}" + (f" through {self.via.host}" if self.via else "")
+
+    @property
+    def tls_mode(self) -> str | None:
+        """None leaves it to `options` and the driver."""
+        return self.tls or ("verify" if self.tls_ca else "require" if self.tls_cert else None)
+
+    @model_validator(mode="after")
+    def _one_meaning(self) -> Self:
+        if self.tls_ca and self.tls_mode != "verify":
+            raise invalid(f"tls: {self.tls} checks no certificate, so it takes no tls_ca", "tls_ca")
+        if bool(self.tls_cert) != bool(self.tls_key):
+            raise invalid("tls_cert and tls_key go together", "tls_cert" if self.tls_cert else "tls_key")
+        if self.tls_cert and self.tls in ("off", "prefer"):
+            raise invalid("tls_cert needs tls: require or verify", "tls_cert")
+        for name in self.options:
+            if self.tls_mode and re.match("ssl(_|mode$|rootcert$|cert$|key$)", name):
+                raise invalid(f'the option "{name}" would contend with the tls fields', "options", name)
+            if self.tunnel and name in ("unix_socket", "hostaddr"):
+                raise invalid(f'the option "{name}" would bypass the tunnel', "options", name)
+        return self
 
     @field_validator("options")
     @classmethod
@@ -60,7 +165,7 @@ class MySqlConnection(ServerConnection):
     port: Port = 3306
 
 
-class EmbeddedConnection(Connection):
+class EmbeddedConnection(DatabaseConnection):
     path: LocalPath
     lock_timeout: Annotated[float, Field(ge=0)] = 60
     """Seconds to wait for another process to let go of the file."""
@@ -89,6 +194,7 @@ CONNECTIONS: Family[Connection] = Family(
     SqliteConnection,
     DuckDbConnection,
     FilesConnection,
+    SshConnection,
 )
 
 _SCHEMES = {
@@ -142,7 +248,8 @@ def _server_fields(rest: str) -> dict[str, Any]:
     if match["ipv6"]:
         fields["host"] = match["ipv6"]
     options = dict(parse_qsl((late_at or match)["query"] or ""))
-    fields |= {name: options.pop(name) for name in ("user", "password", "host", "port") if name in options}
+    own = ("user", "password", "host", "port", "tls", "tls_ca", "tls_cert", "tls_key")
+    fields |= {name: options.pop(name) for name in own if name in options}
     return fields | ({"options": options} if options else {})
 
 

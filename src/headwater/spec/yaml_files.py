@@ -21,15 +21,20 @@ MAX_DEPTH = 50
 SUFFIXES = (".yaml", ".yml")
 
 
-def load(paths: Iterable[Path], environment: Mapping[str, str] = os.environ) -> list[Definition]:
-    """The definitions in files, and in the YAML files below folders. All faults are reported together."""
+def load(
+    paths: Iterable[Path], environment: Mapping[str, str] = os.environ, base: Path | None = None
+) -> list[Definition]:
+    """The definitions in files, and in the YAML files below folders. All faults are reported together.
+
+    Relative paths in them start from `base`; by default, from each file's folder.
+    """
     definitions: dict[tuple[str, str], Definition] = {}
     problems = []
     for file in dict.fromkeys(file for path in paths for file in _files(path)):
         try:
             for node in _documents(file):
                 try:
-                    definition = _Reader(file, environment).definition(node)
+                    definition = _Reader(file, environment).definition(node, base or file.parent)
                     kind, name = definition.resource.kind, definition.resource.name
                     first = definitions.setdefault((kind, name), definition)
                     if first is not definition:
@@ -127,11 +132,11 @@ class _Reader:
         self._values = 0
         self._is_connection = False
 
-    def definition(self, node: Node) -> Definition:
+    def definition(self, node: Node, base: Path) -> Definition:
         pairs = node.value if isinstance(node, MappingNode) else []
         self._is_connection = any((key.value, value.value) == ("kind", "connection") for key, value in pairs)
         document = self._data(node, ())
-        return define(document, Origin(str(self._file), self._lines), self._file.parent.absolute())
+        return define(document, Origin(str(self._file), self._lines), base.absolute())
 
     def _error(self, node: Node, message: str) -> DefinitionError:
         return DefinitionError(f"{self._file}:{node.start_mark.line + 1}: {message}")

@@ -1,10 +1,12 @@
 """The log of who did what. Entries are added in the transaction of their change, and never altered."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import Connection, insert, select
 
+from headwater.errors import printable
 from headwater.store.tables import audit
 
 
@@ -20,8 +22,16 @@ class Entry:
     detail: str
 
 
-def add(connection: Connection, entry: Entry) -> None:
-    connection.execute(insert(audit), vars(entry))
+def add(connection: Connection, entry: Entry) -> int:
+    """Gives its number, which no other entry has had."""
+    return int(connection.scalars(insert(audit).returning(audit.c.id), vars(entry)).one())
+
+
+def last_bearer(connection: Connection, kinds: Collection[str], name: str) -> str | None:
+    """The id of what had this name last."""
+    query = select(audit.c.subject_id).where(audit.c.kind.in_(kinds), audit.c.name == name)
+    found: str | None = connection.scalar(query.order_by(audit.c.id.desc()).limit(1))
+    return found
 
 
 def latest(connection: Connection, limit: int, subject_id: str | None, actor: str | None) -> list[Entry]:
@@ -30,5 +40,5 @@ def latest(connection: Connection, limit: int, subject_id: str | None, actor: st
     if subject_id is not None:
         query = query.where(audit.c.subject_id == subject_id)
     if actor is not None:
-        query = query.where(audit.c.actor == actor)
+        query = query.where(audit.c.actor == printable(actor))
     return [Entry(*row) for row in connection.execute(query.order_by(audit.c.id.desc()).limit(limit))]

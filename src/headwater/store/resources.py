@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, delete, func, insert, select, update
 
-from headwater.store.tables import audit, resources, secrets
+from headwater.store.tables import audit, resources
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class StoredResource:
     description: str
     folder_id: str | None
     revision: int
-    """Counts the changes of the draft. An editor sends back the one that it started from."""
+    """Names this state of the draft and its secrets. An editor sends back the one that it started from."""
     edited: bool
     """The draft was last changed here, and not from a file that someone still has."""
     latest_version: int | None
@@ -28,6 +28,8 @@ class StoredResource:
     offline: bool
     deployed_control: Mapping[str, Any] | None
     """What was changed in the deployed version's `control` since it was deployed."""
+    deployed_before: list[int] | None
+    """The versions that rollbacks return to, the next one last."""
     created_at: datetime
     created_by: str
     updated_at: datetime
@@ -142,16 +144,3 @@ def orphan(connection: Connection, folder_id: str, path: str) -> None:
 
 def remove(connection: Connection, resource_id: str) -> None:
     connection.execute(delete(resources).where(resources.c.id == resource_id))
-
-
-def sealed_secrets(connection: Connection, resource_id: str) -> dict[str, bytes]:
-    rows = connection.execute(
-        select(secrets.c.field, secrets.c.sealed).where(secrets.c.resource_id == resource_id)
-    )
-    return {row.field: row.sealed for row in rows}
-
-
-def replace_secrets(connection: Connection, resource_id: str, sealed: Mapping[str, bytes]) -> None:
-    connection.execute(delete(secrets).where(secrets.c.resource_id == resource_id))
-    for field, value in sealed.items():
-        connection.execute(insert(secrets), {"resource_id": resource_id, "field": field, "sealed": value})

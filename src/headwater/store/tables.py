@@ -23,7 +23,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 ROOT = "root"
 """The id of the folder that holds all others."""
 
@@ -102,6 +102,7 @@ resources = Table(
     Column("has_changes", Boolean, nullable=False),
     Column("offline", Boolean, nullable=False),
     Column("deployed_control", JSON(none_as_null=True)),
+    Column("deployed_before", JSON(none_as_null=True)),
     Column("created_at", Instant, nullable=False),
     Column("created_by", String(128), nullable=False),
     Column("updated_by", String(128), nullable=False),
@@ -156,8 +157,23 @@ secrets = Table(
     "secrets",
     metadata,
     _owner("resources", "resource_id", key=True),
+    # A SHA-256 of `Resource.audience()`.
+    Column("audience", String(64), primary_key=True),
     Column("field", String(64), primary_key=True),
     Column("sealed", LargeBinary, nullable=False),
+    # It was given in an edit, so no file has it.
+    Column("edited", Boolean, nullable=False),
+)
+
+# The last one of each.
+connection_tests = Table(
+    "connection_tests",
+    metadata,
+    _owner("resources", "resource_id", key=True),
+    Column("time", Instant, nullable=False),
+    Column("actor", String(128), nullable=False),
+    Column("passed", Boolean, nullable=False),
+    Column("message", Prose, nullable=False),
 )
 
 runs = Table(

@@ -82,6 +82,6 @@ def test_another_key_is_named_as_the_cause_and_applying_again_mends_it(file, mon
 
     with pytest.raises(HeadwaterError, match="encrypted with another key"):
         password_of("db")
-    headwater.apply(definition)
+    headwater.apply(definition, force=True)
 
     assert password_of("db") == "secret"

@@ -7,16 +7,8 @@ import pytest
 
 from headwater import Conflict, DefinitionError
 from headwater.control.lifecycle import drafts
-from headwater.control.lifecycle.in_force import find_connection
 from headwater.control.workspace import open_workspace
 from headwater.spec.yaml_files import load
-
-SHOP = "{kind: connection, name: shop, type: mysql, host: %s}"
-
-
-def password_of(name):
-    with open_workspace() as workspace:
-        return find_connection(workspace, name).secrets().get("password")
 
 
 @pytest.fixture
@@ -32,6 +24,7 @@ def editor(monkeypatch):
 
 def test_of_several_who_save_one_revision_at_once_one_wins_and_the_others_are_told(desk, task, file):
     desk.apply(task("first"))
+    revision = desk.json("resources show task")["revision"]
     people = [f"person{n}" for n in range(6)]
     together = Barrier(len(people))
 
@@ -41,7 +34,7 @@ def test_of_several_who_save_one_revision_at_once_one_wins_and_the_others_are_to
             assert workspace.store
             together.wait()
             try:
-                return drafts.save_draft(workspace, person, "task", definition, 1).updated_by
+                return drafts.save_draft(workspace, person, "task", definition, revision).updated_by
             except Conflict as error:
                 return error
 
@@ -56,10 +49,57 @@ def test_of_several_who_save_one_revision_at_once_one_wins_and_the_others_are_to
 @pytest.mark.parametrize("step", ["publish", "revert"])
 def test_a_step_can_insist_on_the_revision_that_was_seen(desk, task, step):
     desk.apply(task("one"), "--deploy")
+    seen = desk.json("resources show task")["revision"]
     desk.edit("task", task("two"))
 
-    with pytest.raises(Conflict, match="revision 2, not 1"):
-        desk(f"resources {step} task --revision 1")
+    with pytest.raises(Conflict, match=rf"revision \d+, not {seen}"):
+        desk(f"resources {step} task --revision {seen}")
+
+
+@pytest.mark.parametrize(
+    "steps", [["resources delete task", "bin purge task"], ["resources rename task old"]]
+)
+def test_an_edit_does_not_land_on_a_new_bearer_of_the_name(desk, task, steps):
+    desk.apply(task("one"))
+    seen = desk.json("resources show task")["revision"]
+    for step in steps:
+        desk(step)
+    desk.apply(task("another"))
+
+    with pytest.raises(Conflict):
+        desk.edit("task", task("two"), seen)
+
+
+def test_revert_discards_unpublished_edits_only_when_told_their_revision(desk, task):
+    desk.apply(task("one"), "--deploy")
+    desk.edit("task", task("two"))
+    revision = desk.json("resources show task")["revision"]
+
+    with pytest.raises(Conflict, match=f"--revision {revision} discards them"):
+        desk("resources revert task")
+
+    assert desk(f"resources revert task --revision {revision}") == "workflow/task: version 1 is deployed"
+
+
+def test_a_path_typed_in_the_editor_starts_from_the_working_folder(desk, editor, tmp_path):
+    editor("text = '{kind: connection, name: db, type: sqlite, path: new.db}'")
+
+    desk("resources edit db")
+
+    assert desk.json("resources show db")["document"]["path"] == str(tmp_path / "new.db")
+
+
+def test_a_rename_leaves_alone_what_meant_an_earlier_bearer_of_the_name(desk, task, run):
+    desk.apply(task("one"), "--deploy")
+    desk("resources delete db task")
+    desk.apply("{kind: connection, name: db, url: 'sqlite:///other.db'}")
+    desk("resources rename db scratch")
+
+    for name in ("db", "task"):
+        desk(f"bin restore {name}")
+        desk(f"resources deploy {name}")
+
+    assert run() == "one"
 
 
 def test_a_file_replaces_unpublished_edits_only_by_force(desk, task):
@@ -93,7 +133,7 @@ def test_the_editor_changes_the_draft_and_leaves_no_file(desk, task, editor, hom
         (
             "os.system(sys.executable + ' -m headwater resources rename db store')",
             Conflict,
-            "revision 2, not 1",
+            "it is now at revision",
         ),
         ("text += 'colour: red'", DefinitionError, "colour"),
         ("text = text.replace('name: task', 'name: job')", DefinitionError, "cannot change its kind or name"),
@@ -149,19 +189,3 @@ def test_a_copy_is_a_draft_of_its_own_beside_the_original(desk, task, run):
 
     assert (run("task"), run("twin")) == ("one", "two")
     assert desk.listed() == ["/db", "/Sales/task", "/Sales/twin", "/Archive/far"]
-
-
-def test_a_password_outlasts_edits_and_rollbacks_and_is_never_shown_or_copied(desk, store):
-    desk.apply(SHOP % "one, password: first-secret", "--deploy")
-    desk.edit("shop", SHOP % "two, password: second-secret")
-    desk.edit("shop", SHOP % "three")
-    desk("resources publish shop --deploy")
-    desk("resources rollback shop")
-    desk("resources rename shop mart")
-    desk("resources copy mart twin")
-
-    assert (password_of("mart"), password_of("twin")) == ("second-secret", None)
-    assert desk.json("resources show mart")["secrets"] == ["password"]
-    lines = ["resources show mart", "resources show mart --version 1 --json", "audit", "resources --json"]
-    seen = [*map(desk, lines), desk("resources diff mart 1 2", status=1), *map(store.rows, store.tables())]
-    assert "-secret" not in repr(seen)

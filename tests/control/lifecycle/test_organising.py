@@ -101,6 +101,7 @@ def test_the_audit_log_says_who_did_what(desk, task):
         ),
         *(f"bo {action} job" for action in ("rename", "delete", "restore")),
     ]
+    assert desk("audit --actor caf\udce9") == "nothing has been changed"
     assert entries[-2]["detail"] == "version 1: first"
     assert {entry["name"] for entry in desk.json("audit --actor 'ada (local)'")["entries"]} == {"db", "task"}
 

@@ -99,4 +99,4 @@ def test_a_purge_leaves_only_the_runs_and_the_audit_log(desk, task, run, store):
 
     assert [store.rows(table) for table in ("resources", "versions", "secrets", "uses")] == [[]] * 4
     assert desk.json("runs show")["name"] == "task"
-    assert desk.json("audit")["entries"][0]["action"] == "purge"
+    assert [entry["action"] for entry in desk.json("audit task")["entries"][:2]] == ["purge", "delete"]

@@ -33,6 +33,17 @@ def test_from_draft_to_deployed_and_back(desk, task, run):
     assert run() == "two"
 
 
+def test_a_rollback_never_returns_to_what_was_rolled_back(desk, task, run):
+    for mark in ("first", "good", "bad"):
+        desk.apply(task(mark), "--deploy")
+    desk("resources rollback task")
+    desk.apply(task("worse"), "--deploy")
+
+    for mark in ("good", "first"):
+        desk("resources rollback task")
+        assert run() == mark
+
+
 def test_publishing_what_is_published_makes_no_version(desk, task):
     desk.apply(task("one"), "--deploy")
     desk.edit("task", task("two"))
@@ -120,7 +131,7 @@ def test_control_changes_runs_without_a_version_until_the_next_deploy(desk, sqli
         ("show workflow/db --version deployed", "has no deployed version"),
         ("deploy workflow/db", "publish it first"),
         ("revert workflow/db", "no version to go back to"),
-        ("rollback task", "no version before"),
+        ("rollback task", "no version deployed before"),
         ("control task max_dirty=many", "max_dirty"),
         ("control task max_dirt=1", "max_dirt"),
         ("control connection/db max_dirty=1", "control"),

@@ -56,7 +56,7 @@ class Located:
         return self.beside(self.name)
 
 
-def locate(client: Client, spec: DuckDbConnection, name: Sequence[str]) -> Located:
+def locate(client: Client, spec: DuckDbConnection, name: Sequence[str], *, to_write: bool = False) -> Located:
     ((database, schema),) = client.query("SELECT current_database(), current_schema()")
     if len(name) > 1:
         schemas = [
@@ -69,9 +69,10 @@ def locate(client: Client, spec: DuckDbConnection, name: Sequence[str]) -> Locat
         if schema is None:
             raise BuildError(f'no schema "{name[-2]}" in {spec.path}.{suggestion(name[-2], schemas)}')
     match = find_name(name[-1], table_names(client, schema))
-    dataset = DatasetName(spec.namespace or f"duckdb://{spec.path}", f"{schema}.{match or name[-1]}")
+    new = spec.spelt(name[-1]) if to_write else name[-1]
+    dataset = DatasetName(spec.namespace or f"duckdb://{spec.path}", f"{schema}.{match or new}")
     if match is None:
-        return Located(database, schema, name[-1], dataset)
+        return Located(database, schema, new, dataset)
     address = [schema, match]
     facts = client.query(f"SELECT comment, sql, estimated_size FROM duckdb_tables() WHERE {_HERE}", address)
     comment, sql, size = facts[0] if facts else (None, "", None)

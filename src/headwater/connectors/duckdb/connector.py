@@ -31,6 +31,13 @@ class DuckDb:
         ):
             yield client
 
+    def test(self, cancellation: Cancellation) -> str:
+        if note := embedded.not_yet_made(self._spec, "DuckDB"):
+            return note
+        with open_client(self._spec, cancellation, create=False) as client:
+            ((version,),) = client.query("SELECT ltrim(version(), 'v')")
+        return f"DuckDB {version} at {self._spec.path}"
+
     @contextmanager
     def open_source(self, source: Source, cancellation: Cancellation) -> Iterator[Reader]:
         with open_client(self._spec, cancellation, create=False) as client:

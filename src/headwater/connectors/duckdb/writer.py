@@ -30,7 +30,7 @@ class DuckDbWriter:
         name = statements.table_name(target)
         statements.check_name(name[-1], DUCKDB)
         client.execute("BEGIN")
-        self._located = located = catalog.locate(client, spec, name)
+        self._located = located = catalog.locate(client, spec, name, to_write=True)
         self.dataset, self.existing = located.dataset, located.table
         state = located.beside(statements.STATE_TABLE)
         self._state = statements.StateTable(

@@ -1,3 +1,4 @@
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +22,11 @@ from headwater.sql.types import LogicalType
 class Files:
     def __init__(self, spec: FilesConnection) -> None:
         self._spec = spec
+
+    def test(self, cancellation: Cancellation) -> str:
+        root = Path(self._spec.root)
+        with _errors("read", root), os.scandir(root):
+            return f"the folder {root}{'' if os.access(root, os.W_OK) else ', which is read-only'}"
 
     def _resolve(self, endpoint: Endpoint) -> tuple[Path, DatasetName]:
         if endpoint.path is None or "\0" in endpoint.path:

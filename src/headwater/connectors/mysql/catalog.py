@@ -46,13 +46,14 @@ class Located:
         return MYSQL.quote(self.database, self.name)
 
 
-def locate(client: Client, name: Sequence[str]) -> Located:
+def locate(client: Client, name: Sequence[str], *, to_write: bool = False) -> Located:
     database = _database(client, name[-2] if len(name) > 1 else None)
     match = find_name(name[-1], table_names(client, database))
-    namespace = client.spec.namespace or f"mysql://{client.spec.host}:{client.spec.port}"
-    dataset = DatasetName(namespace, f"{database}.{match or name[-1]}")
+    namespace = client.spec.namespace or f"mysql://{client.spec.known_host}:{client.spec.port}"
+    new = client.spec.spelt(name[-1]) if to_write else name[-1]
+    dataset = DatasetName(namespace, f"{database}.{match or new}")
     if match is None:
-        return Located(database, name[-1], dataset)
+        return Located(database, new, dataset)
     address = (database, match)
     comment, size, engine, transactional = client.query(_TABLE, address)[0]
     # MariaDB's JSON is LONGTEXT with a check.

@@ -2,6 +2,7 @@
 
 import re
 import socket
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import pymysql
 from pymysql.constants import CLIENT
 
+from headwater.connectors import network
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.protocols import Refused
 from headwater.errors import Cancelled, ConnectionFailed, DefinitionError, HeadwaterError, suggestion
@@ -34,7 +36,7 @@ class Client:
         self.connection = connection
         self.cancellation = cancellation
         self.is_mariadb = "MariaDB" in connection.get_server_info()
-        self.label = f"{'MariaDB' if self.is_mariadb else 'MySQL'} at {spec.host}:{spec.port}"
+        self.label = f"{'MariaDB' if self.is_mariadb else 'MySQL'} at {spec.place}"
 
     @contextmanager
     def errors(self, *, rows: bool = False) -> Iterator[None]:
@@ -84,7 +86,21 @@ def _parts(error: Exception) -> tuple[int, str]:
     return 0, str(error)
 
 
-def _connect(spec: MySqlConnection, **overrides: Any) -> Any:
+def _tls(spec: MySqlConnection) -> dict[str, Any]:
+    if spec.tls_mode in (None, "off", "prefer"):
+        return {"ssl_disabled": True} if spec.tls_mode == "off" else {}
+    network.check_tls_files(spec)
+    context = ssl.create_default_context(cafile=spec.tls_ca)
+    # The certificates that MySQL makes for itself lack extensions that the strict rules demand.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if spec.tls_mode == "require":
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    if spec.tls_cert:
+        context.load_cert_chain(spec.tls_cert, spec.tls_key)
+    return {"ssl": context}
+
+
+def _connect(spec: MySqlConnection, tunnel: int | None, **overrides: Any) -> Any:
     options: dict[str, Any] = dict(spec.options)
     for name, value in spec.options.items():
         if name not in _OPTIONS:
@@ -92,7 +108,7 @@ def _connect(spec: MySqlConnection, **overrides: Any) -> Any:
         if name in _FLAGS:
             options[name] = value.lower() in ("1", "true", "yes", "on")
     try:
-        options |= {"charset": "utf8mb4", **overrides}
+        options |= {"charset": "utf8mb4", **_tls(spec), **overrides}
         options["connect_timeout"] = timeout = float(options.get("connect_timeout", 10))
         connection: Any = pymysql.connect(
             host=spec.host,
@@ -104,13 +120,16 @@ def _connect(spec: MySqlConnection, **overrides: Any) -> Any:
             # The connect timeout does not cover a server that accepts and then stays silent.
             read_timeout=timeout,
             max_allowed_packet=1 << 30,
+            defer_connect=True,
             **options,
         )
+        # The certificate is still checked against `host`.
+        connection.connect(network.enter(tunnel) if tunnel else None)
     except (pymysql.Error, OSError, ValueError) as error:
         message = re.sub(
             r"^Can't connect to MySQL server on .*? \((\[Errno -?\d+\] )?(.*)\)$", r"\2", _parts(error)[1]
         )
-        raise ConnectionFailed(f"cannot connect to MySQL at {spec.host}:{spec.port}: {message}") from None
+        raise network.unreachable(f"MySQL at {spec.place}", message) from None
     return connection
 
 
@@ -118,15 +137,23 @@ def _connect(spec: MySqlConnection, **overrides: Any) -> Any:
 def open_client(
     spec: MySqlConnection, cancellation: Cancellation, *, loads: bool = False
 ) -> Iterator[Client]:
+    with network.tunnel_of(spec) as tunnel, _open_client(spec, tunnel, cancellation, loads) as client:
+        yield client
+
+
+@contextmanager
+def _open_client(
+    spec: MySqlConnection, tunnel: int | None, cancellation: Cancellation, loads: bool
+) -> Iterator[Client]:
     # `loads` lets the server ask for a load's data, which `wire` then sends from memory. The driver's
     # own `local_infile` stays off, so that no server can ever make it read a file.
-    connection = _connect(spec, client_flag=CLIENT.FOUND_ROWS | (CLIENT.LOCAL_FILES if loads else 0))
+    connection = _connect(spec, tunnel, client_flag=CLIENT.FOUND_ROWS | (CLIENT.LOCAL_FILES if loads else 0))
     connection._read_timeout = None
     connection._sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
 
     def interrupt() -> None:
         try:
-            with _connect(spec, connect_timeout=3) as killer:
+            with _connect(spec, tunnel, connect_timeout=3) as killer:
                 killer.query(f"KILL QUERY {connection.thread_id()}")
         except ConnectionFailed:
             connection._sock.shutdown(socket.SHUT_RDWR)

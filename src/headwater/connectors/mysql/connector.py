@@ -3,6 +3,7 @@ from contextlib import ExitStack, contextmanager
 
 from pymysql.constants import SERVER_STATUS
 
+from headwater.connectors import network
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.mysql import catalog
 from headwater.connectors.mysql.client import Client, open_client
@@ -21,6 +22,13 @@ class MySql:
 
     def __init__(self, spec: MySqlConnection) -> None:
         self._spec = spec
+
+    def test(self, cancellation: Cancellation) -> str:
+        with open_client(self._spec, cancellation) as client:
+            ((version, user),) = client.query("SELECT VERSION(), SUBSTRING_INDEX(USER(), '@', 1)")
+            cipher = client.query("SHOW SESSION STATUS LIKE 'Ssl_cipher'")
+            product = f"{'MariaDB' if client.is_mariadb else 'MySQL'} {version.partition('-')[0]}"
+            return network.reached(product, self._spec, user, encrypted=bool(cipher and cipher[0][1]))
 
     @contextmanager
     def open_source(self, source: Source, cancellation: Cancellation) -> Iterator[Reader]:

@@ -46,10 +46,12 @@ class MySqlWriter:
         name = statements.table_name(target)
         statements.check_name(name[-1], MYSQL)
         client.execute(f"SET sql_mode = '{_SQL_MODE}', sql_notes = 1, wait_timeout = 86400")
-        digest = hashlib.sha256(catalog.locate(client, name).relation.casefold().encode()).hexdigest()[:24]
+        digest = hashlib.sha256(
+            catalog.locate(client, name, to_write=True).relation.casefold().encode()
+        ).hexdigest()[:24]
         while client.query(f"SELECT GET_LOCK('headwater {digest}', 3600)") != [(1,)]:
             client.cancellation.sleep(0.1)
-        self._located = located = catalog.locate(client, name)
+        self._located = located = catalog.locate(client, name, to_write=True)
         self.dataset, self.existing = located.dataset, located.table
         if not located.transactional:
             what = f"uses {located.engine}, which has no transactions" if located.engine else "is a view"

@@ -73,19 +73,19 @@ class Located:
         return POSTGRES.quote(self.schema, self.name)
 
 
-def locate(client: Client, name: Sequence[str]) -> Located:
+def locate(client: Client, name: Sequence[str], *, to_write: bool = False) -> Located:
     schema = _schema(client, name[-2]) if len(name) > 1 else None
     alike = client.query(
         _RELATIONS + "AND (c.relname = %(name)s::text OR lower(c.relname) = lower(%(name)s::text))",
         {"schema": schema, "name": name[-1]},
     )
     match = find_name(name[-1], [row[1] for row in alike])
-    table, found = name[-1], None
+    table, found = client.spec.spelt(name[-1]) if to_write else name[-1], None
     if match is not None:
         schema, table, oid, comment, size = next(row for row in alike if row[1] == match)
         found = _describe_table(client, oid, comment, size)
     schema = schema or client.query("SELECT current_schema()")[0][0] or "public"
-    namespace = client.spec.namespace or f"postgres://{client.spec.host}:{client.spec.port}"
+    namespace = client.spec.namespace or f"postgres://{client.spec.known_host}:{client.spec.port}"
     return Located(schema, table, DatasetName(namespace, f"{client.database}.{schema}.{table}"), found)
 
 

@@ -1,8 +1,9 @@
 """One connection to PostgreSQL. Driver errors are sorted here, once."""
 
 import selectors
+import ssl
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from itertools import islice, takewhile
 from operator import itemgetter
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 import psycopg
 from psycopg import pq
 
+from headwater.connectors import network
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.protocols import BATCH_BYTES, Refused, WireBatch
 from headwater.errors import Cancelled, ConnectionFailed, HeadwaterError
@@ -23,6 +25,7 @@ _DEFAULTS = {
     "keepalives_interval": "10",
     "keepalives_count": "6",
 }
+_SSL_MODES = {"off": "disable", "prefer": "prefer", "require": "require", "verify": "verify-full"}
 _SESSION = "SET standard_conforming_strings = on"
 # What makes text output exact and the same on every server.
 TRANSFER_SETTINGS = (
@@ -56,7 +59,7 @@ class Client:
         self.connection = connection
         self.cancellation = cancellation
         self.database = connection.info.dbname
-        self.label = f"PostgreSQL at {spec.host}:{spec.port}"
+        self.label = f"PostgreSQL at {spec.place}"
         self._socket = connection.fileno()
         self._selector = getattr(selectors, "PollSelector", selectors.SelectSelector)()
         self._selector.register(self._socket, selectors.EVENT_READ)
@@ -231,26 +234,42 @@ def _summary(error: psycopg.Error) -> str:
     return " ".join(first.rpartition("failed: ")[2].removeprefix("FATAL:").split())
 
 
-@contextmanager
-def open_client(spec: PostgresConnection, cancellation: Cancellation) -> Iterator[Client]:
+def _tls(spec: PostgresConnection) -> dict[str, str | None]:
+    if spec.tls_mode is None:
+        return {}
+    network.check_tls_files(spec)
+    settings = {"sslmode": _SSL_MODES[spec.tls_mode], "sslcert": spec.tls_cert, "sslkey": spec.tls_key}
+    if spec.tls_mode == "verify":
+        # The OpenSSL that comes with the driver does not know where this system keeps its authorities.
+        settings["sslrootcert"] = spec.tls_ca or ssl.get_default_verify_paths().cafile or "system"
+    return {name: value for name, value in settings.items() if value}
+
+
+def _connect(spec: PostgresConnection, tunnel: int | None) -> psycopg.Connection[Any]:
     password = spec.password.get_secret_value() if spec.password else None
     address = {"host": spec.host, "port": spec.port, "dbname": spec.database, "user": spec.user}
+    if tunnel:
+        # The certificate is still checked against `host`.
+        address |= {"hostaddr": network.LOOPBACK, "port": tunnel}
     settings: dict[str, Any] = (
-        _DEFAULTS | spec.options | address | {"password": password, "client_encoding": "UTF8"}
+        _DEFAULTS | spec.options | _tls(spec) | address | {"password": password, "client_encoding": "UTF8"}
     )
     try:
-        connection = psycopg.connect(
+        return psycopg.connect(
             psycopg.conninfo.make_conninfo(**settings), autocommit=True, prepare_threshold=None
         )
     except psycopg.Error as error:
-        raise ConnectionFailed(
-            f"cannot connect to PostgreSQL at {spec.host}:{spec.port}: {_summary(error)}"
-        ) from None
-    try:
-        with cancellation.interrupting(partial(connection.cancel_safe, timeout=3)):
-            client = Client(spec, connection, cancellation)
-            client.execute(_SESSION)
-            yield client
-    finally:
+        raise network.unreachable(f"PostgreSQL at {spec.place}", _summary(error)) from None
+
+
+@contextmanager
+def open_client(spec: PostgresConnection, cancellation: Cancellation) -> Iterator[Client]:
+    with (
+        network.tunnel_of(spec) as tunnel,
         # Closing rolls back whatever was not committed.
-        connection.close()
+        closing(_connect(spec, tunnel)) as connection,
+        cancellation.interrupting(partial(connection.cancel_safe, timeout=3)),
+    ):
+        client = Client(spec, connection, cancellation)
+        client.execute(_SESSION)
+        yield client

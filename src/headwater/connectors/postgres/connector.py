@@ -3,6 +3,7 @@ from contextlib import ExitStack, contextmanager
 
 from psycopg import pq
 
+from headwater.connectors import network
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.postgres import catalog
 from headwater.connectors.postgres.client import Client, open_client
@@ -22,6 +23,12 @@ class Postgres:
 
     def __init__(self, spec: PostgresConnection) -> None:
         self._spec = spec
+
+    def test(self, cancellation: Cancellation) -> str:
+        with open_client(self._spec, cancellation) as client:
+            info, encrypted = client.connection.info, client.connection.pgconn.ssl_in_use
+            version = (info.parameter_status("server_version") or "").partition(" ")[0]
+            return network.reached(f"PostgreSQL {version}", self._spec, info.user, encrypted=encrypted)
 
     @contextmanager
     def open_source(self, source: Source, cancellation: Cancellation) -> Iterator[Reader]:

@@ -53,8 +53,8 @@ class PostgresWriter:
         statements.check_name(name[-1], POSTGRES)
         client.execute(TRANSFER_SETTINGS)
         # Without the lock, two replaces at once would each leave their rows.
-        self._lock("pg_advisory_lock", catalog.locate(client, name).relation)
-        self._located = catalog.locate(client, name)
+        self._lock("pg_advisory_lock", catalog.locate(client, name, to_write=True).relation)
+        self._located = catalog.locate(client, name, to_write=True)
         self.dataset = self._located.dataset
         self.existing = self._located.found.table if self._located.found else None
         self._state_relation = POSTGRES.quote(self._located.schema, statements.STATE_TABLE)

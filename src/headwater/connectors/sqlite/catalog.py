@@ -30,11 +30,12 @@ class Located:
         return SQLITE.quote(self.name)
 
 
-def locate(client: Client, name: Sequence[str]) -> Located:
+def locate(client: Client, name: Sequence[str], *, to_write: bool = False) -> Located:
     if len(name) > 1 and name[-2].lower() != "main":
         raise BuildError(f'SQLite has no schema "{name[-2]}"; put a name that holds a dot in double quotes')
     match = find_name(name[-1], table_names(client))
-    dataset = DatasetName(client.spec.namespace or f"sqlite://{client.spec.path}", match or name[-1])
+    new = client.spec.spelt(name[-1]) if to_write else name[-1]
+    dataset = DatasetName(client.spec.namespace or f"sqlite://{client.spec.path}", match or new)
     return Located(dataset.name, dataset, None if match is None else describe(client, match))
 
 

@@ -30,6 +30,13 @@ class Sqlite:
         ):
             yield client
 
+    def test(self, cancellation: Cancellation) -> str:
+        if note := embedded.not_yet_made(self._spec, "SQLite"):
+            return note
+        with open_client(self._spec, cancellation, create=False) as client:
+            ((version, _),) = client.query("SELECT sqlite_version(), count(*) FROM sqlite_master")
+        return f"SQLite {version} at {self._spec.path}"
+
     @contextmanager
     def open_source(self, source: Source, cancellation: Cancellation) -> Iterator[Reader]:
         with open_client(self._spec, cancellation, create=False) as client:

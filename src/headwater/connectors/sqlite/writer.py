@@ -49,7 +49,7 @@ class SqliteWriter:
         statements.check_name(name[-1], SQLITE)
         client.execute("PRAGMA cache_size = -32768")
         client.execute("BEGIN IMMEDIATE")
-        self._located = catalog.locate(client, name)
+        self._located = catalog.locate(client, name, to_write=True)
         self.dataset = self._located.dataset
         self.existing = self._located.table
         if self.existing:

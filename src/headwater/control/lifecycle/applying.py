@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from headwater.control.lifecycle import secrecy
 from headwater.control.lifecycle.editing import Editing, editing, same
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict
@@ -45,7 +46,8 @@ def apply(
             if number:
                 # Errors of its runs name the lines of its file as they are now.
                 versions.revise(edit.store, resource.id, number, packed)
-            if deploy and number and number != before:
+            if deploy and number:
+                changed |= bool(resource.deployed_control)
                 resource = edit.deploy(resource, number)
             results.append(
                 Applied(
@@ -69,5 +71,5 @@ def _save(edit: Editing, definition: Definition, folder: str, force: bool) -> tu
             )
             raise Conflict(definition.explain((), message))
         resource = edit.save(before, definition, edited=False, detail=source)
-    new_secret = edit.keep_secrets(resource, definition.resource.secrets(), only=True)
-    return resource, new_secret or before is None or resource.revision != before.revision
+    resource = secrecy.keep(edit, resource, definition.resource, edited=False, force=force)
+    return resource, before is None or resource.revision != before.revision

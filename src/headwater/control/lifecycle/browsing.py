@@ -4,12 +4,13 @@ import difflib
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from headwater.control.lifecycle.editing import Reading, check_kind, reading
+from headwater.control.lifecycle.editing import Reading, check_kind, reading, split_ref
 from headwater.control.lifecycle.usage import User, users_of
 from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError
+from headwater.spec.definitions import define
 from headwater.spec.yaml_writing import to_yaml
-from headwater.store import audit, resources, versions
+from headwater.store import audit, resources, secrets, versions
 from headwater.store.resources import StoredResource
 from headwater.store.versions import DRAFT, Version
 
@@ -78,8 +79,9 @@ def list_bin(workspace: Workspace) -> list[Listed]:
 def show(workspace: Workspace, ref: str, which: Which = "draft") -> Shown:
     with reading(workspace) as read:
         resource = read.find(ref)
-        secrets = sorted(resources.sealed_secrets(read.store, resource.id))
-        return Shown(resource, _listed(read, resource).folder, _document(read, resource, which), secrets)
+        document = _document(read, resource, which)
+        kept = secrets.kept_for(read.store, resource.id, define(document).resource.audience())
+        return Shown(resource, _listed(read, resource).folder, document, sorted(kept))
 
 
 def history(workspace: Workspace, ref: str) -> tuple[StoredResource, list[Version]]:
@@ -108,7 +110,14 @@ def users(workspace: Workspace, ref: str) -> list[User]:
 
 def audit_log(workspace: Workspace, ref: str | None, actor: str | None, limit: int) -> list[audit.Entry]:
     with reading(workspace) as read:
-        return audit.latest(read.store, limit, read.find(ref).id if ref else None, actor)
+        return audit.latest(read.store, limit, _subject(read, ref) if ref else None, actor)
+
+
+def _subject(read: Reading, ref: str) -> str:
+    """A resource, or one that was deleted or renamed."""
+    kinds, name = split_ref(ref)
+    gone = not resources.named(read.store, kinds, name) and audit.last_bearer(read.store, kinds, name)
+    return gone or read.find(ref).id
 
 
 def which_version(text: str) -> Which:

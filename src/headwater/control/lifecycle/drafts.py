@@ -4,9 +4,10 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
-from headwater.control.lifecycle.editing import Editing, check_revision, editing
+from headwater.control.lifecycle import secrecy
+from headwater.control.lifecycle.editing import Editing, check_revision, editing, same
 from headwater.control.workspace import Workspace
-from headwater.errors import DefinitionError
+from headwater.errors import Conflict, DefinitionError
 from headwater.spec.definitions import Definition, define
 from headwater.store import resources, versions
 from headwater.store.formats import unpack_definition
@@ -24,7 +25,7 @@ def save_draft(
         check_revision(resource, revision)
         if (new.kind, new.name) != (resource.kind, resource.name):
             raise DefinitionError(f"this is {resource.ref}; an edit cannot change its kind or name")
-        edit.keep_secrets(resource, new.secrets(), only=False)
+        resource = secrecy.keep(edit, resource, new, edited=True)
         return edit.save(resource, Definition(new), edited=True)
 
 
@@ -37,9 +38,24 @@ def revert(
         check_revision(resource, revision)
         if not (number := number or resource.latest_version):
             raise DefinitionError(f"{resource.ref} has no version to go back to")
+        if (
+            revision is None
+            and resource.edited
+            and resource.has_changes
+            and not _is_published(edit, resource)
+        ):
+            raise Conflict(
+                f"{resource.updated_by} has edits to {resource.ref} that are not published; "
+                f"--revision {resource.revision} discards them"
+            )
         return edit.save(
             resource, edit.definition(resource, number), edited=True, detail=f"back to version {number}"
         )
+
+
+def _is_published(edit: Editing, resource: StoredResource) -> bool:
+    draft = edit.packed(resource, DRAFT)
+    return any(same(draft, edit.packed(resource, n)) for n in range(resource.latest_version or 0, 0, -1))
 
 
 def duplicate(workspace: Workspace, actor: str, ref: str, name: str, folder: str | None) -> StoredResource:
@@ -79,9 +95,13 @@ def rename(workspace: Workspace, actor: str, ref: str, name: str) -> StoredResou
         renamed = take_name(edit, resource, name)
         for user_id, numbers in versions.naming(edit.store, resource.kind, resource.name).items():
             user = resources.get(edit.store, user_id)
+            if user.deleted_at and user.deleted_at < resource.created_at:
+                # It means an earlier bearer of the name.
+                continue
             for number in numbers:
                 _rewrite(edit, user, number, _with_reference(edit.packed(user, number), resource, name))
-            edit.note("edit", user, f"{resource.ref} is now {name}")
+            # Whoever has the draft open would put the old name back, so it is a new revision.
+            edit.change(user, **edit.revised("edit", user, f"{resource.ref} is now {name}"))
         return resources.get(edit.store, renamed.id)
 
 
@@ -91,8 +111,8 @@ def take_name(edit: Editing, resource: StoredResource, name: str) -> StoredResou
     for number in range((resource.latest_version or 0) + 1):
         packed = edit.packed(resource, number)
         _rewrite(edit, resource, number, {**packed, "document": {**packed["document"], "name": name}})
-    edit.note("rename", renamed := resources.get(edit.store, resource.id), f"was {resource.name}")
-    return renamed
+    renamed = resources.get(edit.store, resource.id)
+    return edit.change(renamed, **edit.revised("rename", renamed, f"was {resource.name}"))
 
 
 def _with_reference(packed: Mapping[str, Any], used: StoredResource, name: str) -> Mapping[str, Any]:
@@ -108,9 +128,7 @@ def _with_reference(packed: Mapping[str, Any], used: StoredResource, name: str) 
 
 def _rewrite(edit: Editing, resource: StoredResource, number: int, packed: Mapping[str, Any]) -> None:
     edit.index(resource.id, number, unpack_definition(packed, {}))
-    if number != DRAFT:
+    if number == DRAFT:
+        resources.change(edit.store, resource.id, **resources.draft_fields(packed))
+    else:
         versions.revise(edit.store, resource.id, number, packed)
-        return
-    # Whoever has the draft open would put the old name back, so it is a new revision.
-    changed = {"revision": resource.revision + 1, "updated_at": edit.now, "updated_by": edit.actor}
-    resources.change(edit.store, resource.id, **resources.draft_fields(packed), **changed)

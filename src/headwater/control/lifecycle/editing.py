@@ -19,6 +19,8 @@ from headwater.store.formats import pack_definition, readable, unpack_definition
 from headwater.store.resources import StoredResource
 from headwater.store.versions import DRAFT
 
+MAX_ROLLBACKS = 100
+
 
 def local_actor() -> str:
     """Who is at the command line."""
@@ -79,13 +81,6 @@ class Reading:
         """Without its secrets."""
         return unpack_definition(self.packed(resource, number), {})
 
-    def secrets(self, resource: StoredResource) -> dict[str, str | None]:
-        """None for one that was sealed under another key."""
-        sealed = resources.sealed_secrets(self.store, resource.id)
-        return {
-            name: self.workspace.vault.open(value, f"{resource.id}/{name}") for name, value in sealed.items()
-        }
-
     def check_references(self, definition: Definition) -> None:
         problems = {
             (kind, name): definition.explain(path, self.missing([kind], name))
@@ -104,8 +99,16 @@ class Editing(Reading):
     def note(self, action: str, resource: StoredResource, detail: str = "") -> None:
         self.note_of(action, resource.id, resource.kind, resource.name, detail)
 
-    def note_of(self, action: str, subject_id: str, kind: str, name: str, detail: str = "") -> None:
-        audit.add(self.store, audit.Entry(self.now, self.actor, action, subject_id, kind, name, detail))
+    def note_of(self, action: str, subject_id: str, kind: str, name: str, detail: str = "") -> int:
+        return audit.add(
+            self.store, audit.Entry(self.now, self.actor, action, subject_id, kind, name, detail)
+        )
+
+    def revised(self, action: str, resource: StoredResource, detail: str = "") -> dict[str, Any]:
+        """Note a change of a draft, and give the fields that make it a new revision."""
+        entry = self.note_of(action, resource.id, resource.kind, resource.name, detail)
+        # No revision comes twice, even when a name passes to another resource. 1 is from before the log.
+        return {"revision": entry + 1, "updated_at": self.now, "updated_by": self.actor}
 
     def change(self, resource: StoredResource, **values: Any) -> StoredResource:
         resources.change(self.store, resource.id, **values)
@@ -143,8 +146,8 @@ class Editing(Reading):
             updated_by=self.actor,
         )
         self.index(resource_id, DRAFT, definition)
-        self.note("create", resource := resources.get(self.store, resource_id), detail)
-        return resource
+        resource = resources.get(self.store, resource_id)
+        return self.change(resource, **self.revised("create", resource, detail))
 
     def save(
         self, resource: StoredResource, definition: Definition, *, edited: bool, detail: str = ""
@@ -155,31 +158,13 @@ class Editing(Reading):
             return resource if edited else self.change(resource, draft=packed, edited=False)
         latest = resource.latest_version
         self.index(resource.id, DRAFT, definition)
-        self.note("edit", resource, detail)
         return self.change(
             resource,
             **resources.draft_fields(packed),
-            revision=resource.revision + 1,
+            **self.revised("edit", resource, detail),
             edited=edited,
             has_changes=not (latest and same(packed, self.packed(resource, latest))),
-            updated_at=self.now,
-            updated_by=self.actor,
         )
-
-    def keep_secrets(self, resource: StoredResource, secrets: Mapping[str, str], *, only: bool) -> bool:
-        """Store some secrets, and with `only` forget the others. Says whether anything changed."""
-        before, sealed = self.secrets(resource), resources.sealed_secrets(self.store, resource.id)
-        changed = {name for name, value in secrets.items() if before.get(name) != value}
-        gone = before.keys() - secrets.keys() if only else set()
-        if changed or gone:
-            sealed |= {
-                name: self.workspace.vault.seal(secrets[name], f"{resource.id}/{name}") for name in changed
-            }
-            resources.replace_secrets(
-                self.store, resource.id, {n: v for n, v in sealed.items() if n not in gone}
-            )
-            self.note("set secret", resource, ", ".join(sorted(changed | gone)))
-        return bool(changed or gone)
 
     def publish(self, resource: StoredResource, message: str) -> StoredResource:
         """Freeze the draft as the next version, unless it is the latest one already."""
@@ -193,14 +178,21 @@ class Editing(Reading):
         self.note("publish", resource, f"version {number}" + (f": {message}" if message else ""))
         return self.change(resource, latest_version=number, has_changes=False)
 
-    def deploy(self, resource: StoredResource, number: int, action: str = "deploy") -> StoredResource:
+    def deploy(self, resource: StoredResource, number: int, *, back: bool = False) -> StoredResource:
         if number == DRAFT:
             raise DefinitionError(f"{resource.ref} has no version to deploy; publish it first")
         self.check_references(self.definition(resource, number))
         if resource.in_force == number and not resource.deployed_control:
             return resource
-        self.note(action, resource, f"version {number}")
-        return self.change(resource, deployed_version=number, offline=False, deployed_control=None)
+        self.note("roll back" if back else "deploy", resource, f"version {number}")
+        before = resource.deployed_before or []
+        if back:
+            before = before[:-1]
+        elif resource.deployed_version and resource.deployed_version != number:
+            before = [*before, resource.deployed_version][-MAX_ROLLBACKS:]
+        return self.change(
+            resource, deployed_version=number, deployed_before=before, offline=False, deployed_control=None
+        )
 
     def index(self, resource_id: str, number: int, definition: Definition) -> None:
         used = ((kind, name) for kind, name, _ in definition.resource.references())

@@ -2,31 +2,52 @@
 
 from collections.abc import Sequence
 
-from headwater.control.lifecycle.editing import reading
+from headwater.control.lifecycle import secrecy
+from headwater.control.lifecycle.editing import Reading, reading
 from headwater.control.runs.task import Task
 from headwater.control.workspace import Workspace
-from headwater.errors import DefinitionError, HeadwaterError
-from headwater.spec.connections import Connection
+from headwater.errors import DefinitionError
+from headwater.spec.connections import Connection, ServerConnection, SshConnection
 from headwater.store import resources
 from headwater.store.formats import unpack_definition
 from headwater.store.resources import StoredResource
 from headwater.store.versions import DRAFT
 
 
-def find_connection(workspace: Workspace, name: str) -> Connection:
-    """As it is deployed; or its draft, if it never was."""
+def find_connection(workspace: Workspace, name: str, at_hand: Sequence[Connection] = ()) -> Connection:
+    """As it is deployed; or its draft, if it never was. Those `at_hand` come before the stored ones."""
+    return with_tunnel(workspace, _named(workspace, name, at_hand), at_hand)
+
+
+def with_tunnel(
+    workspace: Workspace, connection: Connection, at_hand: Sequence[Connection] = ()
+) -> Connection:
+    if not (isinstance(connection, ServerConnection) and connection.tunnel):
+        return connection
+    try:
+        via = _named(workspace, connection.tunnel, at_hand)
+    except DefinitionError as error:
+        raise DefinitionError(f'the tunnel of connection "{connection.name}": {error.message}') from None
+    if not isinstance(via, SshConnection):
+        raise DefinitionError(
+            f'the tunnel of connection "{connection.name}" must be of type ssh, not {via.type}'
+        )
+    return connection.through(via)
+
+
+def _named(workspace: Workspace, name: str, at_hand: Sequence[Connection]) -> Connection:
+    if given := next((connection for connection in at_hand if connection.name == name), None):
+        return given
     with reading(workspace) as read:
         if (stored := resources.find(read.store, "connection", name)) is None:
             raise DefinitionError(read.missing(["connection"], name))
         _check_online(stored)
-        packed, opened = read.packed(stored, stored.deployed_version or DRAFT), read.secrets(stored)
-    secrets = {field: value for field, value in opened.items() if value is not None}
-    if len(secrets) < len(opened):
-        raise HeadwaterError(
-            f'the password of connection "{name}" was encrypted with another key; restore secret.key or '
-            "HEADWATER_SECRET_KEY, or apply the connection again"
-        )
-    connection = unpack_definition(packed, secrets).resource
+        return with_secrets(read, stored, stored.deployed_version or DRAFT)
+
+
+def with_secrets(read: Reading, stored: StoredResource, number: int) -> Connection:
+    secrets = secrecy.opened(read, stored, read.definition(stored, number).resource)
+    connection = unpack_definition(read.packed(stored, number), secrets).resource
     assert isinstance(connection, Connection)
     return connection
 
@@ -34,11 +55,10 @@ def find_connection(workspace: Workspace, name: str) -> Connection:
 def connections_of(
     workspace: Workspace, task: Task, at_hand: Sequence[Connection] = ()
 ) -> dict[str, Connection]:
-    """Those `at_hand` come before the stored ones of the same name."""
-    found = {connection.name: connection for connection in at_hand}
+    found = {}
     for name, path in task.workflow.connections().items():
         try:
-            found[name] = found.get(name) or find_connection(workspace, name)
+            found[name] = find_connection(workspace, name, at_hand)
         except DefinitionError as error:
             raise DefinitionError(task.definition.explain(path, error.message)) from None
     return found

@@ -37,12 +37,14 @@ def deploy(workspace: Workspace, actor: str, ref: str, number: int | None) -> St
 
 
 def roll_back(workspace: Workspace, actor: str, ref: str) -> StoredResource:
-    """Deploy the version before the deployed one. The draft and the secrets stay as they are."""
+    """Deploy the version that was deployed before this one. The draft and the secrets stay as they are."""
     with editing(workspace, actor) as edit:
         resource = edit.find(ref)
-        if (resource.deployed_version or 0) < 2:
-            raise DefinitionError(f"{resource.ref} has no version before the deployed one")
-        return edit.deploy(resource, (resource.deployed_version or 0) - 1, "roll back")
+        if not resource.deployed_before:
+            raise DefinitionError(
+                f"{resource.ref} had no version deployed before; deploy takes any --version"
+            )
+        return edit.deploy(resource, resource.deployed_before[-1], back=True)
 
 
 def take_offline(workspace: Workspace, actor: str, ref: str, *, force: bool) -> StoredResource:

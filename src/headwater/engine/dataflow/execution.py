@@ -60,7 +60,7 @@ def run_dataflow(dataflow: Dataflow, context: StepContext) -> None:
                 within("nodes", plan.position[node.name]),
                 _ends(node, plan, client, context) as (rows, writer),
             ):
-                mapping = map_columns(rows, writer, node.target)
+                mapping = map_columns(rows, writer, node.target, context)
                 Transfer(rows, writer, mapping, context, dirty, dataflow.batch_rows, lambda *_: None).run()
 
 
@@ -125,7 +125,7 @@ def _announce(
     targets = []
     for node in _writes(plan):
         with within("nodes", plan.position[node.name]), _ends(node, plan, client, context) as (rows, writer):
-            mapping = map_columns(rows, writer, node.target)
+            mapping = map_columns(rows, writer, node.target, context)
             targets.append((node.input, tracer.table(writer.dataset, mapping.target), mapping.pairs))
 
     def writes() -> list[relations.Write]:

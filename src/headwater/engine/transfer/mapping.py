@@ -1,9 +1,10 @@
 """Decides which source column goes into which target column, and what identifies a row."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from headwater.connectors.protocols import Load, Writer
+from headwater.engine.context import StepContext
 from headwater.engine.endpoints import OpenSource
 from headwater.errors import BuildError, suggestion, within
 from headwater.spec.endpoints import KEYED_MODES, Target
@@ -26,7 +27,9 @@ class Mapping:
         ]
 
 
-def target_names(names: Sequence[str], target: Target, existing: Table | None) -> list[str | None]:
+def target_names(
+    names: Sequence[str], target: Target, existing: Table | None, spelt: Callable[[str], str]
+) -> list[str | None]:
     """For each source column, the target's name for it; None where the target computes that column."""
     renamed = list(names)
     for old, new in target.rename.items():
@@ -42,6 +45,8 @@ def target_names(names: Sequence[str], target: Target, existing: Table | None) -
             )
     elif existing is not None:
         renamed = [_in_target(name, existing, target) for name in renamed]
+    else:
+        renamed = [spelt(name) for name in renamed]
     first: dict[str, int] = {}
     for position, name in enumerate(renamed):
         if first.setdefault(name, position) != position:
@@ -71,9 +76,9 @@ def _in_target(name: str, existing: Table, target: Target) -> str:
     return found
 
 
-def map_columns(source: OpenSource, writer: Writer, target: Target) -> Mapping:
+def map_columns(source: OpenSource, writer: Writer, target: Target, context: StepContext) -> Mapping:
     existing = writer.existing
-    found = target_names(source.names, target, existing)
+    found = target_names(source.names, target, existing, context.connections[target.connection].spelt)
     names = {
         position: name for position, name in zip(source.positions, found, strict=True) if name is not None
     }

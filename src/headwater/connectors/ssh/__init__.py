@@ -1,0 +1,1 @@
+"""SSH hosts, and tunnels through them."""

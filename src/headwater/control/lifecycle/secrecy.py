@@ -1,0 +1,59 @@
+"""A resource's secrets, which are kept for each server and user that its drafts and versions name."""
+
+from headwater.control.lifecycle.editing import Editing, Reading
+from headwater.errors import Conflict, HeadwaterError
+from headwater.spec.base import Resource
+from headwater.store import secrets
+from headwater.store.resources import StoredResource
+from headwater.store.secrets import Secret
+
+_USE_THE_KEY = (
+    "put that key in secret.key or HEADWATER_SECRET_KEY, or if it is lost, apply again with --force"
+)
+
+
+def opened(read: Reading, stored: StoredResource, resource: Resource) -> dict[str, str]:
+    """The secrets of `resource`, which is the draft or a version of `stored`."""
+    found = {}
+    for field, secret in secrets.kept_for(read.store, stored.id, resource.audience()).items():
+        if (value := _open(read, stored.id, field, secret.sealed)) is None:
+            raise HeadwaterError(
+                f"the {field} of {stored.ref} was encrypted with another key; {_USE_THE_KEY}"
+            )
+        found[field] = value
+    return found
+
+
+def keep(
+    edit: Editing, stored: StoredResource, new: Resource, *, edited: bool, force: bool = False
+) -> StoredResource:
+    """Store the secrets of `new`. An edit keeps those that it leaves out, and a file removes them."""
+    given, before = new.secrets(), secrets.kept_for(edit.store, stored.id, new.audience())
+    values = {field: _open(edit, stored.id, field, secret.sealed) for field, secret in before.items()}
+    changed = {field for field, value in given.items() if values.get(field) != value}
+    changed |= set() if edited else before.keys() - given.keys()
+    if changed and not force:
+        # A store has one key. Sealing under a second would lock out all who share the first.
+        if None in values.values() or not _has_the_key(edit):
+            raise Conflict(f"the store's secrets were encrypted with another key; {_USE_THE_KEY}")
+        if not edited and (lost := sorted(f for f in changed if f in before and before[f].edited)):
+            raise Conflict(f"the {lost[0]} of {stored.ref} was changed in an edit; --force replaces it")
+    after = {
+        field: Secret(s.sealed, s.edited and edited) for field, s in before.items() if field not in changed
+    }
+    for field in changed & given.keys():
+        after[field] = Secret(edit.workspace.vault.seal(given[field], f"{stored.id}/{field}"), edited)
+    if after != before:
+        secrets.replace(edit.store, stored.id, new.audience(), after)
+    if not changed:
+        return stored
+    return edit.change(stored, **edit.revised("set secret", stored, ", ".join(sorted(changed))))
+
+
+def _open(read: Reading, resource_id: str, field: str, sealed: bytes) -> str | None:
+    return read.workspace.vault.open(sealed, f"{resource_id}/{field}")
+
+
+def _has_the_key(read: Reading) -> bool:
+    stored = secrets.every_one(read.store)
+    return not stored or any(_open(read, *secret) is not None for secret in stored)

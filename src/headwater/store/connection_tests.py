@@ -1,0 +1,26 @@
+"""Queries on the last test of each connection."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection, delete, insert, select
+
+from headwater.store.tables import connection_tests
+
+
+@dataclass(frozen=True)
+class Tested:
+    time: datetime
+    actor: str
+    passed: bool
+    message: str
+
+
+def keep(connection: Connection, resource_id: str, tested: Tested) -> None:
+    connection.execute(delete(connection_tests).where(connection_tests.c.resource_id == resource_id))
+    connection.execute(insert(connection_tests), {"resource_id": resource_id, **vars(tested)})
+
+
+def by_resource(connection: Connection) -> dict[str, Tested]:
+    rows = connection.execute(select(connection_tests))
+    return {row.resource_id: Tested(row.time, row.actor, row.passed, row.message) for row in rows}
