@@ -47,7 +47,9 @@ class SshHost:
 
 @contextmanager
 def running(folder):
-    assert nss_wrapper() and PROGRAMS.exists(), "OpenSSH is not installed: run `make test`, which installs it"
+    assert all((nss_wrapper(), PROGRAMS.exists())), (
+        "OpenSSH is not installed: run `make test`, which installs it"
+    )
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]

@@ -187,6 +187,7 @@ def test_several_first_runs_at_once_share_one_store(store, command, csv):
     [
         (lambda url: url.replace(PASSWORD, PASSWORD + "x"), 1, "password authentication failed"),
         (lambda url: url + "_gone", 1, "does not exist"),
+        (lambda url: url + "?tls=require", 1, "does not support SSL"),
         (lambda url: url + "?colour=red", 1, "colour"),
         (lambda url: url.replace("postgresql", "mysql"), 2, "the setting store must be a URL such as"),
         (lambda url: url.replace("://", ":"), 2, "the setting store must be a URL such as"),

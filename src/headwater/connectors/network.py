@@ -45,6 +45,8 @@ def reached(product: str, spec: ServerConnection, user: str, *, encrypted: bool)
 
 def check_tls_files(spec: ServerConnection) -> None:
     """The drivers do not say which file is at fault, and one of them passes over a missing certificate."""
+    if not (spec.tls_ca or spec.tls_cert):
+        return
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         if what := spec.tls_ca and f"tls_ca {spec.tls_ca}":

@@ -157,6 +157,17 @@ class PostgresConnection(ServerConnection):
     type: Literal["postgresql"] = "postgresql"
     port: Port = 5432
 
+    def libpq_options(self) -> dict[str, str]:
+        """`options` and the fields about TLS, in libpq's words."""
+        mode = {"off": "disable", "verify": "verify-full"}.get(self.tls_mode or "", self.tls_mode)
+        tls = {"sslmode": mode, "sslcert": self.tls_cert, "sslkey": self.tls_key}
+        if self.tls_mode == "verify":
+            import ssl
+
+            # The OpenSSL that comes with the driver does not know where this system keeps its authorities.
+            tls["sslrootcert"] = self.tls_ca or ssl.get_default_verify_paths().cafile or "system"
+        return self.options | {name: value for name, value in tls.items() if value}
+
 
 class MySqlConnection(ServerConnection):
     """MySQL or MariaDB."""

@@ -97,7 +97,7 @@ class Postgres:
             URL.create(
                 "postgresql+psycopg", server.user, password, server.host, server.port, server.database
             ),
-            connect_args={"connect_timeout": "10", "client_encoding": "utf8", **server.options},
+            connect_args={"connect_timeout": "10", "client_encoding": "utf8", **server.libpq_options()},
             isolation_level="READ COMMITTED",
             hide_parameters=True,
             max_overflow=-1,

@@ -1,7 +1,6 @@
 """One connection to PostgreSQL. Driver errors are sorted here, once."""
 
 import selectors
-import ssl
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
@@ -25,7 +24,6 @@ _DEFAULTS = {
     "keepalives_interval": "10",
     "keepalives_count": "6",
 }
-_SSL_MODES = {"off": "disable", "prefer": "prefer", "require": "require", "verify": "verify-full"}
 _SESSION = "SET standard_conforming_strings = on"
 # What makes text output exact and the same on every server.
 TRANSFER_SETTINGS = (
@@ -234,25 +232,15 @@ def _summary(error: psycopg.Error) -> str:
     return " ".join(first.rpartition("failed: ")[2].removeprefix("FATAL:").split())
 
 
-def _tls(spec: PostgresConnection) -> dict[str, str | None]:
-    if spec.tls_mode is None:
-        return {}
-    network.check_tls_files(spec)
-    settings = {"sslmode": _SSL_MODES[spec.tls_mode], "sslcert": spec.tls_cert, "sslkey": spec.tls_key}
-    if spec.tls_mode == "verify":
-        # The OpenSSL that comes with the driver does not know where this system keeps its authorities.
-        settings["sslrootcert"] = spec.tls_ca or ssl.get_default_verify_paths().cafile or "system"
-    return {name: value for name, value in settings.items() if value}
-
-
 def _connect(spec: PostgresConnection, tunnel: int | None) -> psycopg.Connection[Any]:
+    network.check_tls_files(spec)
     password = spec.password.get_secret_value() if spec.password else None
     address = {"host": spec.host, "port": spec.port, "dbname": spec.database, "user": spec.user}
     if tunnel:
         # The certificate is still checked against `host`.
         address |= {"hostaddr": network.LOOPBACK, "port": tunnel}
     settings: dict[str, Any] = (
-        _DEFAULTS | spec.options | _tls(spec) | address | {"password": password, "client_encoding": "UTF8"}
+        _DEFAULTS | spec.libpq_options() | address | {"password": password, "client_encoding": "UTF8"}
     )
     try:
         return psycopg.connect(
