@@ -54,12 +54,13 @@ def running(folder):
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     output("ssh-keygen", "-t", "ed25519", "-N", "", "-f", folder / "host")
+    output("ssh-keygen", "-t", "rsa", "-b", "2048", "-N", "", "-f", folder / "older")
     hashed = output("openssl", "passwd", "-6", PASSWORD).strip()
     (folder / "passwd").write_text(f"{USER}:{hashed}:1000:1000::{folder}:/bin/sh\n")
     (folder / "group").write_text(f"{USER}:x:1000:\n")
     settings = {
         "ListenAddress": f"127.0.0.1:{port}",
-        "HostKey": folder / "host",
+        "HostKey": f"{folder / 'host'}\nHostKey {folder / 'older'}",
         "AuthorizedKeysFile": folder / "authorized",
         "PermitOpen": "127.0.0.1:* localhost:*",
         "PidFile": "none",

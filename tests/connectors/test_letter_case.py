@@ -18,11 +18,11 @@ def test_a_new_table_follows_the_rule_and_is_found_again(database, connection, c
     connection(rule)
 
     for city in ("Graz", "Linz"):
-        headwater.copy(csv(f"OrderId,Città\n1,{city}\n"), "db", to="Orders", mode="upsert", key="OrderId")
+        headwater.copy(csv(f"SıraNo,Città\n1,{city}\n"), "db", to="YazıStraße", mode="upsert", key="SıraNo")
 
-    assert database.tables() == {spelt("Orders")}
-    headwater.copy("db", "back.csv", table="Orders")
-    assert (tmp_path / "back.csv").read_text() == spelt("OrderId,Città") + "\n1,Linz\n"
+    assert database.tables() == {spelt("YazıStraße")}
+    headwater.copy("db", "back.csv", table="YazıStraße")
+    assert (tmp_path / "back.csv").read_text() == spelt("SıraNo,Città") + "\n1,Linz\n"
 
 
 def test_a_table_that_exists_keeps_its_names(database, connection, csv):

@@ -116,6 +116,8 @@ def test_the_last_result_is_kept(store, define, command, tmp_path):
 
     (listed,) = json.loads(command("connections", "--json").stdout)["connections"]
     assert (listed["name"], listed["last_test"]["passed"]) == ("inbox", True)
+    define("inbox", type="files", root="elsewhere")
+    assert "never" in command("connections").stdout
 
 
 @pytest.fixture(scope="module")
@@ -204,6 +206,8 @@ def test_required_tls_never_falls_back(database, said):
         ({"tls": "prefer", "tls_cert": "c.pem", "tls_key": "c.key"}, "needs tls: require"),
         ({"tls": "verify", "options": {"sslmode": "disable"}}, "would contend"),
         ({"tunnel": "gate", "options": {"hostaddr": "127.0.0.1"}}, "would bypass"),
+        ({"tls_cert": "c.pem", "tls_key": "-----BEGIN PRIVATE KEY----- abc"}, "not its text$"),
+        ({"tls_ca": "~.ssl/ca.pem"}, "cannot follow this path"),
         ({"tunnel": "gate"}, 'no connection "gate"'),
         ({"tunnel": "tested"}, "must be of type ssh"),
         ({"type": "ssh", "host": "h", "user": "u", "host_key": "yes"}, "expected a fingerprint"),
@@ -252,8 +256,12 @@ def test_ssh_sends_nothing_to_a_host_that_it_does_not_know(host, ssh, said, file
 
     known = file(".ssh/known_hosts", f"{name} {right}")
     ssh_host.output("ssh-keygen", "-Hf", known)
-    known.write_text(f"@cert-authority * {wrong}h ssh-rsa A\n{known.read_text()}")
+    known.write_text(
+        f"@cert-authority * {wrong}h ssh-rsa A\n{known.read_text()}{name} {wrong}|1|x ssh-rsa A\n"
+    )
     assert said(**unpinned).startswith("passed")
+    file(".ssh/known_hosts", f"{name} {(host.folder / 'older.pub').read_text()}")
+    assert "with the ssh-rsa key" in said(**unpinned)
     assert f'refused the password of user "{USER}"' in said(**ssh | {"password": "wrong"})
 
 
@@ -271,10 +279,16 @@ def test_rows_go_both_ways_through_a_tunnel_and_it_leaves_nothing_open(behind, c
 
 
 @on("postgresql")
-def test_a_tunnel_says_which_leg_failed_and_is_in_use(behind, said, closed_port):
+def test_a_tunnel_says_which_leg_failed_and_is_in_use(behind, said, closed_port, file):
     assert f"cannot reach 127.0.0.1:{closed_port}" in said(url=behind.url, port=closed_port, tunnel="gate")
     assert "allows no tunnel to 127.0.0.2" in said(url=behind.url, host="127.0.0.2", tunnel="gate")
     with open_workspace() as workspace:
+        headwater.apply(
+            file(
+                "draft.yaml",
+                f"{{kind: connection, name: db, url: '{behind.url}', password: x, tunnel: other}}",
+            )
+        )
         drafts.rename(workspace, "ada", "gate", "door")
         assert connections.check(workspace, "ada", "db").passed
         with pytest.raises(Conflict, match="connection/door is used by connection/db"):

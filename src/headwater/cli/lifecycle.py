@@ -70,7 +70,7 @@ def fields_of(resource: StoredResource, folder: str) -> dict[str, Any]:
 
 def yaml_text(shown: Shown) -> str:
     secrets = "".join(
-        f"# Its {name} is stored apart. Give it only to change it, or with a new host, port or user.\n"
+        f"# Its {name} is stored apart. Give it only to change it, or for another server or user.\n"
         for name in shown.secrets
     )
     return f"# Revision {shown.resource.revision}; {_state(shown.resource)}.\n{secrets}{shown.yaml}"

@@ -43,8 +43,7 @@ def check(workspace: Workspace, actor: str, name_or_url: str, *, draft: bool = F
     tested = _test(in_force.with_tunnel(workspace, connection), actor)
     if not (draft and stored.deployed_version):
         with editing(workspace, actor) as edit:
-            now = resources.find(edit.store, "connection", stored.name)
-            if now and now.id == stored.id:
+            if resources.find(edit.store, "connection", stored.name) == stored:
                 connection_tests.keep(edit.store, stored.id, tested)
     return tested
 

@@ -80,8 +80,13 @@ def _late(value: Any, handler: ValidatorFunctionWrapHandler, info: ValidationInf
 def _local_path(value: str, info: ValidationInfo) -> str:
     if not value or "\0" in value:
         raise invalid("expected a path")
+    if "\n" in value.strip() or "-----BEGIN" in value:
+        raise invalid("expected the path of a file, not its text")
     folder = info.context.folder if info.context else None
-    return str(((folder or Path.cwd()) / Path(value).expanduser()).resolve())
+    try:
+        return str(((folder or Path.cwd()) / Path(value).expanduser()).resolve())
+    except (RuntimeError, OSError):
+        raise invalid("cannot follow this path; your home folder is written ~/") from None
 
 
 class SqlText:

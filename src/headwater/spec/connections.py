@@ -27,7 +27,8 @@ class Connection(Resource):
 
     def audience(self) -> str:
         fields = dict(self)
-        return json.dumps([fields.get(name) for name in ("type", "host", "port", "user")])
+        way = [fields["tunnel"]] if fields.get("tunnel") else []
+        return json.dumps([*(fields.get(name) for name in ("type", "host", "port", "user")), *way])
 
     def spelt(self, name: str) -> str:
         """What a new table or column of this name is called here."""

@@ -1,7 +1,7 @@
 """Tables and columns, and how names find them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from headwater.errors import BuildError, suggestion
@@ -57,6 +57,11 @@ def find_name(name: str, known: Iterable[str]) -> str | None:
         spellings = " or ".join(f'"{candidate}"' for candidate in alike)
         raise BuildError(f'"{name}" could be {spellings}; spell it exactly')
     return alike[0] if alike else None
+
+
+def find_spelt(name: str, known: Sequence[str], spelt: Callable[[str], str]) -> str | None:
+    """As `find_name`, but also as a letter-case rule would have made it: a dotless i does not fold back."""
+    return find_name(name, known) or find_name(spelt(name), known)
 
 
 def column_position(name: str, known: Sequence[str], where: str = "") -> int:

@@ -16,8 +16,12 @@ class Tested:
     message: str
 
 
-def keep(connection: Connection, resource_id: str, tested: Tested) -> None:
+def forget(connection: Connection, resource_id: str) -> None:
     connection.execute(delete(connection_tests).where(connection_tests.c.resource_id == resource_id))
+
+
+def keep(connection: Connection, resource_id: str, tested: Tested) -> None:
+    forget(connection, resource_id)
     connection.execute(insert(connection_tests), {"resource_id": resource_id, **vars(tested)})
 
 

@@ -10,7 +10,7 @@ from headwater.errors import BuildError, suggestion
 from headwater.spec.connections import DuckDbConnection
 from headwater.sql.dialects import DUCKDB
 from headwater.sql.lexer import Part, tokens
-from headwater.sql.tables import Column, Native, Table, find_name
+from headwater.sql.tables import Column, Native, Table, find_name, find_spelt
 
 _HERE = "database_name = current_database() AND schema_name = ? AND table_name = ?"
 _NAMES = """
@@ -68,7 +68,7 @@ def locate(client: Client, spec: DuckDbConnection, name: Sequence[str], *, to_wr
         schema = find_name(name[-2], schemas)
         if schema is None:
             raise BuildError(f'no schema "{name[-2]}" in {spec.path}.{suggestion(name[-2], schemas)}')
-    match = find_name(name[-1], table_names(client, schema))
+    match = find_spelt(name[-1], table_names(client, schema), spec.spelt)
     new = spec.spelt(name[-1]) if to_write else name[-1]
     dataset = DatasetName(spec.namespace or f"duckdb://{spec.path}", f"{schema}.{match or new}")
     if match is None:

@@ -8,7 +8,7 @@ from headwater.connectors.mysql.types import logical_type
 from headwater.connectors.protocols import DatasetName
 from headwater.errors import BuildError, suggestion
 from headwater.sql.dialects import MYSQL
-from headwater.sql.tables import Column, Native, Table, find_name
+from headwater.sql.tables import Column, Native, Table, find_name, find_spelt
 
 _TABLE = """
 SELECT t.table_comment, t.table_rows, t.engine, e.transactions = 'YES'
@@ -48,7 +48,7 @@ class Located:
 
 def locate(client: Client, name: Sequence[str], *, to_write: bool = False) -> Located:
     database = _database(client, name[-2] if len(name) > 1 else None)
-    match = find_name(name[-1], table_names(client, database))
+    match = find_spelt(name[-1], table_names(client, database), client.spec.spelt)
     namespace = client.spec.namespace or f"mysql://{client.spec.known_host}:{client.spec.port}"
     new = client.spec.spelt(name[-1]) if to_write else name[-1]
     dataset = DatasetName(namespace, f"{database}.{match or new}")

@@ -8,7 +8,7 @@ from headwater.connectors.postgres.types import logical_type
 from headwater.connectors.protocols import DatasetName
 from headwater.errors import BuildError, suggestion
 from headwater.sql.dialects import POSTGRES
-from headwater.sql.tables import Column, Native, Table, find_name
+from headwater.sql.tables import Column, Native, Table, find_name, find_spelt
 
 _FIRST_USER_OID = 16_384
 
@@ -76,10 +76,10 @@ class Located:
 def locate(client: Client, name: Sequence[str], *, to_write: bool = False) -> Located:
     schema = _schema(client, name[-2]) if len(name) > 1 else None
     alike = client.query(
-        _RELATIONS + "AND (c.relname = %(name)s::text OR lower(c.relname) = lower(%(name)s::text))",
-        {"schema": schema, "name": name[-1]},
+        _RELATIONS + "AND (c.relname = %(spelt)s::text OR lower(c.relname) = lower(%(name)s::text))",
+        {"schema": schema, "name": name[-1], "spelt": client.spec.spelt(name[-1])},
     )
-    match = find_name(name[-1], [row[1] for row in alike])
+    match = find_spelt(name[-1], [row[1] for row in alike], client.spec.spelt)
     table, found = client.spec.spelt(name[-1]) if to_write else name[-1], None
     if match is not None:
         schema, table, oid, comment, size = next(row for row in alike if row[1] == match)

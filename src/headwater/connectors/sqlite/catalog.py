@@ -8,7 +8,7 @@ from headwater.connectors.sqlite.client import Client
 from headwater.connectors.sqlite.types import logical_type
 from headwater.errors import BuildError
 from headwater.sql.dialects import SQLITE
-from headwater.sql.tables import Column, Native, Table, find_name
+from headwater.sql.tables import Column, Native, Table, find_spelt
 from headwater.sql.types import TEXT
 
 _COLUMNS = 'SELECT name, type, "notnull", dflt_value, pk, hidden FROM pragma_table_xinfo(?) WHERE hidden <> 1'
@@ -33,7 +33,7 @@ class Located:
 def locate(client: Client, name: Sequence[str], *, to_write: bool = False) -> Located:
     if len(name) > 1 and name[-2].lower() != "main":
         raise BuildError(f'SQLite has no schema "{name[-2]}"; put a name that holds a dot in double quotes')
-    match = find_name(name[-1], table_names(client))
+    match = find_spelt(name[-1], table_names(client), client.spec.spelt)
     new = client.spec.spelt(name[-1]) if to_write else name[-1]
     dataset = DatasetName(client.spec.namespace or f"sqlite://{client.spec.path}", match or new)
     return Located(dataset.name, dataset, None if match is None else describe(client, match))

@@ -4,7 +4,7 @@ import io
 import logging
 import socket
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,11 @@ from headwater.spec.connections import SshConnection, fingerprint
 TIMEOUT = 10
 _KEEPALIVE = 30
 _MAX_KEY_BYTES = 1 << 16
+_KNOWN_HOSTS = "~/.ssh/known_hosts"
+_HOST_KEY_TYPES = {
+    **{name: name for name in ("ssh-ed25519", *(f"ecdsa-sha2-nistp{bits}" for bits in (256, 384, 521)))},
+    **dict.fromkeys(("rsa-sha2-512", "rsa-sha2-256", "ssh-rsa"), "ssh-rsa"),
+}
 _KEY_CLASSES: dict[type, type[paramiko.PKey]] = {
     ed25519.Ed25519PrivateKey: paramiko.Ed25519Key,
     ec.EllipticCurvePrivateKey: paramiko.ECDSAKey,
@@ -37,25 +42,31 @@ def shown(key: paramiko.PKey) -> str:
     return f"{key.get_name()} key {fingerprint(key.asbytes())}"
 
 
-class _Pinned(paramiko.MissingHostKeyPolicy):
+class _Expected(paramiko.MissingHostKeyPolicy):
+    """The library is told of no host, so it asks this about each."""
+
     def __init__(self, spec: SshConnection) -> None:
         self._spec = spec
+        known = [] if spec.host_key else _known_keys(spec)
+        self._fingerprints = (
+            [spec.host_key] if spec.host_key else [fingerprint(key.asbytes()) for key in known]
+        )
+        types = {key.get_name() for key in known}
+        # A host has a key of each type, and must show one that is known.
+        self.unwanted = [name for name, kind in _HOST_KEY_TYPES.items() if types and kind not in types]
 
     def missing_host_key(self, client: paramiko.SSHClient, hostname: str, key: paramiko.PKey) -> None:
-        if self._spec.host_key is None:
+        if not self._fingerprints:
             raise ConnectionFailed(
                 f"{label(self._spec)} is not known. It shows the {shown(key)}; if its administrator "
                 "confirms that, give it as host_key"
             )
-        if self._spec.host_key != fingerprint(key.asbytes()):
-            raise _impostor(self._spec, key, "host_key")
-
-
-def _impostor(spec: SshConnection, key: paramiko.PKey, source: str) -> ConnectionFailed:
-    return ConnectionFailed(
-        f"{label(spec)} shows the {shown(key)}, which is not the one in {source}. Nothing was sent to it. "
-        "Ask its administrator whether this key is right"
-    )
+        if fingerprint(key.asbytes()) not in self._fingerprints:
+            raise ConnectionFailed(
+                f"{label(self._spec)} shows the {shown(key)}, which is not the one in "
+                f"{'host_key' if self._spec.host_key else _KNOWN_HOSTS}. Nothing was sent to it. "
+                "Ask its administrator whether this key is right"
+            )
 
 
 @contextmanager
@@ -64,9 +75,7 @@ def open_transport(spec: SshConnection) -> Iterator[paramiko.Transport]:
     if key is None and password is None:
         raise ConnectionFailed(f'connection "{spec.name}" needs a password, a private_key or a key_file')
     with closing(paramiko.SSHClient()) as client:
-        client.set_missing_host_key_policy(_Pinned(spec))
-        if spec.host_key is None:
-            _load_known_hosts(client)
+        client.set_missing_host_key_policy(expected := _Expected(spec))
         try:
             with closing(socket.create_connection((spec.host, spec.port), TIMEOUT)) as line:
                 line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -81,9 +90,8 @@ def open_transport(spec: SshConnection) -> Iterator[paramiko.Transport]:
                     allow_agent=False,
                     look_for_keys=False,
                     banner_timeout=TIMEOUT,
+                    disabled_algorithms={"keys": expected.unwanted},
                 )
-        except paramiko.BadHostKeyException as error:
-            raise _impostor(spec, error.key, "~/.ssh/known_hosts") from None
         except paramiko.AuthenticationException:
             offered = " and ".join(["key"] * bool(key) + ["password"] * (password is not None))
             raise ConnectionFailed(f'{label(spec)} refused the {offered} of user "{spec.user}"') from None
@@ -96,22 +104,21 @@ def open_transport(spec: SshConnection) -> Iterator[paramiko.Transport]:
         yield transport
 
 
-def _load_known_hosts(client: paramiko.SSHClient) -> None:
-    file = Path("~/.ssh/known_hosts").expanduser()
+def _known_keys(spec: SshConnection) -> list[paramiko.PKey]:
+    """The library's own reader fails on a marked or damaged line, and keeps one key of each type."""
+    file = Path(_KNOWN_HOSTS).expanduser()
     lines = file.read_text(errors="replace").splitlines() if file.is_file() else []
-    entries = [line.split() for line in lines]
+    entries = [words for line in lines if len(words := line.split()) > 2]
     revoked = {entry[3] for entry in entries if len(entry) > 3 and entry[0] == "@revoked"}
-    # The library's own reader fails on a line with a marker, and on a damaged one.
-    for entry in entries:
-        if len(entry) > 2 and entry[0][0] not in "#@" and entry[2] not in revoked:
-            try:
-                found = paramiko.hostkeys.HostKeyEntry.from_line(" ".join(entry))
-            except (paramiko.hostkeys.InvalidHostKey, paramiko.SSHException, ValueError):
-                continue
-            if found is None:
-                continue
-            for host in found.hostnames:
-                client.get_host_keys().add(host, entry[1], found.key)
+    name = spec.host.lower() if spec.port == 22 else f"[{spec.host.lower()}]:{spec.port}"
+    keys = []
+    for hosts, kind, key, *_ in entries:
+        with suppress(paramiko.hostkeys.InvalidHostKey, paramiko.SSHException, ValueError, AssertionError):
+            names = [name, *([paramiko.HostKeys.hash_host(name, hosts)] if hosts.startswith("|1|") else [])]
+            if key not in revoked and set(names) & set(hosts.split(",")):
+                found = paramiko.hostkeys.HostKeyEntry.from_line(f"{name} {kind} {key}")
+                keys += [found.key] if found else []
+    return keys
 
 
 def _private_key(spec: SshConnection) -> paramiko.PKey | None:

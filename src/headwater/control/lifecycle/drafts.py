@@ -127,7 +127,9 @@ def _with_reference(packed: Mapping[str, Any], used: StoredResource, name: str) 
 
 
 def _rewrite(edit: Editing, resource: StoredResource, number: int, packed: Mapping[str, Any]) -> None:
-    edit.index(resource.id, number, unpack_definition(packed, {}))
+    definition = unpack_definition(packed, {})
+    edit.index(resource.id, number, definition)
+    secrecy.follow(edit, resource, edit.definition(resource, number).resource, definition.resource)
     if number == DRAFT:
         resources.change(edit.store, resource.id, **resources.draft_fields(packed))
     else:

@@ -14,7 +14,7 @@ from headwater.control.lifecycle.tree import Tree
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError, suggestion
 from headwater.spec.definitions import KINDS, Definition
-from headwater.store import audit, resources, versions
+from headwater.store import audit, connection_tests, resources, versions
 from headwater.store.formats import pack_definition, readable, unpack_definition
 from headwater.store.resources import StoredResource
 from headwater.store.versions import DRAFT
@@ -156,6 +156,8 @@ class Editing(Reading):
         packed = pack_definition(definition)
         if same(packed, self.packed(resource, DRAFT)):
             return resource if edited else self.change(resource, draft=packed, edited=False)
+        if not resource.deployed_version:
+            connection_tests.forget(self.store, resource.id)
         latest = resource.latest_version
         self.index(resource.id, DRAFT, definition)
         return self.change(
@@ -185,6 +187,7 @@ class Editing(Reading):
         if resource.in_force == number and not resource.deployed_control:
             return resource
         self.note("roll back" if back else "deploy", resource, f"version {number}")
+        connection_tests.forget(self.store, resource.id)
         before = resource.deployed_before or []
         if back:
             before = before[:-1]

@@ -3,7 +3,7 @@
 from headwater.control.lifecycle.editing import Editing, Reading
 from headwater.errors import Conflict, HeadwaterError
 from headwater.spec.base import Resource
-from headwater.store import secrets
+from headwater.store import connection_tests, secrets
 from headwater.store.resources import StoredResource
 from headwater.store.secrets import Secret
 
@@ -47,7 +47,16 @@ def keep(
         secrets.replace(edit.store, stored.id, new.audience(), after)
     if not changed:
         return stored
+    connection_tests.forget(edit.store, stored.id)
     return edit.change(stored, **edit.revised("set secret", stored, ", ".join(sorted(changed))))
+
+
+def follow(edit: Editing, stored: StoredResource, before: Resource, after: Resource) -> None:
+    """Carry secrets over to the same audience under a new name."""
+    kept = secrets.kept_for(edit.store, stored.id, before.audience())
+    if kept and before.audience() != after.audience():
+        secrets.replace(edit.store, stored.id, before.audience(), {})
+        secrets.replace(edit.store, stored.id, after.audience(), kept)
 
 
 def _open(read: Reading, resource_id: str, field: str, sealed: bytes) -> str | None:

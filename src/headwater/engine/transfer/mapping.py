@@ -8,7 +8,7 @@ from headwater.engine.context import StepContext
 from headwater.engine.endpoints import OpenSource
 from headwater.errors import BuildError, suggestion, within
 from headwater.spec.endpoints import KEYED_MODES, Target
-from headwater.sql.tables import Column, Table, column_position, find_name
+from headwater.sql.tables import Column, Table, column_position, find_spelt
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def target_names(
                 "so they cannot be matched by position"
             )
     elif existing is not None:
-        renamed = [_in_target(name, existing, target) for name in renamed]
+        renamed = [_in_target(name, existing, target, spelt) for name in renamed]
     else:
         renamed = [spelt(name) for name in renamed]
     first: dict[str, int] = {}
@@ -66,8 +66,8 @@ def target_names(
     return [None if name in computed else name for name in renamed]
 
 
-def _in_target(name: str, existing: Table, target: Target) -> str:
-    found = find_name(name, existing.names)
+def _in_target(name: str, existing: Table, target: Target, spelt: Callable[[str], str]) -> str:
+    found = find_spelt(name, existing.names, spelt)
     if found is None:
         hint = suggestion(name, existing.names)
         raise BuildError(
@@ -77,8 +77,8 @@ def _in_target(name: str, existing: Table, target: Target) -> str:
 
 
 def map_columns(source: OpenSource, writer: Writer, target: Target, context: StepContext) -> Mapping:
-    existing = writer.existing
-    found = target_names(source.names, target, existing, context.connections[target.connection].spelt)
+    existing, spelt = writer.existing, context.connections[target.connection].spelt
+    found = target_names(source.names, target, existing, spelt)
     names = {
         position: name for position, name in zip(source.positions, found, strict=True) if name is not None
     }
@@ -89,8 +89,9 @@ def map_columns(source: OpenSource, writer: Writer, target: Target, context: Ste
     described = source.reader.describe(expected)
     with within("key"):
         loaded = list(names.values())
+        wanted = (find_spelt(name, loaded, spelt) or name for name in target.key)
         key = tuple(
-            dict.fromkeys(loaded[column_position(name, loaded, "the rows to write")] for name in target.key)
+            dict.fromkeys(loaded[column_position(name, loaded, "the rows to write")] for name in wanted)
         )
     as_loaded = _as_loaded(described, names, key)
     table = existing or writer.design(as_loaded)
