@@ -75,11 +75,12 @@ def behind(database, define, ssh):
 
 
 @on(*SERVERS)
-def test_a_test_says_what_it_found_or_what_to_mend(database, said, closed_port):
+def test_a_test_says_what_it_found_or_what_to_mend(database, said, closed_port, command):
     product = {"postgresql": "PostgreSQL", "mysql": "MySQL", "mariadb": "MariaDB"}[database.system]
     url = database.url
 
     assert said(url=url).startswith(f"passed: {product} ")
+    assert command("connections", "test", url).stdout.startswith(f"passed: {product} ")
     assert said(url=url, tls="off").endswith(f"at 127.0.0.1:{database.server.port}, as {USER}, without TLS")
     assert said(url=url, password="wrong").endswith("Check the user and the password.")
     assert said(url=url, database="gone").endswith("Check the database's name and its letter case.")

@@ -11,7 +11,7 @@ from headwater.control.lifecycle.editing import editing, reading
 from headwater.control.workspace import Workspace
 from headwater.errors import HeadwaterError
 from headwater.spec.connections import Connection, is_url
-from headwater.spec.definitions import define
+from headwater.spec.definitions import defined_connection
 from headwater.store import connection_tests, resources
 from headwater.store.connection_tests import Tested
 from headwater.store.versions import DRAFT
@@ -34,9 +34,7 @@ def list_connections(workspace: Workspace) -> list[ListedConnection]:
 def check(workspace: Workspace, actor: str, name_or_url: str, *, draft: bool = False) -> Tested:
     """The result is kept if it is about what runs use: the deployed version, or else the draft."""
     if is_url(name_or_url):
-        given = define({"kind": "connection", "name": "url", "url": name_or_url}).resource
-        assert isinstance(given, Connection)
-        return _test(given, actor)
+        return _test(defined_connection("connection", url=name_or_url), actor)
     with reading(workspace) as read:
         stored = read.find(f"connection/{name_or_url.removeprefix('connection/')}")
         connection = in_force.with_secrets(read, stored, DRAFT if draft else stored.deployed_version or DRAFT)

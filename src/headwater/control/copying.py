@@ -12,7 +12,7 @@ from headwater.control.workspace import Workspace
 from headwater.errors import BuildError, DefinitionError
 from headwater.spec import placeholders
 from headwater.spec.connections import Connection, FilesConnection, is_url
-from headwater.spec.definitions import define
+from headwater.spec.definitions import define, defined_connection
 from headwater.sql.tables import split_table_name
 
 Place = str | PathLike[str]
@@ -190,12 +190,3 @@ def _connection(
         if not path.is_dir():
             raise
     return defined_connection(role, type="files", root=str(path.resolve())), None
-
-
-def defined_connection(role: str, **fields: str) -> Connection:
-    try:
-        connection = define({"kind": "connection", "name": role, **fields}).resource
-    except DefinitionError as error:
-        raise DefinitionError(f"the {role}: {error}") from None
-    assert isinstance(connection, Connection)
-    return connection

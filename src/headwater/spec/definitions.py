@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 
 from headwater.errors import DefinitionError, FieldPath, suggestion
 from headwater.spec.base import Model, Reading, Resource, invalid
-from headwater.spec.connections import validate_connection
+from headwater.spec.connections import Connection, validate_connection
 from headwater.spec.parameters import Value, substituted
 from headwater.spec.workflows import Workflow
 
@@ -92,6 +92,16 @@ def define(document: Any, origin: Origin | None = None, folder: Path | None = No
     except ValidationError as error:
         problems = [origin.explain(document, *_problem(details)) for details in error.errors()]
         raise DefinitionError("\n".join(list(dict.fromkeys(problems))[:_MOST_ERRORS])) from None
+
+
+def defined_connection(role: str, **fields: str) -> Connection:
+    """One that is given on the spot and not stored. Errors name its `role`."""
+    try:
+        connection = define({"kind": "connection", "name": role, **fields}).resource
+    except DefinitionError as error:
+        raise DefinitionError(f"the {role}: {error}") from None
+    assert isinstance(connection, Connection)
+    return connection
 
 
 def bind(model: M, values: Mapping[str, Value]) -> M:

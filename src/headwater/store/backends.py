@@ -81,10 +81,10 @@ class Postgres:
 
     def __init__(self, url: str) -> None:
         from headwater.spec.connections import PostgresConnection
-        from headwater.spec.definitions import define
+        from headwater.spec.definitions import defined_connection
 
         try:
-            server = define({"kind": "connection", "name": "store", "url": url}).resource
+            server = defined_connection("store", url=url)
         except DefinitionError:
             server = None
         if not isinstance(server, PostgresConnection):

@@ -86,9 +86,9 @@ def open_database(connection: str) -> "Executable":
     """A database by its URL, or by the name of its connection."""
     from headwater.connectors.protocols import Executable
     from headwater.connectors.registry import require
-    from headwater.control.copying import defined_connection
     from headwater.control.lifecycle.in_force import find_connection
     from headwater.control.workspace import open_workspace
+    from headwater.spec.definitions import defined_connection
 
     if is_url(connection):
         found = defined_connection("connection", url=connection)
