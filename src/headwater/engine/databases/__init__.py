@@ -1,0 +1,1 @@
+"""Looks into databases, runs the SQL of the console, and designs tables."""
