@@ -5,10 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.errors import ConnectionFailed
 from headwater.spec.connections import EmbeddedConnection
+
+E = TypeVar("E", bound=EmbeddedConnection)
 
 _turns: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
@@ -41,6 +44,11 @@ def not_yet_made(spec: EmbeddedConnection, product: str) -> str | None:
     exists = Path(spec.path).exists()
     check_place(spec, product, create=not exists)
     return None if exists else f"no file {spec.path} yet; the first write makes it"
+
+
+def empty(spec: E) -> E:
+    """What stands in for a file that is not yet made, so that looking at it makes none."""
+    return spec.model_copy(update={"path": ":memory:"})
 
 
 def locked_out(spec: EmbeddedConnection) -> ConnectionFailed:

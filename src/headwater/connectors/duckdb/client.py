@@ -44,6 +44,11 @@ class Client:
                 raise Cancelled from None
             raise HeadwaterError(": ".join(filter(None, [self.label, summary(error)]))) from None
 
+    @property
+    def in_transaction(self) -> bool:
+        # Outside a transaction, each statement has one of its own.
+        return self.query("SELECT txid_current()") == self.query("SELECT txid_current()")
+
     def query(self, sql: str, parameters: Any = None) -> list[Any]:
         with self.errors():
             return self.connection.execute(sql, parameters).fetchall()

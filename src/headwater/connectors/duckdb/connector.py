@@ -1,14 +1,16 @@
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from headwater.connectors import embedded, statements
 from headwater.connectors.cancellation import Cancellation
-from headwater.connectors.duckdb import catalog
+from headwater.connectors.console import Console
+from headwater.connectors.duckdb.browser import DuckDbCatalog
 from headwater.connectors.duckdb.client import Client, open_client
-from headwater.connectors.duckdb.reader import DuckDbReader, describe_query
-from headwater.connectors.duckdb.writer import DuckDbWriter
+from headwater.connectors.duckdb.console import DuckDbConsole
+from headwater.connectors.duckdb.designer import DuckDbDesigner
 from headwater.connectors.protocols import DatasetName, Reader, Session, Writer
 from headwater.connectors.registry import connector
+from headwater.connectors.structure import Catalog, Designer
 from headwater.errors import BuildError
 from headwater.spec.connections import DuckDbConnection
 from headwater.spec.endpoints import Source, Target
@@ -31,6 +33,11 @@ class DuckDb:
         ):
             yield client
 
+    def _looking(self, cancellation: Cancellation) -> AbstractContextManager[Client]:
+        if embedded.not_yet_made(self._spec, "DuckDB"):
+            return open_client(embedded.empty(self._spec), cancellation, create=True)
+        return open_client(self._spec, cancellation, create=False)
+
     def test(self, cancellation: Cancellation) -> str:
         if note := embedded.not_yet_made(self._spec, "DuckDB"):
             return note
@@ -40,6 +47,10 @@ class DuckDb:
 
     @contextmanager
     def open_source(self, source: Source, cancellation: Cancellation) -> Iterator[Reader]:
+        # These bring Arrow, which the server does without.
+        from headwater.connectors.duckdb import catalog
+        from headwater.connectors.duckdb.reader import DuckDbReader, describe_query
+
         with open_client(self._spec, cancellation, create=False) as client:
             if source.query is None:
                 name = statements.table_name(source)
@@ -60,6 +71,8 @@ class DuckDb:
 
     @contextmanager
     def open_target(self, target: Target, cancellation: Cancellation) -> Iterator[Writer]:
+        from headwater.connectors.duckdb.writer import DuckDbWriter
+
         with self._writing(cancellation) as client:
             yield DuckDbWriter(client, self._spec, target)
 
@@ -67,6 +80,23 @@ class DuckDb:
     def open_session(self, cancellation: Cancellation) -> Iterator[Session]:
         with self._writing(cancellation) as client:
             yield DuckDbSession(client, self._spec)
+
+    @contextmanager
+    def open_catalog(self, cancellation: Cancellation) -> Iterator[Catalog]:
+        with self._looking(cancellation) as client:
+            yield DuckDbCatalog(client)
+
+    @contextmanager
+    def open_designer(self, cancellation: Cancellation) -> Iterator[tuple[Catalog, Designer]]:
+        with self._looking(cancellation) as client:
+            tables = DuckDbCatalog(client)
+            yield tables, DuckDbDesigner(tables)
+
+    @contextmanager
+    def open_console(self, cancellation: Cancellation, *, read_only: bool) -> Iterator[Console]:
+        reading = open_client(self._spec, cancellation, create=False)
+        with reading if read_only else self._writing(cancellation) as client:
+            yield DuckDbConsole(client, read_only=read_only)
 
 
 class DuckDbSession:
@@ -78,10 +108,11 @@ class DuckDbSession:
         return self._client.execute(statement)
 
     def find_table(self, name: Sequence[str]) -> tuple[DatasetName, Table | None]:
+        from headwater.connectors.duckdb import catalog
+
         located = catalog.locate(self._client, self._spec, name)
         return located.dataset, located.table
 
     @property
     def in_transaction(self) -> bool:
-        # Outside a transaction, each statement has one of its own.
-        return self._client.query("SELECT txid_current()") == self._client.query("SELECT txid_current()")
+        return self._client.in_transaction

@@ -3,7 +3,7 @@
 import re
 import socket
 import ssl
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -31,12 +31,24 @@ SET sql_mode = REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', ''),
 
 
 class Client:
-    def __init__(self, spec: MySqlConnection, connection: Any, cancellation: Cancellation) -> None:
+    def __init__(
+        self,
+        spec: MySqlConnection,
+        connection: Any,
+        cancellation: Cancellation,
+        interrupt: Callable[[], None],
+    ) -> None:
         self.spec = spec
         self.connection = connection
         self.cancellation = cancellation
+        self.interrupt = interrupt
+        """Stops the running statement."""
         self.is_mariadb = "MariaDB" in connection.get_server_info()
         self.label = f"{'MariaDB' if self.is_mariadb else 'MySQL'} at {spec.place}"
+
+    def uncancelled(self) -> "Client":
+        """The same connection, for what must be done even after a cancel."""
+        return Client(self.spec, self.connection, Cancellation(), self.interrupt)
 
     @contextmanager
     def errors(self, *, rows: bool = False) -> Iterator[None]:
@@ -160,7 +172,7 @@ def _open_client(
 
     try:
         with cancellation.interrupting(interrupt):
-            client = Client(spec, connection, cancellation)
+            client = Client(spec, connection, cancellation, interrupt)
             client.execute(_SESSION)
             yield client
     finally:

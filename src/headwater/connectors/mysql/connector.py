@@ -5,11 +5,16 @@ from pymysql.constants import SERVER_STATUS
 
 from headwater.connectors import network
 from headwater.connectors.cancellation import Cancellation
+from headwater.connectors.console import Console
 from headwater.connectors.mysql import catalog
+from headwater.connectors.mysql.browser import MySqlCatalog
 from headwater.connectors.mysql.client import Client, open_client
+from headwater.connectors.mysql.console import MySqlConsole
+from headwater.connectors.mysql.designer import MySqlDesigner
 from headwater.connectors.mysql.writer import MySqlWriter
 from headwater.connectors.protocols import DatasetName, Reader, Session, Writer
 from headwater.connectors.registry import connector
+from headwater.connectors.structure import Catalog, Designer
 from headwater.spec.connections import MySqlConnection
 from headwater.spec.endpoints import Source, Target
 from headwater.sql.dialects import MYSQL
@@ -47,6 +52,21 @@ class MySql:
     def open_session(self, cancellation: Cancellation) -> Iterator[Session]:
         with open_client(self._spec, cancellation) as client:
             yield MySqlSession(client)
+
+    @contextmanager
+    def open_catalog(self, cancellation: Cancellation) -> Iterator[Catalog]:
+        with open_client(self._spec, cancellation) as client:
+            yield MySqlCatalog(client)
+
+    @contextmanager
+    def open_designer(self, cancellation: Cancellation) -> Iterator[tuple[Catalog, Designer]]:
+        with open_client(self._spec, cancellation) as client:
+            yield MySqlCatalog(client), MySqlDesigner(client)
+
+    @contextmanager
+    def open_console(self, cancellation: Cancellation, *, read_only: bool) -> Iterator[Console]:
+        with open_client(self._spec, cancellation) as client:
+            yield MySqlConsole(client, read_only=read_only)
 
 
 class MySqlSession:

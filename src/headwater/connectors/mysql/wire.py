@@ -1,7 +1,8 @@
-"""The two exchanges of the client protocol that PyMySQL lacks, on its packet layer.
+"""The exchanges of the client protocol that PyMySQL lacks, on its packet layer.
 
 PyMySQL signs in and handles TLS. Its rows, though, are made value by value in Python and come as
-text, which rounds FLOAT to six digits; and its LOAD DATA reads only from a file.
+text, which rounds FLOAT to six digits; it reads a result to the end before it lets go of it; and its
+LOAD DATA reads only from a file.
 """
 
 import struct
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 
 import pymysql
 from pymysql.constants import COMMAND
-from pymysql.protocol import FieldDescriptorPacket, OKPacketWrapper
+from pymysql.protocol import EOFPacketWrapper, OKPacketWrapper
 
 from headwater.connectors.protocols import BATCH_BYTES
 
@@ -56,10 +57,44 @@ def execute(connection: Any, statement: int) -> list[Field]:
 
 
 def _fields(connection: Any, count: int) -> list[Field]:
-    packets = [connection._read_packet(FieldDescriptorPacket) for _ in range(count)]
+    fields = [_field(connection._read_packet()) for _ in range(count)]
     if count:
         connection._read_packet()
-    return [Field(p.name, p.type_code, p.length, p.scale, p.flags, p.charsetnr) for p in packets]
+    return fields
+
+
+def _field(packet: Any) -> Field:
+    # Catalog, database, table and its real name, column and its real name.
+    names = [packet.read_length_coded_string() for _ in range(6)]
+    charset, length, type_code, flags, scale = packet.read_struct("<xHIBHB")
+    return Field(names[4].decode(errors="replace"), type_code, length, scale, flags, charset)
+
+
+def text_results(connection: Any, sql: str) -> Iterator[int | tuple[list[Field], Iterator[Any]]]:
+    """Each result of a statement: a number of changed rows, or columns and the packets of their rows.
+
+    The packets of one result must be read before the next result.
+    """
+    more = True
+
+    def packets() -> Iterator[Any]:
+        nonlocal more
+        while not (packet := connection._read_packet()).is_eof_packet():
+            yield packet
+        end: Any = EOFPacketWrapper(packet)
+        more = bool(end.has_next)
+
+    connection._execute_command(COMMAND.COM_QUERY, sql)
+    while more:
+        first = connection._read_packet()
+        if first.is_ok_packet():
+            done: Any = OKPacketWrapper(first)
+            more = bool(done.has_next)
+            yield int(done.affected_rows)
+        elif first.is_load_local_packet():
+            raise pymysql.OperationalError(2013, "the server asked for a file, and none is ever sent")
+        else:
+            yield _fields(connection, first.read_length_encoded_integer()), packets()
 
 
 def rows(connection: Any) -> Iterator[Rows]:

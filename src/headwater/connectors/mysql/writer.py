@@ -9,7 +9,6 @@ from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
 from headwater.connectors import statements
-from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.mysql import catalog, wire
 from headwater.connectors.mysql.client import Client, refusal
 from headwater.connectors.mysql.types import Designer, is_plain, load_statement
@@ -120,7 +119,7 @@ class MySqlWriter:
     def _drop_unpublished(self) -> None:
         # While our lock is held, since the next writer uses the same name; and even after a cancel.
         with suppress(HeadwaterError):
-            client = Client(self._client.spec, self._client.connection, Cancellation())
+            client = self._client.uncancelled()
             client.execute("ROLLBACK")
             client.execute(f"DROP TABLE IF EXISTS {self._relation}")
 
@@ -232,7 +231,7 @@ class MySqlWriter:
         self._state.write(checkpoints)
         self._client.cancellation.check()
         # From here on a cancel comes too late, and must not be reported as if it had worked.
-        client = Client(self._client.spec, self._client.connection, Cancellation())
+        client = self._client.uncancelled()
         client.execute("COMMIT")
         if not self.existing:
             client.execute(f"RENAME TABLE {self._relation} TO {self._located.relation}")

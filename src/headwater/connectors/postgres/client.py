@@ -1,6 +1,8 @@
 """One connection to PostgreSQL. Driver errors are sorted here, once."""
 
+import os
 import selectors
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
@@ -99,6 +101,13 @@ class Client:
             changes = (result.command_status or b"").startswith((b"INSERT", b"UPDATE", b"DELETE", b"MERGE"))
             made = result.status == pq.ExecStatus.COMMAND_OK
             return (result.command_tuples or 0) if changes or made else 0
+
+    def results(self, sql: str) -> Iterator[pq.abc.PGresult]:
+        """Start one statement. Each row is a result of its own, in text, and the last result has none."""
+        self.cancellation.check()
+        self.connection.pgconn.send_query_params(sql.encode(), None)
+        self.connection.pgconn.set_single_row_mode()
+        return self._results()
 
     def describe(self, sql: str) -> list[tuple[str, int, int]]:
         """The name, type and type modifier of each column of a query, which does not run."""
@@ -202,14 +211,16 @@ class Client:
                 return
             self._check(result)
 
-    def _finish(self) -> pq.abc.PGresult:
-        last = self.connection.pgconn.make_empty_result(pq.ExecStatus.EMPTY_QUERY)
+    def _results(self) -> Iterator[pq.abc.PGresult]:
         while (result := self._next_result()) is not None:
             if result.status in (pq.ExecStatus.COPY_IN, pq.ExecStatus.COPY_OUT):
                 raise HeadwaterError("COPY with STDIN or STDOUT cannot run here; use a copy step")
             self._check(result)
-            last = result
-        return last
+            yield result
+
+    def _finish(self) -> pq.abc.PGresult:
+        last = deque(self._results(), maxlen=1)
+        return last[0] if last else self.connection.pgconn.make_empty_result(pq.ExecStatus.EMPTY_QUERY)
 
     def _check(self, result: pq.abc.PGresult) -> None:
         if result.status == pq.ExecStatus.FATAL_ERROR:
@@ -242,6 +253,10 @@ def _connect(spec: PostgresConnection, tunnel: int | None) -> psycopg.Connection
     settings: dict[str, Any] = (
         _DEFAULTS | spec.libpq_options() | address | {"password": password, "client_encoding": "UTF8"}
     )
+    if spec.is_shared:
+        # No file can be below the null device, so libpq finds none of this account's passwords or keys.
+        absent = dict.fromkeys(("passfile", "sslcert", "sslkey"), f"{os.devnull}/none")
+        settings = absent | {"gssencmode": "disable"} | settings | {"password": password or ""}
     try:
         return psycopg.connect(
             psycopg.conninfo.make_conninfo(**settings), autocommit=True, prepare_threshold=None

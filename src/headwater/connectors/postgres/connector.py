@@ -5,12 +5,17 @@ from psycopg import pq
 
 from headwater.connectors import network
 from headwater.connectors.cancellation import Cancellation
+from headwater.connectors.console import Console
 from headwater.connectors.postgres import catalog
+from headwater.connectors.postgres.browser import PostgresCatalog
 from headwater.connectors.postgres.client import Client, open_client
+from headwater.connectors.postgres.console import PostgresConsole
+from headwater.connectors.postgres.designer import PostgresDesigner
 from headwater.connectors.postgres.reader import PostgresReader
 from headwater.connectors.postgres.writer import PostgresWriter
 from headwater.connectors.protocols import DatasetName, Reader, Session, Writer
 from headwater.connectors.registry import connector
+from headwater.connectors.structure import Catalog, Designer
 from headwater.spec.connections import PostgresConnection
 from headwater.spec.endpoints import Source, Target
 from headwater.sql.dialects import POSTGRES
@@ -44,6 +49,21 @@ class Postgres:
     def open_session(self, cancellation: Cancellation) -> Iterator[Session]:
         with open_client(self._spec, cancellation) as client:
             yield PostgresSession(client)
+
+    @contextmanager
+    def open_catalog(self, cancellation: Cancellation) -> Iterator[Catalog]:
+        with open_client(self._spec, cancellation) as client:
+            yield PostgresCatalog(client)
+
+    @contextmanager
+    def open_designer(self, cancellation: Cancellation) -> Iterator[tuple[Catalog, Designer]]:
+        with open_client(self._spec, cancellation) as client:
+            yield PostgresCatalog(client), PostgresDesigner(client)
+
+    @contextmanager
+    def open_console(self, cancellation: Cancellation, *, read_only: bool) -> Iterator[Console]:
+        with open_client(self._spec, cancellation) as client:
+            yield PostgresConsole(client, read_only=read_only)
 
 
 class PostgresSession:

@@ -15,6 +15,9 @@ from headwater.errors import Cancelled, HeadwaterError
 from headwater.spec.connections import SqliteConnection
 
 _BUSY_SECONDS = 0.1
+_PROCESS_PRAGMAS = ("temp_store_directory", "data_store_directory", "hard_heap_limit", "soft_heap_limit")
+# `fts3_tokenizer` gives and takes addresses in memory.
+_PROCESS_FUNCTIONS = ("load_extension", "fts3_tokenizer")
 _ROW_FAULTS = (sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_TOOBIG)
 
 
@@ -69,6 +72,16 @@ def _code(error: sqlite3.Error) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
 
+def reaches_outside(action: int, name: str | None, value: str | None) -> bool:
+    """Whether what SQLite asks leave for would touch other files, or the process that it runs in."""
+    if action == sqlite3.SQLITE_ATTACH:
+        # VACUUM INTO attaches its file too. A plain VACUUM attaches a nameless one.
+        return name != ""
+    if action == sqlite3.SQLITE_PRAGMA:
+        return (name or "").lower() in _PROCESS_PRAGMAS
+    return action == sqlite3.SQLITE_FUNCTION and (value or "").lower() in _PROCESS_FUNCTIONS
+
+
 @contextmanager
 def open_client(spec: SqliteConnection, cancellation: Cancellation, *, create: bool) -> Iterator[Client]:
     embedded.check_place(spec, "SQLite", create=create)
@@ -79,10 +92,9 @@ def open_client(spec: SqliteConnection, cancellation: Cancellation, *, create: b
         raise HeadwaterError(f"{spec.path}: {error}") from None
     # Closing rolls back whatever was not committed.
     with closing(connection), cancellation.interrupting(connection.interrupt):
-        # ATTACH and VACUUM INTO would reach other files. A plain VACUUM attaches a nameless one.
         connection.set_authorizer(
-            lambda action, file, *_: (
-                sqlite3.SQLITE_DENY if action == sqlite3.SQLITE_ATTACH and file != "" else sqlite3.SQLITE_OK
+            lambda action, name, value, *_: (
+                sqlite3.SQLITE_DENY if reaches_outside(action, name, value) else sqlite3.SQLITE_OK
             )
         )
         client = Client(spec, connection, cancellation)

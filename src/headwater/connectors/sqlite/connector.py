@@ -1,14 +1,17 @@
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from headwater.connectors import embedded
 from headwater.connectors.cancellation import Cancellation
+from headwater.connectors.console import Console
 from headwater.connectors.protocols import DatasetName, Reader, Session, Writer
 from headwater.connectors.registry import connector
 from headwater.connectors.sqlite import catalog
+from headwater.connectors.sqlite.browser import SqliteCatalog
 from headwater.connectors.sqlite.client import Client, open_client
-from headwater.connectors.sqlite.reader import SqliteReader
-from headwater.connectors.sqlite.writer import SqliteWriter
+from headwater.connectors.sqlite.console import SqliteConsole
+from headwater.connectors.sqlite.designer import SqliteDesigner
+from headwater.connectors.structure import Catalog, Designer
 from headwater.spec.connections import SqliteConnection
 from headwater.spec.endpoints import Source, Target
 from headwater.sql.dialects import SQLITE
@@ -30,6 +33,11 @@ class Sqlite:
         ):
             yield client
 
+    def _looking(self, cancellation: Cancellation) -> AbstractContextManager[Client]:
+        if embedded.not_yet_made(self._spec, "SQLite"):
+            return open_client(embedded.empty(self._spec), cancellation, create=True)
+        return open_client(self._spec, cancellation, create=False)
+
     def test(self, cancellation: Cancellation) -> str:
         if note := embedded.not_yet_made(self._spec, "SQLite"):
             return note
@@ -39,11 +47,16 @@ class Sqlite:
 
     @contextmanager
     def open_source(self, source: Source, cancellation: Cancellation) -> Iterator[Reader]:
+        # Readers and writers bring Arrow, which the server does without.
+        from headwater.connectors.sqlite.reader import SqliteReader
+
         with open_client(self._spec, cancellation, create=False) as client:
             yield SqliteReader(client, source)
 
     @contextmanager
     def open_target(self, target: Target, cancellation: Cancellation) -> Iterator[Writer]:
+        from headwater.connectors.sqlite.writer import SqliteWriter
+
         with self._writing(cancellation) as client:
             yield SqliteWriter(client, target)
 
@@ -51,6 +64,22 @@ class Sqlite:
     def open_session(self, cancellation: Cancellation) -> Iterator[Session]:
         with self._writing(cancellation) as client:
             yield SqliteSession(client)
+
+    @contextmanager
+    def open_catalog(self, cancellation: Cancellation) -> Iterator[Catalog]:
+        with self._looking(cancellation) as client:
+            yield SqliteCatalog(client)
+
+    @contextmanager
+    def open_designer(self, cancellation: Cancellation) -> Iterator[tuple[Catalog, Designer]]:
+        with self._looking(cancellation) as client:
+            yield SqliteCatalog(client), SqliteDesigner(client)
+
+    @contextmanager
+    def open_console(self, cancellation: Cancellation, *, read_only: bool) -> Iterator[Console]:
+        reading = open_client(self._spec, cancellation, create=False)
+        with reading if read_only else self._writing(cancellation) as client:
+            yield SqliteConsole(client, read_only=read_only)
 
 
 class SqliteSession:

@@ -1,7 +1,23 @@
 """What the Databases section shows and takes. These are the JSON of its HTTP API."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
+
+from headwater.connectors.structure import ColumnDesign, ColumnInfo, Key, TableDesign, TableInfo, TableSummary
+
+__all__ = [
+    "ColumnDesign",
+    "ColumnInfo",
+    "Completions",
+    "Key",
+    "ResultColumn",
+    "Rows",
+    "Schema",
+    "StatementResult",
+    "TableDesign",
+    "TableInfo",
+    "TableSummary",
+]
 
 
 @dataclass(frozen=True)
@@ -10,47 +26,6 @@ class Schema:
 
     name: str
     is_default: bool
-
-
-@dataclass(frozen=True)
-class TableSummary:
-    name: str
-    kind: Literal["table", "view"]
-    comment: str | None
-    estimated_rows: int | None
-
-
-@dataclass(frozen=True)
-class ColumnInfo:
-    name: str
-    type: str
-    """As the database spells it."""
-    nullable: bool
-    default: str | None
-    """An SQL expression."""
-    comment: str | None
-
-
-@dataclass(frozen=True)
-class Key:
-    kind: Literal["primary", "unique", "foreign", "index"]
-    name: str | None
-    columns: list[str]
-    references: str | None = None
-    """Of a foreign key: `schema.table (a, b)`."""
-
-
-@dataclass(frozen=True)
-class TableInfo:
-    schema_name: str
-    name: str
-    kind: Literal["table", "view"]
-    comment: str | None
-    estimated_rows: int | None
-    columns: list[ColumnInfo]
-    keys: list[Key]
-    relation: str
-    """Its name, quoted for SQL."""
 
 
 @dataclass(frozen=True)
@@ -87,22 +62,3 @@ class StatementResult:
     changed: int | None
     result: Rows | None
     error: str | None
-
-
-@dataclass(frozen=True)
-class ColumnDesign:
-    name: str
-    type: str
-    nullable: bool = True
-    default: str | None = None
-    comment: str | None = None
-    was: str | None = None
-    """The existing column that it continues; none for a new one."""
-
-
-@dataclass(frozen=True)
-class TableDesign:
-    name: str
-    columns: list[ColumnDesign]
-    primary_key: list[str] = field(default_factory=list)
-    comment: str | None = None
