@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 FieldPath = tuple[str | int, ...]
 
@@ -12,13 +13,26 @@ def without_passwords(text: str) -> str:
     return re.sub(r"(:/+[^\s:/@]*):\S+@", r"\1:***@", text)
 
 
+class Problem(NamedTuple):
+    """One fault of a definition, for an editor to mark."""
+
+    path: FieldPath
+    line: int | None
+    message: str
+
+
 class HeadwaterError(Exception):
     """The work failed. `path` leads to the part of the definition that is at fault."""
 
-    def __init__(self, message: str, *, path: FieldPath = ()) -> None:
-        self.message = without_passwords(message)
+    def __init__(
+        self, message: str, *, path: FieldPath = (), advice: str = "", problems: Iterable[Problem] = ()
+    ) -> None:
+        self.message = without_passwords(message) + advice
         super().__init__(self.message)
         self.path = path
+        self.advice = advice
+        """The end of the message, if that names a command or a flag. The web app leaves it out."""
+        self.problems = [found._replace(message=without_passwords(found.message)) for found in problems]
         self.run_id: str | None = None
         """The run that failed, if one had started."""
 
@@ -30,12 +44,46 @@ class DefinitionError(HeadwaterError):
     """A definition or an argument is invalid. Nothing has run."""
 
 
+class NotFound(DefinitionError):
+    """There is no such thing, or none that the caller may see."""
+
+
 class BuildError(HeadwaterError):
     """A step does not fit the tables that it names, so it could not be compiled."""
 
 
 class Conflict(HeadwaterError):
     """A change would undo someone else's, or break something that uses what it changes."""
+
+
+class Stale(Conflict):
+    """Someone else has changed the draft that was edited."""
+
+
+class InUse(Conflict):
+    """Other resources use what would go."""
+
+
+class NotSignedIn(HeadwaterError):
+    """A request has no valid session or token."""
+
+
+class WrongPassword(HeadwaterError):
+    """It does not say whether the name exists."""
+
+
+class Forbidden(HeadwaterError):
+    """The caller lacks a grant or a permission."""
+
+
+class TooMany(HeadwaterError):
+    """The same request may succeed later."""
+
+    seconds = 5
+
+
+class StoreFailed(HeadwaterError):
+    """Headwater's own database could not be used."""
 
 
 class ConnectionFailed(HeadwaterError):

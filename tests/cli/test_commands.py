@@ -52,7 +52,11 @@ def test_apply_deploy_run_and_look_back(command, sqlite):
         "wrote 2 rows",
         "wrote 2 rows",
     ]
-    assert shown == run
+    assert shown == run | {
+        "resource": "workflow:summarise_orders",
+        "may_stop": True,
+        "may_see_dirty_rows": True,
+    }
     assert run["run_id"][:8] in command("runs").stdout
 
 

@@ -14,7 +14,9 @@ import pytest
 
 import headwater
 from headwater import Conflict, DefinitionError
+from headwater.connectors.cancellation import Cancellation
 from headwater.control import connections
+from headwater.control.access.actors import local_actor
 from headwater.control.lifecycle import drafts, recycling
 from headwater.control.workspace import open_workspace
 from scripts import servers
@@ -39,7 +41,7 @@ def said(define):
     def check(**fields):
         define("tested", **fields)
         with open_workspace() as workspace:
-            tested = connections.check(workspace, "ada", "tested")
+            tested = connections.check_connection(workspace, local_actor(), "tested", cancellation=Cancellation())
         assert PASSWORD not in tested.message
         return f"{'passed' if tested.passed else 'failed'}: {tested.message}"
 
@@ -290,10 +292,10 @@ def test_a_tunnel_says_which_leg_failed_and_is_in_use(behind, said, closed_port,
                 f"{{kind: connection, name: db, url: '{behind.url}', password: x, tunnel: other}}",
             )
         )
-        drafts.rename(workspace, "ada", "gate", "door")
-        assert connections.check(workspace, "ada", "db").passed
+        drafts.rename(workspace, local_actor(), "gate", "door")
+        assert connections.check_connection(workspace, local_actor(), "db", cancellation=Cancellation()).passed
         with pytest.raises(Conflict, match="connection/door is used by connection/db"):
-            recycling.delete(workspace, "ada", ["door"], force=False)
+            recycling.delete_resources(workspace, local_actor(), ["door"], force=False)
 
 
 @on("postgresql", "mariadb")

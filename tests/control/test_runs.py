@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import headwater
 from headwater import BuildError, HeadwaterError
+from headwater.control.access.actors import local_actor
 from headwater.control.runs import history
 from headwater.control.runs.graph import run_graph
 from headwater.control.workspace import open_workspace
@@ -17,7 +18,7 @@ from tests.openlineage_schema import validate_event
 
 def record_of(error):
     with open_workspace() as workspace:
-        return history.find_run(workspace, error.run_id)
+        return history.show_run(workspace, local_actor(), error.run_id)
 
 
 @given(st.data())

@@ -8,7 +8,8 @@ from sqlalchemy import MetaData, inspect
 
 import headwater
 from headwater import Conflict, HeadwaterError
-from headwater.control.lifecycle import browsing, recycling
+from headwater.control.access.actors import local_actor
+from headwater.control.lifecycle import browsing, listing, recycling
 from headwater.control.lifecycle.in_force import find_connection
 from headwater.control.runs import history
 from headwater.control.workspace import open_workspace
@@ -102,7 +103,7 @@ def first_store(store, home, sqlite):
             | {"status": "SUCCESS", "host": "h", "pid": 1, "started_at": when}
         ],
         "run_steps": [run | counts | {"position": 0, "name": "make", "type": "sql", "status": "SUCCESS"}],
-        "run_logs": [run | {"step": "make", "time": when, "level": "info", "message": "made"}],
+        "run_logs": [run | {"step": "make", "time": when, "level": "INFO", "message": "made"}],
         "dirty_rows": [
             run
             | {"step": "make", "table_id": "t", "place": "row 1", "cause": "bad", "row_values": {"a": "1"}}
@@ -124,8 +125,9 @@ def test_a_migrated_store_has_the_schema_of_a_new_one(first_store, new_database)
         with store.reading() as connection:
             context = MigrationContext.configure(connection)
             assert (context.get_current_revision(), compare_metadata(context, metadata)) == (REVISION, [])
-            schemas.append(schema_of(connection))
+            schema = schema_of(connection)
         store.close()
+        schemas.append((schema, database.rows("roles"), database.rows("grants")))
 
     assert schemas[0] == schemas[1]
 
@@ -134,17 +136,21 @@ def test_a_migrated_store_has_all_that_it_had(first_store, sqlite):
     before = content_of(first_store)
 
     with open_workspace() as workspace:
-        task, (version,) = browsing.history(workspace, "task")
+        task = browsing.show_resource(workspace, local_actor(), "task").resource
+        (version,) = browsing.list_versions(workspace, local_actor(), "task").items
         assert (task.deployed_version, task.has_changes, task.description) == (1, True, "Nightly")
         assert version.published_at == datetime(2026, 1, 2, tzinfo=UTC)
-        assert [found.folder for found in browsing.list_resources(workspace, search="nightly")] == ["/"]
-        assert find_connection(workspace, "shop").secrets() == {"password": "hidden"}
-        assert history.find_run(workspace, "aaaa").rows_written == 1
+        assert [
+            found.folder for found in listing.list_resources(workspace, local_actor(), search="nightly").items
+        ] == ["/"]
+        assert browsing.show_resource(workspace, local_actor(), "shop").resource.type == "mysql"
+        assert find_connection(workspace, local_actor(), "shop").secrets() == {"password": "hidden"}
+        assert history.show_run(workspace, local_actor(), "aaaa").rows_written == 1
         with pytest.raises(Conflict, match="used by workflow/task"):
-            recycling.delete(workspace, "ada", ["db"], force=False)
+            recycling.delete_resources(workspace, local_actor(), ["db"], force=False)
 
     for table in ("runs", "run_steps", "run_logs", "dirty_rows"):
-        assert first_store.rows(table) == before[table] != []
+        assert [row[: len(before[table][0])] for row in first_store.rows(table)] == before[table]
     assert (headwater.run("task").version, sqlite.tables()) == (1, {"deployed"})
 
 

@@ -1,7 +1,11 @@
+import json
+
 import pytest
 
 import headwater
 from headwater import DefinitionError, DirtyLimitExceeded
+from headwater.cli.layout import json_text
+from headwater.control.access.actors import local_actor
 from headwater.control.runs import history
 from headwater.control.workspace import open_workspace
 
@@ -13,11 +17,12 @@ def test_a_record_reads_back_as_it_was_returned(sqlite, csv):
 
     with open_workspace() as workspace:
         for run in runs:
-            assert history.find_run(workspace, run.run_id[:10]) == run
-        assert history.find_run(workspace, None) == runs[-1]
+            shown = json.loads(json_text(history.show_run(workspace, local_actor(), run.run_id[:10])))
+            assert shown == run.to_json() | {"resource": None, "may_stop": True, "may_see_dirty_rows": True}
+        assert history.show_run(workspace, local_actor(), "latest").run_id == runs[-1].run_id
         for start in ("%", "\0", "\udcff", runs[0].run_id + "0"):
             with pytest.raises(DefinitionError, match="no run"):
-                history.find_run(workspace, start)
+                history.show_run(workspace, local_actor(), start)
 
 
 def test_dirty_rows_and_errors_are_kept_whatever_they_hold(sqlite, file):
@@ -30,4 +35,4 @@ def test_dirty_rows_and_errors_are_kept_whatever_they_hold(sqlite, file):
     (dirty,) = headwater.dirty_rows(raised.value.run_id)
     assert dirty["values"]["n"] == "a\0b 名"
     with open_workspace() as workspace:
-        assert "名" in history.find_run(workspace, None).error
+        assert "名" in history.show_run(workspace, local_actor(), "latest").error

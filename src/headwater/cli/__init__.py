@@ -23,9 +23,22 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
-    status = _run(arguments, debug=len(arguments) < len(sys.argv) - 1)
+    status = _run(_general_first(arguments), debug=len(arguments) < len(sys.argv) - 1)
     gc.freeze()
     sys.exit(status)
+
+
+def _general_first(arguments: list[str]) -> list[str]:
+    """--server and --token may stand anywhere."""
+    general, others, words = [], [], iter(arguments)
+    for word in words:
+        if word == "--":
+            others += [word, *words]
+        elif word.partition("=")[0] in ("--server", "--token"):
+            general.append(word if "=" in word else f"{word}={next(words, '')}")
+        else:
+            others.append(word)
+    return general + others
 
 
 def _run(arguments: list[str], *, debug: bool) -> int:

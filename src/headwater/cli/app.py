@@ -1,16 +1,31 @@
 """The tree of commands."""
 
+import os
 from typing import Annotated
 
 import typer
 
-from headwater.cli import connections, copying, definitions, demo, folders, lineage, records, resources, runs
+from headwater.cli import (
+    connections,
+    copying,
+    databases,
+    definitions,
+    folders,
+    grants,
+    lineage,
+    records,
+    resources,
+    runs,
+    serving,
+    users,
+)
 from headwater.version import __version__
 
 # Plain help, since Rich's takes longer to import than all the rest.
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
+_ONLY_HERE = ("demo", "serve", "worker", "lineage")
 
 
 def _version(wanted: bool) -> None:
@@ -21,15 +36,36 @@ def _version(wanted: bool) -> None:
 
 @app.callback()
 def headwater(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
     debug: Annotated[bool, typer.Option("--debug", help="Show the traceback of an error.")] = False,
+    server: Annotated[
+        str | None, typer.Option(metavar="URL", help="Work on this server, and not in this machine's home.")
+    ] = None,
+    token: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TOKEN",
+            help="For --server. Other users of this machine cannot see HEADWATER_TOKEN, so prefer that.",
+        ),
+    ] = None,
 ) -> None:
     """Copy and transform data, with column lineage on every run."""
+    if server is not None and context.invoked_subcommand in _ONLY_HERE:
+        raise typer.BadParameter(f"{context.invoked_subcommand} works on this machine, and takes no --server")
+    for name, value in (("server", server), ("token", token)):
+        if value is not None:
+            # An empty variable in a script must not send the command to the wrong place.
+            if not value.strip():
+                raise typer.BadParameter(f"--{name} is empty")
+            os.environ[f"HEADWATER_{name.upper()}"] = value
 
 
-app.command()(demo.demo)
+app.command()(serving.demo)
+app.command()(serving.serve)
+app.command()(serving.worker)
 app.command()(copying.copy)
 app.command()(lineage.lineage)
 app.command()(definitions.apply)
@@ -37,6 +73,12 @@ app.command()(runs.run)
 app.add_typer(runs.history, name="runs")
 app.add_typer(resources.app, name="resources")
 app.add_typer(connections.app, name="connections")
+app.command()(databases.tables)
+app.command()(databases.sql)
 app.add_typer(folders.app, name="folders")
 app.add_typer(records.recycle_bin, name="bin")
 app.command()(records.audit)
+app.add_typer(users.app, name="users")
+app.add_typer(grants.roles_app, name="roles")
+app.add_typer(grants.app, name="grants")
+app.add_typer(users.token, name="token")

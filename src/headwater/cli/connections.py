@@ -14,11 +14,10 @@ app = typer.Typer(help="List the connections with their last tests, or test one.
 def list_connections(context: typer.Context, as_json: Json = False) -> None:
     if context.invoked_subcommand:
         return
-    from headwater.cli import lifecycle
+    from headwater.cli import desk, lifecycle
     from headwater.control import connections
 
-    with lifecycle.at_desk() as (workspace, _):
-        typer.echo(lifecycle.connections_text(connections.list_connections(workspace), as_json))
+    typer.echo(lifecycle.connections_text(desk.listed(None, connections.list_connections), as_json))
 
 
 @app.command("test")
@@ -28,10 +27,17 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Reach it and sign in, and say what was found or what to mend."""
-    from headwater.cli import lifecycle
+    from headwater.cli import desk, lifecycle
+    from headwater.connectors.cancellation import Cancellation
     from headwater.control import connections
+    from headwater.control.lifecycle.submitting import submission_of
+    from headwater.spec.connections import is_url
+    from headwater.spec.definitions import Definition, defined_connection
 
-    with lifecycle.at_desk() as (workspace, actor):
-        tested = connections.check(workspace, actor, name, draft=draft)
+    if is_url(name):
+        given = submission_of(Definition(defined_connection("connection", url=name)))
+        tested = desk.call(connections.check_unsaved_connection, given, cancellation=Cancellation())
+    else:
+        tested = desk.call(connections.check_connection, name, draft, cancellation=Cancellation())
     typer.echo(lifecycle.tested_text(tested, as_json))
     raise typer.Exit(not tested.passed)

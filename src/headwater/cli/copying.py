@@ -74,6 +74,7 @@ def copy(
     from headwater.cli.reporting import copy_summary, run_and_report
     from headwater.control.copying import CopyOptions, copy_task
     from headwater.control.runs.running import RunRequest
+    from headwater.control.settings import load_settings
     from headwater.control.workspace import open_workspace
 
     options = CopyOptions(
@@ -100,6 +101,11 @@ def copy(
         to_format=to_format,
         to_delimiter=to_delimiter,
     )
-    with open_workspace() as workspace:
+    summary = None if as_json else copy_summary
+    if (settings := load_settings()).server:
+        from headwater.cli import remote_runs
+
+        return remote_runs.copy(source, target, options, events, summary)
+    with open_workspace(settings) as workspace:
         request = RunRequest(*copy_task(workspace, source, target, options), events=events)
-        run_and_report(context, workspace, request, None if as_json else copy_summary)
+        return run_and_report(context, workspace, request, summary)

@@ -20,9 +20,13 @@ def apply(
     ] = False,
 ) -> None:
     """Check definitions and save them as drafts: all, or none."""
-    from headwater.control import api
+    from headwater.cli import desk
+    from headwater.control.lifecycle import applying
+    from headwater.control.lifecycle.submitting import submission_of
+    from headwater.spec.yaml_files import load
 
-    for result in api.apply(*paths, deploy=deploy, message=message, folder=folder, force=force):
+    definitions = [submission_of(definition) for definition in load(paths)]
+    for result in desk.call(applying.apply, definitions, deploy, message, folder, force):
         state = (
             f"version {result.deployed_version} is deployed" if result.deployed_version else "not deployed"
         )

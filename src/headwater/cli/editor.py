@@ -8,19 +8,22 @@ from pathlib import Path
 
 import typer
 
+from headwater.cli.desk import Desk
 from headwater.cli.lifecycle import yaml_text
 from headwater.control.lifecycle import browsing, drafts
-from headwater.control.workspace import Workspace
+from headwater.control.lifecycle.reading import ResourceInfo
+from headwater.control.lifecycle.submitting import submission_of
+from headwater.control.workspace import open_workspace
 from headwater.errors import DefinitionError, HeadwaterError
 from headwater.spec.yaml_files import load
-from headwater.store.resources import StoredResource
 
 
-def edit(workspace: Workspace, actor: str, ref: str) -> StoredResource:
-    shown = browsing.show(workspace, ref)
+def edit(desk: Desk, ref: str) -> ResourceInfo:
+    shown = desk.call(browsing.show_resource, ref)
     text = yaml_text(shown)
     # Only its owner can read it, since a password may be typed into it.
-    descriptor, name = tempfile.mkstemp(".yaml", "edit-", workspace.settings.home)
+    with open_workspace() as workspace:
+        descriptor, name = tempfile.mkstemp(".yaml", "edit-", workspace.settings.home)
     with os.fdopen(descriptor, "w", encoding="utf-8") as opened:
         opened.write(text)
     file, resource = Path(name), shown.resource
@@ -31,7 +34,7 @@ def edit(workspace: Workspace, actor: str, ref: str) -> StoredResource:
     try:
         _run_editor(file)
         if is_changed():
-            resource = save_file(workspace, actor, resource.ref, file, resource.revision, Path.cwd())
+            resource = save_file(desk, resource.ref, file, resource.revision, Path.cwd())
     except (HeadwaterError, KeyboardInterrupt) as error:
         if not is_changed():
             file.unlink(missing_ok=True)
@@ -44,13 +47,11 @@ def edit(workspace: Workspace, actor: str, ref: str) -> StoredResource:
     return resource
 
 
-def save_file(
-    workspace: Workspace, actor: str, ref: str, file: Path, revision: int, base: Path | None = None
-) -> StoredResource:
+def save_file(desk: Desk, ref: str, file: Path, revision: int, base: Path | None = None) -> ResourceInfo:
     definitions = load([file], base=base)
     if len(definitions) != 1:
         raise DefinitionError(f"{file} must hold one definition")
-    return drafts.save_draft(workspace, actor, ref, definitions[0], revision)
+    return desk.call(drafts.save_draft, ref, submission_of(definitions[0]), revision)
 
 
 def _run_editor(file: Path) -> None:

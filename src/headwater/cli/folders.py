@@ -1,11 +1,11 @@
 """`headwater folders`."""
 
-import json
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
+from headwater.cli.layout import json_text, text_table
 from headwater.cli.options import Json
 
 app = typer.Typer(help="List the folders, or make, move and delete one.", rich_markup_mode=None)
@@ -16,25 +16,22 @@ FolderPath = Annotated[str, Argument(metavar="PATH", help="Such as Sales/Nightly
 def list_folders(context: typer.Context, as_json: Json = False) -> None:
     if context.invoked_subcommand:
         return
-    from headwater.cli import lifecycle
-    from headwater.control.lifecycle import browsing
+    from headwater.cli import desk
+    from headwater.control.lifecycle import organising
 
-    with lifecycle.at_desk() as (workspace, _):
-        found = browsing.list_folders(workspace)
-    listed = [{"path": path, "description": description} for path, description in found]
-    typer.echo(
-        json.dumps({"folders": listed}) if as_json else lifecycle.text_table(["folder", "description"], found)
-    )
+    found = [desk.call(organising.show_folder), *desk.listed(None, organising.list_folders, below=True)]
+    listed = [{"path": folder.path, "description": folder.description} for folder in found]
+    rows = [(folder.path, folder.description) for folder in found]
+    typer.echo(json_text({"folders": listed}) if as_json else text_table(["folder", "description"], rows))
 
 
 @app.command("set")
 def set_folder(path: FolderPath, description: Annotated[str | None, Option(metavar="TEXT")] = None) -> None:
     """Make a folder, or describe one that exists."""
-    from headwater.cli import lifecycle
+    from headwater.cli import desk
     from headwater.control.lifecycle import organising
 
-    with lifecycle.at_desk() as (workspace, actor):
-        typer.echo(organising.set_folder(workspace, actor, path, description))
+    typer.echo(desk.call(organising.set_folder, path, description).path)
 
 
 @app.command()
@@ -46,15 +43,12 @@ def move(
     ] = None,
 ) -> None:
     """Move or rename a folder, or change its place in the order."""
-    from headwater.cli import lifecycle
+    from headwater.cli import desk
     from headwater.control.lifecycle import organising
 
-    with lifecycle.at_desk() as (workspace, actor):
-        typer.echo(
-            organising.move_folder(
-                workspace, actor, path, new_path, None if position is None else position - 1
-            )
-        )
+    typer.echo(
+        desk.call(organising.move_folder, path, new_path, None if position is None else position - 1).path
+    )
 
 
 @app.command()
@@ -64,10 +58,7 @@ def delete(
     force: Annotated[bool, Option("--force", help="Even if resources elsewhere use that.")] = False,
 ) -> None:
     """Delete a folder."""
-    from headwater.cli import lifecycle
+    from headwater.cli import desk, lifecycle
     from headwater.control.lifecycle import organising
 
-    with lifecycle.at_desk() as (workspace, actor):
-        lifecycle.report_binned(
-            organising.delete_folder(workspace, actor, path, recursive=recursive, force=force)
-        )
+    lifecycle.report_binned(desk.call(organising.delete_folder, path, recursive, force))

@@ -1,51 +1,34 @@
 """What the commands on resources, folders and the recycle bin print."""
 
-import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from datetime import datetime
-from typing import Any, Concatenate, ParamSpec
+from collections.abc import Sequence
 
 import typer
 
-from headwater.cli.tables import table
+from headwater.cli.desk import P, UseCase, call
+from headwater.cli.layout import json_text, text_table
 from headwater.control.connections import ListedConnection
-from headwater.control.lifecycle.browsing import Listed, Shown
-from headwater.control.lifecycle.editing import local_actor
-from headwater.control.workspace import Workspace, open_workspace
+from headwater.control.lifecycle.browsing import Shown
+from headwater.control.lifecycle.reading import ResourceInfo
 from headwater.errors import printable
 from headwater.store.audit import Entry
 from headwater.store.connection_tests import Tested
-from headwater.store.resources import StoredResource
 from headwater.store.versions import Version
 
-P = ParamSpec("P")
+
+def act(change: UseCase[P, ResourceInfo], /, *args: P.args, **kwargs: P.kwargs) -> None:
+    report(call(change, *args, **kwargs))
 
 
-@contextmanager
-def at_desk() -> Iterator[tuple[Workspace, str]]:
-    """The workspace, and who is using it."""
-    with open_workspace() as workspace:
-        yield workspace, local_actor()
-
-
-def act(
-    change: Callable[Concatenate[Workspace, str, P], StoredResource], *args: P.args, **kwargs: P.kwargs
-) -> None:
-    with at_desk() as (workspace, actor):
-        report(change(workspace, actor, *args, **kwargs))
-
-
-def report(resource: StoredResource) -> None:
+def report(resource: ResourceInfo) -> None:
     typer.echo(f"{resource.ref}: {_state(resource)}")
 
 
-def report_binned(resources: Sequence[StoredResource]) -> None:
+def report_binned(resources: Sequence[ResourceInfo]) -> None:
     for resource in resources:
         typer.echo(f"{resource.ref}: in the recycle bin")
 
 
-def _state(resource: StoredResource) -> str:
+def _state(resource: ResourceInfo) -> str:
     deployed, latest = resource.deployed_version, resource.latest_version
     parts = [
         "offline" if resource.offline else f"version {deployed} is deployed" if deployed else "not deployed"
@@ -61,13 +44,6 @@ def _state(resource: StoredResource) -> str:
     return ", ".join(parts)
 
 
-def fields_of(resource: StoredResource, folder: str) -> dict[str, Any]:
-    private = ("folder_id", "edited", "deleted_from", "deployed_before")
-    return {name: value for name, value in _json(resource).items() if name not in private} | {
-        "folder": folder
-    }
-
-
 def yaml_text(shown: Shown) -> str:
     secrets = "".join(
         f"# Its {name} is stored apart. Give it only to change it, or for another server or user.\n"
@@ -76,86 +52,56 @@ def yaml_text(shown: Shown) -> str:
     return f"# Revision {shown.resource.revision}; {_state(shown.resource)}.\n{secrets}{shown.yaml}"
 
 
-def resources_text(found: Sequence[Listed], as_json: bool) -> str:
+def resources_text(found: Sequence[ResourceInfo], as_json: bool) -> str:
     if as_json:
-        return json.dumps({"resources": [fields_of(item.resource, item.folder) for item in found]})
-    rows = [
-        (item.folder, (r := item.resource).kind, r.name, _state(r), _time(r.updated_at), r.updated_by)
-        for item in found
-    ]
-    return text_table(["folder", "kind", "name", "state", "edited", "by"], rows) if rows else "no resources"
+        return json_text({"resources": found})
+    rows = [(r.folder, r.kind, r.name, _state(r), r.updated_at, r.updated_by) for r in found]
+    return text_table(["folder", "kind", "name", "state", "edited", "by"], rows, "no resources")
 
 
-def bin_text(found: Sequence[Listed], as_json: bool) -> str:
+def bin_text(found: Sequence[ResourceInfo], as_json: bool) -> str:
     if as_json:
         return resources_text(found, as_json)
-    rows = [
-        ((r := item.resource).id[:8], r.kind, r.name, item.folder, _time(r.deleted_at), r.deleted_by)
-        for item in found
-    ]
-    return (
-        text_table(["id", "kind", "name", "from", "deleted", "by"], rows)
-        if rows
-        else "the recycle bin is empty"
-    )
+    rows = [(r.id[:8], r.kind, r.name, r.folder, r.deleted_at, r.deleted_by) for r in found]
+    return text_table(["id", "kind", "name", "from", "deleted", "by"], rows, "the recycle bin is empty")
 
 
-def history_text(resource: StoredResource, versions: Sequence[Version], as_json: bool) -> str:
+def history_text(resource: ResourceInfo, versions: Sequence[Version], as_json: bool) -> str:
     if as_json:
-        return json.dumps(
-            {"versions": [_json(v) | {"deployed": v.number == resource.in_force} for v in versions]}
+        return json_text(
+            {"versions": [vars(v) | {"deployed": v.number == resource.in_force} for v in versions]}
         )
     rows = [
-        (
-            v.number,
-            "deployed" if v.number == resource.in_force else "",
-            _time(v.published_at),
-            v.published_by,
-            v.message,
-        )
+        (v.number, "deployed" * (v.number == resource.in_force), v.published_at, v.published_by, v.message)
         for v in versions
     ]
-    return text_table(["version", "", "published", "by", "message"], rows) if rows else "nothing is published"
+    return text_table(["version", "", "published", "by", "message"], rows, "nothing is published")
 
 
 def audit_text(entries: Sequence[Entry], as_json: bool) -> str:
     if as_json:
-        return json.dumps({"entries": [_json(entry) for entry in entries]})
-    rows = [(_time(e.time), e.actor, e.action, e.kind, e.name, e.detail) for e in entries]
-    return (
-        text_table(["time", "who", "did", "kind", "name", ""], rows) if rows else "nothing has been changed"
-    )
+        return json_text({"entries": entries})
+    rows = [(e.time, e.actor, e.action, e.kind, e.name, e.detail) for e in entries]
+    return text_table(["time", "who", "did", "kind", "name", ""], rows, "nothing has been changed")
 
 
 def tested_text(tested: Tested, as_json: bool) -> str:
-    if as_json:
-        return json.dumps(_json(tested))
-    return f"{'passed' if tested.passed else 'failed'}: {printable(tested.message)}"
-
-
-def connections_text(found: Sequence[ListedConnection], as_json: bool) -> str:
-    if as_json:
-        listed = [vars(c) | {"last_test": c.last_test and _json(c.last_test)} for c in found]
-        return json.dumps({"connections": listed})
-    rows = [
-        (c.folder, c.name, *((_time(t.time), tested_text(t, False)) if (t := c.last_test) else ("never", "")))
-        for c in found
-    ]
-    return text_table(["folder", "name", "tested", ""], rows) if rows else "no connections"
-
-
-def text_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    return table(
-        header, [[printable(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
+    return (
+        json_text(tested)
+        if as_json
+        else f"{'passed' if tested.passed else 'failed'}: {printable(tested.message)}"
     )
 
 
-def _time(time: datetime | None) -> str:
-    return f"{time.astimezone():%Y-%m-%d %H:%M:%S}" if time else ""
-
-
-def _json(record: object) -> dict[str, Any]:
-    return {
-        name: value.isoformat() if isinstance(value, datetime) else value
-        for name, value in vars(record).items()
-    }
+def connections_text(found: Sequence[ListedConnection], as_json: bool) -> str:
+    places = [(c.resource.folder, c.resource.name, c.resource.type, c.last_test) for c in found]
+    if as_json:
+        return json_text(
+            {
+                "connections": [
+                    dict(zip(("folder", "name", "type", "last_test"), p, strict=True)) for p in places
+                ]
+            }
+        )
+    rows = [(*place, *((t.time, tested_text(t, False)) if t else ("never", ""))) for *place, t in places]
+    return text_table(["folder", "name", "type", "tested", ""], rows, "no connections")

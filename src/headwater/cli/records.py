@@ -16,11 +16,10 @@ recycle_bin = typer.Typer(
 def list_bin(context: typer.Context, as_json: Json = False) -> None:
     if context.invoked_subcommand:
         return
-    from headwater.cli import lifecycle
-    from headwater.control.lifecycle import browsing
+    from headwater.cli import desk, lifecycle
+    from headwater.control.lifecycle import recycling
 
-    with lifecycle.at_desk() as (workspace, _):
-        typer.echo(lifecycle.bin_text(browsing.list_bin(workspace), as_json))
+    typer.echo(lifecycle.bin_text(desk.listed(None, recycling.list_bin), as_json))
 
 
 @recycle_bin.command()
@@ -43,14 +42,13 @@ def purge(
     everything: Annotated[bool, Option("--all", help="Empty the bin.")] = False,
 ) -> None:
     """Delete resources for good, with their versions and secrets."""
-    from headwater.cli import lifecycle
+    from headwater.cli import desk
     from headwater.control.lifecycle import recycling
 
     if bool(refs) == everything:
         raise typer.BadParameter("give names or --all")
-    with lifecycle.at_desk() as (workspace, actor):
-        for resource in recycling.purge(workspace, actor, refs or None):
-            typer.echo(f"{resource.ref}: deleted for good")
+    for resource in desk.call(recycling.purge, refs or (), everything):
+        typer.echo(f"{resource.ref}: deleted for good")
 
 
 def audit(
@@ -60,8 +58,7 @@ def audit(
     as_json: Json = False,
 ) -> None:
     """List who changed what, newest first."""
-    from headwater.cli import lifecycle
+    from headwater.cli import desk, lifecycle
     from headwater.control.lifecycle import browsing
 
-    with lifecycle.at_desk() as (workspace, _):
-        typer.echo(lifecycle.audit_text(browsing.audit_log(workspace, ref, actor, limit), as_json))
+    typer.echo(lifecycle.audit_text(desk.listed(limit, browsing.audit_log, ref, actor), as_json))

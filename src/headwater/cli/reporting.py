@@ -1,41 +1,52 @@
 """Shows a run: progress and errors on standard error, the result on standard output."""
 
-import json
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import typer
 
 from headwater.cli import INTERRUPTED
-from headwater.cli.tables import table
+from headwater.cli.layout import json_text, table
 from headwater.control.runs.recording import Watcher
 from headwater.control.runs.running import RunRequest, run_task
+from headwater.control.runs.views import RunInfo, RunSummary, StepInfo
 from headwater.control.workspace import Workspace
 from headwater.store.records import LogLine, RunRecord, Status, StepRecord
 
+if TYPE_CHECKING:
+    from headwater.control.demo import Summary as DemoSummary
+
+Run = RunRecord | RunInfo
+Summary = Callable[[Run], str]
+
 
 def run_and_report(
-    context: typer.Context,
-    workspace: Workspace,
-    request: RunRequest,
-    summary: Callable[[RunRecord], str] | None,
+    context: typer.Context, workspace: Workspace, request: RunRequest, summary: Summary | None
 ) -> None:
-    """With no `summary`, the record is printed as JSON."""
-    with _watching() as watcher:
+    with watching() as watcher:
         outcome = run_task(workspace, replace(request, watcher=watcher))
-    record = outcome.record
-    if text := summary(record) if summary else json.dumps(record.to_json()):
-        typer.echo(text)
     if context.obj["debug"]:
         for error in outcome.errors:
             traceback.print_exception(error)
+    report_end(outcome.record, summary)
+
+
+def report_end(record: Run, summary: Summary | None) -> None:
+    """With no `summary`, the record is printed as JSON."""
+    if (
+        text := summary(record)
+        if summary
+        else json_text(record.to_json() if isinstance(record, RunRecord) else record)
+    ):
+        typer.echo(text)
     if record.error:
         typer.echo(f"error: {record.error}", err=True)
     if record.status is not Status.SUCCESS:
-        raise typer.Exit(INTERRUPTED if record.status is Status.INTERRUPT else 1)
+        raise typer.Exit(INTERRUPTED if record.status in (Status.INTERRUPT, Status.INVALID) else 1)
 
 
 def _warn(line: LogLine) -> None:
@@ -44,7 +55,7 @@ def _warn(line: LogLine) -> None:
 
 
 @contextmanager
-def _watching() -> Iterator[Watcher]:
+def watching() -> Iterator[Watcher]:
     if not sys.stderr.isatty():
         yield Watcher(on_log=_warn)
         return
@@ -59,11 +70,11 @@ def _watching() -> Iterator[Watcher]:
     with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bars:
         shown: dict[str, progress.TaskID] = {}
 
-        def show(step: StepRecord, expected: int | None) -> None:
+        def show(step: StepRecord | StepInfo) -> None:
             if step.name not in shown:
                 shown[step.name] = bars.add_task(step.name, total=None)
             # The expected number is an estimate, and a full bar would stop the clock.
-            total = expected and max(expected, step.rows_read + 1)
+            total = step.rows_expected and max(step.rows_expected, step.rows_read + 1)
             bars.update(
                 shown[step.name], completed=step.rows_read, total=total, visible=step.status is Status.RUNNING
             )
@@ -71,7 +82,7 @@ def _watching() -> Iterator[Watcher]:
         yield Watcher(show, _warn)
 
 
-def _seconds(record: RunRecord | StepRecord) -> str:
+def _seconds(record: RunRecord | RunSummary | StepRecord | StepInfo) -> str:
     if record.started_at is None or record.finished_at is None:
         return ""
     return f"{(record.finished_at - record.started_at).total_seconds():.1f} s"
@@ -81,19 +92,19 @@ def _rows(count: int, adjective: str = "") -> str:
     return f"{count:,} {adjective}row{'' if count == 1 else 's'}"
 
 
-def _dirty(record: RunRecord) -> str:
+def _dirty(record: Run) -> str:
     hint = f"; {_rows(record.dirty_rows, 'dirty ')}: headwater runs dirty {record.run_id[:8]}"
     return hint if record.dirty_rows else ""
 
 
-def copy_summary(record: RunRecord) -> str:
+def copy_summary(record: Run) -> str:
     done = [step.name for step in record.steps if step.status is Status.SUCCESS]
     if not done:
         return ""
     return f"Copied {_rows(record.rows_written)} to {', '.join(done)} in {_seconds(record)}{_dirty(record)}"
 
 
-def run_summary(record: RunRecord) -> str:
+def run_summary(record: Run) -> str:
     steps = [
         (
             step.name,
@@ -111,7 +122,7 @@ def run_summary(record: RunRecord) -> str:
     return f"{table(('step', 'status', 'read', 'written', 'dirty', 'bytes', 'time'), steps)}\n{ending}"
 
 
-def runs_table(records: Sequence[RunRecord]) -> str:
+def runs_table(records: Sequence[RunSummary]) -> str:
     rows = [
         (
             r.run_id[:8],
@@ -129,3 +140,16 @@ def runs_table(records: Sequence[RunRecord]) -> str:
         if rows
         else "Nothing has run yet."
     )
+
+
+def demo_text(result: "DemoSummary") -> str:
+    edges = [
+        (f"{str(edge.source_table).rpartition('/')[2]}.{edge.source_column}", edge.role, edge.subtype)
+        for edge in result.edges
+    ]
+    sections = [
+        run_summary(result.run),
+        f"tier_summary\n\n{table(result.columns, result.rows)}",
+        f"Where tier_summary.total_amount comes from\n\n{table(('source', 'role', 'subtype'), edges)}",
+    ]
+    return "\n\n".join(sections)

@@ -1,12 +1,12 @@
 """`headwater resources`: each step in the life of a resource of any kind."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
+from headwater.cli.layout import json_text
 from headwater.cli.options import Json, Limit, Message, Ref, pairs
 
 app = typer.Typer(
@@ -35,14 +35,12 @@ def list_resources(
 ) -> None:
     if context.invoked_subcommand:
         return
-    from headwater.cli import lifecycle
-    from headwater.control.lifecycle import browsing
+    from headwater.cli import desk, lifecycle
+    from headwater.control.lifecycle import listing
 
-    with lifecycle.at_desk() as (workspace, actor):
-        editor = actor if mine else None
-        found = browsing.list_resources(
-            workspace, kind=kind, folder=folder, search=search, editor=editor, recent=recent, limit=limit + 1
-        )
+    found = desk.listed(
+        limit + 1, listing.list_resources, kind, folder or "", search=search, mine=mine, recent=recent
+    )
     typer.echo(lifecycle.resources_text(found[:limit], as_json))
     if len(found) > limit:
         typer.echo("there are more; raise --limit", err=True)
@@ -53,16 +51,12 @@ def show(
     ref: Ref, version: Annotated[str, Option(metavar="V", help=_WHICH)] = "draft", as_json: Json = False
 ) -> None:
     """Print a resource as YAML, without its secrets."""
-    from headwater.cli import lifecycle
+    from headwater.cli import desk, lifecycle
     from headwater.control.lifecycle import browsing
 
-    with lifecycle.at_desk() as (workspace, _):
-        shown = browsing.show(workspace, ref, browsing.which_version(version))
-    fields = lifecycle.fields_of(shown.resource, shown.folder) | {
-        "secrets": shown.secrets,
-        "document": shown.document,
-    }
-    typer.echo(json.dumps(fields) if as_json else lifecycle.yaml_text(shown), nl=as_json)
+    shown = desk.call(browsing.show_resource, ref, version)
+    fields = vars(shown.resource) | {"secrets": shown.secrets, "document": shown.document}
+    typer.echo(json_text(fields) if as_json else lifecycle.yaml_text(shown), nl=as_json)
 
 
 @app.command()
@@ -77,14 +71,15 @@ def edit(
 ) -> None:
     """Change the draft in your editor. If someone else changed it meanwhile, your text is kept in a file."""
     from headwater.cli import editor, lifecycle
+    from headwater.cli.desk import at_desk
 
     if (file is None) != (revision is None):
         raise typer.BadParameter("--file and --revision go together; `show` gives the revision")
-    with lifecycle.at_desk() as (workspace, actor):
+    with at_desk() as desk:
         if file and revision is not None:
-            lifecycle.report(editor.save_file(workspace, actor, ref, file, revision))
+            lifecycle.report(editor.save_file(desk, ref, file, revision))
         else:
-            lifecycle.report(editor.edit(workspace, actor, ref))
+            lifecycle.report(editor.edit(desk, ref))
 
 
 @app.command()
@@ -105,7 +100,7 @@ def move(
     ref: Ref,
     folder: Annotated[str, Argument(metavar="FOLDER", help="It is made if need be. The top is /.")],
     position: Annotated[
-        int | None, Option(min=1, metavar="N", help="Its place there. By default last.")
+        int | None, Option(min=1, max=10**9, metavar="N", help="Its place there. By default last.")
     ] = None,
 ) -> None:
     """Put a resource in a folder."""
@@ -127,11 +122,10 @@ def rename(ref: Ref, name: Annotated[str, Argument(metavar="NEW")]) -> None:
 @app.command()
 def validate(ref: Ref) -> None:
     """Check that the draft could be published."""
-    from headwater.cli import lifecycle
+    from headwater.cli import desk
     from headwater.control.lifecycle import releases
 
-    with lifecycle.at_desk() as (workspace, _):
-        typer.echo(f"{releases.validate(workspace, ref).ref}: valid")
+    typer.echo(f"{desk.call(releases.validate, ref).ref}: valid")
 
 
 @app.command()
@@ -196,11 +190,11 @@ def revert(ref: Ref, version: Number = None, revision: Revision = None) -> None:
 @app.command()
 def history(ref: Ref, as_json: Json = False) -> None:
     """List the versions."""
-    from headwater.cli import lifecycle
+    from headwater.cli import desk, lifecycle
     from headwater.control.lifecycle import browsing
 
-    with lifecycle.at_desk() as (workspace, _):
-        typer.echo(lifecycle.history_text(*browsing.history(workspace, ref), as_json))
+    resource = desk.call(browsing.show_resource, ref).resource
+    typer.echo(lifecycle.history_text(resource, desk.listed(None, browsing.list_versions, ref), as_json))
 
 
 @app.command()
@@ -210,11 +204,10 @@ def diff(
     new: Annotated[str, Argument(metavar="[NEW]", help="Likewise.")] = "draft",
 ) -> None:
     """Compare two versions. The exit status is 1 if they differ."""
-    from headwater.cli import lifecycle
+    from headwater.cli import desk
     from headwater.control.lifecycle import browsing
 
-    with lifecycle.at_desk() as (workspace, _):
-        text = browsing.diff(workspace, ref, browsing.which_version(old), browsing.which_version(new))
+    text = desk.call(browsing.diff, ref, old, new).unified
     typer.echo(text, nl=False)
     raise typer.Exit(bool(text))
 
@@ -222,20 +215,18 @@ def diff(
 @app.command()
 def users(ref: Ref, as_json: Json = False) -> None:
     """List the resources that use it."""
-    from headwater.cli import lifecycle
-    from headwater.control.lifecycle import browsing
+    from headwater.cli import desk
+    from headwater.control.lifecycle import usage
 
-    with lifecycle.at_desk() as (workspace, _):
-        found = browsing.users(workspace, ref)
-    text = "\n".join(map(str, found)) or "nothing uses it"
-    typer.echo(json.dumps({"users": [vars(user) for user in found]}) if as_json else text)
+    found = desk.call(usage.list_dependants, ref)
+    lines = [*map(str, found.users), *[f"{found.hidden:,} that you may not view"] * bool(found.hidden)]
+    typer.echo(json_text(found) if as_json else "\n".join(lines) or "nothing uses it")
 
 
 @app.command()
 def delete(refs: Annotated[list[str], Argument(metavar="[KIND/]NAME...")], force: Force = False) -> None:
     """Put resources in the recycle bin."""
-    from headwater.cli import lifecycle
+    from headwater.cli import desk, lifecycle
     from headwater.control.lifecycle import recycling
 
-    with lifecycle.at_desk() as (workspace, actor):
-        lifecycle.report_binned(recycling.delete(workspace, actor, refs, force=force))
+    lifecycle.report_binned(desk.call(recycling.delete_resources, refs, force))

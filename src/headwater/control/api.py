@@ -5,10 +5,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from headwater.control.access.actors import local_actor
 from headwater.control.copying import CopyOptions, Place, copy_task
 from headwater.control.lifecycle import applying
 from headwater.control.lifecycle.applying import Applied
-from headwater.control.lifecycle.editing import local_actor
+from headwater.control.lifecycle.submitting import submission_of
+from headwater.control.paging import MAX_LIMIT, every
 from headwater.control.runs import history
 from headwater.control.runs.requests import find_task
 from headwater.control.runs.running import Outcome, RunRequest, run_task
@@ -49,7 +51,7 @@ def apply(
     """Save the definitions in files and folders as drafts and, with `deploy`, put them in force."""
     from headwater.spec.yaml_files import load
 
-    definitions = load(map(Path, paths))
+    definitions = [submission_of(definition) for definition in load(map(Path, paths))]
     with open_workspace() as workspace:
         return applying.apply(
             workspace, local_actor(), definitions, deploy=deploy, message=message, folder=folder, force=force
@@ -59,7 +61,10 @@ def apply(
 def dirty_rows(run_id: str) -> Iterator[dict[str, Any]]:
     """The rows that a run set aside: `step`, `table`, `place`, `column`, `cause` and `values`."""
     with open_workspace() as workspace:
-        yield from history.dirty_rows_of(workspace, history.find_run(workspace, run_id).run_id)
+        yield from map(
+            vars,
+            every(lambda after: history.run_dirty_rows(workspace, local_actor(), run_id, after, MAX_LIMIT)),
+        )
 
 
 def _checked(outcome: Outcome) -> RunRecord:

@@ -1,17 +1,23 @@
 """Tests connections, and lists them with the last result of each."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.protocols import Testable
 from headwater.connectors.registry import require
-from headwater.control.lifecycle import browsing, in_force
-from headwater.control.lifecycle.editing import editing, reading
+from headwater.control.access.actors import Actor
+from headwater.control.lifecycle import in_force, secrecy
+from headwater.control.lifecycle.editing import editing
+from headwater.control.lifecycle.listing import Search, list_resources
+from headwater.control.lifecycle.reading import FolderPath, Ref, ResourceInfo, reading
+from headwater.control.lifecycle.submitting import Submission, definition_in
+from headwater.control.paging import After, Limit, Page
 from headwater.control.workspace import Workspace
-from headwater.errors import HeadwaterError
-from headwater.spec.connections import Connection, is_url
-from headwater.spec.definitions import defined_connection
+from headwater.errors import DefinitionError, HeadwaterError
+from headwater.spec.connections import Connection
+from headwater.spec.definitions import define
 from headwater.store import connection_tests, resources
 from headwater.store.connection_tests import Tested
 from headwater.store.versions import DRAFT
@@ -19,26 +25,41 @@ from headwater.store.versions import DRAFT
 
 @dataclass(frozen=True)
 class ListedConnection:
-    folder: str
-    name: str
+    resource: ResourceInfo
     last_test: Tested | None
 
 
-def list_connections(workspace: Workspace) -> list[ListedConnection]:
-    found = browsing.list_resources(workspace, kind="connection")
-    with reading(workspace) as read:
-        tests = connection_tests.by_resource(read.store)
-    return [ListedConnection(item.folder, item.resource.name, tests.get(item.resource.id)) for item in found]
+def list_connections(
+    workspace: Workspace,
+    actor: Actor,
+    folder: FolderPath = "",
+    search: Search = "",
+    after: After = None,
+    limit: Limit = 100,
+) -> Page[ListedConnection]:
+    """In the order of the tree."""
+    page = list_resources(workspace, actor, "connection", folder, search=search, after=after, limit=limit)
+    with workspace.store.reading() as store:
+        tests = connection_tests.of_resources(store, [resource.id for resource in page.items])
+    return Page([ListedConnection(resource, tests.get(resource.id)) for resource in page.items], page.next)
 
 
-def check(workspace: Workspace, actor: str, name_or_url: str, *, draft: bool = False) -> Tested:
-    """The result is kept if it is about what runs use: the deployed version, or else the draft."""
-    if is_url(name_or_url):
-        return _test(defined_connection("connection", url=name_or_url), actor)
-    with reading(workspace) as read:
-        stored = read.find(f"connection/{name_or_url.removeprefix('connection/')}")
+def show_connection(workspace: Workspace, actor: Actor, name: Ref) -> ListedConnection:
+    with reading(workspace, actor) as read:
+        stored = read.find(name, kind="connection")
+        last_test = connection_tests.of_resources(read.store, [stored.id]).get(stored.id)
+        return ListedConnection(read.info(stored), last_test)
+
+
+def check_connection(
+    workspace: Workspace, actor: Actor, name: Ref, draft: bool = False, *, cancellation: Cancellation
+) -> Tested:
+    """Reach it and sign in. The result is kept if it is about the version that runs use."""
+    with reading(workspace, actor) as read:
+        stored = read.find(name, "edit" if draft else "view", kind="connection")
         connection = in_force.with_secrets(read, stored, DRAFT if draft else stored.deployed_version or DRAFT)
-    tested = _test(in_force.with_tunnel(workspace, connection), actor)
+        connection = in_force.with_tunnel(read, connection)
+    tested = _test(connection, actor, cancellation)
     if not (draft and stored.deployed_version):
         with editing(workspace, actor) as edit:
             if resources.find(edit.store, "connection", stored.name) == stored:
@@ -46,10 +67,38 @@ def check(workspace: Workspace, actor: str, name_or_url: str, *, draft: bool = F
     return tested
 
 
-def _test(connection: Connection, actor: str) -> Tested:
+def check_unsaved_connection(
+    workspace: Workspace,
+    actor: Actor,
+    definition: Submission,
+    editing: Ref | None = None,
+    clear_secrets: Sequence[str] = (),
+    *,
+    cancellation: Cancellation,
+) -> Tested:
+    """Test a definition as if it were saved: as a new connection, or over the one that you are `editing`."""
+    given = definition_in(workspace, definition)
+    if not isinstance(connection := given.resource, Connection):
+        raise DefinitionError(f"a {connection.kind} is not a connection")
+    if editing is None:
+        return _test(in_force.given_connection(workspace, actor, connection), actor, cancellation)
+    with reading(workspace, actor) as read:
+        stored = read.find(editing, "edit", kind="connection")
+        if given.document() != read.document(stored, DRAFT, as_deployed=False):
+            read.rights.check_local(connection)
+        read.check_references(given)
+        kept = {n: v for n, v in secrecy.opened(read, stored, connection).items() if n not in clear_secrets}
+        whole = define(given.document() | kept | connection.secrets()).resource
+        assert isinstance(whole, Connection)
+        connection = in_force.with_tunnel(read, whole.shared())
+    return _test(connection, actor, cancellation)
+
+
+def _test(connection: Connection, actor: Actor, cancellation: Cancellation) -> Tested:
     connector = require(connection, Testable, "be tested")
     try:
-        passed, message = True, connector.test(Cancellation())
+        passed, message = True, connector.test(cancellation)
     except HeadwaterError as error:
+        cancellation.check()
         passed, message = False, str(error)
-    return Tested(datetime.now(UTC), actor, passed, message)
+    return Tested(datetime.now(UTC), actor.name, passed, message)

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from headwater.control.access.actors import Actor, local_actor
 from headwater.control.runs.task import Task
 from headwater.control.workspace import Workspace
 from headwater.errors import BuildError, DefinitionError
@@ -50,10 +51,20 @@ class CopyOptions:
 
 
 def copy_task(
-    workspace: Workspace, source: Place, target: Place, options: CopyOptions
+    workspace: Workspace, source: Place, target: Place, options: CopyOptions, actor: Actor | None = None
 ) -> tuple[Task, dict[str, Connection]]:
-    reading, source_file = _connection(workspace, source, "source", options)
-    writing, target_file = _connection(workspace, target, "target", options)
+    """With an `actor`, who is elsewhere, no place is a file."""
+    (reading, source_file), (writing, target_file) = (
+        (_remote(workspace, actor, str(place), role), None)
+        if actor
+        else _connection(workspace, place, role, options)
+        for place, role in ((source, "source"), (target, "target"))
+    )
+    if reading.name == writing.name and reading.is_shared != writing.is_shared:
+        # A stored connection happens to be called "source" or "target".
+        reading, writing = (
+            c if c.is_shared else c.model_copy(update={"name": "other"}) for c in (reading, writing)
+        )
     tables = _listed(options.table)
     if source_file and (tables or options.query):
         raise DefinitionError(
@@ -85,7 +96,11 @@ def copy_task(
                 f"two of the tables would both go into {to}; copy them one by one, with --to"
             )
         targets.add(to.casefold())
-        step = _step(origin, {"path" if to_file else "table": to}, options)
+        step = _step(
+            {"connection": reading.name, **origin},
+            {"connection": writing.name, "path" if to_file else "table": to},
+            options,
+        )
         steps.append({**step, "name": _step_name(to, [earlier["name"] for earlier in steps])})
     # One after another, in the order given, so that a parent table can come before its child.
     document = {
@@ -94,7 +109,7 @@ def copy_task(
         "control": {"parallel_steps": 1},
         "steps": _literal(steps),
     }
-    return Task(define(document)), {"source": reading, "target": writing}
+    return Task(define(document)), {reading.name: reading, writing.name: writing}
 
 
 def _step(origin: dict[str, Any], destination: dict[str, Any], options: CopyOptions) -> dict[str, Any]:
@@ -106,8 +121,8 @@ def _step(origin: dict[str, Any], destination: dict[str, Any], options: CopyOpti
             if getattr(options, name) != getattr(defaults, name)
         }
 
-    source = {"connection": "source", **origin, **given("encoding", "skip_lines")}
-    target = {"connection": "target", **destination, **given("mode", "rename", "match", "truncate")}
+    source = {**origin, **given("encoding", "skip_lines")}
+    target = {**destination, **given("mode", "rename", "match", "truncate")}
     (source if "path" in origin else target).update(given("format", "delimiter", "header"))
     target |= {name.removeprefix("to_"): value for name, value in given("to_format", "to_delimiter").items()}
     target["key"] = _listed(options.key)
@@ -155,6 +170,16 @@ def _step_name(target: str, taken: Sequence[str]) -> str:
     return f"{name} ({len(taken) + 1})" if name.casefold() in map(str.casefold, taken) else name
 
 
+def _remote(workspace: Workspace, actor: Actor, place: str, role: str) -> Connection:
+    from headwater.control.lifecycle.in_force import find_connection
+
+    if is_url(place):
+        return defined_connection(role, url=place)
+    if re.search("[/:=]", place) or _DATA_FILE.fullmatch(place):
+        raise DefinitionError(f"on a server, the {role} is a URL or the name of a connection, and not a file")
+    return find_connection(workspace, actor, place, "view")
+
+
 def _connection(
     workspace: Workspace, place: Place, role: str, options: CopyOptions
 ) -> tuple[Connection, str | None]:
@@ -185,7 +210,7 @@ def _connection(
     from headwater.control.lifecycle.in_force import find_connection
 
     try:
-        return find_connection(workspace, text), None
+        return find_connection(workspace, local_actor(), text), None
     except DefinitionError:
         if not path.is_dir():
             raise

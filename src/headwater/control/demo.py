@@ -1,27 +1,33 @@
-"""The demo: the orders example, in a home of its own so that it touches nothing of the user's."""
+"""The demo: examples that have run, in a home of its own so that it touches nothing of the user's."""
 
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from headwater.control.access.actors import local_actor
+from headwater.control.lifecycle import drafts, organising
 from headwater.control.lifecycle.applying import apply
-from headwater.control.lifecycle.editing import local_actor
+from headwater.control.lifecycle.submitting import submission_of
 from headwater.control.runs.requests import find_task
-from headwater.control.runs.running import RunRequest, run_task
+from headwater.control.runs.running import Outcome, RunRequest, run_task
 from headwater.control.settings import load_settings
-from headwater.control.workspace import open_workspace
+from headwater.control.workspace import Workspace, open_workspace
 from headwater.lineage.model import Edge
 from headwater.spec.yaml_files import load
 from headwater.store.records import RunRecord
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "orders"
+_FOLDERS = {
+    "Sales": (EXAMPLE, "Orders, and what is made of them"),
+    "Stock": (EXAMPLE.with_name("demo"), "What is on the shelves"),
+}
 
 
 @dataclass(frozen=True)
-class Demo:
-    home: Path
+class Summary:
     run: RunRecord
     columns: list[str]
     rows: list[Any]
@@ -30,23 +36,46 @@ class Demo:
     """Into its column `total_amount`."""
 
 
-def run_demo() -> Demo:
+@contextmanager
+def demo_workspace() -> Iterator[Workspace]:
+    """It is filled once. What its user then does to it stays."""
     home = load_settings().home / "demo"
     home.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    warehouse = home / "warehouse.db"
     with open_workspace(replace(load_settings(home), store=None)) as workspace:
-        apply(
-            workspace,
-            local_actor(),
-            load([EXAMPLE], {"WAREHOUSE_URL": f"sqlite:///{warehouse}"}),
-            deploy=True,
-        )
-        outcome = run_task(workspace, RunRequest(*find_task(workspace, "summarise_orders")))
+        if not (mark := home / "filled").exists():
+            _fill(workspace)
+            mark.touch()
+        yield workspace
+
+
+def _fill(workspace: Workspace) -> None:
+    actor, environment = local_actor(), {"WAREHOUSE_URL": f"sqlite:///{_warehouse(workspace)}"}
+    for folder, (example, description) in _FOLDERS.items():
+        definitions = [submission_of(definition) for definition in load([example], environment)]
+        apply(workspace, actor, definitions, deploy=True, message="The example as it comes", folder=folder)
+        organising.set_folder(workspace, actor, folder, description)
+    drafts.move(workspace, actor, "warehouse", "/")
+    # The first shows what a failure looks like.
+    _run(workspace, "import_stock", file="stock_may.csv")
+    _run(workspace, "import_stock")
+    _run(workspace, "summarise_orders")
+
+
+def summarise_orders(workspace: Workspace) -> Summary:
+    outcome = _run(workspace, "summarise_orders")
     for error in outcome.errors:
         raise error
-    with closing(sqlite3.connect(warehouse)) as database:
+    with closing(sqlite3.connect(_warehouse(workspace))) as database:
         cursor = database.execute("SELECT * FROM tier_summary ORDER BY tier")
         columns, rows = [column[0] for column in cursor.description], cursor.fetchall()
     lineages = [step.lineage for step in outcome.record.steps if step.lineage]
     edges = [edge for lineage in lineages for edge in lineage.columns if edge.target_column == "total_amount"]
-    return Demo(home, outcome.record, columns, rows, edges)
+    return Summary(outcome.record, columns, rows, edges)
+
+
+def _warehouse(workspace: Workspace) -> Path:
+    return workspace.settings.home / "warehouse.db"
+
+
+def _run(workspace: Workspace, name: str, **parameters: str) -> Outcome:
+    return run_task(workspace, RunRequest(*find_task(workspace, f"workflow/{name}"), parameters))

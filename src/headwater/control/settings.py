@@ -24,6 +24,19 @@ class Settings:
     """The URL of a PostgreSQL database to be the store, in place of the file `headwater.db`."""
     secret_key: str | None = field(default=None, repr=False)
     """Encrypts stored secrets, in place of the file `secret.key`."""
+    server: str | None = None
+    """The URL of a server for commands to work on, in place of this home."""
+    token: str | None = field(default=None, repr=False)
+    admin_password: str | None = field(default=None, repr=False)
+    """Of the first administrator, in place of one that is made up."""
+    path_prefix: str = ""
+    trusted_proxies: str = "127.0.0.1,::1"
+    """Whose X-Forwarded-For and X-Forwarded-Proto are believed."""
+    session_hours: int = 168
+    parallel_runs: int = 4
+    """How many runs one worker has under way."""
+    shutdown_seconds: int = 20
+    """How long a worker that is told to stop lets its runs go on."""
 
 
 def load_settings(home: Path | None = None) -> Settings:
@@ -41,6 +54,11 @@ def load_settings(home: Path | None = None) -> Settings:
         values[name] = _FLAGS.get(text.lower()) if isinstance(defaults[name], bool) else text
         if values[name] is None:
             raise DefinitionError(f"{place} must be true or false")
+        if type(defaults[name]) is int:
+            least = 1 if name == "session_hours" else 0
+            if not re.fullmatch("[0-9]{1,5}", text) or int(text) < least:
+                raise DefinitionError(f"{place} must be a whole number from {least} to 99999")
+            values[name] = int(text)
         if name == "memory_limit" and not re.fullmatch(r"\d+(\.\d+)? ?[KMGT]i?B", text, re.IGNORECASE):
             raise DefinitionError(f"{place} must be a size such as 500MB or 4GB")
     return Settings(home, **values)

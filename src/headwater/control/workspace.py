@@ -20,6 +20,8 @@ class Workspace:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.vault = Vault(settings.home / "secret.key", settings.secret_key)
+        self.queued = threading.Event()
+        """Wakes a worker in this process. Those in others find a new run within a second."""
         self._store: Store | None = None
         self._opening = threading.Lock()
 

@@ -1,9 +1,10 @@
 """What every definition is made of: the base model and the kinds of field."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar, get_args
 
 from pydantic import (
     AfterValidator,
@@ -85,7 +86,7 @@ def _local_path(value: str, info: ValidationInfo) -> str:
     folder = info.context.folder if info.context else None
     try:
         return str(((folder or Path.cwd()) / Path(value).expanduser()).resolve())
-    except (RuntimeError, OSError):
+    except (RuntimeError, OSError, ValueError):
         raise invalid("cannot follow this path; your home folder is written ~/") from None
 
 
@@ -100,12 +101,27 @@ Late = Annotated[T, WrapValidator(_late)]
 """A field that is not free text, yet may be exactly `${x}`. It is validated once x has a value."""
 
 
+def _is_local_path(annotation: Any) -> bool:
+    return annotation == LocalPath or any(map(_is_local_path, get_args(annotation)))
+
+
 class Reference(NamedTuple):
     """One place where a resource names another."""
 
     kind: str
     name: str
     path: FieldPath
+    only_reads: bool = False
+
+
+def distinct(references: Iterable[Reference]) -> list[Reference]:
+    """For each resource, the first place that does more than read it, or else the first."""
+    found: dict[tuple[str, str], Reference] = {}
+    for reference in references:
+        first = found.setdefault(reference[:2], reference)
+        if first.only_reads and not reference.only_reads:
+            found[reference[:2]] = reference
+    return list(found.values())
 
 
 class Resource(Model):
@@ -122,6 +138,16 @@ class Resource(Model):
     def audience(self) -> str:
         """Whom its secrets are sent to. A secret is kept for its audience, and goes to no other."""
         return ""
+
+    @classmethod
+    def path_fields(cls) -> list[str]:
+        return [
+            name for name, field in cls.model_fields.items() if _is_local_path(field.rebuild_annotation())
+        ]
+
+    def local_fields(self) -> list[str]:
+        """Those by which it reaches the machine that Headwater runs on. Setting one takes a permission."""
+        return [name for name in self.path_fields() if getattr(self, name) is not None]
 
     def references(self) -> list[Reference]:
         """A kind that names other resources lists them here. Renaming, deleting and publishing go by it."""

@@ -16,6 +16,13 @@ from headwater.spec.registry import Family
 Port = Annotated[int, Field(ge=1, le=65535)]
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1", re.IGNORECASE)
 
+# Other options name files and sockets, or send the password to another address.
+_PLAIN_OPTIONS = {
+    *("application_name", "connect_timeout", "options", "sslmode", "target_session_attrs", "channel_binding"),
+    *("keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "tcp_user_timeout"),
+    *("charset", "ssl_disabled", "ssl_verify_cert", "ssl_verify_identity"),
+}
+
 
 class Connection(Resource):
     """An outside system."""
@@ -24,6 +31,18 @@ class Connection(Resource):
     type: str
     namespace: str | None = None
     """Names the instance in lineage and in checkpoints, in place of its address."""
+
+    _is_shared: bool = False
+
+    def shared(self) -> Self:
+        """A copy that signs in with its own fields alone, never with the keys of whoever runs it."""
+        found = self.model_copy()
+        found._is_shared = True
+        return found
+
+    @property
+    def is_shared(self) -> bool:
+        return self._is_shared
 
     def audience(self) -> str:
         fields = dict(self)
@@ -103,6 +122,12 @@ class ServerConnection(DatabaseConnection):
 
     def references(self) -> list[Reference]:
         return [Reference("connection", self.tunnel, ("tunnel",))] if self.tunnel else []
+
+    def local_fields(self) -> list[str]:
+        # libpq takes a path, a list with one, or no host at all for a local socket.
+        is_socket = not re.fullmatch(r"[\w.:%-]+", self.host)
+        has_others = not _PLAIN_OPTIONS.issuperset(self.options)
+        return super().local_fields() + ["host"] * is_socket + ["options"] * has_others
 
     def through(self, via: SshConnection) -> Self:
         """A copy that knows what its `tunnel` names."""

@@ -1,6 +1,6 @@
 """A resource together with where it was written, and validation whose errors say where."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -9,18 +9,18 @@ from typing import Annotated, Any, TypeVar
 from pydantic import PlainValidator, SecretStr, TypeAdapter, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
-from headwater.errors import DefinitionError, FieldPath, suggestion
+from headwater.errors import DefinitionError, FieldPath, Problem, suggestion
 from headwater.spec.base import Model, Reading, Resource, invalid
 from headwater.spec.connections import Connection, validate_connection
 from headwater.spec.parameters import Value, substituted
+from headwater.spec.scripts import Script
 from headwater.spec.workflows import Workflow
 
 M = TypeVar("M", bound=Model)
 
-KINDS: dict[str, Callable[[Any, ValidationInfo], Resource]] = {
-    "connection": validate_connection,
-    "workflow": lambda data, info: Workflow.model_validate(data, context=info.context),
-}
+MODELS: dict[str, type[Resource]] = {"workflow": Workflow, "script": Script}
+"""A connection's model goes by its type."""
+KINDS = ("connection", *MODELS)
 _MEMBERS = {"steps": "step", "nodes": "node"}
 _MOST_ERRORS = 10
 
@@ -36,6 +36,17 @@ class Origin:
     file: str | None = None
     lines: Mapping[str, int] = field(default_factory=dict)
 
+    def line(self, path: FieldPath) -> int | None:
+        prefixes = (line_key(path[:length]) for length in range(len(path), -1, -1))
+        return next((self.lines[key] for key in prefixes if key in self.lines), None)
+
+    def error(self, document: Any, faults: Iterable[tuple[FieldPath, str]]) -> DefinitionError:
+        first = list(dict.fromkeys(faults))[:_MOST_ERRORS]
+        return DefinitionError(
+            "\n".join(dict.fromkeys(self.explain(document, *fault) for fault in first)),
+            problems=[Problem(path, self.line(path), message) for path, message in first],
+        )
+
     def explain(self, document: Any, path: FieldPath, message: str) -> str:
         """`file:line: step a, node b: message`, as far as each part is known."""
         members = []
@@ -48,8 +59,7 @@ class Origin:
             parent = path[position - 1] if position else None
             if parent in _MEMBERS and isinstance(part, dict) and part.get("name"):
                 members.append(f"{_MEMBERS[str(parent)]} {part['name']}")
-        prefixes = (line_key(path[:length]) for length in range(len(path), -1, -1))
-        line = next((self.lines[key] for key in prefixes if key in self.lines), None)
+        line = self.line(path)
         place = f"{self.file}:{line}" if self.file and line else self.file
         return ": ".join(filter(None, [place, ", ".join(members), message]))
 
@@ -76,7 +86,9 @@ def _validate_resource(data: Any, info: ValidationInfo) -> Resource:
         raise invalid(f'a definition needs a "kind": one of {", ".join(KINDS)}')
     if kind not in KINDS:
         raise invalid(f'unknown kind "{kind}".{suggestion(kind, KINDS)}', "kind")
-    return KINDS[kind](data, info)
+    if kind == "connection":
+        return validate_connection(data, info)
+    return MODELS[kind].model_validate(data, context=info.context)
 
 
 @cache
@@ -90,8 +102,7 @@ def define(document: Any, origin: Origin | None = None, folder: Path | None = No
     try:
         return Definition(_adapter().validate_python(document, context=Reading(folder)), origin)
     except ValidationError as error:
-        problems = [origin.explain(document, *_problem(details)) for details in error.errors()]
-        raise DefinitionError("\n".join(list(dict.fromkeys(problems))[:_MOST_ERRORS])) from None
+        raise origin.error(document, map(_problem, error.errors())) from None
 
 
 def defined_connection(role: str, **fields: str) -> Connection:

@@ -90,7 +90,7 @@ def resolve(declared: Mapping[str, Parameter], given: Mapping[str, object]) -> d
     for name, parameter in declared.items():
         required = parameter.default is None if parameter.required is None else parameter.required
         if required and name not in given:
-            raise DefinitionError(f'parameter "{name}" needs a value: add -p {name}=VALUE')
+            raise DefinitionError(f'parameter "{name}" needs a value', advice=f": add -p {name}=VALUE")
         try:
             values[name] = parameter.value_of(given.get(name, parameter.default))
         except ValueError as error:

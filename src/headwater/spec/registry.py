@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, Generic, TypeVar
 
-from pydantic import ValidationInfo
+from pydantic import GetJsonSchemaHandler, ValidationInfo
 
 from headwater.errors import suggestion
 from headwater.spec.base import Model, invalid
@@ -39,6 +39,13 @@ class Family(Generic[M]):
 
     def __iter__(self) -> Iterator[type[M]]:
         return iter(self._models.values())
+
+    def __get_pydantic_json_schema__(self, _: object, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        """As an annotation, it describes a field as any one of its members."""
+        for model in self:
+            model.model_rebuild()
+        members = [handler(model.__pydantic_core_schema__) for model in self]
+        return {"oneOf": members, "discriminator": {"propertyName": self._tag}}
 
     def validate(self, data: Any, info: ValidationInfo) -> M:
         """Validate `data` as the member that its tag names."""

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from pydantic import AfterValidator, Field, PlainValidator, SerializeAsAny, model_validator
 
-from headwater.errors import FieldPath, suggestion
+from headwater.errors import suggestion
 from headwater.spec import placeholders
 from headwater.spec.base import Late, Model, Name, Reference, Resource, Sql, invalid
 from headwater.spec.endpoints import Count, Incremental, Positive, Source, Target
@@ -63,7 +63,7 @@ class Dataflow(LoadingStep):
     """Transform rows through a graph of nodes, as one plan."""
 
     type: Literal["dataflow"] = "dataflow"
-    nodes: list[SerializeAsAny[Annotated[Node, PlainValidator(NODES.validate)]]]
+    nodes: list[SerializeAsAny[Annotated[Node, PlainValidator(NODES.validate), NODES]]]
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -111,7 +111,7 @@ class Workflow(Resource):
     """The zone in which dataflow expressions see instants."""
     control: Control = Field(default_factory=Control)
     steps: Annotated[
-        list[SerializeAsAny[Annotated[Step, PlainValidator(STEPS.validate)]]], Field(min_length=1)
+        list[SerializeAsAny[Annotated[Step, PlainValidator(STEPS.validate), STEPS]]], Field(min_length=1)
     ]
 
     @model_validator(mode="after")
@@ -124,15 +124,12 @@ class Workflow(Resource):
                     raise invalid(f'no parameter "{name}".{hint}', *path)
         return self
 
-    def connections(self) -> dict[str, FieldPath]:
-        """The connections that the steps use, each with the first place that names it."""
-        found: dict[str, FieldPath] = {}
-        for _, name, path in self.references():
-            found.setdefault(name, path)
-        return found
-
     def references(self) -> list[Reference]:
         texts = texts_in(self.steps, ("steps",))
         # Under `columns` and `rename`, a key is the name of a column.
         named = ((path, text) for path, text in texts if path[-2] not in ("columns", "rename"))
-        return [Reference("connection", text, path) for path, text in named if path[-1] == "connection"]
+        return [
+            Reference("connection", text, path, only_reads=path[-2] == "source")
+            for path, text in named
+            if path[-1] == "connection"
+        ]

@@ -2,7 +2,10 @@
 
 import codecs
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +14,15 @@ from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
-from headwater.errors import DefinitionError, FieldPath
+from headwater.errors import DefinitionError, FieldPath, Problem
 from headwater.spec import placeholders
 from headwater.spec.definitions import Definition, Origin, define, line_key
 
 MAX_BYTES = 2_000_000
 MAX_VALUES = 200_000
+MAX_CHARACTERS = 20_000_000
 MAX_DEPTH = 50
+_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 SUFFIXES = (".yaml", ".yml")
 
 
@@ -28,25 +33,50 @@ def load(
 
     Relative paths in them start from `base`; by default, from each file's folder.
     """
+    files = dict.fromkeys(file for path in paths for file in _files(path))
+    return _gather(
+        _Reader(str(file), partial(_text, file), environment, base or file.parent, _Budget())
+        for file in files
+    )
+
+
+def load_texts(texts: Iterable[tuple[str, str]], base: Path) -> list[Definition]:
+    """As `load`, for the names and texts of files that someone else sent. They get no environment."""
+    budget = _Budget()
+    return _gather(
+        _Reader(name, partial(text.removeprefix, "\ufeff"), None, base, budget)
+        for name, text in texts
+        if not budget.is_spent
+    )
+
+
+def _gather(readers: Iterable["_Reader"]) -> list[Definition]:
     definitions: dict[tuple[str, str], Definition] = {}
-    problems = []
-    for file in dict.fromkeys(file for path in paths for file in _files(path)):
+    errors = []
+    for reader in readers:
         try:
-            for node in _documents(file):
+            for node in reader.documents():
                 try:
-                    definition = _Reader(file, environment).definition(node, base or file.parent)
+                    definition = reader.definition(node)
                     kind, name = definition.resource.kind, definition.resource.name
                     first = definitions.setdefault((kind, name), definition)
                     if first is not definition:
-                        place = f"{first.origin.file}:{first.origin.lines['']}"
-                        problems.append(definition.explain(("name",), f'{kind} "{name}" is also at {place}'))
+                        fault = f'{kind} "{name}" is also at {first.origin.file}:{first.origin.lines[""]}'
+                        errors.append(definition.origin.error({}, [(("name",), fault)]))
                 except DefinitionError as error:
-                    problems.append(error.message)
+                    errors.append(error)
+                if reader.budget.is_spent:
+                    break
         except DefinitionError as error:
-            problems.append(error.message)
-    if problems:
-        raise DefinitionError("\n".join(problems))
+            errors.append(error)
+    if errors:
+        problems = [problem for error in errors for problem in error.problems]
+        raise DefinitionError("\n".join(error.message for error in errors), problems=problems)
     return list(definitions.values())
+
+
+def _error(file: str, line: int, message: str) -> DefinitionError:
+    return DefinitionError(f"{file}:{line}: {message}", problems=[Problem((), line, message)])
 
 
 def _files(path: Path) -> list[Path]:
@@ -80,8 +110,8 @@ def _text(file: Path) -> str:
         raise DefinitionError(f"{file}:{line}: this is not UTF-8; save the file as UTF-8") from None
 
 
-def _documents(file: Path) -> Iterator[Node]:
-    text, yaml = _text(file), YAML(typ="safe", pure=True)
+def _documents(file: str, text: str) -> list[Node]:
+    yaml = YAML(typ="safe", pure=True)
     yaml.max_depth = MAX_DEPTH + 1
     # The library's own messages quote the line, which may hold a password.
     try:
@@ -100,13 +130,16 @@ def _documents(file: Path) -> Iterator[Node]:
             problem = "put a value that starts with * or ! in quotes"
         elif begun and begun.line != mark.line:
             problem += f" ({error.context} that starts on line {begun.line + 1})"
-        raise DefinitionError(f"{file}:{mark.line + 1}: {problem}") from None
+        raise _error(file, mark.line + 1, problem) from None
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
-        raise DefinitionError(f"{file}:{line}: a control character cannot stand in YAML") from None
+        raise _error(file, line, "a control character cannot stand in YAML") from None
+    # The library lets these through for an unknown %YAML line, or an escape that is no character.
+    except (AssertionError, ValueError, OverflowError):
+        raise DefinitionError(f"{file}: a %YAML line or an escape such as \\U… is not valid") from None
     if not nodes:
         raise DefinitionError(f"{file}: no definition in this file")
-    yield from nodes
+    return nodes
 
 
 def _is_null(node: Node) -> bool:
@@ -118,36 +151,69 @@ def is_final(path: FieldPath, *, is_connection: bool) -> bool:
     return is_connection or path[:1] != ("steps",) or path[-1] == "description"
 
 
+@dataclass
+class _Budget:
+    """What aliases have been unfolded to so far."""
+
+    values: int = 0
+    characters: int = 0
+
+    @property
+    def is_spent(self) -> bool:
+        return self.values > MAX_VALUES or self.characters > MAX_CHARACTERS
+
+
 class _Reader:
-    """Turns one document into plain data.
+    """Turns the documents of one file into plain data.
 
     Scalars stay text, and each field reads its own type from that, so that `password: 0123` and
     `default: 1.10` keep every character.
     """
 
-    def __init__(self, file: Path, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        file: str,
+        text: Callable[[], str],
+        environment: Mapping[str, str] | None,
+        base: Path,
+        budget: _Budget,
+    ) -> None:
         self._file = file
+        self._text = text
         self._environment = environment
+        self._base = base.absolute()
         self._lines: dict[str, int] = {}
-        self._values = 0
+        self.budget = budget
         self._is_connection = False
 
-    def definition(self, node: Node, base: Path) -> Definition:
+    def documents(self) -> list[Node]:
+        return _documents(self._file, self._text())
+
+    def definition(self, node: Node) -> Definition:
+        self._lines = {}
         pairs = node.value if isinstance(node, MappingNode) else []
         self._is_connection = any((key.value, value.value) == ("kind", "connection") for key, value in pairs)
         document = self._data(node, ())
-        return define(document, Origin(str(self._file), self._lines), base.absolute())
+        return define(document, Origin(self._file, self._lines), self._base)
 
     def _error(self, node: Node, message: str) -> DefinitionError:
-        return DefinitionError(f"{self._file}:{node.start_mark.line + 1}: {message}")
+        return _error(self._file, node.start_mark.line + 1, message)
 
     def _data(self, node: Node, path: FieldPath, depth: int = 0) -> Any:
-        self._values += 1
-        if self._values > MAX_VALUES:
-            raise self._error(node, f"more than {MAX_VALUES:,} values, counting each use of an alias")
+        self.budget.values += 1
+        self.budget.characters += len(key := line_key(path)) + (
+            len(node.value) if isinstance(node.value, str) else 0
+        )
+        if self.budget.is_spent:
+            limit = (
+                f"{MAX_VALUES:,} values"
+                if self.budget.values > MAX_VALUES
+                else f"{MAX_CHARACTERS:,} characters"
+            )
+            raise self._error(node, f"more than {limit}, counting each use of an alias")
         if depth > MAX_DEPTH:
             raise self._error(node, f"nested deeper than {MAX_DEPTH} levels")
-        self._lines.setdefault(line_key(path), node.start_mark.line + 1)
+        self._lines.setdefault(key, node.start_mark.line + 1)
         if not str(node.tag).startswith("tag:yaml.org,2002:"):
             raise self._error(node, "put a value that starts with ! in quotes")
         if isinstance(node, SequenceNode):
@@ -175,6 +241,8 @@ class _Reader:
         return merged | own
 
     def _with_environment(self, node: Node, path: FieldPath) -> str:
+        if _HALF_A_CHARACTER.search(node.value):
+            raise self._error(node, "an escape here stands for half a character")
         final = is_final(path, is_connection=self._is_connection)
 
         def replace(match: Any) -> str:
@@ -183,6 +251,10 @@ class _Reader:
             if not match["name"].startswith("env:"):
                 return str(match[0])
             name = match["name"][4:].strip()
+            if self._environment is None:
+                raise self._error(
+                    node, "${env:…} is filled in by headwater apply, never by the server; give the value"
+                )
             if name not in self._environment:
                 raise self._error(node, f"the environment variable {name} is not set")
             return self._environment[name] if final else placeholders.escape(self._environment[name])

@@ -3,20 +3,45 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal, TypeAlias
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, func, insert, select
 
 from headwater.errors import printable
 from headwater.store.tables import audit
+
+Deed: TypeAlias = Literal[
+    "create",
+    "edit",
+    "rename",
+    "move",
+    "publish",
+    "deploy",
+    "roll back",
+    "take offline",
+    "set control",
+    "set secret",
+    "delete",
+    "restore",
+    "purge",
+    "grant",
+    "set password",
+    "sign in",
+    "fail to sign in",
+    "stop",
+    "run sql",
+    "download",
+]
 
 
 @dataclass(frozen=True)
 class Entry:
     time: datetime
     actor: str
-    action: str
+    action: Deed
     subject_id: str
     kind: str
+    """A kind of resource, or folder, user, role, token, run or database."""
     name: str
     """As it was then."""
     detail: str
@@ -34,11 +59,21 @@ def last_bearer(connection: Connection, kinds: Collection[str], name: str) -> st
     return found
 
 
-def latest(connection: Connection, limit: int, subject_id: str | None, actor: str | None) -> list[Entry]:
-    """Newest first."""
-    query = select(*(column for column in audit.c if not column.primary_key))
+def last_of_kind(connection: Connection, kind: str) -> int:
+    """The number of the latest entry about anything of a kind."""
+    return connection.scalar(select(func.max(audit.c.id)).where(audit.c.kind == kind)) or 0
+
+
+def latest(
+    connection: Connection, subject_id: str | None, actor: str | None, before: int | None, limit: int
+) -> list[tuple[int, Entry]]:
+    """Newest first, each with its number."""
+    query = select(audit)
     if subject_id is not None:
         query = query.where(audit.c.subject_id == subject_id)
     if actor is not None:
         query = query.where(audit.c.actor == printable(actor))
-    return [Entry(*row) for row in connection.execute(query.order_by(audit.c.id.desc()).limit(limit))]
+    if before is not None:
+        query = query.where(audit.c.id < before)
+    rows = connection.execute(query.order_by(audit.c.id.desc()).limit(limit))
+    return [(number, Entry(*entry)) for number, *entry in rows]

@@ -1,5 +1,6 @@
 """Queries on the last test of each connection."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -25,6 +26,6 @@ def keep(connection: Connection, resource_id: str, tested: Tested) -> None:
     connection.execute(insert(connection_tests), {"resource_id": resource_id, **vars(tested)})
 
 
-def by_resource(connection: Connection) -> dict[str, Tested]:
-    rows = connection.execute(select(connection_tests))
+def of_resources(connection: Connection, ids: Collection[str]) -> dict[str, Tested]:
+    rows = connection.execute(select(connection_tests).where(connection_tests.c.resource_id.in_(ids)))
     return {row.resource_id: Tested(row.time, row.actor, row.passed, row.message) for row in rows}

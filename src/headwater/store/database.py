@@ -6,7 +6,8 @@ from pathlib import Path
 
 from sqlalchemy import Connection, exc, insert, text
 
-from headwater.errors import HeadwaterError
+from headwater.errors import HeadwaterError, StoreFailed
+from headwater.store import roles
 from headwater.store.backends import Backend, backend_of
 from headwater.store.tables import REVISION, ROOT, folders, metadata
 
@@ -17,6 +18,7 @@ class Store:
     def __init__(self, place: Path | str) -> None:
         """`place` is a SQLite file, or the URL of a PostgreSQL database."""
         self._backend: Backend = backend_of(place)
+        self.name = self._backend.name
         try:
             with self.reading() as connection:
                 current = self._revision(connection)
@@ -54,7 +56,7 @@ class Store:
             yield
         except exc.DBAPIError as error:
             cause = str(error.orig).strip().partition("\n")[0]
-            raise HeadwaterError(f"cannot use the store {self._backend.name}: {cause}") from None
+            raise StoreFailed(f"cannot use the store {self._backend.name}: {cause}") from None
 
     def _upgrade(self) -> None:
         with self._errors(), self._backend.migrating() as connection:
@@ -81,6 +83,7 @@ def _create(connection: Connection) -> None:
     # A test holds this equal to what the migrations build, and it spares a first run their import.
     metadata.create_all(connection, checkfirst=False)
     connection.execute(insert(folders), {"id": ROOT, "name": "", "description": "", "position": 0})
+    roles.add_first(connection)
     connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)"))
     connection.execute(text("INSERT INTO alembic_version VALUES (:revision)"), {"revision": REVISION})
 

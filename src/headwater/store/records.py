@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
 from headwater.lineage.model import Lineage
 
@@ -13,6 +13,7 @@ COUNTS = ("rows_read", "rows_written", "bytes_read", "dirty_rows")
 
 class Status(StrEnum):
     INITIAL = "INITIAL"
+    QUEUING = "QUEUING"
     RUNNING = "RUNNING"
     SUCCESS = "SUCCESS"
     ERROR = "ERROR"
@@ -20,8 +21,14 @@ class Status(StrEnum):
     """It did not fit the tables that it names."""
     INTERRUPT = "INTERRUPT"
     """It was stopped, or its process was lost."""
+    INVALID = "INVALID"
+    """It was stopped before it started."""
     SKIPPED = "SKIPPED"
     """A step that did not start, because one before it did not succeed."""
+
+    @property
+    def has_ended(self) -> bool:
+        return self not in (Status.INITIAL, Status.QUEUING, Status.RUNNING)
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,8 @@ class StepRecord:
     dirty_rows: int = 0
     error: str | None = None
     lineage: Lineage | None = None
+    rows_expected: int | None = None
+    """The sources' estimate of `rows_read`, if they have one."""
 
     def to_json(self) -> dict[str, Any]:
         return {field.name: _json(getattr(self, field.name)) for field in fields(self)}
@@ -48,12 +57,13 @@ class RunRecord:
     run_id: str
     name: str
     version: int | None
-    """None for a file or a single copy."""
+    """None for a draft, a file or a single copy."""
     parameters: Mapping[str, str]
     status: Status
     started_at: datetime
     finished_at: datetime | None = None
     error: str | None = None
+    started_by: str | None = None
     steps: tuple[StepRecord, ...] = ()
 
     @property
@@ -81,7 +91,7 @@ class RunRecord:
 @dataclass(frozen=True)
 class LogLine:
     time: datetime
-    level: str
+    level: Literal["INFO", "WARNING", "ERROR"]
     step: str
     message: str
 

@@ -1,21 +1,17 @@
-"""Queries on runs and what they leave."""
+"""Records runs and what they leave."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, false, insert, select, true, update
+from sqlalchemy import Connection, insert, select, update
 
 from headwater.connectors.protocols import DirtyRow
-from headwater.lineage.model import Lineage
-from headwater.store.formats import readable, versioned
+from headwater.store.formats import versioned
 from headwater.store.records import LogLine, RunRecord, Status, StepRecord
-from headwater.store.tables import dirty_rows, run_logs, run_steps, runs
+from headwater.store.tables import dirty_rows, run_events, run_logs, run_steps, runs
 
-_ID_SHAPE = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
-_RUN_FIELDS = ("name", "version", "parameters", "status", "started_at", "finished_at", "error")
+RUN_FIELDS = ("name", "version", "parameters", "status", "started_at", "finished_at", "error", "started_by")
 
 
 def start(
@@ -25,9 +21,10 @@ def start(
     resource_id: str | None,
     host: str,
     pid: int,
+    request: Mapping[str, Any] | None = None,
 ) -> None:
-    fields = {name: getattr(run, name) for name in _RUN_FIELDS}
-    owner = {"resource_id": resource_id, "host": host, "pid": pid}
+    fields = {name: getattr(run, name) for name in RUN_FIELDS}
+    owner = {"resource_id": resource_id, "host": host, "pid": pid, "request": request}
     connection.execute(insert(runs), {"id": run.run_id, "definition": definition, **owner, **fields})
     steps = [{"run_id": run.run_id, "position": n, **_step_fields(step)} for n, step in enumerate(run.steps)]
     connection.execute(insert(run_steps), steps)
@@ -47,7 +44,7 @@ def finish(
 ) -> None:
     connection.execute(
         update(runs).where(runs.c.id == run_id),
-        {"status": status, "finished_at": finished_at, "error": error},
+        {"status": status, "finished_at": finished_at, "error": error, "request": None},
     )
 
 
@@ -59,16 +56,37 @@ def running_on(connection: Connection, host: str) -> dict[str, int]:
     return {row.id: row.pid for row in rows}
 
 
-def abandon(connection: Connection, run_id: str, reason: str) -> None:
-    finish(connection, run_id, Status.INTERRUPT, datetime.now(UTC), reason)
+def abandon(
+    connection: Connection, run_id: str, status: Status, reason: str, *, was: Status = Status.RUNNING
+) -> bool:
+    """End a run that cannot record its own end, if it is still as it `was`."""
+    ending = {"status": status, "finished_at": datetime.now(UTC), "error": reason, "request": None}
+    if not connection.execute(update(runs).where(runs.c.id == run_id, runs.c.status == was), ending).rowcount:
+        return False
     for before, after in ((Status.RUNNING, Status.INTERRUPT), (Status.INITIAL, Status.SKIPPED)):
         steps = update(run_steps).where(run_steps.c.run_id == run_id, run_steps.c.status == before)
         connection.execute(steps.values(status=after))
+    return True
+
+
+def ask_to_stop(connection: Connection, run_id: str, actor: str) -> bool:
+    running = update(runs).where(runs.c.id == run_id, runs.c.status == Status.RUNNING)
+    return bool(connection.execute(running, {"stop_wanted_by": actor}).rowcount)
+
+
+def stop_wanted_by(connection: Connection, run_id: str) -> str | None:
+    actor: str | None = connection.scalar(select(runs.c.stop_wanted_by).where(runs.c.id == run_id))
+    return actor
 
 
 def add_log(connection: Connection, run_id: str, lines: Sequence[LogLine]) -> None:
     if lines:
         connection.execute(insert(run_logs), [{"run_id": run_id, **vars(line)} for line in lines])
+
+
+def add_events(connection: Connection, run_id: str, events: Sequence[Mapping[str, Any]]) -> None:
+    if events:
+        connection.execute(insert(run_events), [{"run_id": run_id, "event": event} for event in events])
 
 
 def add_dirty_rows(
@@ -82,56 +100,3 @@ def add_dirty_rows(
             for r in rows
         ],
     )
-
-
-def latest(connection: Connection, limit: int, id_prefix: str = "") -> list[RunRecord]:
-    """Newest first."""
-    found = connection.execute(
-        select(runs.c.id, *(runs.c[name] for name in _RUN_FIELDS))
-        .where(_starts_with(id_prefix))
-        .order_by(runs.c.started_at.desc())
-        .limit(limit)
-    ).all()
-    return [
-        RunRecord(run_id, name, version, parameters, Status(status), *rest, steps=_steps(connection, run_id))  # type: ignore[misc]
-        for run_id, name, version, parameters, status, *rest in found
-    ]
-
-
-def _starts_with(prefix: str) -> ColumnElement[bool]:
-    if not prefix:
-        return true()
-    if not re.fullmatch("[0-9a-f-]+", prefix):
-        return false()
-    # A range that the index serves under any collation, since all ids have their hyphens in the same places.
-    least, most = (prefix + _ID_SHAPE[len(prefix) :].replace("x", digit) for digit in "0f")
-    return runs.c.id.between(least, most) & runs.c.id.startswith(prefix)
-
-
-def _steps(connection: Connection, run_id: str) -> tuple[StepRecord, ...]:
-    columns = [column for column in run_steps.c if not column.primary_key]
-    steps = []
-    for row in connection.execute(
-        select(*columns).where(run_steps.c.run_id == run_id).order_by(run_steps.c.position)
-    ):
-        lineage = row.lineage and Lineage.from_json(readable(row.lineage))
-        steps.append(replace(StepRecord(**row._asdict()), status=Status(row.status), lineage=lineage))
-    return tuple(steps)
-
-
-def log_of(connection: Connection, run_id: str) -> list[LogLine]:
-    columns = run_logs.c["time", "level", "step", "message"]
-    return [
-        LogLine(*row)
-        for row in connection.execute(
-            select(*columns).where(run_logs.c.run_id == run_id).order_by(run_logs.c.id)
-        )
-    ]
-
-
-def dirty_rows_of(connection: Connection, run_id: str) -> Iterator[dict[str, Any]]:
-    columns = dirty_rows.c["step", "table_id", "place", "column_name", "cause", "row_values"]
-    for row in connection.execute(
-        select(*columns).where(dirty_rows.c.run_id == run_id).order_by(dirty_rows.c.id)
-    ):
-        yield dict(zip(("step", "table", "place", "column", "cause", "values"), row, strict=True))

@@ -23,7 +23,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 ROOT = "root"
 """The id of the folder that holds all others."""
 
@@ -109,6 +109,10 @@ resources = Table(
     Column("deleted_at", Instant),
     Column("deleted_by", String(128)),
     Column("deleted_from", Prose),
+    # The draft's, for a kind that has types.
+    Column("type", String(64)),
+    Column("deployed_at", Instant),
+    Column("deployed_by", String(128)),
     Index(None, "kind", "name", unique=True, sqlite_where=_LIVE, postgresql_where=_LIVE),
     Index(None, "folder_id", "position"),
     Index(None, "updated_at"),
@@ -150,6 +154,7 @@ audit = Table(
     Column("detail", Prose, nullable=False),
     Index(None, "subject_id", "id"),
     Index(None, "actor", "id"),
+    Index(None, "kind", "id"),
 )
 
 # Outside the versions, so that going back to one never restores an old password.
@@ -176,6 +181,69 @@ connection_tests = Table(
     Column("message", Prose, nullable=False),
 )
 
+# The last one of each.
+script_logs = Table(
+    "script_logs",
+    metadata,
+    _owner("resources", "resource_id", key=True),
+    Column("time", Instant, nullable=False),
+    Column("actor", String(128), nullable=False),
+    Column("log", JSON, nullable=False),
+)
+
+users = Table(
+    "users",
+    metadata,
+    Column("id", String(36), primary_key=True),
+    Column("name", String(128), nullable=False, unique=True),
+    Column("full_name", Prose, nullable=False),
+    # In the PHC format, which names its algorithm and costs.
+    Column("password_hash", String(255), nullable=False),
+    Column("disabled", Boolean, nullable=False),
+    Column("created_at", Instant, nullable=False),
+    Column("signed_in_at", Instant),
+)
+
+roles = Table(
+    "roles",
+    metadata,
+    Column("id", String(36), primary_key=True),
+    Column("name", String(128), nullable=False, unique=True),
+    Column("description", Prose, nullable=False),
+    Column("permissions", JSON, nullable=False),
+)
+
+members = Table(
+    "members", metadata, _owner("users", "user_id", key=True), _owner("roles", "role_id", key=True)
+)
+
+# To a user or a role; on a folder, on a connection, or with neither on every connection.
+grants = Table(
+    "grants",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    Column("user_id", String(36), ForeignKey("users.id", ondelete="CASCADE"), index=True),
+    Column("role_id", String(36), ForeignKey("roles.id", ondelete="CASCADE"), index=True),
+    Column("folder_id", String(36), ForeignKey("folders.id", ondelete="CASCADE"), index=True),
+    Column("resource_id", String(36), ForeignKey("resources.id", ondelete="CASCADE"), index=True),
+    Column("actions", JSON, nullable=False),
+)
+
+# Sessions, which have no name, and tokens.
+credentials = Table(
+    "credentials",
+    metadata,
+    Column("id", String(36), primary_key=True),
+    _owner("users", "user_id", key=False),
+    Column("name", String(128)),
+    # A SHA-256 of the secret, whose prefix says its format.
+    Column("digest", String(64), nullable=False, unique=True),
+    Column("created_at", Instant, nullable=False),
+    Column("expires_at", Instant),
+    Column("used_at", Instant),
+    UniqueConstraint("user_id", "name"),
+)
+
 runs = Table(
     "runs",
     metadata,
@@ -191,8 +259,12 @@ runs = Table(
     Column("started_at", Instant, nullable=False),
     Column("finished_at", Instant),
     Column("error", Prose),
+    Column("started_by", String(128)),
+    Column("stop_wanted_by", String(128)),
+    # What a worker needs to start it. It is removed when the run ends.
+    Column("request", JSON(none_as_null=True)),
     Index(None, "started_at"),
-    Index(None, "status"),
+    Index(None, "status", "started_at"),
     Index(None, "resource_id", "started_at"),
 )
 
@@ -212,6 +284,7 @@ run_steps = Table(
     Column("dirty_rows", BigInteger, nullable=False),
     Column("error", Prose),
     Column("lineage", JSON(none_as_null=True)),
+    Column("rows_expected", BigInteger),
 )
 
 run_logs = Table(
@@ -223,6 +296,15 @@ run_logs = Table(
     Column("time", Instant, nullable=False),
     Column("level", String(8), nullable=False),
     Column("message", Prose, nullable=False),
+    Index(None, "run_id", "id"),
+)
+
+run_events = Table(
+    "run_events",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    _owner("runs", "run_id", key=False),
+    Column("event", JSON, nullable=False),
     Index(None, "run_id", "id"),
 )
 

@@ -35,11 +35,13 @@ def add(
     )
 
 
-def listed(connection: Connection, resource_id: str) -> list[Version]:
+def listed(connection: Connection, resource_id: str, before: int, limit: int) -> list[Version]:
     """Newest first."""
     query = select(*versions.c["number", "published_at", "published_by", "message"])
     rows = connection.execute(
-        query.where(versions.c.resource_id == resource_id).order_by(versions.c.number.desc())
+        query.where(versions.c.resource_id == resource_id, versions.c.number < before)
+        .order_by(versions.c.number.desc())
+        .limit(limit)
     )
     return [Version(*row) for row in rows]
 

@@ -5,6 +5,7 @@ import pytest
 
 import headwater
 from headwater import DefinitionError, HeadwaterError
+from headwater.control.access.actors import local_actor
 from headwater.control.lifecycle.in_force import find_connection
 from headwater.control.workspace import open_workspace
 from scripts.servers import PASSWORD
@@ -19,7 +20,7 @@ def creating(table):
 
 def password_of(name):
     with open_workspace() as workspace:
-        return find_connection(workspace, name).password.get_secret_value()
+        return find_connection(workspace, local_actor(), name).password.get_secret_value()
 
 
 def test_a_name_runs_the_deployed_version_and_not_the_draft(sqlite, workflow):

@@ -6,7 +6,9 @@ from threading import Barrier
 import pytest
 
 from headwater import Conflict, DefinitionError
+from headwater.control.access.actors import Actor
 from headwater.control.lifecycle import drafts
+from headwater.control.lifecycle.submitting import submission_of
 from headwater.control.workspace import open_workspace
 from headwater.spec.yaml_files import load
 
@@ -34,7 +36,9 @@ def test_of_several_who_save_one_revision_at_once_one_wins_and_the_others_are_to
             assert workspace.store
             together.wait()
             try:
-                return drafts.save_draft(workspace, person, "task", definition, revision).updated_by
+                return drafts.save_draft(
+                    workspace, Actor(person), "task", submission_of(definition), revision
+                ).updated_by
             except Conflict as error:
                 return error
 

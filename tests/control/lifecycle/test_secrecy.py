@@ -1,6 +1,7 @@
 import pytest
 
 from headwater import Conflict
+from headwater.control.access.actors import local_actor
 from headwater.control.lifecycle.in_force import find_connection
 from headwater.control.workspace import open_workspace
 
@@ -9,7 +10,7 @@ SHOP = "{kind: connection, name: shop, type: mysql, host: %s}"
 
 def password_of(name):
     with open_workspace() as workspace:
-        return find_connection(workspace, name).secrets().get("password")
+        return find_connection(workspace, local_actor(), name).secrets().get("password")
 
 
 def test_a_password_outlasts_edits_and_rollbacks_and_is_never_shown_or_copied(desk, store):

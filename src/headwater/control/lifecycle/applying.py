@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from headwater.control.access.actors import Actor
 from headwater.control.lifecycle import secrecy
-from headwater.control.lifecycle.editing import Editing, editing, same
+from headwater.control.lifecycle.editing import Editing, Message, editing, same
+from headwater.control.lifecycle.reading import FolderPath
+from headwater.control.lifecycle.submitting import Submission, definitions_in
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict
 from headwater.spec.definitions import Definition
@@ -25,19 +28,22 @@ class Applied:
 
 def apply(
     workspace: Workspace,
-    actor: str,
-    definitions: Sequence[Definition],
-    *,
-    deploy: bool,
-    message: str = "",
-    folder: str = "",
+    actor: Actor,
+    definitions: Sequence[Submission],
+    deploy: bool = False,
+    message: Message = "",
+    folder: FolderPath = "",
     force: bool = False,
 ) -> list[Applied]:
-    """All or nothing. Deploying publishes a new version only of what differs from the deployed one."""
-    results = []
+    """Save definitions from files: all, or none.
+
+    Deploying publishes a new version only of what differs from the deployed one.
+    """
+    results, given = [], definitions_in(workspace, definitions)
     with editing(workspace, actor) as edit:
         # All are saved before any is published, since they may name each other.
-        for definition, (resource, changed) in [(d, _save(edit, d, folder, force)) for d in definitions]:
+        for definition, (resource, changed) in [(d, _save(edit, d, folder, force)) for d in given]:
+            edit.check_saved(definition)
             packed, before = pack_definition(definition), resource.in_force
             number = resource.deployed_version
             if not (number and same(edit.packed(resource, number), packed)):
@@ -63,13 +69,12 @@ def _save(edit: Editing, definition: Definition, folder: str, force: bool) -> tu
     if before is None:
         resource = edit.create(definition, edit.folder(folder), edited=False, detail=source)
     else:
+        edit.rights.need("edit", before)
         # An edit that was published is safe in its version, and a draft from a file is safe in that.
         at_stake = before.edited and before.has_changes and not force
         if at_stake and not same(edit.packed(before, DRAFT), pack_definition(definition)):
-            message = (
-                f"{before.updated_by} has edits to {before.ref} that are not published; --force replaces them"
-            )
-            raise Conflict(definition.explain((), message))
+            message = f"{before.updated_by} has edits to {before.ref} that are not published"
+            raise Conflict(definition.explain((), message), advice="; --force replaces them")
         resource = edit.save(before, definition, edited=False, detail=source)
     resource = secrecy.keep(edit, resource, definition.resource, edited=False, force=force)
     return resource, before is None or resource.revision != before.revision

@@ -1,142 +1,98 @@
-"""Reads resources, folders and their history. Nothing that it gives holds a secret."""
+"""Reads a resource and its history. Nothing that it gives holds a secret."""
 
 import difflib
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any
 
-from headwater.control.lifecycle.editing import Reading, check_kind, reading, split_ref
-from headwater.control.lifecycle.usage import User, users_of
+from pydantic import Field
+
+from headwater.control.access.actors import Actor
+from headwater.control.lifecycle.reading import Reading, Ref, ResourceInfo, reading, split_ref
+from headwater.control.paging import After, Limit, Number, Page, Serial, key_in, page_of
 from headwater.control.workspace import Workspace
-from headwater.errors import DefinitionError
+from headwater.errors import DefinitionError, NotFound
 from headwater.spec.definitions import define
 from headwater.spec.yaml_writing import to_yaml
 from headwater.store import audit, resources, secrets, versions
 from headwater.store.resources import StoredResource
 from headwater.store.versions import DRAFT, Version
 
-Which: TypeAlias = int | Literal["draft", "deployed", "latest"]
-
-
-@dataclass(frozen=True)
-class Listed:
-    resource: StoredResource
-    folder: str
+Which = Annotated[str, Field(max_length=20, description="A number, or `draft`, `deployed` or `latest`.")]
 
 
 @dataclass(frozen=True)
 class Shown:
-    resource: StoredResource
-    folder: str
+    resource: ResourceInfo
     document: dict[str, Any]
+    yaml: str
     secrets: list[str]
     """The names of those that are set."""
 
-    @property
-    def yaml(self) -> str:
-        return to_yaml(self.document)
+
+@dataclass(frozen=True)
+class Diff:
+    old: str
+    new: str
+    unified: str
+    """Empty if the two are the same."""
 
 
-def list_resources(
-    workspace: Workspace,
-    *,
-    kind: str | None = None,
-    folder: str | None = None,
-    search: str = "",
-    editor: str | None = None,
-    recent: bool = False,
-    limit: int | None = None,
-) -> list[Listed]:
-    """Those in a folder or below it, whose name and description have all the words. In the tree's order."""
-    with reading(workspace) as read:
-        order = {inner.id: rank for rank, inner in enumerate(read.tree.below(read.tree.find(folder or "")))}
-        found = resources.listed(
-            read.store,
-            kind=kind and check_kind(kind),
-            folder_ids=order if folder else None,
-            words=search.split(),
-            editor=editor,
-            recent=recent,
-            limit=limit if recent else None,
-        )
-        if not recent:
-            found = sorted(found, key=lambda resource: order[resource.folder_id or ""])[:limit]
-        return [_listed(read, resource) for resource in found]
-
-
-def list_folders(workspace: Workspace) -> list[tuple[str, str]]:
-    """The path and description of each, in the tree's order."""
-    with reading(workspace) as read:
-        return [
-            (read.tree.path(folder.id), folder.description) for folder in read.tree.below(read.tree.find(""))
-        ]
-
-
-def list_bin(workspace: Workspace) -> list[Listed]:
-    with reading(workspace) as read:
-        return [_listed(read, resource) for resource in resources.binned(read.store)]
-
-
-def show(workspace: Workspace, ref: str, which: Which = "draft") -> Shown:
-    with reading(workspace) as read:
+def show_resource(workspace: Workspace, actor: Actor, ref: Ref, version: Which = "draft") -> Shown:
+    with reading(workspace, actor) as read:
         resource = read.find(ref)
-        document = _document(read, resource, which)
+        document = _document(read, resource, version)
         kept = secrets.kept_for(read.store, resource.id, define(document).resource.audience())
-        return Shown(resource, _listed(read, resource).folder, document, sorted(kept))
+        return Shown(read.info(resource), document, to_yaml(document), sorted(kept))
 
 
-def history(workspace: Workspace, ref: str) -> tuple[StoredResource, list[Version]]:
-    with reading(workspace) as read:
+def list_versions(
+    workspace: Workspace, actor: Actor, ref: Ref, after: After = None, limit: Limit = 100
+) -> Page[Version]:
+    """Newest first."""
+    with reading(workspace, actor) as read:
+        found = versions.listed(read.store, read.find(ref).id, key_in(after, Number) or 2**31 - 1, limit + 1)
+    return page_of(found, limit, lambda version: version.number, lambda version: version)
+
+
+def diff(workspace: Workspace, actor: Actor, ref: Ref, old: Which = "latest", new: Which = "draft") -> Diff:
+    """The YAML of any two versions, and their difference."""
+    with reading(workspace, actor) as read:
         resource = read.find(ref)
-        return resource, versions.listed(read.store, resource.id)
+        before, after = (to_yaml(_document(read, resource, which)) for which in (old, new))
+    was, now = (f"{resource.ref} {'version ' * which.isdecimal()}{which}" for which in (old, new))
+    lines = difflib.unified_diff(before.split("\n")[:-1], after.split("\n")[:-1], was, now, lineterm="")
+    return Diff(before, after, "".join(f"{line}\n" for line in lines))
 
 
-def diff(workspace: Workspace, ref: str, old: Which, new: Which) -> str:
-    """A unified diff of the YAML, which is empty if the two are the same."""
-    with reading(workspace) as read:
-        resource = read.find(ref)
-        before, after = (to_yaml(_document(read, resource, which)).split("\n") for which in (old, new))
-    was, now = (
-        f"{resource.ref} {f'version {which}' if isinstance(which, int) else which}" for which in (old, new)
-    )
-    return "".join(
-        f"{line}\n" for line in difflib.unified_diff(before[:-1], after[:-1], was, now, lineterm="")
-    )
-
-
-def users(workspace: Workspace, ref: str) -> list[User]:
-    with reading(workspace) as read:
-        return users_of(read, read.find(ref))
-
-
-def audit_log(workspace: Workspace, ref: str | None, actor: str | None, limit: int) -> list[audit.Entry]:
-    with reading(workspace) as read:
-        return audit.latest(read.store, limit, _subject(read, ref) if ref else None, actor)
+def audit_log(
+    workspace: Workspace,
+    actor: Actor,
+    ref: Ref | None = None,
+    by: Annotated[str | None, Field(max_length=200, description="Only what this person did.")] = None,
+    after: After = None,
+    limit: Limit = 100,
+) -> Page[audit.Entry]:
+    """Who did what, newest first. All but administrators must name a resource, or themselves."""
+    with reading(workspace, actor) as read:
+        if not ref and by != actor.name:
+            read.rights.need_permission("admin")
+        found = audit.latest(
+            read.store, _subject(read, ref) if ref else None, by, key_in(after, Serial), limit + 1
+        )
+    return page_of(found, limit, lambda entry: entry[0], lambda entry: entry[1])
 
 
 def _subject(read: Reading, ref: str) -> str:
-    """A resource, or one that was deleted or renamed."""
+    """A resource; for an administrator, also one that was deleted or renamed."""
     kinds, name = split_ref(ref)
-    gone = not resources.named(read.store, kinds, name) and audit.last_bearer(read.store, kinds, name)
-    return gone or read.find(ref).id
+    is_gone = read.rights.is_admin and not resources.named(read.store, kinds, name)
+    return (is_gone and audit.last_bearer(read.store, kinds, name)) or read.find(ref).id
 
 
-def which_version(text: str) -> Which:
-    if text.isdecimal() and len(text) < 10 and int(text):
-        return int(text)
-    named: tuple[Which, ...] = ("draft", "deployed", "latest")
-    if text not in named:
-        raise DefinitionError(f'"{text}" is no version; give a number, or draft, deployed or latest')
-    return named[named.index(text)]
-
-
-def _listed(read: Reading, resource: StoredResource) -> Listed:
-    return Listed(
-        resource, read.tree.path(resource.folder_id) if resource.folder_id else resource.deleted_from or "/"
-    )
-
-
-def _document(read: Reading, resource: StoredResource, which: Which) -> dict[str, Any]:
+def _document(read: Reading, resource: StoredResource, which: str) -> dict[str, Any]:
     named = {"draft": DRAFT, "deployed": resource.deployed_version, "latest": resource.latest_version}
-    if (number := which if isinstance(which, int) else named[which]) is None:
-        raise DefinitionError(f"{resource.ref} has no {which} version")
+    if which not in named and not (which.isdecimal() and len(which) < 10 and int(which)):
+        raise DefinitionError(f'"{which}" is no version; give a number, or draft, deployed or latest')
+    if (number := named[which] if which in named else int(which)) is None:
+        raise NotFound(f"{resource.ref} has no {which} version")
     return read.document(resource, number, as_deployed=which == "deployed")

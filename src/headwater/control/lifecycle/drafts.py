@@ -1,42 +1,67 @@
 """Changes a resource's draft, its name and its place."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from headwater.control.access.actors import Actor
 from headwater.control.lifecycle import secrecy
 from headwater.control.lifecycle.editing import Editing, check_revision, editing, same
+from headwater.control.lifecycle.reading import FolderPath, Ref, ResourceInfo
+from headwater.control.lifecycle.submitting import Submission, definition_in
+from headwater.control.paging import Number, Serial
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError
 from headwater.spec.definitions import Definition, define
 from headwater.store import resources, versions
 from headwater.store.formats import unpack_definition
 from headwater.store.resources import StoredResource
-from headwater.store.tables import ROOT
 from headwater.store.versions import DRAFT
 
 
-def save_draft(
-    workspace: Workspace, actor: str, ref: str, definition: Definition, revision: int
-) -> StoredResource:
-    """Replace the draft, if it is still the revision that was edited. A secret that is left out stays."""
+def create_resource(
+    workspace: Workspace, actor: Actor, definition: Submission, folder: FolderPath = ""
+) -> ResourceInfo:
+    """A new draft. Its folder is made if it is missing."""
+    new = definition_in(workspace, definition)
     with editing(workspace, actor) as edit:
-        resource, new = edit.find(ref), definition.resource
+        resource = edit.create(Definition(new.resource), edit.folder(folder), edited=True)
+        edit.check_saved(new)
+        return edit.info(secrecy.keep(edit, resource, new.resource, edited=True))
+
+
+def save_draft(
+    workspace: Workspace,
+    actor: Actor,
+    ref: Ref,
+    definition: Submission,
+    revision: Serial,
+    clear_secrets: Sequence[str] = (),
+) -> ResourceInfo:
+    """Replace the draft, if it is still the revision that was edited. A secret that is left out stays."""
+    given = definition_in(workspace, definition)
+    with editing(workspace, actor) as edit:
+        resource, new = edit.find(ref, "edit"), given.resource
         check_revision(resource, revision)
         if (new.kind, new.name) != (resource.kind, resource.name):
             raise DefinitionError(f"this is {resource.ref}; an edit cannot change its kind or name")
-        resource = secrecy.keep(edit, resource, new, edited=True)
-        return edit.save(resource, Definition(new), edited=True)
+        edit.check_saved(given)
+        resource = secrecy.keep(edit, resource, new, edited=True, clear=clear_secrets)
+        return edit.info(edit.save(resource, Definition(new), edited=True))
 
 
 def revert(
-    workspace: Workspace, actor: str, ref: str, number: int | None, revision: int | None
-) -> StoredResource:
-    """Make the draft what a version was: by default the latest."""
+    workspace: Workspace,
+    actor: Actor,
+    ref: Ref,
+    version: Number | None = None,
+    revision: Serial | None = None,
+) -> ResourceInfo:
+    """Make the draft what a version was: by default the latest. Discarding edits takes their revision."""
     with editing(workspace, actor) as edit:
-        resource = edit.find(ref)
+        resource = edit.find(ref, "edit")
         check_revision(resource, revision)
-        if not (number := number or resource.latest_version):
+        if not (number := version or resource.latest_version):
             raise DefinitionError(f"{resource.ref} has no version to go back to")
         if (
             revision is None
@@ -45,12 +70,11 @@ def revert(
             and not _is_published(edit, resource)
         ):
             raise Conflict(
-                f"{resource.updated_by} has edits to {resource.ref} that are not published; "
-                f"--revision {resource.revision} discards them"
+                f"{resource.updated_by} has edits to {resource.ref} that are not published",
+                advice=f"; --revision {resource.revision} discards them",
             )
-        return edit.save(
-            resource, edit.definition(resource, number), edited=True, detail=f"back to version {number}"
-        )
+        edit.check_saved(definition := edit.definition(resource, number))
+        return edit.info(edit.save(resource, definition, edited=True, detail=f"back to version {number}"))
 
 
 def _is_published(edit: Editing, resource: StoredResource) -> bool:
@@ -58,40 +82,39 @@ def _is_published(edit: Editing, resource: StoredResource) -> bool:
     return any(same(draft, edit.packed(resource, n)) for n in range(resource.latest_version or 0, 0, -1))
 
 
-def duplicate(workspace: Workspace, actor: str, ref: str, name: str, folder: str | None) -> StoredResource:
+def duplicate(
+    workspace: Workspace, actor: Actor, ref: Ref, name: str, folder: FolderPath | None = None
+) -> ResourceInfo:
     """A new resource with another's draft. Secrets stay behind, or a copy could send them elsewhere."""
     with editing(workspace, actor) as edit:
         original = edit.find(ref)
-        definition = define({**edit.packed(original, DRAFT)["document"], "name": name})
-        folder_id = (original.folder_id or ROOT) if folder is None else edit.folder(folder)
-        return edit.create(definition, folder_id, edited=True, detail=f"a copy of {original.name}")
+        edit.check_saved(definition := define({**edit.packed(original, DRAFT)["document"], "name": name}))
+        folder_id = edit.folder(edit.info(original).folder if folder is None else folder)
+        return edit.info(edit.create(definition, folder_id, edited=True, detail=f"a copy of {original.name}"))
 
 
-def move(workspace: Workspace, actor: str, ref: str, folder: str, position: int | None) -> StoredResource:
+def move(
+    workspace: Workspace, actor: Actor, ref: Ref, folder: FolderPath, position: Number | None = None
+) -> ResourceInfo:
     """`position` counts from 0 among the folder's resources. By default it goes last."""
     with editing(workspace, actor) as edit:
-        resource, folder_id = edit.find(ref), edit.folder(folder)
-        if position is None:
-            position = resources.next_position(edit.store, folder_id)
+        resource, folder_id = edit.find(ref, "edit"), edit.folder(folder)
+        others = [] if position is None else resources.in_folders(edit.store, [folder_id])
+        later = [other for other in others if other.id != resource.id and edit.rights.on(other)][position:]
+        if later:
+            position = resources.make_room(edit.store, later[0])
         else:
-            others = [
-                other
-                for other in resources.listed(edit.store, folder_ids=[folder_id])
-                if other.id != resource.id
-            ]
-            position = min(position, len(others))
-            for at, other in enumerate(others):
-                resources.change(edit.store, other.id, position=at + (at >= position))
+            position = resources.next_position(edit.store, folder_id)
         edit.note("move", resource, f"to {edit.tree.path(folder_id)}")
-        return edit.change(resource, folder_id=folder_id, position=position)
+        return edit.info(edit.change(resource, folder_id=folder_id, position=position))
 
 
-def rename(workspace: Workspace, actor: str, ref: str, name: str) -> StoredResource:
+def rename(workspace: Workspace, actor: Actor, ref: Ref, name: str) -> ResourceInfo:
     """The id stays. Every draft and version that names it follows, so that a rollback still finds it."""
     with editing(workspace, actor) as edit:
-        resource = edit.find(ref)
+        resource = edit.find(ref, "edit")
         if name == resource.name:
-            return resource
+            return edit.info(resource)
         renamed = take_name(edit, resource, name)
         for user_id, numbers in versions.naming(edit.store, resource.kind, resource.name).items():
             user = resources.get(edit.store, user_id)
@@ -102,7 +125,7 @@ def rename(workspace: Workspace, actor: str, ref: str, name: str) -> StoredResou
                 _rewrite(edit, user, number, _with_reference(edit.packed(user, number), resource, name))
             # Whoever has the draft open would put the old name back, so it is a new revision.
             edit.change(user, **edit.revised("edit", user, f"{resource.ref} is now {name}"))
-        return resources.get(edit.store, renamed.id)
+        return edit.info(resources.get(edit.store, renamed.id))
 
 
 def take_name(edit: Editing, resource: StoredResource, name: str) -> StoredResource:

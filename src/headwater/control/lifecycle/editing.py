@@ -1,114 +1,56 @@
-"""One transaction on the definitions, and the steps that every use case is made of."""
+"""One transaction that changes definitions, and the steps that every change is made of."""
 
-import getpass
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import Field
 from sqlalchemy import Connection
 
-from headwater.control.lifecycle.tree import Tree
+from headwater.control.access.actors import Actor
+from headwater.control.access.rights import ACTIONS
+from headwater.control.lifecycle.reading import Reading
+from headwater.control.lifecycle.tree import Tree, names_in
 from headwater.control.workspace import Workspace
-from headwater.errors import Conflict, DefinitionError, suggestion
-from headwater.spec.definitions import KINDS, Definition
-from headwater.store import audit, connection_tests, resources, versions
-from headwater.store.formats import pack_definition, readable, unpack_definition
+from headwater.errors import Conflict, DefinitionError, Forbidden, Stale
+from headwater.spec.definitions import Definition
+from headwater.store import audit, connection_tests, grants, resources, versions
+from headwater.store.audit import Deed
+from headwater.store.formats import pack_definition
+from headwater.store.grants import Holder, Target
 from headwater.store.resources import StoredResource
 from headwater.store.versions import DRAFT
 
 MAX_ROLLBACKS = 100
-
-
-def local_actor() -> str:
-    """Who is at the command line."""
-    try:
-        user = getpass.getuser()
-    except (KeyError, OSError):
-        user = "unknown"
-    return f"{user.encode(errors='replace').decode()[:100]} (local)"
-
-
-class Reading:
-    def __init__(self, workspace: Workspace, store: Connection) -> None:
-        self.workspace, self.store = workspace, store
-
-    @cached_property
-    def tree(self) -> Tree:
-        return Tree(self.store)
-
-    def find(self, ref: str) -> StoredResource:
-        """A resource by `NAME` or `KIND/NAME`."""
-        kinds, name = split_ref(ref)
-        found = resources.named(self.store, kinds, name)
-        if len(found) > 1:
-            raise DefinitionError(
-                f'"{name}" is several things; say {" or ".join(sorted(r.ref for r in found))}'
-            )
-        if not found:
-            raise DefinitionError(self.missing(kinds, name))
-        return found[0]
-
-    def missing(self, kinds: list[str], name: str) -> str:
-        what = kinds[0] if len(kinds) == 1 else "resource"
-        if any(r.name == name and r.kind in kinds for r in resources.binned(self.store)):
-            return f'the {what} "{name}" is in the recycle bin; bring it back with headwater bin restore'
-        hint = suggestion(name, resources.names(self.store, *kinds))
-        return f'no {what} "{name}".{hint or " Define it, and load it with headwater apply."}'
-
-    def packed(self, resource: StoredResource, number: int) -> Mapping[str, Any]:
-        if number == DRAFT:
-            return resources.draft_of(self.store, resource.id)
-        if not 0 < number <= (resource.latest_version or 0):
-            known = (
-                f"its versions are 1 to {resource.latest_version}"
-                if resource.latest_version
-                else "it has none"
-            )
-            raise DefinitionError(f"{resource.ref} has no version {number}; {known}")
-        return versions.definition_of(self.store, resource.id, number)
-
-    def document(self, resource: StoredResource, number: int, *, as_deployed: bool) -> dict[str, Any]:
-        """With `as_deployed`, its control has the changes that were made since."""
-        document = dict(readable(self.packed(resource, number))["document"])
-        if as_deployed and resource.deployed_control:
-            document["control"] = {**document.get("control", {}), **resource.deployed_control}
-        return document
-
-    def definition(self, resource: StoredResource, number: int) -> Definition:
-        """Without its secrets."""
-        return unpack_definition(self.packed(resource, number), {})
-
-    def check_references(self, definition: Definition) -> None:
-        problems = {
-            (kind, name): definition.explain(path, self.missing([kind], name))
-            for kind, name, path in reversed(definition.resource.references())
-            if resources.find(self.store, kind, name) is None
-        }
-        if problems:
-            raise DefinitionError("\n".join(reversed(problems.values())))
+Message = Annotated[str, Field(max_length=10_000, description="What the new version changes.")]
 
 
 class Editing(Reading):
-    def __init__(self, workspace: Workspace, store: Connection, actor: str) -> None:
-        super().__init__(workspace, store)
-        self.actor, self.now = actor, datetime.now(UTC)
+    def __init__(self, workspace: Workspace, store: Connection, actor: Actor) -> None:
+        super().__init__(workspace, store, actor)
+        self.now = datetime.now(UTC)
 
-    def note(self, action: str, resource: StoredResource, detail: str = "") -> None:
+    @cached_property
+    def tree(self) -> Tree:
+        """Its own, since it may change it."""
+        return Tree(self.store)
+
+    def note(self, action: Deed, resource: StoredResource, detail: str = "") -> None:
         self.note_of(action, resource.id, resource.kind, resource.name, detail)
 
-    def note_of(self, action: str, subject_id: str, kind: str, name: str, detail: str = "") -> int:
+    def note_of(self, action: Deed, subject_id: str, kind: str, name: str, detail: str = "") -> int:
         return audit.add(
-            self.store, audit.Entry(self.now, self.actor, action, subject_id, kind, name, detail)
+            self.store, audit.Entry(self.now, self.actor.name, action, subject_id, kind, name, detail)
         )
 
-    def revised(self, action: str, resource: StoredResource, detail: str = "") -> dict[str, Any]:
+    def revised(self, action: Deed, resource: StoredResource, detail: str = "") -> dict[str, Any]:
         """Note a change of a draft, and give the fields that make it a new revision."""
         entry = self.note_of(action, resource.id, resource.kind, resource.name, detail)
         # No revision comes twice, even when a name passes to another resource. 1 is from before the log.
-        return {"revision": entry + 1, "updated_at": self.now, "updated_by": self.actor}
+        return {"revision": entry + 1, "updated_at": self.now, "updated_by": self.actor.name}
 
     def change(self, resource: StoredResource, **values: Any) -> StoredResource:
         resources.change(self.store, resource.id, **values)
@@ -117,16 +59,25 @@ class Editing(Reading):
     def check_free(self, kind: str, name: str) -> None:
         if resources.find(self.store, kind, name):
             raise Conflict(f'there is already a {kind} "{name}"')
+        # Its bearer would get their data, or as a tunnel their password.
+        for user in [] if self.rights.is_admin else resources.naming(self.store, kind, name):
+            if (user.in_force or user.kind == "connection") and "edit" not in self.rights.on(user):
+                raise Forbidden(f'a {user.kind} that you may not edit still uses the name "{name}"')
 
     def folder(self, path: str) -> str:
-        """The id of a folder, which is made if it is missing."""
+        """The id of a folder that the actor may edit. It is made if it is missing."""
+        if "edit" not in self.rights.on_folder(self.tree.nearest(path).id):
+            raise Forbidden(f"you have no grant to edit the folder /{'/'.join(names_in(path))}")
         for made in self.tree.make(path):
             self.note_of("create", made.id, "folder", self.tree.path(made.id))
-        return self.tree.find(path).id
+        return self.tree.nearest(path).id
 
     def create(
         self, definition: Definition, folder_id: str, *, edited: bool, detail: str = ""
     ) -> StoredResource:
+        if is_connection := definition.resource.kind == "connection":
+            self.rights.need_permission("connect")
+        self.rights.check_local(definition.resource)
         self.check_free(definition.resource.kind, definition.resource.name)
         resource_id = str(uuid.uuid4())
         resources.add(
@@ -141,11 +92,16 @@ class Editing(Reading):
             has_changes=True,
             offline=False,
             created_at=self.now,
-            created_by=self.actor,
+            created_by=self.actor.name,
             updated_at=self.now,
-            updated_by=self.actor,
+            updated_by=self.actor.name,
         )
         self.index(resource_id, DRAFT, definition)
+        if is_connection and not self.rights.is_admin:
+            grants.replace(
+                self.store, Holder(self.actor.user_id, None), Target(None, resource_id), list(ACTIONS)
+            )
+            self.rights.take(Target(None, resource_id))
         resource = resources.get(self.store, resource_id)
         return self.change(resource, **self.revised("create", resource, detail))
 
@@ -156,6 +112,7 @@ class Editing(Reading):
         packed = pack_definition(definition)
         if same(packed, self.packed(resource, DRAFT)):
             return resource if edited else self.change(resource, draft=packed, edited=False)
+        self.rights.check_local(definition.resource)
         if not resource.deployed_version:
             connection_tests.forget(self.store, resource.id)
         latest = resource.latest_version
@@ -168,6 +125,11 @@ class Editing(Reading):
             has_changes=not (latest and same(packed, self.packed(resource, latest))),
         )
 
+    def check_saved(self, definition: Definition) -> None:
+        """A draft may name what is missing. But a connection works as a draft, so it must own its tunnel."""
+        if definition.resource.kind == "connection" and not self.rights.is_admin:
+            self.check_references(definition)
+
     def publish(self, resource: StoredResource, message: str) -> StoredResource:
         """Freeze the draft as the next version, unless it is the latest one already."""
         definition = self.definition(resource, DRAFT)
@@ -175,7 +137,7 @@ class Editing(Reading):
         if not resource.has_changes:
             return resource
         number = (resource.latest_version or 0) + 1
-        versions.add(self.store, resource.id, number, self.packed(resource, DRAFT), self.actor, message)
+        versions.add(self.store, resource.id, number, self.packed(resource, DRAFT), self.actor.name, message)
         self.index(resource.id, number, definition)
         self.note("publish", resource, f"version {number}" + (f": {message}" if message else ""))
         return self.change(resource, latest_version=number, has_changes=False)
@@ -194,40 +156,29 @@ class Editing(Reading):
         elif resource.deployed_version and resource.deployed_version != number:
             before = [*before, resource.deployed_version][-MAX_ROLLBACKS:]
         return self.change(
-            resource, deployed_version=number, deployed_before=before, offline=False, deployed_control=None
+            resource,
+            deployed_version=number,
+            deployed_before=before,
+            offline=False,
+            deployed_control=None,
+            deployed_at=self.now,
+            deployed_by=self.actor.name,
         )
 
     def index(self, resource_id: str, number: int, definition: Definition) -> None:
-        used = ((kind, name) for kind, name, _ in definition.resource.references())
+        used = ((reference.kind, reference.name) for reference in definition.resource.references())
         versions.set_uses(self.store, resource_id, number, used)
 
 
 @contextmanager
-def reading(workspace: Workspace) -> Iterator[Reading]:
-    with workspace.store.reading() as store:
-        yield Reading(workspace, store)
-
-
-@contextmanager
-def editing(workspace: Workspace, actor: str) -> Iterator[Editing]:
+def editing(workspace: Workspace, actor: Actor) -> Iterator[Editing]:
     with workspace.store.editing() as store:
         yield Editing(workspace, store, actor)
 
 
-def split_ref(ref: str) -> tuple[list[str], str]:
-    kind, found, name = ref.rpartition("/")
-    return [check_kind(kind)] if found else list(KINDS), name
-
-
-def check_kind(kind: str) -> str:
-    if kind not in KINDS:
-        raise DefinitionError(f'unknown kind "{kind}".{suggestion(kind, KINDS)}')
-    return kind
-
-
 def check_revision(resource: StoredResource, revision: int | None) -> None:
     if revision is not None and revision != resource.revision:
-        raise Conflict(
+        raise Stale(
             f"{resource.updated_by} changed {resource.ref} at {resource.updated_at:%Y-%m-%d %H:%M:%S} UTC; "
             f"it is now at revision {resource.revision}, not {revision}"
         )

@@ -1,33 +1,47 @@
-"""Finds the workflows and connections that a run uses."""
+"""Finds the workflows and connections that a run uses, if the actor may use them."""
 
 from collections.abc import Sequence
 
+from headwater.control.access.actors import Actor
 from headwater.control.lifecycle import secrecy
-from headwater.control.lifecycle.editing import Reading, reading
+from headwater.control.lifecycle.reading import Reading, needed_for, reading
 from headwater.control.runs.task import Task
 from headwater.control.workspace import Workspace
-from headwater.errors import DefinitionError
+from headwater.errors import DefinitionError, Forbidden
+from headwater.spec.base import distinct
 from headwater.spec.connections import Connection, ServerConnection, SshConnection
 from headwater.store import resources
 from headwater.store.formats import unpack_definition
+from headwater.store.grants import Action
 from headwater.store.resources import StoredResource
 from headwater.store.versions import DRAFT
 
 
-def find_connection(workspace: Workspace, name: str, at_hand: Sequence[Connection] = ()) -> Connection:
-    """As it is deployed; or its draft, if it never was. Those `at_hand` come before the stored ones."""
-    return with_tunnel(workspace, _named(workspace, name, at_hand), at_hand)
+def find_connection(workspace: Workspace, actor: Actor, name: str, action: Action = "run") -> Connection:
+    with reading(workspace, actor) as read:
+        return connection_in_force(read, read.find(name, action, kind="connection"))
 
 
-def with_tunnel(
-    workspace: Workspace, connection: Connection, at_hand: Sequence[Connection] = ()
-) -> Connection:
+def connection_in_force(read: Reading, stored: StoredResource) -> Connection:
+    """As it is deployed; or its draft, if it never was."""
+    _check_online(stored)
+    return with_tunnel(read, with_secrets(read, stored, stored.deployed_version or DRAFT))
+
+
+def with_tunnel(read: Reading, connection: Connection) -> Connection:
+    """Whoever named the tunnel had a grant on it. Those who use the connection need none."""
     if not (isinstance(connection, ServerConnection) and connection.tunnel):
         return connection
     try:
-        via = _named(workspace, connection.tunnel, at_hand)
+        if (stored := resources.find(read.store, "connection", connection.tunnel)) is None:
+            raise read.missing(["connection"], connection.tunnel)
+        _check_online(stored)
     except DefinitionError as error:
         raise DefinitionError(f'the tunnel of connection "{connection.name}": {error.message}') from None
+    return _through(connection, with_secrets(read, stored, stored.deployed_version or DRAFT))
+
+
+def _through(connection: ServerConnection, via: Connection) -> Connection:
     if not isinstance(via, SshConnection):
         raise DefinitionError(
             f'the tunnel of connection "{connection.name}" must be of type ssh, not {via.type}'
@@ -35,53 +49,66 @@ def with_tunnel(
     return connection.through(via)
 
 
-def _named(workspace: Workspace, name: str, at_hand: Sequence[Connection]) -> Connection:
-    if given := next((connection for connection in at_hand if connection.name == name), None):
-        return given
-    with reading(workspace) as read:
-        if (stored := resources.find(read.store, "connection", name)) is None:
-            raise DefinitionError(read.missing(["connection"], name))
-        _check_online(stored)
-        return with_secrets(read, stored, stored.deployed_version or DRAFT)
-
-
 def with_secrets(read: Reading, stored: StoredResource, number: int) -> Connection:
     secrets = secrecy.opened(read, stored, read.definition(stored, number).resource)
     connection = unpack_definition(read.packed(stored, number), secrets).resource
     assert isinstance(connection, Connection)
-    return connection
+    return connection.shared()
+
+
+def given_connection(
+    workspace: Workspace, actor: Actor, connection: Connection, beside: Sequence[Connection] = ()
+) -> Connection:
+    """One that is not stored. Using it takes what making it would."""
+    if not actor.is_local:
+        with reading(workspace, actor) as read:
+            read.rights.need_permission("connect")
+            read.rights.check_local(connection)
+        connection = connection.shared()
+    if not (isinstance(connection, ServerConnection) and connection.tunnel):
+        return connection
+    if via := next((other for other in beside if other.name == connection.tunnel), None):
+        return _through(connection, given_connection(workspace, actor, via) if via.type == "ssh" else via)
+    with reading(workspace, actor) as read:
+        if not read.rights.is_admin:
+            read.find(connection.tunnel, "run", kind="connection")
+        return with_tunnel(read, connection)
 
 
 def connections_of(
-    workspace: Workspace, task: Task, at_hand: Sequence[Connection] = ()
+    workspace: Workspace, actor: Actor, task: Task, at_hand: Sequence[Connection] = ()
 ) -> dict[str, Connection]:
-    found = {}
-    for name, path in task.workflow.connections().items():
+    """Those `at_hand` come before the stored ones, but never carry a stored one's password as its tunnel."""
+    found, given = {}, {connection.name: connection for connection in at_hand}
+    for reference in distinct(task.workflow.references()):
         try:
-            found[name] = find_connection(workspace, name, at_hand)
-        except DefinitionError as error:
-            raise DefinitionError(task.definition.explain(path, error.message)) from None
+            if (name := reference.name) in given:
+                found[name] = given_connection(workspace, actor, given[name], at_hand)
+            else:
+                found[name] = find_connection(workspace, actor, name, needed_for(reference))
+        except (DefinitionError, Forbidden) as error:
+            message = task.definition.explain(reference.path, error.message.removesuffix(error.advice))
+            refusal = Forbidden if isinstance(error, Forbidden) else DefinitionError
+            raise refusal(message, advice=error.advice) from None
     return found
 
 
-def deployed_task(workspace: Workspace, name: str) -> Task:
-    name = name.removeprefix("workflow/")
-    with reading(workspace) as read:
-        if (stored := resources.find(read.store, "workflow", name)) is None:
-            raise DefinitionError(
-                read.missing(["workflow"], name).replace("no workflow", "no workflow or file", 1)
-            )
+def stored_task(workspace: Workspace, actor: Actor, name: str, *, draft: bool = False) -> Task:
+    with reading(workspace, actor) as read:
+        stored = read.find(name, "run", kind="workflow")
+        if draft:
+            # What is not published is run only by those who could publish it.
+            read.rights.need("edit", stored)
+            return Task(read.definition(stored, DRAFT), stored.id)
         _check_online(stored)
         if not (number := stored.deployed_version):
-            raise DefinitionError(
-                f'workflow "{name}" is a draft; deploy it with headwater apply --deploy, or run its file'
-            )
+            advice = "; deploy it with headwater apply --deploy, or run it with --draft"
+            raise DefinitionError(f'workflow "{stored.name}" is a draft', advice=advice)
         packed = {**read.packed(stored, number), "document": read.document(stored, number, as_deployed=True)}
     return Task(unpack_definition(packed, {}), stored.id, number)
 
 
 def _check_online(stored: StoredResource) -> None:
     if stored.offline:
-        raise DefinitionError(
-            f'{stored.kind} "{stored.name}" is offline; headwater resources deploy brings it back'
-        )
+        advice = "; headwater resources deploy brings it back"
+        raise DefinitionError(f'{stored.kind} "{stored.name}" is offline', advice=advice)

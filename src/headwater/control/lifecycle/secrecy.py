@@ -1,6 +1,9 @@
 """A resource's secrets, which are kept for each server and user that its drafts and versions name."""
 
-from headwater.control.lifecycle.editing import Editing, Reading
+from collections.abc import Collection
+
+from headwater.control.lifecycle.editing import Editing
+from headwater.control.lifecycle.reading import Reading
 from headwater.errors import Conflict, HeadwaterError
 from headwater.spec.base import Resource
 from headwater.store import connection_tests, secrets
@@ -25,19 +28,30 @@ def opened(read: Reading, stored: StoredResource, resource: Resource) -> dict[st
 
 
 def keep(
-    edit: Editing, stored: StoredResource, new: Resource, *, edited: bool, force: bool = False
+    edit: Editing,
+    stored: StoredResource,
+    new: Resource,
+    *,
+    edited: bool,
+    force: bool = False,
+    clear: Collection[str] = (),
 ) -> StoredResource:
-    """Store the secrets of `new`. An edit keeps those that it leaves out, and a file removes them."""
+    """Store the secrets of `new`. A file removes all that it leaves out; an edit, those in `clear`."""
     given, before = new.secrets(), secrets.kept_for(edit.store, stored.id, new.audience())
     values = {field: _open(edit, stored.id, field, secret.sealed) for field, secret in before.items()}
     changed = {field for field, value in given.items() if values.get(field) != value}
-    changed |= set() if edited else before.keys() - given.keys()
-    if changed and not force:
-        # A store has one key. Sealing under a second would lock out all who share the first.
-        if None in values.values() or not _has_the_key(edit):
-            raise Conflict(f"the store's secrets were encrypted with another key; {_USE_THE_KEY}")
-        if not edited and (lost := sorted(f for f in changed if f in before and before[f].edited)):
-            raise Conflict(f"the {lost[0]} of {stored.ref} was changed in an edit; --force replaces it")
+    changed |= (before.keys() & clear if edited else before.keys()) - given.keys()
+    # A store has one key. Sealing under a second would lock out all who share the first.
+    if (
+        changed
+        and not (force and edit.rights.is_admin)
+        and (None in values.values() or not _has_the_key(edit))
+    ):
+        raise Conflict(f"the store's secrets were encrypted with another key; {_USE_THE_KEY}")
+    if not (edited or force) and (lost := sorted(f for f in changed if f in before and before[f].edited)):
+        raise Conflict(
+            f"the {lost[0]} of {stored.ref} was changed in an edit", advice="; --force replaces it"
+        )
     after = {
         field: Secret(s.sealed, s.edited and edited) for field, s in before.items() if field not in changed
     }

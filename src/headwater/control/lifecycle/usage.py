@@ -1,17 +1,21 @@
-"""Who uses a resource."""
+"""What uses a resource."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from headwater.control.lifecycle.editing import Reading
-from headwater.errors import Conflict
+from headwater.control.access.actors import Actor
+from headwater.control.lifecycle.reading import Reading, Ref, reading
+from headwater.control.workspace import Workspace
+from headwater.errors import InUse
 from headwater.store import resources, versions
 from headwater.store.resources import StoredResource
 from headwater.store.versions import DRAFT
 
+_MOST_NAMED = 50
+
 
 @dataclass(frozen=True)
-class User:
+class Dependant:
     kind: str
     name: str
     in_draft: bool
@@ -21,27 +25,49 @@ class User:
         return f"{self.kind}/{self.name} ({'deployed' if self.deployed else 'in its draft'})"
 
 
-def users_of(read: Reading, resource: StoredResource) -> list[User]:
+@dataclass(frozen=True)
+class Usage:
+    users: list[Dependant]
+    hidden: int
+    """How many more there are that the caller may not view."""
+
+
+def list_dependants(workspace: Workspace, actor: Actor, ref: Ref) -> Usage:
+    """The drafts and deployed versions that use it."""
+    with reading(workspace, actor) as read:
+        return _usage(read, _dependants(read, read.find(ref)))
+
+
+def _dependants(read: Reading, resource: StoredResource) -> list[tuple[StoredResource, Dependant]]:
     """Versions that are not in force do not count: deploying one checks what it names."""
-    found = []
-    for user_id, numbers in versions.naming(read.store, resource.kind, resource.name).items():
-        user = resources.get(read.store, user_id)
-        if user.deleted_at is None and (DRAFT in numbers or user.in_force in numbers):
-            found.append(User(user.kind, user.name, DRAFT in numbers, user.in_force in numbers))
-    return sorted(found, key=lambda user: (user.kind, user.name))
+    naming = versions.naming(read.store, resource.kind, resource.name)
+    found = [
+        (user, Dependant(user.kind, user.name, DRAFT in naming[user.id], user.in_force in naming[user.id]))
+        for user in sorted(
+            resources.naming(read.store, resource.kind, resource.name), key=lambda user: user.ref
+        )
+    ]
+    return [(user, use) for user, use in found if use.in_draft or use.deployed]
+
+
+def _usage(read: Reading, found: Sequence[tuple[StoredResource, Dependant]]) -> Usage:
+    seen = [use for user, use in found if read.rights.on(user)]
+    return Usage(seen, len(found) - len(seen))
 
 
 def refuse_if_used(read: Reading, going: Sequence[StoredResource], *, deployed_only: bool = False) -> None:
     """Those that go together may use each other."""
-    together = {(resource.kind, resource.name) for resource in going}
-    lines = []
+    together, lines = {resource.id for resource in going}, []
     for resource in going:
-        users = [
-            u
-            for u in users_of(read, resource)
-            if (u.kind, u.name) not in together and (u.deployed or not deployed_only)
+        found = [
+            (user, use)
+            for user, use in _dependants(read, resource)
+            if user.id not in together and (use.deployed or not deployed_only)
         ]
-        if users:
-            lines.append(f"{resource.ref} is used by {', '.join(map(str, users))}")
+        named = [str(use) for use in _usage(read, found).users[:_MOST_NAMED]]
+        if others := len(found) - len(named):
+            named.append(f"{others:,} {'more' if named else 'that you may not view'}")
+        if named:
+            lines.append(f"{resource.ref} is used by {', '.join(named)}")
     if lines:
-        raise Conflict("\n".join(lines) + "; --force goes ahead anyway")
+        raise InUse("\n".join(lines), advice="; --force goes ahead anyway")

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from headwater.control.access.actors import local_actor
 from headwater.control.lineage.scripts import SUFFIXES, UnreadableFileError, find_scripts, read_text
 from headwater.errors import BuildError, DefinitionError
 from headwater.lineage.catalog import KnownTable, Name, identity
@@ -97,7 +98,7 @@ def open_database(connection: str) -> "Executable":
         raise DefinitionError("the connection is not a URL such as postgresql://user:password@host/database")
     else:
         with open_workspace() as workspace:
-            found = find_connection(workspace, connection)
+            found = find_connection(workspace, local_actor(), connection)
     if (path := getattr(found, "path", None)) and not Path(path).exists():
         # Opening it would make an empty one.
         raise DefinitionError(f"no database file {path}")

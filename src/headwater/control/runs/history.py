@@ -1,57 +1,163 @@
-"""Reads the records of past runs."""
+"""Reads the records of runs. Whoever may view a resource sees its runs."""
 
-import os
-import shutil
-import socket
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, TypeVar
 
+from pydantic import Field, TypeAdapter
+from sqlalchemy import Connection
+
+from headwater.control.access.actors import Actor
+from headwater.control.lifecycle.reading import Reading, Ref, reading
+from headwater.control.paging import After, Limit, Moment, Page, Serial, Word, cursor_at, key_in, page_of
+from headwater.control.runs.recovery import close_lost_runs
+from headwater.control.runs.views import RunInfo, RunSummary, StepInfo
 from headwater.control.workspace import Workspace
-from headwater.errors import DefinitionError
-from headwater.store import runs
-from headwater.store.records import LogLine, RunRecord
+from headwater.errors import DefinitionError, Forbidden, NotFound
+from headwater.store import resources, run_history
+from headwater.store.formats import unpack_definition
+from headwater.store.records import LogLine, Status
+from headwater.store.run_history import SetAside, StoredRun
+from headwater.store.runs import RUN_FIELDS
+
+T = TypeVar("T")
+LATEST = "latest"
+RunId = Annotated[str, Field(max_length=100, description="Its id, the start of that, or `latest`.")]
 
 
-def close_lost_runs(workspace: Workspace) -> None:
-    """A run whose process was killed could not record its end, or remove its temporary files."""
-    with workspace.store.writing() as store:
-        for run_id, pid in runs.running_on(store, socket.gethostname()).items():
-            if not _is_alive(pid):
-                runs.abandon(store, run_id, "its process ended before the run did")
-                shutil.rmtree(workspace.scratch(run_id), ignore_errors=True)
+@dataclass(frozen=True)
+class Log:
+    items: list[LogLine]
+    next: str | None
+    """None once the run has ended and these are its last lines. Until then, ask again with it."""
 
 
-def _is_alive(pid: int) -> bool:
-    try:
-        os.kill(pid, 0)
-    except OSError as error:
-        return not isinstance(error, ProcessLookupError)
-    return True
+def list_runs(
+    workspace: Workspace,
+    actor: Actor,
+    ref: Ref | None = None,
+    status: Status | None = None,
+    after: After = None,
+    limit: Limit = 50,
+) -> Page[RunSummary]:
+    """Newest first."""
+    _recover(workspace, actor)
+    with reading(workspace, actor) as read:
+        found = run_history.latest(
+            read.store,
+            read.rights.scope,
+            actor.name,
+            resource_id=read.find(ref).id if ref else None,
+            status=status,
+            after=key_in(after, tuple[Moment, Word]),
+            limit=limit + 1,
+        )
+        page = page_of(found, limit, lambda run: (run.record.started_at, run.record.run_id), lambda run: run)
+        return Page(_summaries(read, page.items), page.next)
 
 
-def latest_runs(workspace: Workspace, limit: int) -> list[RunRecord]:
-    close_lost_runs(workspace)
-    with workspace.store.reading() as store:
-        return runs.latest(store, limit)
+def show_run(workspace: Workspace, actor: Actor, run_id: RunId) -> RunInfo:
+    """With the progress and the lineage of each step."""
+    _recover(workspace, actor)
+    with reading(workspace, actor) as read:
+        run = find_run(read, run_id)
+        steps = run_history.with_steps(read.store, run.record).steps
+        return RunInfo(
+            **vars(_summaries(read, [run])[0]),
+            steps=_steps().validate_python([step.to_json() for step in steps]),
+            may_stop=may_stop(read, run),
+            may_see_dirty_rows=_may_see_data(read, run),
+        )
 
 
-def find_run(workspace: Workspace, run_id: str | None) -> RunRecord:
-    """The run whose id starts so; by default the latest."""
-    close_lost_runs(workspace)
-    with workspace.store.reading() as store:
-        found = runs.latest(store, 2 if run_id else 1, (run_id or "").lower())
+def run_log(
+    workspace: Workspace, actor: Actor, run_id: RunId, after: After = None, limit: Limit = 1000
+) -> Log:
+    """Oldest first."""
+    with reading(workspace, actor) as read:
+        run, last = find_run(read, run_id).record, key_in(after, Serial) or 0
+        found = run_history.log_of(read.store, run.run_id, last, limit + 1)
+    lines, is_whole = found[:limit], run.status.has_ended and len(found) <= limit
+    return Log([line for _, line in lines], None if is_whole else cursor_at(lines[-1][0] if lines else last))
+
+
+def run_dirty_rows(
+    workspace: Workspace, actor: Actor, run_id: RunId, after: After = None, limit: Limit = 100
+) -> Page[SetAside]:
+    """They are data, so they take a grant on each of the run's connections."""
+    with reading(workspace, actor) as read:
+        if not _may_see_data(read, run := find_run(read, run_id)):
+            raise Forbidden("a run's dirty rows take a grant on each of its connections")
+        return _left_by(read, run, run_history.dirty_rows_of, after, limit)
+
+
+def run_events(
+    workspace: Workspace, actor: Actor, run_id: RunId, after: After = None, limit: Limit = 100
+) -> Page[dict[str, Any]]:
+    """Its OpenLineage events, if it was started with `events`."""
+    with reading(workspace, actor) as read:
+        return _left_by(read, find_run(read, run_id), run_history.events_of, after, limit)
+
+
+def find_run(read: Reading, run_id: str) -> StoredRun:
+    seen = read.store, read.rights.scope, read.actor.name
+    if run_id == LATEST:
+        found = run_history.latest(*seen, resource_id=None, status=None, after=None, limit=1)
+    else:
+        found = run_history.starting_with(*seen, run_id.lower(), 2)
     if not found:
-        raise DefinitionError(f'no run "{run_id}"' if run_id else "nothing has run yet")
+        raise NotFound("nothing has run yet" if run_id == LATEST else f'no run "{run_id}"')
     if len(found) > 1:
         raise DefinitionError(f'the ids of several runs start with "{run_id}"; give more of it')
     return found[0]
 
 
-def log_of(workspace: Workspace, run: RunRecord) -> list[LogLine]:
-    with workspace.store.reading() as store:
-        return runs.log_of(store, run.run_id)
+def may_stop(read: Reading, run: StoredRun) -> bool:
+    if read.rights.is_admin or run.record.started_by == read.actor.name:
+        return True
+    return run.resource_id is not None and "run" in read.rights.on(resources.get(read.store, run.resource_id))
 
 
-def dirty_rows_of(workspace: Workspace, run_id: str) -> Iterator[dict[str, Any]]:
-    with workspace.store.reading() as store:
-        yield from runs.dirty_rows_of(store, run_id)
+def _may_see_data(read: Reading, run: StoredRun) -> bool:
+    if read.rights.is_admin or run.resource_id is None:
+        return True
+    ran = unpack_definition(run_history.definition_of(read.store, run.record.run_id), {}).resource
+    used = [resources.find(read.store, *named) for named in {reference[:2] for reference in ran.references()}]
+    # One that was made since has only taken the name.
+    return all(c and c.created_at <= run.record.started_at and read.rights.on(c) for c in used)
+
+
+def _recover(workspace: Workspace, actor: Actor) -> None:
+    # A server's worker sees to it there.
+    if actor.is_local:
+        close_lost_runs(workspace)
+
+
+def _left_by(
+    read: Reading,
+    run: StoredRun,
+    query: Callable[[Connection, str, int, int], Sequence[tuple[int, T]]],
+    after: str | None,
+    limit: int,
+) -> Page[T]:
+    found = query(read.store, run.record.run_id, key_in(after, Serial) or 0, limit + 1)
+    return page_of(found, limit, lambda row: row[0], lambda row: row[1])
+
+
+def _summaries(read: Reading, found: Sequence[StoredRun]) -> list[RunSummary]:
+    totals = run_history.totals(read.store, [run.record.run_id for run in found])
+    refs = resources.refs(read.store, {run.resource_id for run in found if run.resource_id})
+    return [
+        RunSummary(
+            **{name: getattr(run.record, name) for name in ("run_id", *RUN_FIELDS)},
+            **totals[run.record.run_id],
+            resource=refs.get(run.resource_id or ""),
+        )
+        for run in found
+    ]
+
+
+@cache
+def _steps() -> TypeAdapter[list[StepInfo]]:
+    return TypeAdapter(list[StepInfo])

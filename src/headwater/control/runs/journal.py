@@ -3,8 +3,9 @@
 import os
 import socket
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
 from headwater.connectors.protocols import DirtyRow
 from headwater.control.runs.task import Task
@@ -22,14 +23,25 @@ class Journal:
     Whoever is about to change a target calls `flush` first: nothing is changed without a record.
     """
 
-    def __init__(self, workspace: Workspace, run: RunRecord, task: Task) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        run: RunRecord,
+        task: Task,
+        stop: Callable[[str], None],
+        *,
+        is_recorded: bool,
+    ) -> None:
+        """`stop` is called with the name of whoever asks for that, from any host."""
         self._workspace = workspace
         self._run = run
         self._task = task
-        self._is_started = False
+        self._stop = stop
+        self._is_started = is_recorded
         self._steps: dict[int, StepRecord] = {}
         self._lines: list[LogLine] = []
         self._dirty: list[tuple[str, str, Sequence[DirtyRow]]] = []
+        self._events: list[Mapping[str, Any]] = []
         self._noting = threading.Lock()
         self._flushing = threading.Lock()
         self._wake = threading.Event()
@@ -46,6 +58,10 @@ class Journal:
         with self._noting:
             self._lines.append(line)
 
+    def note_event(self, event: Mapping[str, Any]) -> None:
+        with self._noting:
+            self._events.append(event)
+
     def note_dirty(self, step: str, table: str, rows: Sequence[DirtyRow]) -> None:
         with self._noting:
             self._dirty.append((step, table, rows))
@@ -60,16 +76,27 @@ class Journal:
             # What could not be written stays, and the next flush that must succeed reports why.
             with suppress(HeadwaterError):
                 self.flush()
+                self._look_for_stop()
+
+    def _look_for_stop(self) -> None:
+        from headwater.store import runs
+
+        with self._flushing:
+            if not self._has_ended:
+                with self._workspace.store.reading() as store:
+                    if actor := runs.stop_wanted_by(store, self._run.run_id):
+                        self._stop(actor)
 
     def flush(self, ended: RunRecord | None = None) -> None:
         """With `ended`, the last one."""
-        from headwater.control.runs.history import close_lost_runs
+        from headwater.control.runs.recovery import close_lost_runs
         from headwater.store import runs
 
         with self._flushing:
             with self._noting:
                 steps, lines, dirty = dict(self._steps), list(self._lines), list(self._dirty)
-            if self._has_ended or (self._is_started and not (steps or lines or dirty or ended)):
+                events = list(self._events)
+            if self._has_ended or (self._is_started and not (steps or lines or dirty or events or ended)):
                 return
             self._has_ended = ended is not None
             if not self._is_started:
@@ -88,6 +115,7 @@ class Journal:
                 for position, step in steps.items():
                     runs.save_step(store, self._run.run_id, position, step)
                 runs.add_log(store, self._run.run_id, lines)
+                runs.add_events(store, self._run.run_id, events)
                 for chunk in dirty:
                     runs.add_dirty_rows(store, self._run.run_id, *chunk)
                 if ended:
@@ -95,4 +123,4 @@ class Journal:
             self._is_started = True
             with self._noting:
                 self._steps = {n: step for n, step in self._steps.items() if steps.get(n) is not step}
-                del self._lines[: len(lines)], self._dirty[: len(dirty)]
+                del self._lines[: len(lines)], self._dirty[: len(dirty)], self._events[: len(events)]

@@ -1,14 +1,14 @@
 """Turns what a step reports into its record, its log and its OpenLineage events."""
 
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
 from headwater.connectors.protocols import DirtyRow
-from headwater.control.runs.events import EventFile
 from headwater.control.runs.journal import Journal
+from headwater.control.runs.views import StepInfo
 from headwater.control.settings import Settings
 from headwater.engine.context import Level, PlanLineage
 from headwater.lineage.model import Lineage
@@ -22,7 +22,7 @@ _END_EVENTS: dict[Status, EventType] = {Status.SUCCESS: "COMPLETE", Status.INTER
 class Watcher:
     """Follows a run as it goes. Both are called from the steps' threads."""
 
-    on_step: Callable[[StepRecord, int | None], None] = lambda step, expected_rows: None
+    on_step: Callable[[StepRecord | StepInfo], None] = lambda step: None
     on_log: Callable[[LogLine], None] = lambda line: None
 
 
@@ -33,24 +33,23 @@ class StepRecorder:
         position: int,
         journal: Journal,
         settings: Settings,
-        events: EventFile | None,
+        emit: Callable[[Mapping[str, Any]], None] | None,
         watcher: Watcher,
     ) -> None:
         self._journal = journal
         self._settings = settings
         self._run = run
         self._position = position
-        self._events = events
+        self._send = emit
         self._watcher = watcher
         self._plan: PlanLineage | None = None
-        self._expected: int | None = None
         self._written: dict[str, int] = {}
         self.record = run.steps[position]
 
     def _update(self, **changes: Any) -> None:
         self.record = replace(self.record, **changes)
         self._journal.note_step(self._position, self.record)
-        self._watcher.on_step(self.record, self._expected)
+        self._watcher.on_step(self.record)
 
     def start(self) -> None:
         self._update(status=Status.RUNNING, started_at=datetime.now(UTC))
@@ -67,7 +66,7 @@ class StepRecorder:
 
     def expect(self, rows: int | None) -> None:
         if rows:
-            self._expected = (self._expected or 0) + rows
+            self._update(rows_expected=(self.record.rows_expected or 0) + rows)
 
     def read(self, rows: int, size: int) -> None:
         self._update(rows_read=self.record.rows_read + rows, bytes_read=self.record.bytes_read + size)
@@ -96,7 +95,7 @@ class StepRecorder:
         self._emit(_END_EVENTS.get(status, "FAIL"))
 
     def _emit(self, event_type: EventType) -> None:
-        if self._events is None or self._plan is None:
+        if self._send is None or self._plan is None:
             return
         settings, run, step = self._settings, self._run, self.record
         step_run_id = str(uuid.uuid5(uuid.UUID(run.run_id), step.name))
@@ -113,6 +112,6 @@ class StepRecorder:
             compact=settings.lineage_compact,
         )
         try:
-            self._events.emit(event)
+            self._send(event)
         except OSError as error:
             self.log("WARNING", f"the {event_type} event could not be written: {error.strerror}")

@@ -1,38 +1,53 @@
 """What `run` was asked for: a deployed workflow by its name, or one in a file or folder."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from headwater.control.access.actors import local_actor
 from headwater.control.lifecycle import in_force
 from headwater.control.runs.task import Task
 from headwater.control.workspace import Workspace
-from headwater.errors import DefinitionError
+from headwater.errors import DefinitionError, NotFound
 from headwater.spec.connections import Connection
+from headwater.spec.definitions import Definition
 from headwater.spec.workflows import Workflow
 from headwater.store import resources
 
 
-def find_task(workspace: Workspace, wanted: str | Path) -> tuple[Task, dict[str, Connection]]:
+def find_task(
+    workspace: Workspace, wanted: str | Path, *, draft: bool = False
+) -> tuple[Task, dict[str, Connection]]:
     """The task with its connections. Those defined beside it come before the stored ones."""
-    if not _means_a_path(workspace, wanted):
-        task = in_force.deployed_task(workspace, str(wanted))
-        return task, in_force.connections_of(workspace, task)
-    from headwater.spec.yaml_files import load
+    actor = local_actor()
+    beside: list[Connection] = []
+    if draft or not _means_a_path(workspace, wanted):
+        try:
+            task = in_force.stored_task(workspace, actor, str(wanted), draft=draft)
+        except NotFound as error:
+            raise NotFound(error.message.replace("no workflow", "no workflow or file", 1 - draft)) from None
+    else:
+        from headwater.spec.yaml_files import load
 
-    definitions = load([Path(wanted)])
+        task, beside = task_among(load([Path(wanted)]), str(wanted))
+    return task, in_force.connections_of(workspace, actor, task, beside)
+
+
+def task_among(definitions: Sequence[Definition], place: str) -> tuple[Task, list[Connection]]:
+    """The one workflow, and the connections."""
     workflows = [definition for definition in definitions if isinstance(definition.resource, Workflow)]
     if len(workflows) != 1:
         raise DefinitionError(
-            f"{wanted} holds {len(workflows)} workflows; to run it by its path, it must hold one"
+            f"{place} holds {len(workflows)} workflows; to run it by its path, it must hold one"
         )
-    task = Task(workflows[0])
-    beside = [
-        definition.resource for definition in definitions if isinstance(definition.resource, Connection)
-    ]
-    return task, in_force.connections_of(workspace, task, beside)
+    return Task(workflows[0]), [d.resource for d in definitions if isinstance(d.resource, Connection)]
+
+
+def is_yaml_file(wanted: str) -> bool:
+    return wanted.lower().endswith((".yaml", ".yml"))
 
 
 def _means_a_path(workspace: Workspace, wanted: str | Path) -> bool:
-    if isinstance(wanted, Path) or wanted.lower().endswith((".yaml", ".yml")):
+    if isinstance(wanted, Path) or is_yaml_file(wanted):
         return True
     # A folder often has the name of the workflow in it, and the name means the deployed version.
     with workspace.store.reading() as store:

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from headwater.connectors.cancellation import Cancellation
+from headwater.control.access.actors import Actor, local_actor
 from headwater.control.runs.events import EventFile
 from headwater.control.runs.graph import run_graph
 from headwater.control.runs.journal import Journal
@@ -31,6 +32,24 @@ class RunRequest:
     parameters: Mapping[str, object] = field(default_factory=dict)
     events: Path | None = None
     watcher: Watcher = field(default_factory=Watcher)
+    actor: Actor = field(default_factory=local_actor)
+    claimed: str | None = None
+    """The id of the run, if it came through the queue and so has a record."""
+    keeps_events: bool = False
+    """Put the events in the store."""
+
+    def new_record(self, status: Status) -> RunRecord:
+        workflow = self.task.workflow
+        return RunRecord(
+            self.claimed or str(uuid.uuid4()),
+            workflow.name,
+            self.task.version,
+            {name: as_text(value) for name, value in resolve(workflow.parameters, self.parameters).items()},
+            status,
+            datetime.now(UTC),
+            started_by=self.actor.name,
+            steps=tuple(StepRecord(step.name, step.type) for step in workflow.steps),
+        )
 
 
 @dataclass(frozen=True)
@@ -71,23 +90,23 @@ class _Run:
         self._request = request
         self._workflow = workflow = request.task.workflow
         self._values = resolve(workflow.parameters, request.parameters)
-        events = EventFile(request.events) if request.events else None
-        self._record = RunRecord(
-            str(uuid.uuid4()),
-            workflow.name,
-            request.task.version,
-            {name: as_text(value) for name, value in self._values.items()},
-            Status.RUNNING,
-            datetime.now(UTC),
-            steps=tuple(StepRecord(step.name, step.type) for step in workflow.steps),
+        emit = EventFile(request.events).emit if request.events else None
+        self._record = request.new_record(Status.RUNNING)
+        self._errors: list[HeadwaterError] = []
+        self._why_stopped = "stopped on request"
+        self.cancellation = Cancellation()
+        self._journal = Journal(
+            workspace, self._record, request.task, self._stop, is_recorded=request.claimed is not None
         )
-        self._journal = Journal(workspace, self._record, request.task)
+        emit = self._journal.note_event if request.keeps_events else emit
         self._steps = [
-            StepRecorder(self._record, n, self._journal, workspace.settings, events, request.watcher)
+            StepRecorder(self._record, n, self._journal, workspace.settings, emit, request.watcher)
             for n in range(len(workflow.steps))
         ]
-        self._errors: list[HeadwaterError] = []
-        self.cancellation = Cancellation()
+
+    def _stop(self, actor: str) -> None:
+        self._why_stopped = f"stopped by {actor}"
+        self.cancellation.cancel()
 
     def execute(self) -> Outcome:
         try:
@@ -111,7 +130,7 @@ class _Run:
     def _ended(self) -> RunRecord:
         statuses = {step.record.status for step in self._steps}
         if self.cancellation.requested and statuses != {Status.SUCCESS}:
-            status, error = Status.INTERRUPT, "stopped on request"
+            status, error = Status.INTERRUPT, self._why_stopped
         else:
             status = next((s for s in (Status.ERROR, Status.BUILD_FAIL) if s in statuses), Status.SUCCESS)
             error = "\n".join(failure.message for failure in self._errors)

@@ -1,0 +1,81 @@
+"""`run` and `copy` with `--server`: the server's worker does the work, and the command follows it."""
+
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from headwater.cli.desk import Desk, at_desk
+from headwater.cli.reporting import Summary, report_end, watching
+from headwater.control.copying import CopyOptions
+from headwater.control.lifecycle.submitting import submission_of
+from headwater.control.runs import history, queueing
+from headwater.control.runs.events import EventFile
+from headwater.control.runs.requests import is_yaml_file
+from headwater.control.runs.views import RunInfo
+from headwater.errors import Conflict, HeadwaterError, NotFound
+
+_POLL_SECONDS = 0.3
+
+
+def run(
+    wanted: str, values: Mapping[str, str], events: Path | None, summary: Summary | None, *, draft: bool
+) -> None:
+    def start(desk: Desk) -> RunInfo:
+        from headwater.spec.yaml_files import load
+
+        # A folder often has the name of the workflow in it, and the name means the deployed version.
+        if draft or not is_yaml_file(wanted):
+            try:
+                return desk.call(queueing.start_run, wanted, draft, parameters=values, events=bool(events))
+            except NotFound:
+                if draft or not Path(wanted).exists():
+                    raise
+        definitions = [submission_of(definition) for definition in load([Path(wanted)])]
+        return desk.call(queueing.start_run, definitions=definitions, parameters=values, events=bool(events))
+
+    _follow(start, events, summary)
+
+
+def copy(
+    source: str, target: str, options: CopyOptions, events: Path | None, summary: Summary | None
+) -> None:
+    _follow(
+        lambda desk: desk.call(queueing.start_copy, source, target, options, bool(events)), events, summary
+    )
+
+
+def _follow(start: Callable[[Desk], RunInfo], events: Path | None, summary: Summary | None) -> None:
+    file = events and EventFile(events)
+    with at_desk() as desk:
+        run_id = start(desk).run_id
+        try:
+            try:
+                ended = _watch(desk, run_id)
+            except KeyboardInterrupt:
+                with suppress(Conflict):
+                    desk.call(queueing.stop_run, run_id)
+                ended = _watch(desk, run_id)
+        except HeadwaterError as error:
+            raise HeadwaterError(
+                f"{error}\nThe run may be going on: headwater runs show {run_id[:8]}"
+            ) from None
+        if file:
+            for event in desk.items(None, history.run_events, run_id):
+                file.emit(event)
+    report_end(ended, summary)
+
+
+def _watch(desk: Desk, run_id: str) -> RunInfo:
+    with watching() as watcher:
+        log = desk.call(history.run_log, run_id)
+        while True:
+            for line in log.items:
+                watcher.on_log(line)
+            now = desk.call(history.show_run, run_id)
+            if log.next is None:
+                return now
+            for step in now.steps:
+                watcher.on_step(step)
+            time.sleep(_POLL_SECONDS * (not now.status.has_ended))
+            log = desk.call(history.run_log, run_id, log.next)

@@ -1,0 +1,148 @@
+"""`headwater users` and `headwater token`."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from headwater.cli.layout import json_text, text_table
+from headwater.cli.options import Json
+
+if TYPE_CHECKING:
+    from pydantic import SecretStr
+
+app = typer.Typer(help="List the users, or make, change and delete one.", rich_markup_mode=None)
+token = typer.Typer(help="List the tokens, or make and revoke one.", rich_markup_mode=None)
+Name = Annotated[str, Argument(metavar="NAME")]
+FullName = Annotated[str | None, Option(metavar="TEXT")]
+Roles = Annotated[
+    list[str] | None, Option("--role", metavar="NAME", help="May repeat. They replace the roles before.")
+]
+Ask = Annotated[
+    bool,
+    Option("--ask", help="Ask for the password, or read it from standard input. By default one is made up."),
+]
+Owner = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Whose it is. By default yours, or here the oldest administrator's."),
+]
+
+
+@app.callback(invoke_without_command=True)
+def list_users(context: typer.Context, as_json: Json = False) -> None:
+    if context.invoked_subcommand:
+        return
+    from headwater.cli import desk
+    from headwater.control.access import users
+
+    found = desk.listed(None, users.list_users)
+    rows = [(u.name, u.full_name, u.roles, u.signed_in_at or "never", "disabled" * u.disabled) for u in found]
+    typer.echo(
+        json_text({"users": found})
+        if as_json
+        else text_table(["name", "", "roles", "signed in", ""], rows, "no users")
+    )
+
+
+@app.command("create")
+def create_user(name: Name, full_name: FullName = None, role: Roles = None, ask: Ask = False) -> None:
+    """Make a user. A password that is made up is printed."""
+    from headwater.cli import desk
+    from headwater.control.access import users
+
+    made = desk.call(users.create_user, name, full_name or "", role or (), _password(ask))
+    typer.echo(made.password or f"user {made.user.name}: made")
+
+
+@app.command("set")
+def change_user(
+    name: Name,
+    full_name: FullName = None,
+    role: Roles = None,
+    no_roles: Annotated[bool, Option("--no-roles", help="Take all roles away.")] = False,
+    disabled: Annotated[
+        bool | None, Option("--disable/--enable", help="A disabled user cannot get in.")
+    ] = None,
+) -> None:
+    """Change a user."""
+    from headwater.cli import desk
+    from headwater.control.access import users
+
+    user = desk.call(users.change_user, name, full_name, role or ([] if no_roles else None), disabled)
+    typer.echo(f"user {user.name}: {', '.join(user.roles) or 'no roles'}{'; disabled' * user.disabled}")
+
+
+@app.command()
+def reset_password(name: Name, ask: Ask = False) -> None:
+    """Give a user a new password, and end their sessions."""
+    from headwater.cli import desk
+    from headwater.control.access import users
+
+    made = desk.call(users.reset_password, name, _password(ask))
+    typer.echo(made.password or f"user {made.user.name}: has the new password")
+
+
+@app.command("delete")
+def delete_user(name: Name) -> None:
+    """Delete a user, with their grants and tokens."""
+    from headwater.cli import desk
+    from headwater.control.access import users
+
+    desk.call(users.delete_user, name)
+    typer.echo(f"user {name}: deleted")
+
+
+def _password(ask: bool) -> "SecretStr | None":
+    from pydantic import SecretStr
+
+    if not ask:
+        return None
+    if sys.stdin.isatty():
+        return SecretStr(typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
+    return SecretStr(sys.stdin.readline().removeprefix("\ufeff").rstrip("\r\n"))
+
+
+@token.callback(invoke_without_command=True)
+def list_tokens(
+    context: typer.Context,
+    everyone: Annotated[bool, Option("--all", help="Every user's, on a server too.")] = False,
+    as_json: Json = False,
+) -> None:
+    if context.invoked_subcommand:
+        return
+    from headwater.cli import desk
+    from headwater.control.access import tokens
+
+    found = desk.listed(None, tokens.list_tokens, everyone=everyone)
+    rows = [(t.name, t.user, t.created_at, t.expires_at or "never", t.used_at or "never") for t in found]
+    typer.echo(
+        json_text({"tokens": found})
+        if as_json
+        else text_table(["name", "user", "made", "ends", "used"], rows, "no tokens")
+    )
+
+
+@token.command("create")
+def create_token(
+    name: Name,
+    user: Owner = None,
+    days: Annotated[
+        int | None, Option(min=1, max=36_500, metavar="N", help="By default it lasts until it is revoked.")
+    ] = None,
+) -> None:
+    """Print a new token, for --server and for Authorization: Bearer."""
+    from headwater.cli import desk
+    from headwater.control.access import tokens
+
+    typer.echo(desk.call(tokens.create_token, name, user, days).secret)
+
+
+@token.command()
+def revoke(name: Name, user: Owner = None) -> None:
+    """End a token at once."""
+    from headwater.cli import desk
+    from headwater.control.access import tokens
+
+    desk.call(tokens.revoke_token, name, user)
+    typer.echo(f"token {name}: revoked")

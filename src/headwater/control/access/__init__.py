@@ -1,0 +1,1 @@
+"""Who may do what: users, roles, grants, sessions and tokens."""

@@ -1,0 +1,221 @@
+"""Users, and the first administrator."""
+
+import os
+import re
+import unicodedata
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, SecretStr
+
+from headwater.control.access import passwords
+from headwater.control.access.actors import Actor, local_actor
+from headwater.control.lifecycle.editing import Editing, editing
+from headwater.control.lifecycle.reading import Reading, reading
+from headwater.control.paging import After, Limit, Page, Word, key_in, page_of
+from headwater.control.workspace import Workspace
+from headwater.errors import Conflict, DefinitionError, NotFound, quoted, suggestion
+from headwater.store import credentials, roles, users
+from headwater.store.roles import ADMINISTRATOR, StoredRole
+from headwater.store.users import StoredUser
+
+FIRST_USER = "admin"
+FullName = Annotated[str, Field(max_length=200)]
+
+
+@dataclass(frozen=True)
+class User:
+    name: str
+    full_name: str
+    roles: list[str]
+    disabled: bool
+    created_at: datetime
+    signed_in_at: datetime | None
+
+
+@dataclass(frozen=True)
+class NewPassword:
+    user: User
+    password: str | None
+    """Only one that Headwater made up, and only this once."""
+
+
+def list_users(workspace: Workspace, actor: Actor, after: After = None, limit: Limit = 100) -> Page[User]:
+    """By name."""
+    with reading(workspace, actor) as read:
+        read.rights.need_permission("admin")
+        found = users.listed(read.store, key_in(after, Word), limit + 1)
+        held = roles.of_users(read.store, [user.id for user in found])
+    return page_of(found, limit, lambda user: user.name, lambda user: _shown(user, held[user.id]))
+
+
+def create_user(
+    workspace: Workspace,
+    actor: Actor,
+    name: str,
+    full_name: FullName = "",
+    roles: Sequence[str] = (),
+    password: SecretStr | None = None,
+) -> NewPassword:
+    """Without a password, one is made up."""
+    made_up, password_hash = _chosen(workspace, actor, password)
+    with editing(workspace, actor) as edit:
+        edit.rights.need_permission("admin")
+        return NewPassword(_user(edit, _add(edit, name, full_name, roles, password_hash).name), made_up)
+
+
+def change_user(
+    workspace: Workspace,
+    actor: Actor,
+    name: str,
+    full_name: FullName | None = None,
+    roles: Sequence[str] | None = None,
+    disabled: bool | None = None,
+) -> User:
+    """What is left out stays. A disabled user's sessions end, and their tokens do not work meanwhile."""
+    with editing(workspace, actor) as edit:
+        edit.rights.need_permission("admin")
+        user, changes = find_user(edit, name), []
+        if full_name not in (None, user.full_name):
+            users.change(edit.store, user.id, full_name=full_name)
+            changes.append("full name")
+        if roles is not None:
+            changes.append(_assign(edit, user, roles))
+        if disabled not in (None, user.disabled):
+            users.change(edit.store, user.id, disabled=disabled)
+            credentials.end_sessions(edit.store, user.id)
+            changes.append("disabled" if disabled else "enabled")
+        keep_an_administrator(edit)
+        if changes:
+            edit.note_of("edit", user.id, "user", user.name, "; ".join(changes))
+        return _user(edit, user.name)
+
+
+def delete_user(workspace: Workspace, actor: Actor, name: str) -> None:
+    """With their grants, sessions and tokens. What they made, and the audit log, stay."""
+    with editing(workspace, actor) as edit:
+        edit.rights.need_permission("admin")
+        user = find_user(edit, name)
+        users.remove(edit.store, user.id)
+        keep_an_administrator(edit)
+        edit.note_of("delete", user.id, "user", user.name)
+
+
+def reset_password(
+    workspace: Workspace, actor: Actor, name: str, password: SecretStr | None = None
+) -> NewPassword:
+    """Without a password, one is made up. The user's sessions end, and their tokens stay."""
+    made_up, password_hash = _chosen(workspace, actor, password)
+    with editing(workspace, actor) as edit:
+        edit.rights.need_permission("admin")
+        set_password(edit, user := find_user(edit, name), password_hash)
+        return NewPassword(_user(edit, user.name), made_up)
+
+
+def set_password(edit: Editing, user: StoredUser, password_hash: str) -> None:
+    users.change(edit.store, user.id, password_hash=password_hash)
+    credentials.end_sessions(edit.store, user.id, but=edit.actor.credential_id)
+    edit.note_of("set password", user.id, "user", user.name)
+    if user.name == FIRST_USER:
+        first_password_file(edit.workspace).unlink(missing_ok=True)
+
+
+def first_password_file(workspace: Workspace) -> Path:
+    return workspace.settings.home / "first-password"
+
+
+def ensure_administrator(workspace: Workspace) -> None:
+    """Give a store with no administrator its first. A made-up password goes to a file, and to no log."""
+    with reading(workspace, local_actor()) as read:
+        if roles.administrators(read.store):
+            return
+    password = workspace.settings.admin_password or passwords.made_up()
+    try:
+        password_hash = passwords.hashed(password)
+    except DefinitionError as error:
+        raise DefinitionError(f"the setting admin_password: {error}") from None
+    with editing(workspace, local_actor()) as edit:
+        if roles.administrators(edit.store):
+            return
+        if users.find(edit.store, FIRST_USER):
+            advice = f"; run headwater users set {FIRST_USER} --role {ADMINISTRATOR} --enable"
+            raise Conflict("no user is an administrator", advice=advice)
+        _add(edit, FIRST_USER, "", [ADMINISTRATOR], password_hash)
+        (path := first_password_file(workspace)).unlink(missing_ok=True)
+        if not workspace.settings.admin_password:
+            with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+                file.write(password + "\n")
+
+
+def keep_an_administrator(edit: Editing) -> None:
+    # The machine's own command line can always make another.
+    if not (edit.actor.is_local or roles.administrators(edit.store)):
+        raise Conflict("that would leave no administrator; make another first")
+
+
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def checked_name(name: str, what: str) -> str:
+    if not re.fullmatch(r"\w[\w.@+-]{0,99}", folded(name)):
+        raise DefinitionError(
+            f"{quoted(name)} cannot name a {what}: use up to 100 letters, digits and _ . @ + -"
+        )
+    return folded(name)
+
+
+def find_user(read: Reading, name: str) -> StoredUser:
+    if (user := users.find(read.store, folded(name))) is None:
+        raise NotFound(
+            f"no user {quoted(name)}.{suggestion(name, [u.name for u in users.listed(read.store)])}"
+        )
+    return user
+
+
+def find_role(read: Reading, name: str) -> StoredRole:
+    known = {role.name: role for role in roles.listed(read.store)}
+    if folded(name) not in known:
+        raise NotFound(f"no role {quoted(name)}.{suggestion(name, known)}")
+    return known[folded(name)]
+
+
+def _chosen(workspace: Workspace, actor: Actor, password: SecretStr | None) -> tuple[str | None, str]:
+    """The password if it is made up, and its hash, which is too slow to make under the store's lock."""
+    with reading(workspace, actor) as read:
+        read.rights.need_permission("admin")
+    if password is not None:
+        return None, passwords.hashed(password.get_secret_value())
+    return (made_up := passwords.made_up()), passwords.hashed(made_up)
+
+
+def _add(
+    edit: Editing, name: str, full_name: str, role_names: Sequence[str], password_hash: str
+) -> StoredUser:
+    name = checked_name(name, "user")
+    if users.find(edit.store, name):
+        raise Conflict(f'there is already a user "{name}"')
+    user = StoredUser(str(uuid.uuid4()), name, full_name, password_hash, False, edit.now, None)
+    users.add(edit.store, user)
+    edit.note_of("create", user.id, "user", name, _assign(edit, user, role_names))
+    return user
+
+
+def _assign(edit: Editing, user: StoredUser, names: Sequence[str]) -> str:
+    found = [find_role(edit, name) for name in dict.fromkeys(map(folded, names))]
+    roles.assign(edit.store, user.id, [role.id for role in found])
+    return f"roles: {', '.join(role.name for role in found) or 'none'}"
+
+
+def _user(read: Reading, name: str) -> User:
+    user = find_user(read, name)
+    return _shown(user, roles.of_users(read.store, [user.id])[user.id])
+
+
+def _shown(user: StoredUser, held: Sequence[StoredRole]) -> User:
+    names = [role.name for role in held]
+    return User(user.name, user.full_name, names, user.disabled, user.created_at, user.signed_in_at)

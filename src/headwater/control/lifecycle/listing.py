@@ -1,0 +1,61 @@
+"""Lists and searches resources. A page costs about the same however many there are."""
+
+from collections.abc import Iterator
+from itertools import dropwhile, islice
+from typing import Annotated
+
+from pydantic import Field
+
+from headwater.control.access.actors import Actor
+from headwater.control.lifecycle.reading import FolderPath, Reading, ResourceInfo, check_kind, reading
+from headwater.control.paging import After, Limit, Moment, Number, Page, Word, key_in, page_of
+from headwater.control.workspace import Workspace
+from headwater.errors import Conflict
+from headwater.store import resources
+from headwater.store.resources import Filter, StoredResource
+from headwater.store.tables import ROOT
+
+Kinds = Annotated[str | None, Field(max_length=200, description="One, or several with commas between.")]
+Search = Annotated[str, Field(max_length=200, description="Words that the name or description must hold.")]
+
+
+def list_resources(
+    workspace: Workspace,
+    actor: Actor,
+    kind: Kinds = None,
+    folder: FolderPath = "",
+    below: Annotated[bool, Field(description="Also those in the folders inside it.")] = True,
+    search: Search = "",
+    mine: Annotated[bool, Field(description="Only those that you have worked on.")] = False,
+    recent: Annotated[bool, Field(description="The last edited first.")] = False,
+    after: After = None,
+    limit: Limit = 100,
+) -> Page[ResourceInfo]:
+    """In the order of the tree."""
+    with reading(workspace, actor) as read:
+        kinds = [check_kind(name.strip()) for name in kind.split(",")] if kind else []
+        wanted = Filter(read.rights.scope, kinds, set(search.split()), actor.name if mine else None)
+        top = read.find_folder(folder).id
+        if not recent:
+            found = _in_tree_order(read, top, below, wanted, after, limit + 1)
+            return page_of(found, limit, lambda r: (r.folder_id, r.position, r.id), read.info)
+        inside = [top] if not below else None if top == ROOT else [inner.id for inner in read.tree.below(top)]
+        found = resources.recent(read.store, inside, wanted, key_in(after, tuple[Moment, Word]), limit + 1)
+        return page_of(found, limit, lambda r: (r.updated_at, r.id), read.info)
+
+
+def _in_tree_order(
+    read: Reading, top: str, below: bool, wanted: Filter, after: str | None, limit: int
+) -> list[StoredResource]:
+    """Asks for ever more folders at a time, so that a page needs few queries and none sorts much."""
+    ids: Iterator[str] = (folder.id for folder in islice(read.tree.below(top), None if below else 1))
+    found, size = [], 1
+    if last := key_in(after, tuple[Word, Number, Word]):
+        ids = dropwhile(lambda folder_id: folder_id != last[0], ids)
+        if next(ids, None) is None:
+            raise Conflict("the folders have changed since the page before; list them again")
+        found = resources.in_folders(read.store, [last[0]], wanted, last[1:], limit)
+    while len(found) < limit and (some := list(islice(ids, size))):
+        found += resources.in_folders(read.store, some, wanted, None, limit - len(found))
+        size *= 8
+    return found

@@ -1,0 +1,104 @@
+"""Definitions as callers send them: as data or as YAML. The server's environment fills in nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from headwater.control.access.actors import Actor
+from headwater.control.lifecycle.reading import reading
+from headwater.control.paging import Number
+from headwater.control.workspace import Workspace
+from headwater.errors import DefinitionError, Forbidden, Problem
+from headwater.spec.definitions import Definition, Origin, define
+from headwater.spec.yaml_writing import to_yaml
+
+MAX_YAML = 500_000
+"""Characters in one request. The parser reads about 100,000 a second."""
+
+
+@dataclass(frozen=True)
+class Submission:
+    """Either a `document` or `yaml`. Both may hold secrets, which no reply ever does."""
+
+    document: dict[str, Any] | None = field(default=None, repr=False)
+    yaml: str | None = field(default=None, repr=False)
+    file: Annotated[str | None, Field(max_length=1000)] = None
+    """What errors call it."""
+    lines: dict[str, Number] = field(default_factory=dict)
+    """For a document, the line of each field in that file, by its path with `/` between the keys."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    path: list[str | int]
+    line: int | None
+    message: str
+
+
+@dataclass(frozen=True)
+class Checked:
+    problems: list[Fault]
+    """With any, it cannot be published."""
+    document: dict[str, Any] | None
+    """Without its secrets. None if it cannot be saved either."""
+    yaml: str | None
+    secrets: list[str]
+    """The names of those that it holds."""
+
+
+def submission_of(definition: Definition) -> Submission:
+    document = definition.document() | definition.resource.secrets()
+    return Submission(document, None, definition.origin.file, dict(definition.origin.lines))
+
+
+def definitions_in(workspace: Workspace, submissions: Sequence[Submission]) -> list[Definition]:
+    """Relative paths start from Headwater's home."""
+    home, found = workspace.settings.home, []
+    if any((given.document is None) == (given.yaml is None) for given in submissions):
+        raise DefinitionError("give a definition as either document or yaml")
+    if texts := [(given.file or "yaml", given.yaml) for given in submissions if given.yaml is not None]:
+        from headwater.spec.yaml_files import load_texts
+
+        if sum(len(text) for _, text in texts) > MAX_YAML:
+            raise DefinitionError(f"one request holds at most {MAX_YAML:,} characters of YAML")
+        found += load_texts(texts, home)
+    found += [
+        define(s.document, Origin(s.file, s.lines), home) for s in submissions if s.document is not None
+    ]
+    seen = set()
+    for resource in (definition.resource for definition in found):
+        if (resource.kind, resource.name) in seen:
+            raise DefinitionError(f'{resource.kind} "{resource.name}" is given twice')
+        seen.add((resource.kind, resource.name))
+    return found
+
+
+def definition_in(workspace: Workspace, submission: Submission) -> Definition:
+    found = definitions_in(workspace, [submission])
+    if len(found) != 1:
+        raise DefinitionError(f"{submission.file or 'the YAML'} must hold one definition")
+    return found[0]
+
+
+def check_definition(workspace: Workspace, actor: Actor, definition: Submission) -> Checked:
+    """Find the faults of a definition, and give it in both forms. Nothing is saved."""
+    try:
+        found = definition_in(workspace, definition)
+        with reading(workspace, actor) as read:
+            # Its paths are resolved by now, and would tell of the server's files.
+            read.rights.check_local(found.resource)
+            problems = []
+            try:
+                read.check_references(found)
+            except (DefinitionError, Forbidden) as error:
+                problems = faults_of(error)
+    except (DefinitionError, Forbidden) as error:
+        return Checked(faults_of(error), None, None, [])
+    return Checked(problems, found.document(), to_yaml(found.document()), sorted(found.resource.secrets()))
+
+
+def faults_of(error: DefinitionError | Forbidden) -> list[Fault]:
+    problems = error.problems or [Problem((), None, error.message)]
+    return [Fault(list(path), line, message) for path, line, message in problems]

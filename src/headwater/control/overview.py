@@ -1,0 +1,89 @@
+"""What there is, and how it is going."""
+
+import platform
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from headwater.control.access.actors import Actor
+from headwater.control.lifecycle.reading import reading
+from headwater.control.workspace import Workspace
+from headwater.spec.connections import CONNECTIONS, DatabaseConnection
+from headwater.spec.definitions import KINDS
+from headwater.spec.json_schemas import connection_schemas, kind_schemas
+from headwater.store import resources, run_history, run_queue
+from headwater.store.records import Status
+from headwater.version import __version__
+
+
+@dataclass(frozen=True)
+class Overview:
+    resources: dict[str, int]
+    """Of each kind."""
+    runs: dict[Status, int]
+    """Those that started in the last 24 hours."""
+
+
+@dataclass(frozen=True)
+class System:
+    version: str
+    python: str
+    home: str
+    store: str
+    parallel_runs: int
+    queued_runs: int
+    running_runs: int
+
+
+@dataclass(frozen=True)
+class ConnectionType:
+    json_schema: dict[str, Any]
+    is_database: bool
+    local_fields: list[str]
+    """Setting one of these takes the permission `local`."""
+
+
+@dataclass(frozen=True)
+class Schemas:
+    kinds: dict[str, dict[str, Any]]
+    """The JSON Schema of each kind but `connection`."""
+    connections: dict[str, ConnectionType]
+
+
+def overview(workspace: Workspace, actor: Actor) -> Overview:
+    """Counts of what you may view."""
+    with reading(workspace, actor) as read:
+        scope, since = read.rights.scope, datetime.now(UTC) - timedelta(days=1)
+        counts = dict.fromkeys(KINDS, 0) | resources.counts(read.store, scope)
+        return Overview(counts, run_history.counts_since(read.store, scope, actor.name, since))
+
+
+def describe_system(workspace: Workspace, actor: Actor) -> System:
+    with reading(workspace, actor) as read:
+        read.rights.need_permission("admin")
+    settings, runs = workspace.settings, runs_under_way(workspace).values()
+    return System(
+        __version__,
+        platform.python_version(),
+        str(settings.home),
+        workspace.store.name,
+        settings.parallel_runs,
+        *runs,
+    )
+
+
+def runs_under_way(workspace: Workspace) -> dict[Status, int]:
+    with workspace.store.reading() as store:
+        return {status: run_queue.length(store, status) for status in (Status.QUEUING, Status.RUNNING)}
+
+
+def list_schemas(workspace: Workspace, actor: Actor) -> Schemas:
+    """The models of definitions, for forms and for completion."""
+    schemas = connection_schemas()
+    types = {
+        (name := model.model_fields["type"].default): ConnectionType(
+            schemas[name], issubclass(model, DatabaseConnection), model.path_fields()
+        )
+        for model in CONNECTIONS
+    }
+    return Schemas(kind_schemas(), types)

@@ -1,0 +1,114 @@
+"""Asks for runs, which a worker then carries out, and stops them."""
+
+import base64
+import json
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from headwater.control.access.actors import Actor
+from headwater.control.copying import CopyOptions, copy_task
+from headwater.control.lifecycle import in_force
+from headwater.control.lifecycle.editing import editing
+from headwater.control.lifecycle.reading import Ref, reading
+from headwater.control.lifecycle.submitting import Submission, definitions_in, submission_of
+from headwater.control.runs.history import RunId, find_run, may_stop, show_run
+from headwater.control.runs.requests import task_among
+from headwater.control.runs.running import RunRequest
+from headwater.control.runs.task import Task
+from headwater.control.runs.views import RunInfo
+from headwater.control.workspace import Workspace
+from headwater.errors import Conflict, DefinitionError, Forbidden, HeadwaterError, TooMany
+from headwater.spec.connections import Connection
+from headwater.spec.definitions import Definition, define
+from headwater.store import run_queue, runs
+from headwater.store.formats import pack_definition, readable, unpack_definition, versioned
+from headwater.store.records import Status
+from headwater.store.run_queue import Claimed
+
+MAX_WAITING = 1000
+Parameters = Mapping[str, str | list[str] | None]
+Events = Annotated[bool, Field(description="Keep its OpenLineage events.")]
+
+
+def start_run(
+    workspace: Workspace,
+    actor: Actor,
+    ref: Ref | None = None,
+    draft: bool = False,
+    definitions: Sequence[Submission] = (),
+    parameters: Parameters | None = None,
+    events: Events = False,
+) -> RunInfo:
+    """Queue a stored workflow, as it is deployed or as its draft; or else the one among `definitions`."""
+    if bool(ref) == bool(definitions):
+        raise DefinitionError("give either ref or definitions")
+    beside: list[Connection] = []
+    if ref:
+        task = in_force.stored_task(workspace, actor, ref, draft=draft)
+    else:
+        task, beside = task_among(definitions_in(workspace, definitions), definitions[0].file or "this")
+    return _queue(workspace, RunRequest(task, {}, parameters or {}, actor=actor, keeps_events=events), beside)
+
+
+def start_copy(
+    workspace: Workspace, actor: Actor, source: str, target: str, options: CopyOptions, events: Events = False
+) -> RunInfo:
+    """Queue a single copy. Each end is the name of a connection, or a URL."""
+    task, ends = copy_task(workspace, source, target, options, actor)
+    beside = [connection for connection in ends.values() if not connection.is_shared]
+    return _queue(workspace, RunRequest(task, {}, actor=actor, keeps_events=events), beside)
+
+
+def stop_run(workspace: Workspace, actor: Actor, run_id: RunId) -> RunInfo:
+    """One that waits is dropped. One under way cancels its queries, and undoes its open writes."""
+    with editing(workspace, actor) as edit:
+        if not may_stop(edit, run := find_run(edit, run_id)):
+            raise Forbidden(f'you have no grant to run "{run.record.name}", so none to stop it')
+        run_id = run.record.run_id
+        dropped = runs.abandon(
+            edit.store, run_id, Status.INVALID, f"stopped by {actor.name}", was=Status.QUEUING
+        )
+        if not (dropped or runs.ask_to_stop(edit.store, run_id, actor.name)):
+            raise Conflict(f"run {run_id[:8]} has ended already")
+        edit.note_of("stop", run_id, "run", run.record.name, f"run {run_id[:8]}")
+    return show_run(workspace, actor, run_id)
+
+
+def _queue(workspace: Workspace, request: RunRequest, beside: Sequence[Connection]) -> RunInfo:
+    actor, task = request.actor, request.task
+    if task.resource_id is None:
+        with reading(workspace, actor) as read:
+            read.rights.check_local(task.workflow)
+    in_force.connections_of(workspace, actor, task, beside)
+    record = request.new_record(Status.QUEUING)
+    documents = json.dumps([submission_of(Definition(connection)).document for connection in beside])
+    packed = versioned(
+        actor=[actor.name, actor.user_id],
+        parameters=request.parameters,
+        events=request.keeps_events,
+        connections=base64.b64encode(workspace.vault.seal(documents, record.run_id)).decode()
+        if beside
+        else None,
+    )
+    with workspace.store.writing() as store:
+        if run_queue.length(store) >= MAX_WAITING:
+            raise TooMany(f"{MAX_WAITING:,} runs are waiting already; is a worker running?")
+        runs.start(store, record, pack_definition(task.definition), task.resource_id, "", 0, packed)
+    workspace.queued.set()
+    return show_run(workspace, actor, record.run_id)
+
+
+def request_of(workspace: Workspace, run_id: str, claimed: Claimed) -> RunRequest:
+    """What was queued, with its connections and its starter's grants as they are now."""
+    packed, task = readable(claimed.request), Task(unpack_definition(claimed.definition, {}))
+    beside: list[Any] = []
+    if packed["connections"]:
+        if (documents := workspace.vault.open(base64.b64decode(packed["connections"]), run_id)) is None:
+            raise HeadwaterError("its worker has another secret_key than the server")
+        beside = [define(document).resource for document in json.loads(documents)]
+    connections = in_force.connections_of(workspace, actor := Actor(*packed["actor"]), task, beside)
+    return RunRequest(
+        task, connections, packed["parameters"], actor=actor, claimed=run_id, keeps_events=packed["events"]
+    )

@@ -1,0 +1,71 @@
+"""Runs as callers see them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from headwater.lineage.model import Role, Subtype
+from headwater.store.records import Status
+
+
+@dataclass(frozen=True)
+class ColumnEdge:
+    target_table: str
+    target_column: str
+    source_table: str | None
+    source_column: str | None
+    role: Role
+    subtype: Subtype
+    expression: str
+
+
+@dataclass(frozen=True)
+class StepLineage:
+    status: Literal["COMPLETE", "PARTIAL", "UNAVAILABLE"]
+    tables: list[dict[str, str]]
+    columns: list[ColumnEdge]
+    issues: list[dict[str, Any]]
+    targets: list[str]
+    computed: list[ColumnEdge]
+    datasets: list[dict[str, str]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Work:
+    name: str
+    status: Status
+    finished_at: datetime | None
+    error: str | None
+    rows_read: int
+    rows_written: int
+    """Only rows that were committed."""
+    bytes_read: int
+    dirty_rows: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepInfo(_Work):
+    type: str
+    started_at: datetime | None
+    rows_expected: int | None
+    lineage: StepLineage | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSummary(_Work):
+    run_id: str
+    version: int | None
+    """None for a draft, a file or a single copy."""
+    parameters: dict[str, str]
+    started_at: datetime
+    """While it waits, when it was asked for."""
+    started_by: str | None
+    resource: str | None
+    """`KIND:NAME` as it is called now, unless it is deleted or was never stored."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunInfo(RunSummary):
+    steps: list[StepInfo]
+    may_stop: bool
+    may_see_dirty_rows: bool

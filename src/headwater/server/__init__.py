@@ -1,0 +1,1 @@
+"""HTTP: the management API and the built web app."""

@@ -1,0 +1,89 @@
+"""Reads a request within limits, before anything is made of it."""
+
+import json
+import math
+import re
+from typing import Any
+
+from fastapi import Request
+from starlette.requests import ClientDisconnect
+
+from headwater.errors import Cancelled, DefinitionError
+from headwater.server.failures import TooLarge
+
+MAX_BYTES = 4_000_000
+MAX_OPEN_BYTES = 4_000
+"""For a route that anyone may call."""
+MAX_DEPTH = 60
+MAX_VALUES = 200_000
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class CheckedRequest(Request):
+    """Its body has been read, and holds only what a database can."""
+
+    _content = b""
+    _data: Any = None
+
+    async def load(self, most: int) -> None:
+        too_large = TooLarge(f"this request's body holds at most {most:,} bytes")
+        if int(self.headers.get("content-length", 0)) > most:
+            raise too_large
+        content = bytearray()
+        try:
+            async for piece in self.stream():
+                content += piece
+                if len(content) > most:
+                    raise too_large
+        except ClientDisconnect:
+            raise Cancelled from None
+        self._content = bytes(content)
+        if (
+            content
+            and self.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json"
+        ):
+            raise DefinitionError("send the body as Content-Type: application/json")
+        self._data = _parsed(self._content) if content else None
+        _check([self.path_params, [value for _, value in self.query_params.multi_items()], self._data])
+
+    async def body(self) -> bytes:
+        return self._content
+
+    async def json(self) -> Any:
+        return self._data
+
+
+def _parsed(content: bytes) -> Any:
+    def finite(text: str) -> float:
+        if not math.isfinite(number := float(text)):
+            raise ValueError(text)
+        return number
+
+    try:
+        return json.loads(content, parse_constant=finite, parse_float=finite)
+    except RecursionError:
+        raise TooLarge(f"the body is nested deeper than {MAX_DEPTH} levels") from None
+    except json.JSONDecodeError as error:
+        raise DefinitionError(
+            f"the body is not JSON: {error.msg}, on line {error.lineno}, column {error.colno}"
+        ) from None
+    except ValueError:
+        raise DefinitionError("the body is not JSON in UTF-8") from None
+
+
+def _check(level: list[Any]) -> None:
+    count = 0
+    for _ in range(MAX_DEPTH):
+        if (count := count + len(level)) > MAX_VALUES:
+            raise TooLarge(f"the body holds more than {MAX_VALUES:,} values")
+        below: list[Any] = []
+        for value in level:
+            if isinstance(value, dict):
+                below += (*value, *value.values())
+            elif isinstance(value, list):
+                below += value
+            elif isinstance(value, str) and _UNSTORABLE.search(value):
+                raise DefinitionError("text cannot hold NUL or half a character")
+        if not (level := below):
+            return
+    raise TooLarge(f"the body is nested deeper than {MAX_DEPTH} levels")

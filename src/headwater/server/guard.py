@@ -1,0 +1,72 @@
+"""Every route is closed unless it is declared `OPEN`. The same declaration goes into OpenAPI."""
+
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.routing import APIRoute
+from starlette.concurrency import run_in_threadpool
+
+from headwater.control.access import tokens
+from headwater.control.access.actors import Actor
+from headwater.control.workspace import Workspace
+from headwater.errors import Forbidden, NotSignedIn
+from headwater.server.bodies import MAX_BYTES, MAX_OPEN_BYTES, CheckedRequest
+
+OPEN: dict[str, Any] = {"security": []}
+"""For a route's `openapi_extra`."""
+COOKIE = "headwater_session"
+OWN_PAGE = "X-Requested-With"
+
+
+class GuardedRoute(APIRoute):
+    @property
+    def is_open(self) -> bool:
+        return (self.openapi_extra or {}).get("security") == []
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            request.scope["route_name"] = self.path
+            if not self.is_open:
+                if (actor := await run_in_threadpool(caller, request)) is None:
+                    raise NotSignedIn("sign in, or send a valid token as Authorization: Bearer")
+                request.state.actor = actor
+            _refuse_other_sites(request, is_open=self.is_open)
+            await (checked := CheckedRequest(request.scope, request.receive)).load(
+                MAX_OPEN_BYTES if self.is_open else MAX_BYTES
+            )
+            return await handle(checked)
+
+        return guarded
+
+
+def workspace_of(request: Request) -> Workspace:
+    workspace: Workspace = request.app.state.workspace
+    return workspace
+
+
+def caller(request: Request) -> Actor | None:
+    if (token := _bearer(request)) is not None:
+        return tokens.identify(workspace_of(request), "token", token)
+    return tokens.identify(workspace_of(request), "session", request.cookies.get(COOKIE, ""))
+
+
+def _bearer(request: Request) -> str | None:
+    # A proxy in front may have a Basic sign-in of its own.
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
+
+
+def _refuse_other_sites(request: Request, *, is_open: bool) -> None:
+    """A browser sends the cookie for any page, but lets only our own add a header."""
+    if request.method in ("GET", "HEAD") or (_bearer(request) is not None and not is_open):
+        return
+    if (
+        OWN_PAGE not in request.headers
+        or request.headers.get("sec-fetch-site", "same-origin") != "same-origin"
+    ):
+        raise Forbidden(
+            f"without a token, a change must come from Headwater's own pages, with the header {OWN_PAGE}"
+        )

@@ -1,0 +1,150 @@
+"""The management API: which use case each route is. The server and the client are both made from this.
+
+A use case takes the workspace, the actor and then its arguments. Those that the path does not name go
+in the query of a GET or DELETE, and else in a JSON body. So their names are a part of the API.
+"""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from headwater.control import connections, overview
+from headwater.control.access import grants, roles, signing_in, tokens, users
+from headwater.control.databases import console, tables
+from headwater.control.lifecycle import (
+    applying,
+    browsing,
+    drafts,
+    listing,
+    organising,
+    recycling,
+    releases,
+    submitting,
+    usage,
+)
+from headwater.control.runs import history, queueing
+
+BASE = "/api/v1"
+Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
+
+
+@dataclass(frozen=True)
+class Operation:
+    tag: str
+    method: Method
+    path: str
+    use_case: Callable[..., Any]
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        return inspect.signature(self.use_case)
+
+    @cached_property
+    def arguments(self) -> list[inspect.Parameter]:
+        return [p for p in list(self.signature.parameters.values())[2:] if p.name != "cancellation"]
+
+    @property
+    def waits_on_others(self) -> bool:
+        """It reaches an outside system, which may take any time, and so it can be cancelled."""
+        return "cancellation" in self.signature.parameters
+
+    def place_of(self, name: str) -> Literal["path", "query", "body"]:
+        return (
+            "path" if f"{{{name}}}" in self.path else "query" if self.method in ("GET", "DELETE") else "body"
+        )
+
+
+_ROUTES: dict[str, list[tuple[Method, str, Any]]] = {
+    "Overview": [
+        ("GET", "/overview", overview.overview),
+        ("GET", "/system", overview.describe_system),
+        ("GET", "/audit", browsing.audit_log),
+    ],
+    "Definitions": [
+        ("GET", "/schemas", overview.list_schemas),
+        ("POST", "/definitions/check", submitting.check_definition),
+        ("POST", "/apply", applying.apply),
+    ],
+    "Resources": [
+        ("GET", "/resources", listing.list_resources),
+        ("POST", "/resources", drafts.create_resource),
+        ("GET", "/resources/{ref}", browsing.show_resource),
+        ("PUT", "/resources/{ref}/draft", drafts.save_draft),
+        ("POST", "/resources/{ref}/copy", drafts.duplicate),
+        ("POST", "/resources/{ref}/move", drafts.move),
+        ("POST", "/resources/{ref}/rename", drafts.rename),
+        ("POST", "/resources/{ref}/revert", drafts.revert),
+        ("POST", "/resources/{ref}/validate", releases.validate),
+        ("POST", "/resources/{ref}/publish", releases.publish),
+        ("POST", "/resources/{ref}/deploy", releases.deploy),
+        ("POST", "/resources/{ref}/rollback", releases.roll_back),
+        ("POST", "/resources/{ref}/offline", releases.take_offline),
+        ("PATCH", "/resources/{ref}/control", releases.set_control),
+        ("GET", "/resources/{ref}/versions", browsing.list_versions),
+        ("GET", "/resources/{ref}/diff", browsing.diff),
+        ("GET", "/resources/{ref}/users", usage.list_dependants),
+    ],
+    "Folders": [
+        ("GET", "/folders", organising.list_folders),
+        ("GET", "/folder", organising.show_folder),
+        ("PUT", "/folder", organising.set_folder),
+        ("DELETE", "/folder", organising.delete_folder),
+        ("POST", "/folder/move", organising.move_folder),
+    ],
+    "Recycle bin": [
+        ("GET", "/bin", recycling.list_bin),
+        ("POST", "/bin", recycling.delete_resources),
+        ("POST", "/bin/purge", recycling.purge),
+        ("POST", "/bin/{ref}/restore", recycling.restore),
+    ],
+    "Connections": [
+        ("GET", "/connections", connections.list_connections),
+        ("GET", "/connections/{name}", connections.show_connection),
+        ("POST", "/connections/{name}/test", connections.check_connection),
+        ("POST", "/definitions/test", connections.check_unsaved_connection),
+    ],
+    "Databases": [
+        ("GET", "/connections/{name}/schemas", tables.list_database_schemas),
+        ("GET", "/connections/{name}/tables", tables.list_tables),
+        ("POST", "/connections/{name}/tables", tables.create_table),
+        ("GET", "/connections/{name}/table", tables.describe_table),
+        ("PUT", "/connections/{name}/table", tables.alter_table),
+        ("DELETE", "/connections/{name}/table", tables.drop_table),
+        ("GET", "/connections/{name}/rows", tables.table_rows),
+        ("GET", "/connections/{name}/completions", tables.list_completions),
+        ("POST", "/connections/{name}/sql", console.execute_sql),
+        ("POST", "/connections/{name}/download", console.download_rows),
+        ("DELETE", "/queries/{query_id}", console.cancel_query),
+        ("GET", "/scripts/{name}/log", console.script_log),
+    ],
+    "Runs": [
+        ("GET", "/runs", history.list_runs),
+        ("POST", "/runs", queueing.start_run),
+        ("POST", "/copies", queueing.start_copy),
+        ("GET", "/runs/{run_id}", history.show_run),
+        ("GET", "/runs/{run_id}/log", history.run_log),
+        ("GET", "/runs/{run_id}/dirty", history.run_dirty_rows),
+        ("GET", "/runs/{run_id}/events", history.run_events),
+        ("POST", "/runs/{run_id}/stop", queueing.stop_run),
+    ],
+    "Access": [
+        ("PUT", "/password", signing_in.change_password),
+        ("GET", "/tokens", tokens.list_tokens),
+        ("POST", "/tokens", tokens.create_token),
+        ("DELETE", "/tokens", tokens.revoke_token),
+        ("GET", "/users", users.list_users),
+        ("POST", "/users", users.create_user),
+        ("PATCH", "/users/{name}", users.change_user),
+        ("DELETE", "/users/{name}", users.delete_user),
+        ("POST", "/users/{name}/password", users.reset_password),
+        ("GET", "/roles", roles.list_roles),
+        ("PUT", "/roles/{name}", roles.set_role),
+        ("DELETE", "/roles/{name}", roles.delete_role),
+        ("GET", "/grants", grants.list_grants),
+        ("PUT", "/grants", grants.set_grant),
+        ("GET", "/grantees", grants.list_grantees),
+    ],
+}
+OPERATIONS = {route[2]: Operation(tag, *route) for tag, routes in _ROUTES.items() for route in routes}

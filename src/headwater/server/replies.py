@@ -1,0 +1,83 @@
+"""Turns results and errors into responses."""
+
+import logging
+import os
+import traceback
+from collections.abc import Iterator
+from dataclasses import asdict
+from json import dumps
+from typing import BinaryIO
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import StreamingResponse
+from starlette.exceptions import HTTPException
+
+from headwater.control.lifecycle.submitting import Fault
+from headwater.errors import HeadwaterError, NotSignedIn, StoreFailed, TooMany, printable
+from headwater.server.failures import Code, ErrorDetail, ErrorReply, detail_of
+
+_MOST_PROBLEMS = 10
+_log = logging.getLogger("headwater.server")
+
+
+def error_reply(status: int, detail: ErrorDetail, headers: dict[str, str] | None = None) -> Response:
+    return Response(dumps(asdict(ErrorReply(detail))), status, headers, "application/json")
+
+
+def refusal(error: HeadwaterError) -> Response:
+    headers = {}
+    if isinstance(error, StoreFailed):
+        # Its message names the store's host or file.
+        _log.error("%s", error)
+        error = StoreFailed("Headwater cannot use its store; the server's log says why")
+    elif isinstance(error, TooMany):
+        headers["Retry-After"] = str(error.seconds)
+    elif isinstance(error, NotSignedIn):
+        headers["WWW-Authenticate"] = "Bearer"
+    return error_reply(*detail_of(error), headers)
+
+
+def crash(error: Exception, route: str) -> Response:
+    # Without the error's own text, which may quote what was sent.
+    where = "".join(traceback.format_tb(error.__traceback__))
+    _log.error("%s in %s\n%s", type(error).__name__, route, where)
+    return error_reply(500, ErrorDetail("internal", "a fault in Headwater; the server's log says where"))
+
+
+def handle_errors(app: FastAPI) -> None:
+    @app.exception_handler(HeadwaterError)
+    async def ours(_: Request, error: HeadwaterError) -> Response:
+        return refusal(error)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> Response:
+        # The library's own reply repeats the input, which may be a password.
+        problems = [
+            Fault(list(found["loc"][1:]), None, found["msg"][:1].lower() + found["msg"][1:])
+            for found in error.errors()[:_MOST_PROBLEMS]
+        ]
+        lines = [
+            f"{printable('.'.join(map(str, p.path)))[:200] or 'the body'}: {p.message}" for p in problems
+        ]
+        return error_reply(422, ErrorDetail("invalid", "\n".join(lines), "", problems))
+
+    @app.exception_handler(HTTPException)
+    async def others(_: Request, error: HTTPException) -> Response:
+        known: dict[int, tuple[Code, str]] = {
+            404: ("not_found", "there is no such route"),
+            405: ("not_allowed", "this route does not take that method"),
+        }
+        detail = ErrorDetail(*known.get(error.status_code, ("invalid", "the request cannot be read")))
+        return error_reply(error.status_code, detail, dict(error.headers or {}))
+
+
+def csv_reply(file: BinaryIO) -> Response:
+    def pieces() -> Iterator[bytes]:
+        with file:
+            while piece := file.read(1 << 18):
+                yield piece
+
+    size = os.fstat(file.fileno()).st_size
+    headers = {"Content-Disposition": 'attachment; filename="rows.csv"', "Content-Length": str(size)}
+    return StreamingResponse(pieces(), headers=headers, media_type="text/csv")

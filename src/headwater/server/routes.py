@@ -1,0 +1,73 @@
+"""Makes a route of each operation."""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any, BinaryIO
+
+from fastapi import Body, FastAPI, Path, Query, Request, Response
+from pydantic import BaseModel, ConfigDict, create_model
+from starlette.concurrency import run_in_threadpool
+
+from headwater.server.guard import workspace_of
+from headwater.server.operations import BASE, OPERATIONS, Operation
+from headwater.server.outside_work import OutsideWork
+from headwater.server.replies import csv_reply
+
+_NAMED = inspect.Parameter.KEYWORD_ONLY
+_CSV: dict[int | str, Any] = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
+
+
+def add_operations(app: FastAPI, outside: OutsideWork) -> None:
+    for operation in OPERATIONS.values():
+        result = operation.signature.return_annotation
+        reply: dict[str, Any] = {"response_model": result}
+        if result is None:
+            reply |= {"status_code": 204, "response_class": Response}
+        elif result is BinaryIO:
+            reply = {"response_model": None, "response_class": Response, "responses": _CSV}
+        app.add_api_route(
+            BASE + operation.path,
+            _endpoint(operation, outside),
+            methods=[operation.method],
+            tags=[operation.tag],
+            name=operation.use_case.__name__,
+            description=inspect.getdoc(operation.use_case),
+            **reply,
+        )
+
+
+def _endpoint(operation: Operation, outside: OutsideWork) -> Callable[..., Any]:
+    parameters = [inspect.Parameter("request", _NAMED, annotation=Request)]
+    in_body = {}
+    for argument in operation.arguments:
+        if (place := operation.place_of(argument.name)) == "body":
+            in_body[argument.name] = (
+                argument.annotation,
+                ... if argument.default is argument.empty else argument.default,
+            )
+        else:
+            annotation = Annotated[argument.annotation, Path() if place == "path" else Query()]  # type: ignore[name-defined]
+            parameters.append(argument.replace(kind=_NAMED, annotation=annotation))
+    if in_body:
+        parameters.append(_body(operation, in_body))
+
+    async def endpoint(request: Request, body: BaseModel | None = None, **arguments: Any) -> Any:
+        call = partial(
+            operation.use_case, workspace_of(request), request.state.actor, **arguments, **dict(body or {})
+        )
+        if not operation.waits_on_others:
+            return await run_in_threadpool(call)
+        result = await outside.run(request, lambda cancellation: call(cancellation=cancellation))
+        return csv_reply(result) if operation.signature.return_annotation is BinaryIO else result
+
+    endpoint.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return endpoint
+
+
+def _body(operation: Operation, fields: dict[str, Any]) -> inspect.Parameter:
+    name = operation.use_case.__name__.title().replace("_", "") + "Request"
+    model = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
+    is_needed = any(field.is_required() for field in model.model_fields.values())
+    default = inspect.Parameter.empty if is_needed else None
+    return inspect.Parameter("body", _NAMED, annotation=Annotated[model, Body()], default=default)

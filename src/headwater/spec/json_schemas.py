@@ -1,0 +1,75 @@
+"""The JSON Schema of each kind, for forms and for completion in editors."""
+
+import ast
+import inspect
+import textwrap
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema
+
+from headwater.spec.base import SqlText
+from headwater.spec.connections import CONNECTIONS
+from headwater.spec.definitions import MODELS
+from headwater.spec.registry import load_plugins
+
+Schema = dict[str, Any]
+_PICKED = {"connection": "connection", "tunnel": "ssh-connection"}
+
+
+class _Generator(GenerateJsonSchema):
+    """A field is left out rather than null, and is described by the docstring below it."""
+
+    def nullable_schema(self, schema: Any) -> Schema:
+        return self.generate_inner(schema["schema"])
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def model_schema(self, schema: Any) -> Schema:
+        found = super().model_schema(schema)
+        descriptions = _descriptions(schema["cls"])
+        for name, field in found.get("properties", {}).items():
+            if field.get("default", "") is None:
+                del field["default"]
+            if SqlText in schema["cls"].model_fields[name].metadata and field.get("type") == "string":
+                field["format"] = "sql"
+            elif name in _PICKED:
+                field["format"] = _PICKED[name]
+            if name in descriptions:
+                field["description"] = descriptions[name]
+        return found
+
+
+def _descriptions(model: type[BaseModel]) -> dict[str, str]:
+    # Pydantic can do this too, but only for every model on every start.
+    found = {}
+    for base in reversed(model.__mro__[: model.__mro__.index(BaseModel)]):
+        try:
+            body = ast.parse(textwrap.dedent(inspect.getsource(base))).body[0].body  # type: ignore[attr-defined]
+        except OSError:
+            continue
+        for pair in pairwise(body):
+            match pair:
+                case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                    found[name] = inspect.cleandoc(text)
+    return found
+
+
+@cache
+def kind_schemas() -> dict[str, Schema]:
+    """Of every kind but `connection`."""
+    load_plugins()
+    return {kind: model.model_json_schema(schema_generator=_Generator) for kind, model in MODELS.items()}
+
+
+@cache
+def connection_schemas() -> dict[str, Schema]:
+    """By their `type`."""
+    load_plugins()
+    return {
+        model.model_fields["type"].default: model.model_json_schema(schema_generator=_Generator)
+        for model in CONNECTIONS
+    }

@@ -1,0 +1,16 @@
+"""`kind: script`: SQL that is kept for the console."""
+
+from typing import Literal
+
+from headwater.spec.base import Name, Reference, Resource
+
+
+class Script(Resource):
+    kind: Literal["script"] = "script"
+    connection: Name
+    sql: str = ""
+    """Statements in the connection's own dialect."""
+
+    def references(self) -> list[Reference]:
+        # It runs with the grants of whoever runs it.
+        return [Reference("connection", self.connection, ("connection",), only_reads=True)]

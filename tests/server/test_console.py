@@ -1,0 +1,62 @@
+"""What the API adds to the console: exact cells in JSON, grants, the audit log and a script's last log."""
+
+from tests.databases import on
+
+
+@on("postgresql")
+def test_cells_keep_every_digit_and_a_download_has_every_row(admin, database, db):
+    admin.apply(db(database))
+    sql = "SELECT 9007199254740993::bigint AS big, 0.1000000000000000000001 AS fine, '<b>x</b>' AS text, NULL AS nothing FROM generate_series(1, 3)"
+
+    (statement,) = admin("POST /connections/db/sql", sql=sql, max_rows=1)["statements"]
+    download = admin.send("POST", "/connections/db/download", sql=sql)
+
+    assert (statement["result"]["rows"], statement["result"]["more"]) == (
+        [["9007199254740993", "0.1000000000000000000001", "<b>x</b>", None]],
+        True,
+    )
+    assert download.text.count("9007199254740993,0.1000000000000000000001") == 3
+    assert download.headers["content-disposition"].startswith("attachment")
+
+
+def test_a_change_is_audited_without_its_text(admin, sqlite, db):
+    admin.apply(db(sqlite))
+    ada, design = admin.user("ada", run="db"), {"name": "t", "columns": [{"name": "a", "type": "text"}]}
+
+    ada("POST /connections/db/tables", design=design, dry_run=True)
+    ada("POST /connections/db/tables", design=design)
+    ada("POST /connections/db/sql", sql="INSERT INTO t VALUES ('private')")
+    ada("DELETE /connections/db/table", table="t")
+
+    entries = [(e["action"], e["kind"], e["name"], e["detail"]) for e in ada("GET /audit", by="ada")["items"]]
+    assert entries == [
+        ("delete", "database", "db", "table t"),
+        ("run sql", "database", "db", ""),
+        ("create", "database", "db", "table t"),
+    ]
+    assert ada.names("GET /resources", mine=True) == []
+
+
+def test_a_script_keeps_the_log_of_its_own_text_and_no_rows(store, admin, sqlite, db):
+    sql = "SELECT 'cell' || 1;\nSELECT * FROM missing;\nSELECT 3"
+    admin.apply(db(sqlite))
+    admin(
+        "POST /resources",
+        definition={"document": {"kind": "script", "name": "look", "connection": "db", "sql": sql}},
+    )
+    assert admin("GET /scripts/look/log") is None
+
+    admin("POST /connections/db/sql", sql=sql, script="look")
+    admin("POST /connections/db/sql", sql="SELECT 'something private'", script="look")
+
+    log = admin("GET /scripts/look/log")
+    assert [(s["line"], s["status"], s["result"]) for s in log["statements"]] == [
+        (1, "done", None),
+        (2, "failed", None),
+        (3, "skipped", None),
+    ]
+    assert (log["actor"], "no such table: missing" in log["statements"][1]["error"]) == ("admin", True)
+    assert (
+        admin.refused("POST /bin", refs=["db"])
+        == "in_use: connection/db is used by script/look (in its draft)"
+    )

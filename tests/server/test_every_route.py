@@ -1,0 +1,190 @@
+"""Every route, as people who may do little. A new route fails here until it is listed."""
+
+import pytest
+from fastapi.routing import APIRoute
+
+from headwater.server.guard import GuardedRoute
+from headwater.server.operations import BASE, OPERATIONS
+from tests.serving import OWN_PAGE, Caller
+
+NEW = {"document": {"kind": "script", "name": "new", "connection": "db"}}
+TASK = {"yaml": "{kind: workflow, name: task, steps: [{name: a, type: sql, connection: db, sql: SELECT 2}]}"}
+SERVER = {
+    "document": {"kind": "connection", "name": "other", "type": "postgresql", "host": "127.0.0.1", "port": 1}
+}
+DESIGN = {"name": "u", "columns": [{"name": "a", "type": "int"}]}
+# Each: its arguments; then the status for a viewer of everything, and for one who may edit and run in
+# every folder but has no grant on the connection.
+WALK = {
+    "GET /overview": ({}, 200, 200),
+    "GET /system": ({}, 403, 403),
+    "GET /audit": ({}, 403, 403),
+    "GET /schemas": ({}, 200, 200),
+    "POST /definitions/check": ({"definition": NEW}, 200, 200),
+    "POST /apply": ({"definitions": [TASK], "deploy": True}, 403, 422),
+    "GET /resources": ({}, 200, 200),
+    "POST /resources": ({"definition": NEW}, 403, 200),
+    "GET /resources/db": ({}, 200, 404),
+    "PUT /resources/db/draft": ({"definition": SERVER, "revision": 2}, 403, 404),
+    "POST /resources/db/copy": ({"name": "mine"}, 403, 404),
+    "POST /resources/db/move": ({"folder": "Mine"}, 403, 404),
+    "POST /resources/db/rename": ({"name": "mine"}, 403, 404),
+    "POST /resources/db/revert": ({}, 403, 404),
+    "POST /resources/task/validate": ({}, 403, 422),
+    "POST /resources/task/publish": ({}, 403, 422),
+    "POST /resources/task/deploy": ({"version": 1}, 403, 422),
+    "POST /resources/task/rollback": ({}, 403, 422),
+    "POST /resources/db/offline": ({"force": True}, 403, 404),
+    "PATCH /resources/task/control": ({"values": {"max_dirty": 9}}, 403, 422),
+    "GET /resources/db/versions": ({}, 200, 404),
+    "GET /resources/db/diff": ({}, 200, 404),
+    "GET /resources/db/users": ({}, 200, 404),
+    "GET /folders": ({}, 200, 200),
+    "GET /folder": ({"path": "Sales"}, 200, 200),
+    "PUT /folder": ({"path": "Sales/Mine"}, 403, 200),
+    "DELETE /folder": ({"path": "Sales", "recursive": True, "force": True}, 403, 403),
+    "POST /folder/move": ({"path": "Sales", "new_path": "Mine/Sales"}, 403, 403),
+    "GET /bin": ({}, 200, 200),
+    "POST /bin": ({"refs": ["db"], "force": True}, 403, 404),
+    "POST /bin/purge": ({"refs": ["gone"]}, 403, 404),
+    "POST /bin/gone/restore": ({}, 403, 404),
+    "GET /connections": ({}, 200, 200),
+    "GET /connections/db": ({}, 200, 404),
+    "POST /connections/db/test": ({}, 200, 404),
+    "POST /definitions/test": ({"definition": SERVER, "editing": "db"}, 403, 404),
+    "GET /connections/db/schemas": ({}, 200, 404),
+    "GET /connections/db/tables": ({}, 200, 404),
+    "POST /connections/db/tables": ({"design": DESIGN}, 403, 404),
+    "GET /connections/db/table": ({"table": "t"}, 200, 404),
+    "PUT /connections/db/table": ({"table": "t", "design": DESIGN}, 403, 404),
+    "DELETE /connections/db/table": ({"table": "t"}, 403, 404),
+    "GET /connections/db/rows": ({"table": "t"}, 200, 404),
+    "GET /connections/db/completions": ({}, 200, 404),
+    "POST /connections/db/sql": ({"sql": "DELETE FROM t"}, 200, 404),
+    "POST /connections/db/download": ({"sql": "SELECT * FROM t"}, 200, 404),
+    "DELETE /queries/q": ({}, 404, 404),
+    "GET /scripts/look/log": ({}, 200, 200),
+    "GET /runs": ({}, 200, 200),
+    "POST /runs": ({"ref": "task"}, 403, 422),
+    "POST /copies": ({"source": "db", "target": "db", "options": {"table": "t", "to": "u"}}, 403, 404),
+    "GET /runs/latest": ({}, 200, 200),
+    "GET /runs/latest/log": ({}, 200, 200),
+    "GET /runs/latest/dirty": ({}, 200, 403),
+    "GET /runs/latest/events": ({}, 200, 200),
+    "POST /runs/latest/stop": ({}, 403, 200),
+    "PUT /password": ({"old": "a guess", "new": "a long new password"}, 401, 401),
+    "GET /tokens": ({"user": "admin"}, 403, 403),
+    "POST /tokens": ({"name": "mine", "user": "admin"}, 403, 403),
+    "DELETE /tokens": ({"name": "for tests", "user": "admin"}, 403, 403),
+    "GET /users": ({}, 403, 403),
+    "POST /users": ({"name": "mine"}, 403, 403),
+    "PATCH /users/caller": ({"roles": ["administrator"]}, 403, 403),
+    "DELETE /users/admin": ({}, 403, 403),
+    "POST /users/admin/password": ({}, 403, 403),
+    "GET /roles": ({}, 403, 403),
+    "PUT /roles/viewer": ({"permissions": ["admin"]}, 403, 403),
+    "DELETE /roles/viewer": ({}, 403, 403),
+    "GET /grants": ({"connection": "db"}, 403, 404),
+    "PUT /grants": ({"connection": "db", "user": "caller", "actions": ["run"]}, 403, 404),
+    "GET /grantees": ({"folder": "/"}, 403, 403),
+}
+
+
+@pytest.fixture
+def furnished(store, admin, sqlite, db, task):
+    sqlite.execute("CREATE TABLE t (a text); INSERT INTO t VALUES ('private cell')")
+    admin.apply(
+        "---\n".join([db(sqlite), db(sqlite, "gone"), task(), "{kind: script, name: look, connection: db}"]),
+        folder="Sales",
+    )
+    admin.apply(task(sql="SELECT 3"))
+    admin("POST /bin", refs=["gone"])
+    admin("POST /runs", ref="task")
+
+
+def routes_of(app):
+    assert all(isinstance(route, GuardedRoute) for route in app.routes)
+    return [
+        (method, route) for route in app.routes if isinstance(route, APIRoute) for method in route.methods
+    ]
+
+
+def test_the_walk_takes_every_route(app):
+    def name(line):
+        method, path = line.split()
+        return next(
+            route.name
+            for verb, route in routes_of(app)
+            if verb == method and route.path_regex.match(BASE + path)
+        )
+
+    assert [name(line) for line in WALK] == [use_case.__name__ for use_case in OPERATIONS]
+
+
+@pytest.mark.parametrize(
+    "credentials", [{}, {"Authorization": "Bearer hwt1_guess"}, {"Cookie": "headwater_session=hws1_guess"}]
+)
+def test_a_stranger_gets_no_further_than_the_routes_that_are_declared_open(app, admin, credentials):
+    statuses = {
+        f"{method} {route.path}": admin.http.request(
+            method, route.path.replace("{", "").replace("}", ""), headers=OWN_PAGE | credentials
+        ).status_code
+        for method, route in routes_of(app)
+    }
+
+    assert {route for route, status in statuses.items() if status != 401} == {
+        "GET /healthz",
+        "GET /openapi.json",
+        "GET /api/v1/session",
+        "POST /api/v1/session",
+        "DELETE /api/v1/session",
+    }
+
+
+def test_a_route_that_declares_nothing_is_closed(app, admin):
+    app.get("/api/v1/later")(lambda: "private")
+
+    assert Caller(admin.http).refused("GET /later").startswith("unauthenticated")
+    assert admin("GET /later") == "private"
+
+
+def walk(caller):
+    return {line: caller.send(*line.split(), **arguments) for line, (arguments, *_) in WALK.items()}
+
+
+def test_a_viewer_sees_all_and_changes_nothing(furnished, admin, sqlite):
+    viewer = admin.user("caller", "viewer", view="*")
+    before = admin("GET /audit")["items"]
+
+    replies = walk(viewer)
+
+    assert {line: reply.status_code for line, reply in replies.items()} == {
+        line: row[1] for line, row in WALK.items()
+    }
+    assert replies["POST /connections/db/sql"].json()["statements"][0]["status"] == "failed"
+    assert (sqlite.tables(), sqlite.rows("t")) == ({"t"}, [("private cell",)])
+    assert [entry["action"] for entry in admin("GET /audit")["items"][: -len(before)]] == [
+        "fail to sign in",
+        "download",
+    ]
+
+
+def test_a_developer_with_no_grant_on_the_connection_gets_nothing_of_it(furnished, admin, sqlite):
+    developer = admin.user("caller", "developer")
+    before = admin("GET /resources/db"), admin("GET /resources/task")
+
+    replies = walk(developer)
+
+    assert {line: reply.status_code for line, reply in replies.items()} == {
+        line: row[2] for line, row in WALK.items()
+    }
+    assert [
+        line for line, reply in replies.items() if "private cell" in reply.text or sqlite.name in reply.text
+    ] == []
+    assert replies["GET /connections"].json()["items"] == replies["GET /bin"].json()["items"] == []
+    assert all(
+        'no connection \\"db\\" that you may view' in reply.text
+        for reply in replies.values()
+        if reply.status_code == 422
+    )
+    assert (admin("GET /resources/db"), admin("GET /resources/task")) == before
