@@ -13,6 +13,7 @@ from headwater.control.settings import Settings
 from headwater.spec import endpoints, nodes, workflows
 from headwater.spec.connections import CONNECTIONS
 from headwater.spec.parameters import Parameter
+from headwater.spec.scripts import Script
 from headwater.spec.yaml_files import load
 
 ROOT = Path(__file__).parents[1]
@@ -50,6 +51,7 @@ def test_every_type_field_flag_setting_and_public_name_is_in_the_manual():
         workflows.Workflow,
         workflows.Control,
         Parameter,
+        Script,
     ]
     names = {name for model in members + parts for name in model.model_fields} - {"kind"}
     names |= {model.model_fields["type"].default for model in members}
@@ -70,7 +72,7 @@ def test_links_lead_somewhere(page):
         ]
 
 
-@pytest.mark.parametrize("page", ["docs/connections.md", "docs/workflows.md"])
+@pytest.mark.parametrize("page", ["docs/connections.md", "docs/workflows.md", "docs/databases.md"])
 def test_the_yaml_examples_are_valid(file, page):
     environment = {"WAREHOUSE_URL": "sqlite:///w.db", "SHOP_PASSWORD": "x"}
 

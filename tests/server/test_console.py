@@ -1,6 +1,11 @@
 """What the API adds to the console: exact cells in JSON, grants, the audit log and a script's last log."""
 
-from tests.databases import on
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tests.databases import eventually, on
 
 
 @on("postgresql")
@@ -60,3 +65,33 @@ def test_a_script_keeps_the_log_of_its_own_text_and_no_rows(store, admin, sqlite
         admin.refused("POST /bin", refs=["db"])
         == "in_use: connection/db is used by script/look (in its draft)"
     )
+
+
+@on("duckdb")
+def test_duckdb_works_and_crashes_outside_the_server(admin, database, db):
+    database.execute("CREATE TABLE t AS SELECT 7 AS a")
+    admin.apply(db(database))
+
+    assert admin("GET /connections/db/rows", table="t")["rows"] == [["7"]]
+    assert admin.refused("GET /connections/db/table", table="u").startswith('not_found: no table "u"')
+    assert admin.send("POST", "/connections/db/download", sql="FROM t").content.decode(
+        "utf-8-sig"
+    ).split() == ["a", "7"]
+
+    def ended_by(end):
+        with ThreadPoolExecutor() as pool:
+            sql = "INSERT INTO t VALUES (8); SELECT sum(range) FROM range(1e15::bigint)"
+            reply = pool.submit(admin.send, "POST", "/connections/db/sql", sql=sql, query_id="q")
+            eventually(Path(f"{database.name}.wal").exists)
+            end()
+            return reply.result().json()
+
+    def kill():
+        children = " ".join(file.read_text() for file in Path("/proc/self/task").glob("*/children")).split()
+        (pid,) = [pid for pid in children if "isolation" in Path(f"/proc/{pid}/cmdline").read_text()]
+        os.kill(int(pid), signal.SIGKILL)
+
+    assert "cancelled" in [
+        statement["status"] for statement in ended_by(lambda: admin("DELETE /queries/q"))["statements"]
+    ]
+    assert ended_by(kill)["error"]["message"].startswith("DuckDB crashed")

@@ -47,7 +47,12 @@ AWKWARD = st.text("'\"`\\$;{}x-/*#\n[]E", max_size=20)
         ),
         (
             MYSQL,
-            ["SELECT 'a\\';', `b;` # ;\n, 1--1", "/*!40101 SET x = 1 */", "BEGIN NOT ATOMIC SELECT 1; END"],
+            [
+                "SELECT 'a\\';', `b;` # ;\n, 1--1",
+                "/*!40101 SET x = 1 */",
+                "/*M! SET y = 1 */",
+                "BEGIN NOT ATOMIC SELECT 1; END",
+            ],
         ),
         (
             MYSQL,

@@ -30,8 +30,8 @@ def split_statements(script: str, dialect: Dialect) -> list[Statement]:
 
 
 def _is_code(token: Token) -> bool:
-    # MySQL runs what stands in /*! … */.
-    return token.part not in (Part.SPACE, Part.COMMENT) or token.text.startswith("/*!")
+    # MySQL runs what stands in /*! … */, and MariaDB also /*M! … */.
+    return token.part not in (Part.SPACE, Part.COMMENT) or token.text.startswith(("/*!", "/*M!"))
 
 
 def _groups(code: list[Token]) -> Iterator[list[Token]]:

@@ -1,14 +1,26 @@
 """Queries on resources: the draft of each, where it is, and what state it is in."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, case, delete, func, insert, select, true, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    delete,
+    false,
+    func,
+    insert,
+    or_,
+    select,
+    true,
+    update,
+)
 
 from headwater.errors import printable
-from headwater.store.tables import audit, resources, uses
+from headwater.store.tables import resources, search_texts, uses
 
 
 @dataclass(frozen=True)
@@ -69,39 +81,27 @@ class Scope:
         if self.is_all:
             return true()
         is_connection = resources.c.kind == "connection"
-        in_folder = true() if self.folder_ids is None else resources.c.folder_id.in_(self.folder_ids)
-        granted = true() if self.connection_ids is None else resources.c.id.in_(self.connection_ids)
-        return (~is_connection & in_folder) | (is_connection & granted)
+        ways = []
+        # No empty list, so that an index can serve each way.
+        for is_its_kind, column, ids in (
+            (~is_connection, resources.c.folder_id, self.folder_ids),
+            (is_connection, resources.c.id, self.connection_ids),
+        ):
+            if ids is None or ids:
+                ways.append(is_its_kind if ids is None else is_its_kind & column.in_(ids))
+        return or_(false(), *ways)
 
 
-@dataclass(frozen=True)
-class Filter:
-    scope: Scope = Scope()
-    kinds: Collection[str] = ()
-    words: Collection[str] = ()
-    editor: str | None = None
-
-    def conditions(self) -> list[ColumnElement[bool]]:
-        found = [_LIVE, self.scope.condition()]
-        found += [resources.c.search.contains(word.casefold(), autoescape=True) for word in self.words]
-        if self.kinds:
-            found.append(resources.c.kind.in_(self.kinds))
-        if self.editor is not None:
-            edits = select(audit.c.subject_id).where(audit.c.actor == self.editor, audit.c.kind != "database")
-            found.append(resources.c.id.in_(edits))
-        return found
+ROWS = select(*(resources.c[field.name] for field in fields(StoredResource)))
+LIVE = resources.c.deleted_at.is_(None)
 
 
-_FIELDS = [resources.c[field.name] for field in fields(StoredResource)]
-_LIVE = resources.c.deleted_at.is_(None)
-
-
-def _all(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[StoredResource]:
+def fetch(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[StoredResource]:
     return [StoredResource(*row) for row in connection.execute(query)]
 
 
 def get(connection: Connection, resource_id: str) -> StoredResource:
-    return _all(connection, select(*_FIELDS).where(resources.c.id == resource_id))[0]
+    return fetch(connection, ROWS.where(resources.c.id == resource_id))[0]
 
 
 def find(connection: Connection, kind: str, name: str) -> StoredResource | None:
@@ -111,81 +111,41 @@ def find(connection: Connection, kind: str, name: str) -> StoredResource | None:
 def named(connection: Connection, kinds: Collection[str], name: str) -> list[StoredResource]:
     if not name.isprintable():
         return []
-    return _all(
-        connection, select(*_FIELDS).where(_LIVE, resources.c.kind.in_(kinds), resources.c.name == name)
-    )
+    return fetch(connection, ROWS.where(LIVE, resources.c.kind.in_(kinds), resources.c.name == name))
 
 
 def refs(connection: Connection, ids: Collection[str]) -> dict[str, str]:
     """`KIND:NAME` of those that are not in the recycle bin."""
-    rows = connection.execute(
-        select(*resources.c["id", "kind", "name"]).where(_LIVE, resources.c.id.in_(ids))
-    )
+    rows = connection.execute(select(*resources.c["id", "kind", "name"]).where(LIVE, resources.c.id.in_(ids)))
     return {row.id: f"{row.kind}:{row.name}" for row in rows}
 
 
 def naming(connection: Connection, kind: str, name: str) -> list[StoredResource]:
     """Those whose draft or any version names this one."""
     users = select(uses.c.resource_id).where(uses.c.kind == kind, uses.c.name == name)
-    return _all(connection, select(*_FIELDS).where(_LIVE, resources.c.id.in_(users)))
+    return fetch(connection, ROWS.where(LIVE, resources.c.id.in_(users)))
 
 
 def names(connection: Connection, scope: Scope, kinds: Collection[str]) -> list[str]:
-    query = select(resources.c.name).where(_LIVE, scope.condition(), resources.c.kind.in_(kinds))
+    query = select(resources.c.name).where(LIVE, scope.condition(), resources.c.kind.in_(kinds))
     return sorted(connection.scalars(query))
-
-
-def in_folders(
-    connection: Connection,
-    folder_ids: Sequence[str],
-    wanted: Filter | None = None,
-    after: tuple[int, str] | None = None,
-    limit: int | None = None,
-) -> list[StoredResource]:
-    """Folder by folder, each in its own order. `after` is a position and an id."""
-    query = select(*_FIELDS).where(resources.c.folder_id.in_(folder_ids), *(wanted or Filter()).conditions())
-    if after:
-        position, later = resources.c.position, resources.c.id > after[1]
-        query = query.where(position >= after[0], (position > after[0]) | later)
-    if len(folder_ids) > 1:
-        query = query.order_by(
-            case({id_: n for n, id_ in enumerate(folder_ids)}, value=resources.c.folder_id)
-        )
-    return _all(connection, query.order_by(resources.c.position, resources.c.id).limit(limit))
-
-
-def recent(
-    connection: Connection,
-    folder_ids: Collection[str] | None,
-    wanted: Filter,
-    after: tuple[datetime, str] | None,
-    limit: int,
-) -> list[StoredResource]:
-    """The last edited first."""
-    query = select(*_FIELDS).where(*wanted.conditions())
-    if folder_ids is not None:
-        query = query.where(resources.c.folder_id.in_(folder_ids))
-    if after:
-        time = resources.c.updated_at
-        query = query.where(time <= after[0], (time < after[0]) | (resources.c.id > after[1]))
-    return _all(connection, query.order_by(resources.c.updated_at.desc(), resources.c.id).limit(limit))
 
 
 def counts(connection: Connection, scope: Scope) -> dict[str, int]:
     """Of each kind."""
-    query = select(resources.c.kind, func.count()).where(_LIVE, scope.condition()).group_by(resources.c.kind)
+    query = select(resources.c.kind, func.count()).where(LIVE, scope.condition()).group_by(resources.c.kind)
     return {kind: count for kind, count in connection.execute(query)}  # noqa: C416
 
 
 def folders_with_connections(connection: Connection, scope: Scope) -> list[str]:
-    query = select(resources.c.folder_id).where(_LIVE, resources.c.kind == "connection", scope.condition())
+    query = select(resources.c.folder_id).where(LIVE, resources.c.kind == "connection", scope.condition())
     return list(connection.scalars(query.distinct()))
 
 
 def binned(connection: Connection, name: str | None = None) -> list[StoredResource]:
     """The last deleted first."""
-    query = select(*_FIELDS).where(~_LIVE).order_by(resources.c.deleted_at.desc(), resources.c.id)
-    return _all(connection, query if name is None else query.where(resources.c.name == printable(name)))
+    query = ROWS.where(~LIVE).order_by(resources.c.deleted_at.desc(), resources.c.id)
+    return fetch(connection, query if name is None else query.where(resources.c.name == printable(name)))
 
 
 def draft_of(connection: Connection, resource_id: str) -> Mapping[str, Any]:
@@ -197,14 +157,13 @@ def draft_of(connection: Connection, resource_id: str) -> Mapping[str, Any]:
 
 
 def draft_fields(draft: Mapping[str, Any]) -> dict[str, Any]:
-    """A draft, with the columns that are kept beside it for lists and searches."""
-    name, description = draft["document"]["name"], draft["document"].get("description", "")
+    """A draft, with the columns that are kept beside it for lists."""
+    document = draft["document"]
     return {
         "draft": draft,
-        "name": name,
-        "type": draft["document"].get("type"),
-        "description": description,
-        "search": f"{name}\n{description}".casefold(),
+        "name": document["name"],
+        "type": document.get("type"),
+        "description": document.get("description", ""),
     }
 
 
@@ -222,10 +181,18 @@ def make_room(connection: Connection, before: StoredResource) -> int:
 
 def add(connection: Connection, **values: Any) -> None:
     connection.execute(insert(resources), values)
+    connection.execute(insert(search_texts), {"resource_id": values["id"], "text": search_text(values)})
 
 
 def change(connection: Connection, resource_id: str, **values: Any) -> None:
     connection.execute(update(resources).where(resources.c.id == resource_id), values)
+    if "name" in values:
+        own = search_texts.c.resource_id == resource_id
+        connection.execute(update(search_texts).where(own), {"text": search_text(values)})
+
+
+def search_text(values: Mapping[str, Any]) -> str:
+    return f"{values['name']}\n{values['description']}".casefold()
 
 
 def orphan(connection: Connection, folder_id: str, path: str) -> None:

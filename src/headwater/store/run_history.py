@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, Table, false, func, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, false, func, select, union_all
 
 from headwater.lineage.model import Lineage
 from headwater.store.formats import readable
@@ -16,6 +16,7 @@ from headwater.store.runs import RUN_FIELDS
 from headwater.store.tables import dirty_rows, resources, run_events, run_logs, run_steps, runs
 
 _ID_SHAPE = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
+_LOOK_AHEAD = 16
 _HEADS = select(runs.c.resource_id, runs.c.id, *runs.c[RUN_FIELDS])
 
 
@@ -34,11 +35,19 @@ def _all(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Stored
 
 
 def _visible(scope: Scope, actor: str) -> list[ColumnElement[bool]]:
-    """A run of no stored resource is its starter's alone."""
+    """To test runs one by one."""
     if scope.is_all:
         return []
     seen = select(resources.c.id).where(resources.c.id == runs.c.resource_id, scope.condition()).exists()
-    return [seen | (runs.c.resource_id.is_(None) & (runs.c.started_by == actor))]
+    return [seen | _ways(scope, actor)[1]]
+
+
+def _ways(scope: Scope, actor: str) -> list[ColumnElement[bool]]:
+    """The same for indexes: a run is seen through its resource, or if it has none, by its starter."""
+    return [
+        runs.c.resource_id.in_(select(resources.c.id).where(scope.condition())),
+        runs.c.resource_id.is_(None) & (runs.c.started_by == actor),
+    ]
 
 
 def latest(
@@ -52,16 +61,42 @@ def latest(
     limit: int,
 ) -> list[StoredRun]:
     """Newest first."""
-    query = _HEADS.where(*_visible(scope, actor))
-    if resource_id:
-        query = query.where(runs.c.resource_id == resource_id)
-    if status:
-        # With a resource, the sum keeps SQLite off the index on status, most of which is one value.
-        query = query.where((runs.c.status + "" if resource_id else runs.c.status) == status.value)
+    time, among = runs.c.started_at, []
     if after:
-        time = runs.c.started_at
-        query = query.where(time <= after[0], (time < after[0]) | (runs.c.id > after[1]))
-    return _all(connection, query.order_by(runs.c.started_at.desc(), runs.c.id).limit(limit))
+        among += [time <= after[0], (time < after[0]) | (runs.c.id > after[1])]
+    # Where a resource leads, the sum keeps SQLite off the index on status, most of which is one value.
+    by_status, by_resource = (
+        [*among, column == status.value] if status else among
+        for column in (runs.c.status, runs.c.status + "")
+    )
+
+    def page(*conditions: ColumnElement[bool]) -> list[StoredRun]:
+        return _all(connection, _HEADS.where(*conditions).order_by(time.desc(), runs.c.id).limit(limit))
+
+    if resource_id:
+        return page(*by_resource, runs.c.resource_id == resource_id, *_visible(scope, actor))
+    if scope.is_all:
+        return page(*by_status)
+    # Who sees much finds a page among the newest few.
+    newest = select(time).where(*by_status).order_by(time.desc())
+    if (since := connection.scalar(newest.offset(limit * _LOOK_AHEAD).limit(1))) is None:
+        return page(*by_status, *_visible(scope, actor))
+    if len(found := page(*by_status, time >= since, *_visible(scope, actor))) == limit:
+        return found
+    # For who sees little, the runs of their own resources are fetched, from ever further back.
+    last, first = (
+        connection.scalars(query.limit(1)).one() for query in (newest, select(time).order_by(time))
+    )
+    while len(found) < limit and since is not None:
+        span = max(last - since, timedelta(seconds=1)) * 16
+        since = last - span if span < last - first else None
+        recent = [*by_resource, *([time >= since] if since else [])]
+        own = union_all(*(select(runs.c.id, time).where(*recent, way) for way in _ways(scope, actor)))
+        # Kept apart, or PostgreSQL would read all runs in their order in the hope of an early end.
+        fetched = own.cte().prefix_with("MATERIALIZED")
+        ids = select(fetched.c.id).order_by(fetched.c.started_at.desc(), fetched.c.id).limit(limit)
+        found = page(runs.c.id.in_(connection.scalars(ids).all()))
+    return found
 
 
 def starting_with(
@@ -76,11 +111,9 @@ def starting_with(
 
 
 def counts_since(connection: Connection, scope: Scope, actor: str, since: datetime) -> dict[Status, int]:
-    status = runs.c.status + ""
-    recent = (
-        select(status.label("status")).where(runs.c.started_at >= since, *_visible(scope, actor)).subquery()
-    )
-    rows = connection.execute(select(recent.c.status, func.count()).group_by(recent.c.status))
+    # With every status named, the index on status and time answers by itself.
+    recent = runs.c.status.in_(list(Status)), runs.c.started_at >= since, *_visible(scope, actor)
+    rows = connection.execute(select(runs.c.status, func.count()).where(*recent).group_by(runs.c.status))
     return {Status(name): count for name, count in rows}
 
 

@@ -94,8 +94,6 @@ resources = Table(
     Column("folder_id", String(36), ForeignKey("folders.id", ondelete="SET NULL")),
     Column("position", Integer, nullable=False),
     Column("description", Prose, nullable=False),
-    # The name and description, case-folded here because the two databases fold differently.
-    Column("search", Prose, nullable=False),
     Column("revision", Integer, nullable=False),
     Column("edited", Boolean, nullable=False),
     Column("latest_version", Integer),
@@ -116,6 +114,15 @@ resources = Table(
     Index(None, "kind", "name", unique=True, sqlite_where=_LIVE, postgresql_where=_LIVE),
     Index(None, "folder_id", "position"),
     Index(None, "updated_at"),
+)
+
+# Names and descriptions, case-folded here because the two databases fold differently. A table so narrow
+# is read whole in about a millisecond for each 10,000 rows.
+search_texts = Table(
+    "search_texts",
+    metadata,
+    _owner("resources", "resource_id", key=True),
+    Column("text", Prose, nullable=False),
 )
 
 versions = Table(
@@ -153,6 +160,7 @@ audit = Table(
     Column("name", Prose, nullable=False),
     Column("detail", Prose, nullable=False),
     Index(None, "subject_id", "id"),
+    Index(None, "actor", "subject_id"),
     Index(None, "actor", "id"),
     Index(None, "kind", "id"),
 )
@@ -244,6 +252,7 @@ credentials = Table(
     UniqueConstraint("user_id", "name"),
 )
 
+_UNSTORED = text("resource_id IS NULL")
 runs = Table(
     "runs",
     metadata,
@@ -266,6 +275,7 @@ runs = Table(
     Index(None, "started_at"),
     Index(None, "status", "started_at"),
     Index(None, "resource_id", "started_at"),
+    Index(None, "started_by", "started_at", sqlite_where=_UNSTORED, postgresql_where=_UNSTORED),
 )
 
 run_steps = Table(

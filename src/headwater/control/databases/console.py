@@ -17,6 +17,7 @@ from headwater.control.lifecycle.in_force import connection_in_force
 from headwater.control.lifecycle.reading import Ref, reading
 from headwater.control.workspace import Workspace
 from headwater.engine.databases import console
+from headwater.engine.databases.isolation import isolated
 from headwater.engine.databases.model import StatementResult
 from headwater.errors import Conflict, NotFound
 from headwater.store import resources, script_logs
@@ -67,7 +68,9 @@ def execute_sql(
         with editing(workspace, actor) as edit:
             edit.note_of("run sql", stored.id, "database", stored.name, saved.ref if saved else "")
     with _cancellable(actor, query_id, cancellation):
-        results = console.execute(connection, cancellation, sql, read_only=read_only, max_rows=max_rows)
+        results = isolated(
+            console.execute, connection, cancellation, sql, read_only=read_only, max_rows=max_rows
+        )
     if saved:
         _keep_log(workspace, actor, saved, sql, results)
     return Executed(results, read_only)
@@ -95,7 +98,7 @@ def download_rows(
     file = TemporaryFile(dir=workspace.settings.home)  # noqa: SIM115
     try:
         with _cancellable(actor, query_id, cancellation):
-            rows = console.write_csv(connection, cancellation, sql, file)
+            rows = isolated(console.write_csv, connection, cancellation, sql, file)
         with editing(workspace, actor) as edit:
             edit.note_of("download", stored.id, "database", stored.name, f"{rows:,} rows")
     except BaseException:

@@ -14,6 +14,7 @@ from headwater.control.lifecycle.reading import Ref, reading
 from headwater.control.paging import After, Limit, Number, Page, Word, key_in, page_of
 from headwater.control.workspace import Workspace
 from headwater.engine.databases import browsing, designing
+from headwater.engine.databases.isolation import isolated
 from headwater.engine.databases.model import Completions, Rows, Schema, TableDesign, TableInfo, TableSummary
 from headwater.spec.connections import Connection
 from headwater.store.audit import Deed
@@ -30,7 +31,7 @@ class Statements:
 def list_database_schemas(
     workspace: Workspace, actor: Actor, name: Ref, *, cancellation: Cancellation
 ) -> list[Schema]:
-    return browsing.schemas(find_connection(workspace, actor, name, "view"), cancellation)
+    return isolated(browsing.schemas, find_connection(workspace, actor, name, "view"), cancellation)
 
 
 def list_tables(
@@ -46,7 +47,9 @@ def list_tables(
 ) -> Page[TableSummary]:
     """Views too. By name."""
     last = key_in(after, Word) or ""
-    found = browsing.tables(find_connection(workspace, actor, name, "view"), cancellation, schema_name)
+    found = isolated(
+        browsing.tables, find_connection(workspace, actor, name, "view"), cancellation, schema_name
+    )
     found = [table for table in found if table.name > last and search.casefold() in table.name.casefold()]
     return page_of(
         sorted(found, key=lambda table: table.name), limit, lambda table: table.name, lambda table: table
@@ -63,8 +66,8 @@ def describe_table(
     cancellation: Cancellation,
 ) -> TableInfo:
     """Its columns and keys."""
-    return browsing.describe(
-        find_connection(workspace, actor, name, "view"), cancellation, schema_name, table
+    return isolated(
+        browsing.describe, find_connection(workspace, actor, name, "view"), cancellation, schema_name, table
     )
 
 
@@ -83,7 +86,8 @@ def table_rows(
 ) -> Rows:
     """Every cell is text, so no digit is lost."""
     connection = find_connection(workspace, actor, name, "view")
-    return browsing.rows(
+    return isolated(
+        browsing.rows,
         connection,
         cancellation,
         schema_name,
@@ -99,7 +103,9 @@ def list_completions(
     workspace: Workspace, actor: Actor, name: Ref, schema_name: InSchema = None, *, cancellation: Cancellation
 ) -> Completions:
     """The tables of a schema with their columns, for an editor."""
-    return browsing.completions(find_connection(workspace, actor, name, "view"), cancellation, schema_name)
+    return isolated(
+        browsing.completions, find_connection(workspace, actor, name, "view"), cancellation, schema_name
+    )
 
 
 def create_table(
@@ -113,7 +119,9 @@ def create_table(
     cancellation: Cancellation,
 ) -> Statements:
     def change(connection: Connection) -> list[str]:
-        return designing.create_table(connection, cancellation, schema_name, design, dry_run=dry_run)
+        return isolated(
+            designing.create_table, connection, cancellation, schema_name, design, dry_run=dry_run
+        )
 
     return _changed(workspace, actor, name, change, None if dry_run else "create", schema_name, design.name)
 
@@ -132,7 +140,9 @@ def alter_table(
     """Make a table as the design says. A column that no `was` names is dropped."""
 
     def change(connection: Connection) -> list[str]:
-        return designing.alter_table(connection, cancellation, schema_name, table, design, dry_run=dry_run)
+        return isolated(
+            designing.alter_table, connection, cancellation, schema_name, table, design, dry_run=dry_run
+        )
 
     return _changed(workspace, actor, name, change, None if dry_run else "edit", schema_name, table)
 
@@ -150,7 +160,7 @@ def drop_table(
     """Or a view. Nothing that depends on it goes with it."""
 
     def change(connection: Connection) -> list[str]:
-        return designing.drop_table(connection, cancellation, schema_name, table, dry_run=dry_run)
+        return isolated(designing.drop_table, connection, cancellation, schema_name, table, dry_run=dry_run)
 
     return _changed(workspace, actor, name, change, None if dry_run else "delete", schema_name, table)
 

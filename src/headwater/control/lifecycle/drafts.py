@@ -13,7 +13,7 @@ from headwater.control.paging import Number, Serial
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError
 from headwater.spec.definitions import Definition, define
-from headwater.store import resources, versions
+from headwater.store import resource_lists, resources, versions
 from headwater.store.formats import unpack_definition
 from headwater.store.resources import StoredResource
 from headwater.store.versions import DRAFT
@@ -99,7 +99,7 @@ def move(
     """`position` counts from 0 among the folder's resources. By default it goes last."""
     with editing(workspace, actor) as edit:
         resource, folder_id = edit.find(ref, "edit"), edit.folder(folder)
-        others = [] if position is None else resources.in_folders(edit.store, [folder_id])
+        others = [] if position is None else resource_lists.in_folders(edit.store, [folder_id])
         later = [other for other in others if other.id != resource.id and edit.rights.on(other)][position:]
         if later:
             position = resources.make_room(edit.store, later[0])

@@ -11,8 +11,9 @@ from headwater.control.lifecycle.reading import FolderPath, Reading, ResourceInf
 from headwater.control.paging import After, Limit, Moment, Number, Page, Word, key_in, page_of
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict
-from headwater.store import resources
-from headwater.store.resources import Filter, StoredResource
+from headwater.store import resource_lists
+from headwater.store.resource_lists import Matching
+from headwater.store.resources import StoredResource
 from headwater.store.tables import ROOT
 
 Kinds = Annotated[str | None, Field(max_length=200, description="One, or several with commas between.")]
@@ -34,18 +35,22 @@ def list_resources(
     """In the order of the tree."""
     with reading(workspace, actor) as read:
         kinds = [check_kind(name.strip()) for name in kind.split(",")] if kind else []
-        wanted = Filter(read.rights.scope, kinds, set(search.split()), actor.name if mine else None)
+        wanted = resource_lists.matching(
+            read.store, read.rights.scope, kinds, set(search.split()), actor.name if mine else None
+        )
         top = read.find_folder(folder).id
         if not recent:
             found = _in_tree_order(read, top, below, wanted, after, limit + 1)
             return page_of(found, limit, lambda r: (r.folder_id, r.position, r.id), read.info)
         inside = [top] if not below else None if top == ROOT else [inner.id for inner in read.tree.below(top)]
-        found = resources.recent(read.store, inside, wanted, key_in(after, tuple[Moment, Word]), limit + 1)
+        found = resource_lists.recent(
+            read.store, inside, wanted, key_in(after, tuple[Moment, Word]), limit + 1
+        )
         return page_of(found, limit, lambda r: (r.updated_at, r.id), read.info)
 
 
 def _in_tree_order(
-    read: Reading, top: str, below: bool, wanted: Filter, after: str | None, limit: int
+    read: Reading, top: str, below: bool, wanted: Matching, after: str | None, limit: int
 ) -> list[StoredResource]:
     """Asks for ever more folders at a time, so that a page needs few queries and none sorts much."""
     ids: Iterator[str] = (folder.id for folder in islice(read.tree.below(top), None if below else 1))
@@ -54,8 +59,10 @@ def _in_tree_order(
         ids = dropwhile(lambda folder_id: folder_id != last[0], ids)
         if next(ids, None) is None:
             raise Conflict("the folders have changed since the page before; list them again")
-        found = resources.in_folders(read.store, [last[0]], wanted, last[1:], limit)
+        found = resource_lists.in_folders(read.store, [last[0]], wanted, last[1:], limit)
+    if below and (holding := wanted.folder_ids(read.store)) is not None:
+        ids, size = filter(holding.__contains__, ids), limit
     while len(found) < limit and (some := list(islice(ids, size))):
-        found += resources.in_folders(read.store, some, wanted, None, limit - len(found))
+        found += resource_lists.in_folders(read.store, some, wanted, None, limit - len(found))
         size *= 8
     return found

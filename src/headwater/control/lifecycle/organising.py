@@ -14,7 +14,7 @@ from headwater.control.lifecycle.tree import names_in
 from headwater.control.paging import After, Limit, Number, Page, Word, key_in, page_of
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError, Forbidden
-from headwater.store import folders, resources
+from headwater.store import folders, resource_lists, resources
 from headwater.store.folders import Folder
 from headwater.store.grants import Action
 
@@ -92,7 +92,7 @@ def delete_folder(
     """Gives the resources that went to the recycle bin with it. The grants on it go for good."""
     with editing(workspace, actor) as edit:
         inside = list(edit.tree.below(_changeable(edit, path).id))
-        held = resources.in_folders(edit.store, [folder.id for folder in inside])
+        held = resource_lists.in_folders(edit.store, [folder.id for folder in inside])
         place = edit.tree.path(inside[0].id)
         if (held or len(inside) > 1) and not recursive:
             raise Conflict(f"{place} is not empty", advice="; --recursive deletes all that is in it")

@@ -1,4 +1,4 @@
-"""Users, roles, grants and credentials; runs that wait for a worker; the last log of each script."""
+"""Users, roles, grants and credentials; runs that wait for a worker; scripts' logs; a table to search."""
 
 from typing import Any
 
@@ -28,6 +28,7 @@ def upgrade() -> None:
     op.add_column("resources", sa.Column("deployed_at", sa.DateTime))
     op.add_column("resources", sa.Column("deployed_by", sa.String(128)))
     _index("audit", "kind", "id")
+    _index("audit", "actor", "subject_id")
     _table(
         "script_logs",
         ["resource_id"],
@@ -36,6 +37,9 @@ def upgrade() -> None:
         _needed("actor", sa.String(128)),
         _needed("log", sa.JSON),
     )
+    _table("search_texts", ["resource_id"], _needed("resource_id", sa.String(36)), _needed("text", sa.Text))
+    op.execute("INSERT INTO search_texts SELECT id, search FROM resources")
+    op.drop_column("resources", "search")
     _access()
     _queue()
 
@@ -101,6 +105,8 @@ def _queue() -> None:
     op.add_column("runs", sa.Column("request", sa.JSON))
     op.drop_index("ix_runs_status", "runs")
     _index("runs", "status", "started_at")
+    unstored = sa.text("resource_id IS NULL")
+    _index("runs", "started_by", "started_at", sqlite_where=unstored, postgresql_where=unstored)
     op.add_column("run_steps", sa.Column("rows_expected", sa.BigInteger))
     _table(
         "run_events",
@@ -127,5 +133,5 @@ def _table(name: str, key: list[str], *parts: Any) -> sa.Table:
     return op.create_table(name, *parts, sa.PrimaryKeyConstraint(*key, name=f"pk_{name}"), *owners)
 
 
-def _index(table: str, *columns: str) -> None:
-    op.create_index(f"ix_{table}_{'_'.join(columns)}", table, list(columns))
+def _index(table: str, *columns: str, **options: Any) -> None:
+    op.create_index(f"ix_{table}_{'_'.join(columns)}", table, list(columns), **options)
