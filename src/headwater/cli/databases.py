@@ -100,9 +100,10 @@ def _standard_input() -> str:
     if len(content := sys.stdin.buffer.read(_MAX_SQL_BYTES + 1)) > _MAX_SQL_BYTES:
         raise DefinitionError(f"the SQL is longer than {_MAX_SQL_BYTES:,} bytes")
     try:
-        return content.decode(
+        text = content.decode(
             "utf-16" if content[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
         )
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise DefinitionError(f"line {line} of the SQL is not UTF-8; save it as UTF-8") from None
+    return text if "\n" in text else text.replace("\r", "\n")

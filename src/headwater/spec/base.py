@@ -1,6 +1,7 @@
 """What every definition is made of: the base model and the kinds of field."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,10 +63,16 @@ class Model(BaseModel):
         return data
 
 
+def without_marks(name: str) -> str:
+    """For `\\w`, which does not take the vowel signs of scripts such as Hindi and Thai for letters."""
+    return name[:1] + "".join(c for c in name[1:] if unicodedata.category(c) not in ("Mn", "Mc"))
+
+
 def _name(value: str) -> str:
     if "${" in value:
         raise invalid("a name cannot hold a parameter")
-    if not re.fullmatch(r"\w([\w .()-]{0,126}[\w)])?", value):
+    value = unicodedata.normalize("NFC", value)
+    if len(value) > 128 or not re.fullmatch(r"\w([\w .()-]*[\w)])?", without_marks(value)):
         raise invalid(
             "a name has at most 128 letters, digits, spaces and _ - . ( ), and starts with a letter"
         )

@@ -1,5 +1,6 @@
 """Queries on resources: the draft of each, where it is, and what state it is in."""
 
+import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
 from datetime import datetime
@@ -111,6 +112,7 @@ def find(connection: Connection, kind: str, name: str) -> StoredResource | None:
 def named(connection: Connection, kinds: Collection[str], name: str) -> list[StoredResource]:
     if not name.isprintable():
         return []
+    name = unicodedata.normalize("NFC", name)
     return fetch(connection, ROWS.where(LIVE, resources.c.kind.in_(kinds), resources.c.name == name))
 
 

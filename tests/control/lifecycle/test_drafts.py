@@ -193,3 +193,12 @@ def test_a_copy_is_a_draft_of_its_own_beside_the_original(desk, task, run):
 
     assert (run("task"), run("twin")) == ("one", "two")
     assert desk.listed() == ["/db", "/Sales/task", "/Sales/twin", "/Archive/far"]
+
+
+def test_a_name_is_the_same_however_its_accents_were_typed_and_may_be_in_any_script(desk, task):
+    desk.apply(task("first", name="cafe\u0301"), "--folder E\u0301te\u0301")
+    desk.apply(task("second", name="caf\u00e9"))
+    desk("resources copy cafe\u0301 हिन्दी --folder \u00c9t\u00e9")
+    desk("resources rename हिन्दी ลูกค้า")
+
+    assert desk.listed() == ["/db", "/\u00c9t\u00e9/caf\u00e9", "/\u00c9t\u00e9/ลูกค้า"]

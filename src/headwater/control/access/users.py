@@ -19,6 +19,7 @@ from headwater.control.lifecycle.reading import Reading, reading
 from headwater.control.paging import After, Limit, Page, Word, key_in, page_of
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError, NotFound, quoted, suggestion
+from headwater.spec.base import without_marks
 from headwater.store import credentials, roles, users
 from headwater.store.roles import ADMINISTRATOR, StoredRole
 from headwater.store.users import StoredUser
@@ -162,7 +163,7 @@ def folded(name: str) -> str:
 
 
 def checked_name(name: str, what: str) -> str:
-    if not re.fullmatch(r"\w[\w.@+-]{0,99}", folded(name)):
+    if len(folded(name)) > 100 or not re.fullmatch(r"\w[\w.@+-]*", without_marks(folded(name))):
         raise DefinitionError(
             f"{quoted(name)} cannot name a {what}: use up to 100 letters, digits and _ . @ + -"
         )

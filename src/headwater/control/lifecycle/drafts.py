@@ -113,7 +113,7 @@ def rename(workspace: Workspace, actor: Actor, ref: Ref, name: str) -> ResourceI
     """The id stays. Every draft and version that names it follows, so that a rollback still finds it."""
     with editing(workspace, actor) as edit:
         resource = edit.find(ref, "edit")
-        if name == resource.name:
+        if (name := checked_name(edit, resource, name)) == resource.name:
             return edit.info(resource)
         renamed = take_name(edit, resource, name)
         for user_id, numbers in versions.naming(edit.store, resource.kind, resource.name).items():
@@ -128,8 +128,11 @@ def rename(workspace: Workspace, actor: Actor, ref: Ref, name: str) -> ResourceI
         return edit.info(resources.get(edit.store, renamed.id))
 
 
+def checked_name(edit: Editing, resource: StoredResource, name: str) -> str:
+    return define({**edit.packed(resource, DRAFT)["document"], "name": name}).resource.name
+
+
 def take_name(edit: Editing, resource: StoredResource, name: str) -> StoredResource:
-    define({**edit.packed(resource, DRAFT)["document"], "name": name})
     edit.check_free(resource.kind, name)
     for number in range((resource.latest_version or 0) + 1):
         packed = edit.packed(resource, number)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from headwater.control.access.actors import Actor
-from headwater.control.lifecycle.drafts import take_name
+from headwater.control.lifecycle.drafts import checked_name, take_name
 from headwater.control.lifecycle.editing import Editing, editing
 from headwater.control.lifecycle.reading import Ref, ResourceInfo, reading, split_ref
 from headwater.control.lifecycle.usage import refuse_if_used
@@ -57,7 +57,7 @@ def restore(workspace: Workspace, actor: Actor, ref: Ref, name: str | None = Non
     """Bring a resource back, by its name or id, to its old folder, which is made again if it is gone."""
     with editing(workspace, actor) as edit:
         resource = _binned(edit, ref, "edit")
-        if name and name != resource.name:
+        if name and (name := checked_name(edit, resource, name)) != resource.name:
             resource = take_name(edit, resource, name)
         elif resources.find(edit.store, resource.kind, resource.name):
             raise Conflict(

@@ -1,5 +1,6 @@
 """The tree of folders, as one transaction sees it. A path is folders' names with `/` between them."""
 
+import unicodedata
 import uuid
 from collections.abc import Iterator
 from dataclasses import replace
@@ -110,7 +111,7 @@ def tree_to_read(owner: object, store: Connection) -> Tree:
 
 
 def names_in(path: str) -> list[str]:
-    names = [name for part in path.split("/") if (name := part.strip())]
+    names = [name for part in unicodedata.normalize("NFC", path).split("/") if (name := part.strip())]
     if len(names) > MAX_DEPTH:
         raise DefinitionError(f"folders go at most {MAX_DEPTH} deep")
     for name in names:
