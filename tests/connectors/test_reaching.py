@@ -41,7 +41,9 @@ def said(define):
     def check(**fields):
         define("tested", **fields)
         with open_workspace() as workspace:
-            tested = connections.check_connection(workspace, local_actor(), "tested", cancellation=Cancellation())
+            tested = connections.check_connection(
+                workspace, local_actor(), "tested", cancellation=Cancellation()
+            )
         assert PASSWORD not in tested.message
         return f"{'passed' if tested.passed else 'failed'}: {tested.message}"
 
@@ -293,7 +295,9 @@ def test_a_tunnel_says_which_leg_failed_and_is_in_use(behind, said, closed_port,
             )
         )
         drafts.rename(workspace, local_actor(), "gate", "door")
-        assert connections.check_connection(workspace, local_actor(), "db", cancellation=Cancellation()).passed
+        assert connections.check_connection(
+            workspace, local_actor(), "db", cancellation=Cancellation()
+        ).passed
         with pytest.raises(Conflict, match="connection/door is used by connection/db"):
             recycling.delete_resources(workspace, local_actor(), ["door"], force=False)
 

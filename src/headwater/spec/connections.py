@@ -33,6 +33,7 @@ class Connection(Resource):
     """Names the instance in lineage and in checkpoints, in place of its address."""
 
     _is_shared: bool = False
+    _is_read_only: bool = False
 
     def shared(self) -> Self:
         """A copy that signs in with its own fields alone, never with the keys of whoever runs it."""
@@ -43,6 +44,16 @@ class Connection(Resource):
     @property
     def is_shared(self) -> bool:
         return self._is_shared
+
+    def read_only(self) -> Self:
+        """A copy for someone who may only read through it."""
+        found = self.model_copy()
+        found._is_read_only = True
+        return found
+
+    @property
+    def is_read_only(self) -> bool:
+        return self._is_read_only
 
     def audience(self) -> str:
         fields = dict(self)

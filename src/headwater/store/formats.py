@@ -25,6 +25,15 @@ def pack_definition(definition: Definition) -> dict[str, Any]:
     return versioned(document=definition.document(), file=origin.file, lines=dict(origin.lines))
 
 
+def pack_for_run(definition: Definition, connection_ids: Mapping[str, str]) -> dict[str, Any]:
+    return pack_definition(definition) | {"connection_ids": dict(connection_ids)}
+
+
+def connection_ids_in(stored: Mapping[str, Any]) -> Mapping[str, str] | None:
+    """Of a run. None if its record has only their names."""
+    return readable(stored).get("connection_ids")
+
+
 def unpack_definition(stored: Mapping[str, Any], secrets: Mapping[str, str]) -> Definition:
     stored = readable(stored)
     return define({**stored["document"], **secrets}, Origin(stored["file"], stored["lines"]))

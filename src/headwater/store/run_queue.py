@@ -15,6 +15,8 @@ _WAITS = runs.c.status == Status.QUEUING
 class Claimed(NamedTuple):
     definition: Mapping[str, Any]
     request: Mapping[str, Any]
+    resource_id: str | None
+    version: int | None
 
 
 def oldest(connection: Connection, limit: int) -> list[str]:
@@ -34,5 +36,5 @@ def claim(connection: Connection, run_id: str, host: str, pid: int) -> bool:
 def take_over(connection: Connection, run_id: str, pid: int) -> Claimed | None:
     """Pass a claimed run to its own process, unless it was given up for lost meanwhile."""
     query = update(runs).where(runs.c.id == run_id, runs.c.status == Status.RUNNING).values(pid=pid)
-    row = connection.execute(query.returning(runs.c.definition, runs.c.request)).first()
+    row = connection.execute(query.returning(*runs.c[Claimed._fields])).first()
     return Claimed(*row) if row else None

@@ -28,6 +28,16 @@ _ROUTINES = (
 )
 
 
+def check_read_only(sql: str) -> None:
+    # These count in strings and comments too, since the server may not see those where we do.
+    text = sql.lower()
+    if _RUN_COMMENT.search(sql):
+        raise queries.not_read_only("a /*! comment, which the server would run")
+    if "into" in text and re.search(r"\b(outfile|dumpfile)\b", text):
+        raise queries.not_read_only("INTO OUTFILE or INTO DUMPFILE")
+    queries.check_query(sql, MYSQL)
+
+
 class MySqlConsole:
     def __init__(self, client: Client, *, read_only: bool) -> None:
         self._client = client
@@ -41,13 +51,7 @@ class MySqlConsole:
         return bool(self._client.connection.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS)
 
     def check_read_only(self, sql: str) -> None:
-        # These count in strings and comments too, since the server may not see those where we do.
-        text = sql.lower()
-        if _RUN_COMMENT.search(sql):
-            raise queries.not_read_only("a /*! comment, which the server would run")
-        if "into" in text and re.search(r"\b(outfile|dumpfile)\b", text):
-            raise queries.not_read_only("INTO OUTFILE or INTO DUMPFILE")
-        queries.check_query(sql, MYSQL)
+        check_read_only(sql)
 
     def run(self, sql: str, receiver: Receiver, *, whole: bool = False) -> int | None:
         if self._read_only:

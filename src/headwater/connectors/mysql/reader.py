@@ -7,6 +7,7 @@ from dataclasses import replace
 from headwater.connectors import statements
 from headwater.connectors.mysql import catalog, wire
 from headwater.connectors.mysql.client import Client, open_client
+from headwater.connectors.mysql.console import check_read_only
 from headwater.connectors.mysql.decoding import decode
 from headwater.connectors.mysql.types import field_type, logical_type
 from headwater.connectors.protocols import BATCH_BYTES, Batch, DatasetName, ReadRequest
@@ -34,6 +35,8 @@ class MySqlReader:
             self.dataset, self._table, self._relation = located.dataset, located.table, located.relation
         else:
             self._query = statements.single_query(source, MYSQL)
+            if client.spec.is_read_only:
+                check_read_only(self._query)
             self._table = self._describe_query(self._query)
         self.names = self._table.names
 

@@ -35,6 +35,17 @@ AND NOT EXISTS (SELECT FROM pg_catalog.pg_class WHERE relname = proname AND reln
 """
 
 
+def check_read_only(client: Client, sql: str) -> None:
+    queries.check_query(sql, POSTGRES)
+    # Every word counts, in strings and comments too, since the server may not see those where we do.
+    text = sql.lower()
+    if 'u&"' in text:
+        raise queries.not_read_only('a name spelt as U&"…"')
+    names = list(set(re.findall(r"[a-z_][a-z0-9_]*", text)))
+    if found := client.query(_VOLATILE + _UNCHECKED, [names, _HARMLESS]):
+        raise queries.not_read_only(f"the function {found[0][0]}")
+
+
 class PostgresConsole:
     def __init__(self, client: Client, *, read_only: bool) -> None:
         self._client = client
@@ -46,14 +57,7 @@ class PostgresConsole:
         return self._client.connection.info.transaction_status != pq.TransactionStatus.IDLE
 
     def check_read_only(self, sql: str) -> None:
-        queries.check_query(sql, POSTGRES)
-        # Every word counts, in strings and comments too, since the server may not see those where we do.
-        text = sql.lower()
-        if 'u&"' in text:
-            raise queries.not_read_only('a name spelt as U&"…"')
-        names = list(set(re.findall(r"[a-z_][a-z0-9_]*", text)))
-        if found := self._client.query(_VOLATILE + _UNCHECKED, [names, _HARMLESS]):
-            raise queries.not_read_only(f"the function {found[0][0]}")
+        check_read_only(self._client, sql)
 
     def run(self, sql: str, receiver: Receiver, *, whole: bool = False) -> int | None:
         if self._read_only:

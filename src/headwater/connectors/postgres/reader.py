@@ -11,6 +11,7 @@ from headwater.connectors.postgres.client import (
     Client,
     open_client,
 )
+from headwater.connectors.postgres.console import check_read_only
 from headwater.connectors.postgres.types import BinaryCopy
 from headwater.connectors.protocols import Batch, DatasetName, ReadRequest, TabText, WireBatch
 from headwater.errors import BuildError
@@ -40,6 +41,8 @@ class PostgresReader:
             self._inner = located.found.table
         else:
             query = statements.single_query(source, POSTGRES)
+            if client.spec.is_read_only:
+                check_read_only(client, query)
             self._described = catalog.describe_query(client, query)
             if not self._described.table.columns:
                 raise BuildError("this statement gives no columns; a source must be a query", path=("query",))

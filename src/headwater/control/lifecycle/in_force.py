@@ -1,6 +1,7 @@
 """Finds the workflows and connections that a run uses, if the actor may use them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from headwater.control.access.actors import Actor
 from headwater.control.lifecycle import secrecy
@@ -25,7 +26,8 @@ def find_connection(workspace: Workspace, actor: Actor, name: str, action: Actio
 def connection_in_force(read: Reading, stored: StoredResource) -> Connection:
     """As it is deployed; or its draft, if it never was."""
     _check_online(stored)
-    return with_tunnel(read, with_secrets(read, stored, stored.deployed_version or DRAFT))
+    connection = with_tunnel(read, with_secrets(read, stored, stored.deployed_version or DRAFT))
+    return connection if "run" in read.rights.on(stored) else connection.read_only()
 
 
 def with_tunnel(read: Reading, connection: Connection) -> Connection:
@@ -85,7 +87,9 @@ def connections_of(
             if (name := reference.name) in given:
                 found[name] = given_connection(workspace, actor, given[name], at_hand)
             else:
-                found[name] = find_connection(workspace, actor, name, needed_for(reference))
+                with reading(workspace, actor) as read:
+                    stored = read.find(_name_now(read, task, name), needed_for(reference), kind="connection")
+                    found[name] = connection_in_force(read, stored)
         except (DefinitionError, Forbidden) as error:
             message = task.definition.explain(reference.path, error.message.removesuffix(error.advice))
             refusal = Forbidden if isinstance(error, Forbidden) else DefinitionError
@@ -93,19 +97,40 @@ def connections_of(
     return found
 
 
+def _name_now(read: Reading, task: Task, name: str) -> str:
+    if name not in task.connection_ids:
+        return name
+    if not (live := resources.refs(read.store, [task.connection_ids[name]])):
+        raise DefinitionError(f'connection "{name}" was deleted')
+    return live[task.connection_ids[name]]
+
+
+def pinned(read: Reading, task: Task, at_hand: Sequence[Connection] = ()) -> Task:
+    """With the ids of the stored connections that it names."""
+    names = {reference.name for reference in task.workflow.references()} - {c.name for c in at_hand}
+    found = {name: resources.find(read.store, "connection", name) for name in names}
+    return replace(task, connection_ids={name: stored.id for name, stored in found.items() if stored})
+
+
 def stored_task(workspace: Workspace, actor: Actor, name: str, *, draft: bool = False) -> Task:
     with reading(workspace, actor) as read:
-        stored = read.find(name, "run", kind="workflow")
+        check_may_run(read, stored := read.find(name, kind="workflow"), draft=draft)
         if draft:
-            # What is not published is run only by those who could publish it.
-            read.rights.need("edit", stored)
-            return Task(read.definition(stored, DRAFT), stored.id)
-        _check_online(stored)
+            return pinned(read, Task(read.definition(stored, DRAFT), stored.id))
         if not (number := stored.deployed_version):
             advice = "; deploy it with headwater apply --deploy, or run it with --draft"
             raise DefinitionError(f'workflow "{stored.name}" is a draft', advice=advice)
         packed = {**read.packed(stored, number), "document": read.document(stored, number, as_deployed=True)}
-    return Task(unpack_definition(packed, {}), stored.id, number)
+        return pinned(read, Task(unpack_definition(packed, {}), stored.id, number))
+
+
+def check_may_run(read: Reading, stored: StoredResource, *, draft: bool) -> None:
+    read.rights.need("run", stored)
+    if draft:
+        # What is not published is run only by those who could publish it.
+        read.rights.need("edit", stored)
+    else:
+        _check_online(stored)
 
 
 def _check_online(stored: StoredResource) -> None:

@@ -24,7 +24,7 @@ def carry_out(workspace: Workspace, run_id: str) -> None:
         request = request_of(workspace, run_id, claimed)
     except HeadwaterError as error:
         with workspace.store.writing() as store:
-            runs.abandon(store, run_id, Status.BUILD_FAIL, error.message)
+            runs.abandon(store, run_id, Status.BUILD_FAIL, error.message.removesuffix(error.advice))
         return
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     run_task(workspace, request)

@@ -16,7 +16,7 @@ from headwater.control.runs.views import RunInfo, RunSummary, StepInfo
 from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError, Forbidden, NotFound
 from headwater.store import resources, run_history
-from headwater.store.formats import unpack_definition
+from headwater.store.formats import connection_ids_in
 from headwater.store.records import LogLine, Status
 from headwater.store.run_history import SetAside, StoredRun
 from headwater.store.runs import RUN_FIELDS
@@ -120,12 +120,13 @@ def may_stop(read: Reading, run: StoredRun) -> bool:
 
 
 def _may_see_data(read: Reading, run: StoredRun) -> bool:
-    if read.rights.is_admin or run.resource_id is None:
+    if read.rights.is_admin:
         return True
-    ran = unpack_definition(run_history.definition_of(read.store, run.record.run_id), {}).resource
-    used = [resources.find(read.store, *named) for named in {reference[:2] for reference in ran.references()}]
-    # One that was made since has only taken the name.
-    return all(c and c.created_at <= run.record.started_at and read.rights.on(c) for c in used)
+    # Where only names are recorded, they may since have passed to other connections.
+    if (ids := connection_ids_in(run_history.definition_of(read.store, run.record.run_id))) is None:
+        return False
+    live = resources.refs(read.store, ids.values())
+    return all(used in live and read.rights.on(resources.get(read.store, used)) for used in ids.values())
 
 
 def _recover(workspace: Workspace, actor: Actor) -> None:

@@ -11,7 +11,7 @@ from headwater.connectors.protocols import DirtyRow
 from headwater.control.runs.task import Task
 from headwater.control.workspace import Workspace
 from headwater.errors import HeadwaterError
-from headwater.store.formats import pack_definition
+from headwater.store.formats import pack_for_run
 from headwater.store.records import LogLine, RunRecord, StepRecord
 
 _FLUSH_SECONDS = 1.0
@@ -76,19 +76,19 @@ class Journal:
             # What could not be written stays, and the next flush that must succeed reports why.
             with suppress(HeadwaterError):
                 self.flush()
-                self._look_for_stop()
+                self.look_for_stop()
 
-    def _look_for_stop(self) -> None:
+    def look_for_stop(self) -> None:
         from headwater.store import runs
 
-        with self._flushing:
+        with self._flushing, suppress(HeadwaterError):
             if not self._has_ended:
                 with self._workspace.store.reading() as store:
                     if actor := runs.stop_wanted_by(store, self._run.run_id):
                         self._stop(actor)
 
     def flush(self, ended: RunRecord | None = None) -> None:
-        """With `ended`, the last one."""
+        """With `ended`, the last one, which may be tried again if it fails."""
         from headwater.control.runs.recovery import close_lost_runs
         from headwater.store import runs
 
@@ -96,14 +96,15 @@ class Journal:
             with self._noting:
                 steps, lines, dirty = dict(self._steps), list(self._lines), list(self._dirty)
                 events = list(self._events)
-            if self._has_ended or (self._is_started and not (steps or lines or dirty or events or ended)):
+            is_idle = self._is_started and not (steps or lines or dirty or events)
+            if ended is None and (self._has_ended or is_idle):
                 return
             self._has_ended = ended is not None
             if not self._is_started:
                 close_lost_runs(self._workspace)
             with self._workspace.store.writing() as store:
                 if not self._is_started:
-                    definition = pack_definition(self._task.definition)
+                    definition = pack_for_run(self._task.definition, self._task.connection_ids)
                     runs.start(
                         store,
                         self._run,

@@ -11,7 +11,7 @@ from headwater.control.access.actors import Actor
 from headwater.control.copying import CopyOptions, copy_task
 from headwater.control.lifecycle import in_force
 from headwater.control.lifecycle.editing import editing
-from headwater.control.lifecycle.reading import Ref, reading
+from headwater.control.lifecycle.reading import Reading, Ref, reading
 from headwater.control.lifecycle.submitting import Submission, definitions_in, submission_of
 from headwater.control.runs.history import RunId, find_run, may_stop, show_run
 from headwater.control.runs.requests import task_among
@@ -22,8 +22,8 @@ from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError, Forbidden, HeadwaterError, TooMany
 from headwater.spec.connections import Connection
 from headwater.spec.definitions import Definition, define
-from headwater.store import run_queue, runs
-from headwater.store.formats import pack_definition, readable, unpack_definition, versioned
+from headwater.store import resources, run_queue, runs, users
+from headwater.store.formats import connection_ids_in, pack_for_run, readable, unpack_definition, versioned
 from headwater.store.records import Status
 from headwater.store.run_queue import Claimed
 
@@ -81,6 +81,7 @@ def _queue(workspace: Workspace, request: RunRequest, beside: Sequence[Connectio
     if task.resource_id is None:
         with reading(workspace, actor) as read:
             read.rights.check_local(task.workflow)
+            task = in_force.pinned(read, task, beside)
     in_force.connections_of(workspace, actor, task, beside)
     record = request.new_record(Status.QUEUING)
     documents = json.dumps([submission_of(Definition(connection)).document for connection in beside])
@@ -92,23 +93,39 @@ def _queue(workspace: Workspace, request: RunRequest, beside: Sequence[Connectio
         if beside
         else None,
     )
+    definition = pack_for_run(task.definition, task.connection_ids)
     with workspace.store.writing() as store:
         if run_queue.length(store) >= MAX_WAITING:
             raise TooMany(f"{MAX_WAITING:,} runs are waiting already; is a worker running?")
-        runs.start(store, record, pack_definition(task.definition), task.resource_id, "", 0, packed)
+        runs.start(store, record, definition, task.resource_id, "", 0, packed)
     workspace.queued.set()
     return show_run(workspace, actor, record.run_id)
 
 
 def request_of(workspace: Workspace, run_id: str, claimed: Claimed) -> RunRequest:
     """What was queued, with its connections and its starter's grants as they are now."""
-    packed, task = readable(claimed.request), Task(unpack_definition(claimed.definition, {}))
+    packed, ids = readable(claimed.request), connection_ids_in(claimed.definition) or {}
+    task = Task(unpack_definition(claimed.definition, {}), claimed.resource_id, claimed.version, ids)
+    with reading(workspace, actor := Actor(*packed["actor"])) as read:
+        _check_still_allowed(read, task)
     beside: list[Any] = []
     if packed["connections"]:
         if (documents := workspace.vault.open(base64.b64decode(packed["connections"]), run_id)) is None:
             raise HeadwaterError("its worker has another secret_key than the server")
         beside = [define(document).resource for document in json.loads(documents)]
-    connections = in_force.connections_of(workspace, actor := Actor(*packed["actor"]), task, beside)
+    connections = in_force.connections_of(workspace, actor, task, beside)
     return RunRequest(
         task, connections, packed["parameters"], actor=actor, claimed=run_id, keeps_events=packed["events"]
     )
+
+
+def _check_still_allowed(read: Reading, task: Task) -> None:
+    starter = users.find(read.store, read.actor.name)
+    if not (read.actor.is_local or (starter and starter.id == read.actor.user_id and not starter.disabled)):
+        raise Forbidden(f"its starter {read.actor.name} is disabled or deleted")
+    # A version outlives the id of a workflow that is purged.
+    if task.resource_id or task.version:
+        stored = resources.get(read.store, task.resource_id) if task.resource_id else None
+        if stored is None or stored.deleted_at:
+            raise DefinitionError("its workflow was deleted")
+        in_force.check_may_run(read, stored, draft=task.version is None)

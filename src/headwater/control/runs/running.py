@@ -2,6 +2,7 @@
 
 import shutil
 import threading
+import time
 import uuid
 from collections.abc import Mapping
 from concurrent.futures import Future
@@ -19,10 +20,12 @@ from headwater.control.runs.task import Task
 from headwater.control.workspace import Workspace
 from headwater.engine.context import StepContext
 from headwater.engine.steps import run_step
-from headwater.errors import BuildError, Cancelled, DefinitionError, HeadwaterError
+from headwater.errors import BuildError, Cancelled, DefinitionError, HeadwaterError, StoreFailed
 from headwater.spec.connections import Connection
 from headwater.spec.parameters import as_text, resolve
 from headwater.store.records import LogLine, RunRecord, Status, StepRecord
+
+_STORE_PATIENCE_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -109,6 +112,9 @@ class _Run:
         self.cancellation.cancel()
 
     def execute(self) -> Outcome:
+        if self._request.claimed:
+            # It has counted as running since before this process began.
+            self._journal.look_for_stop()
         try:
             parallel = self._workflow.control.parallel_steps
             run_graph(self._workflow.steps, self._run_step, parallel, lambda: self.cancellation.requested)
@@ -119,13 +125,24 @@ class _Run:
             if step.record.status is Status.INITIAL:
                 step.finish(Status.SKIPPED)
         try:
-            self._journal.flush(ended=record)
+            self._record_end(record)
         except HeadwaterError as error:
             # That undoes nothing which the steps did, so it does not change the outcome.
             if error.message not in (record.error or ""):
                 line = LogLine(datetime.now(UTC), "WARNING", record.name, f"its end is not recorded: {error}")
                 self._request.watcher.on_log(line)
         return Outcome(replace(record, steps=tuple(step.record for step in self._steps)), tuple(self._errors))
+
+    def _record_end(self, record: RunRecord) -> None:
+        """A queued run has nobody else to tell, and would count as lost although its work is done."""
+        deadline = time.monotonic() + (_STORE_PATIENCE_SECONDS if self._request.claimed else 0)
+        while True:
+            try:
+                return self._journal.flush(ended=record)
+            except StoreFailed:
+                if time.monotonic() >= deadline:
+                    raise
+            time.sleep(1)
 
     def _ended(self) -> RunRecord:
         statuses = {step.record.status for step in self._steps}

@@ -1,6 +1,7 @@
 """What a run runs."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from headwater.spec.definitions import Definition
 from headwater.spec.workflows import Workflow
@@ -13,6 +14,8 @@ class Task:
     definition: Definition
     resource_id: str | None = None
     version: int | None = None
+    connection_ids: Mapping[str, str] = field(default_factory=dict)
+    """The stored connections that its names meant when it was asked for. A name can pass to another."""
 
     @property
     def workflow(self) -> Workflow:
