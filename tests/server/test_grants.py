@@ -261,3 +261,17 @@ def test_the_last_administrator_stays(admin):
     ada("DELETE /users/admin")
 
     assert ada.refused("DELETE /roles/ops").startswith("conflict")
+
+
+def test_a_new_user_gets_nothing_of_an_earlier_one_with_the_same_name(store, admin, sqlite, db):
+    admin.apply(db(sqlite))
+    former = admin.user("ada", run="db")
+    former("POST /copies", source="db", target="db", options={"table": "t", "to": "u"})
+    former("POST /connections/db/sql", sql="SELECT 1")
+    admin("DELETE /users/ada")
+
+    ada = admin.user("ada")
+
+    assert (ada.names("GET /runs"), ada.names("GET /audit", by="ada")) == ([], [])
+    assert admin("GET /runs/latest")["started_by"] == "ada (deleted)"
+    assert admin.names("GET /audit", by="ada") == ["db"]

@@ -180,3 +180,12 @@ def test_a_new_password_ends_the_other_sessions(store, admin, browser):
 
     assert [caller.send("GET", "/users").status_code for caller in (here, there, admin)] == [200, 401, 200]
     assert signed_in(browser, password="caf\u00e9 au lait 42")
+
+
+def test_the_first_password_goes_with_its_user(command, home):
+    command("token", "create", "first")
+    assert (home / "first-password").exists()
+
+    command("users", "delete", "admin")
+
+    assert not (home / "first-password").exists()

@@ -79,6 +79,12 @@ def stop_wanted_by(connection: Connection, run_id: str) -> str | None:
     return actor
 
 
+def rename_starter(connection: Connection, old: str, new: str) -> None:
+    """Of the runs that belong to no resource, and so are seen by their starter."""
+    own = runs.c.resource_id.is_(None), runs.c.started_by == old
+    connection.execute(update(runs).where(*own).values(started_by=new))
+
+
 def add_log(connection: Connection, run_id: str, lines: Sequence[LogLine]) -> None:
     if lines:
         connection.execute(insert(run_logs), [{"run_id": run_id, **vars(line)} for line in lines])

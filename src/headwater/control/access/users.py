@@ -20,7 +20,7 @@ from headwater.control.paging import After, Limit, Page, Word, key_in, page_of
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError, NotFound, quoted, suggestion
 from headwater.spec.base import without_marks
-from headwater.store import credentials, roles, users
+from headwater.store import credentials, roles, runs, users
 from headwater.store.roles import ADMINISTRATOR, StoredRole
 from headwater.store.users import StoredUser
 
@@ -103,7 +103,10 @@ def delete_user(workspace: Workspace, actor: Actor, name: str) -> None:
         user = find_user(edit, name)
         users.remove(edit.store, user.id)
         keep_an_administrator(edit)
+        # Or they would be shown to the next user of that name.
+        runs.rename_starter(edit.store, user.name, f"{user.name} (deleted)")
         edit.note_of("delete", user.id, "user", user.name)
+        _forget_first_password(edit, user)
 
 
 def reset_password(
@@ -121,6 +124,10 @@ def set_password(edit: Editing, user: StoredUser, password_hash: str) -> None:
     users.change(edit.store, user.id, password_hash=password_hash)
     credentials.end_sessions(edit.store, user.id, but=edit.actor.credential_id)
     edit.note_of("set password", user.id, "user", user.name)
+    _forget_first_password(edit, user)
+
+
+def _forget_first_password(edit: Editing, user: StoredUser) -> None:
     if user.name == FIRST_USER:
         first_password_file(edit.workspace).unlink(missing_ok=True)
 

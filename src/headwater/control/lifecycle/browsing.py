@@ -13,7 +13,7 @@ from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError, NotFound
 from headwater.spec.definitions import define
 from headwater.spec.yaml_writing import to_yaml
-from headwater.store import audit, resources, secrets, versions
+from headwater.store import audit, resources, secrets, users, versions
 from headwater.store.resources import StoredResource
 from headwater.store.versions import DRAFT, Version
 
@@ -79,6 +79,10 @@ def audit_log(
         found = audit.latest(
             read.store, _subject(read, ref) if ref else None, by, key_in(after, Serial), limit + 1
         )
+        if not (ref or read.rights.is_admin):
+            # What is older was done by an earlier user of that name.
+            me = users.find(read.store, actor.name)
+            found = [(number, entry) for number, entry in found if me and entry.time >= me.created_at]
     return page_of(found, limit, lambda entry: entry[0], lambda entry: entry[1])
 
 
