@@ -95,3 +95,31 @@ def test_duckdb_works_and_crashes_outside_the_server(admin, database, db):
         statement["status"] for statement in ended_by(lambda: admin("DELETE /queries/q"))["statements"]
     ]
     assert ended_by(kill)["error"]["message"].startswith("DuckDB crashed")
+
+
+def test_a_script_keeps_no_log_of_another_connection(admin, sqlite, db):
+    script = "{kind: script, name: look, connection: db, sql: SELECT 1}"
+    admin.apply(f"{db(sqlite)}---\n{db(sqlite, 'other')}---\n{script}")
+
+    admin("POST /connections/other/sql", sql="SELECT 1", script="look")
+
+    assert admin("GET /scripts/look/log") is None
+
+
+def test_a_design_does_not_undo_a_change_that_was_made_since_it_was_read(admin, database, db):
+    database.execute("CREATE TABLE t (a int)")
+    admin.apply(db(database))
+    seen = admin("GET /connections/db/table", table="t")
+    design = {"name": "t", "columns": [{"name": "b", "type": seen["columns"][0]["type"], "was": "a"}]}
+    database.execute("ALTER TABLE t ADD theirs int; INSERT INTO t VALUES (1, 2)")
+
+    assert (
+        admin.refused("PUT /connections/db/table", table="t", design=design, revision=seen["revision"])
+        == 'stale: the table "t" has changed since you opened it; open it again'
+    )
+    assert database.rows("t") == [(1, 2)]
+
+    seen = admin("GET /connections/db/table", table="t")
+    database.execute("INSERT INTO t VALUES (3, 4)")
+    admin("PUT /connections/db/table", table="t", design=design, revision=seen["revision"])
+    assert database.rows("t") == [(1,), (3,)]

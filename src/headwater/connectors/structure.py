@@ -48,6 +48,8 @@ class TableInfo:
     keys: list[Key]
     relation: str
     """Its name, quoted for SQL."""
+    revision: str = field(default="", compare=False)
+    """Names this state of its design. An editor sends back the one that it started from."""
 
 
 @dataclass(frozen=True)

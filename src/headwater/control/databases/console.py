@@ -72,7 +72,7 @@ def execute_sql(
             console.execute, connection, cancellation, sql, read_only=read_only, max_rows=max_rows
         )
     if saved:
-        _keep_log(workspace, actor, saved, sql, results)
+        _keep_log(workspace, actor, saved, stored.name, sql, results)
     return Executed(results, read_only)
 
 
@@ -116,12 +116,18 @@ def script_log(workspace: Workspace, actor: Actor, name: Ref) -> ScriptLog | Non
 
 
 def _keep_log(
-    workspace: Workspace, actor: Actor, script: StoredResource, sql: str, results: list[StatementResult]
+    workspace: Workspace,
+    actor: Actor,
+    script: StoredResource,
+    connection: str,
+    sql: str,
+    results: list[StatementResult],
 ) -> None:
-    """All who view the script see its log, so only its own text leaves one."""
+    """All who view the script see its log, so only its own text on its own connection leaves one."""
     with editing(workspace, actor) as edit:
         now = resources.find(edit.store, "script", script.name)
-        if now and now.id == script.id and sql.strip() in edit.packed(now, DRAFT)["document"].get("sql", ""):
+        draft = edit.packed(now, DRAFT)["document"] if now and now.id == script.id else {}
+        if draft.get("connection") == connection and sql.strip() in draft.get("sql", ""):
             statements = [asdict(replace(result, result=None)) for result in results]
             script_logs.keep(edit.store, script.id, edit.now, actor.name, statements)
 

@@ -134,6 +134,7 @@ def alter_table(
     design: TableDesign,
     schema_name: InSchema = None,
     dry_run: DryRun = False,
+    revision: Annotated[str | None, Field(description="Refuse unless the table still has this one.")] = None,
     *,
     cancellation: Cancellation,
 ) -> Statements:
@@ -141,7 +142,14 @@ def alter_table(
 
     def change(connection: Connection) -> list[str]:
         return isolated(
-            designing.alter_table, connection, cancellation, schema_name, table, design, dry_run=dry_run
+            designing.alter_table,
+            connection,
+            cancellation,
+            schema_name,
+            table,
+            design,
+            dry_run=dry_run,
+            revision=revision,
         )
 
     return _changed(workspace, actor, name, change, None if dry_run else "edit", schema_name, table)

@@ -6,7 +6,7 @@ from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.console import Interactive
 from headwater.connectors.registry import require
 from headwater.connectors.structure import Browsable, primary_key
-from headwater.engine.databases import naming
+from headwater.engine.databases import designs, naming
 from headwater.engine.databases.grid import MOST_ROWS, Grid, Room
 from headwater.engine.databases.inputs import check_range
 from headwater.engine.databases.model import Completions, Rows, Schema, TableInfo, TableSummary
@@ -37,7 +37,8 @@ def tables(connection: Connection, cancellation: Cancellation, schema: str | Non
 def describe(connection: Connection, cancellation: Cancellation, schema: str | None, table: str) -> TableInfo:
     with _database(connection).open_catalog(cancellation) as catalog:
         found = naming.find_table(catalog, schema, table)
-    return replace(found, keys=sorted(found.keys, key=lambda key: (_KEY_ORDER.index(key.kind), key.columns)))
+    keys = sorted(found.keys, key=lambda key: (_KEY_ORDER.index(key.kind), key.columns))
+    return replace(found, keys=keys, revision=designs.revision(found))
 
 
 def completions(connection: Connection, cancellation: Cancellation, schema: str | None) -> Completions:

@@ -7,7 +7,7 @@ from headwater.connectors.structure import Catalog, Designable, Designer
 from headwater.engine.databases import designs, naming
 from headwater.engine.databases.grid import Grid, Room
 from headwater.engine.databases.model import TableDesign
-from headwater.errors import BuildError, Conflict
+from headwater.errors import BuildError, Conflict, Stale
 from headwater.spec.connections import Connection
 from headwater.sql.dialects import Dialect
 
@@ -38,12 +38,15 @@ def alter_table(
     design: TableDesign,
     *,
     dry_run: bool,
+    revision: str | None = None,
 ) -> list[str]:
     """An existing column that no column of the design continues is dropped."""
     with require(connection, Designable, _ABILITY).open_designer(cancellation) as (catalog, designer):
         found = naming.find_table(catalog, schema, table)
         if found.kind == "view":
             raise BuildError(f'"{found.name}" is a view; change it in the console')
+        if revision is not None and revision != designs.revision(found):
+            raise Stale(f'the table "{found.name}" has changed since you opened it; open it again')
         design = designs.checked(design, found, _dialect(connection), connection.spelt)
         if design.name != found.name:
             _check_free(catalog, found.schema_name, design.name)

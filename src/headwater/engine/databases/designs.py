@@ -1,5 +1,6 @@
 """Checks a design, and works out how it differs from the table that is there."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -37,6 +38,12 @@ def checked(design: TableDesign, table: TableInfo | None, dialect: Dialect, spel
     _check_once(key, "is in the primary key twice")
     columns = [replace(column, nullable=False) if column.name in key else column for column in columns]
     return TableDesign(name, columns, key, _comment(design.comment, table.comment if table else None))
+
+
+def revision(table: TableInfo) -> str:
+    """It changes with all that a design would put back."""
+    key = primary_key(table)
+    return hashlib.sha256(repr((table.columns, key and key.columns, table.comment)).encode()).hexdigest()[:16]
 
 
 def _name(name: str, what: str, dialect: Dialect, spelt: Spelling) -> str:
