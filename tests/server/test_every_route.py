@@ -134,6 +134,7 @@ def test_a_stranger_gets_no_further_than_the_routes_that_are_declared_open(app, 
 
     assert {route for route, status in statuses.items() if status != 401} == {
         "GET /healthz",
+        "HEAD /healthz",
         "GET /openapi.json",
         "GET /api/v1/session",
         "POST /api/v1/session",

@@ -64,6 +64,7 @@ def test_a_queued_run_is_carried_out_and_recorded(store, serve, sqlite, db):
     assert eventually(lambda: samples().get(("headwater_runs_ended_total", "SUCCESS"))) == 1
     assert samples()["headwater_http_requests_total", "POST", "/api/v1/runs", "422"] == 1
     assert admin.http.get("healthz").json() == {"status": "ok"}
+    assert admin.http.head("healthz").status_code == 200
 
 
 def test_runs_wait_for_a_worker_and_of_two_workers_one_takes_each(store, serve, command, sqlite, db, task):
@@ -85,6 +86,20 @@ def test_runs_wait_for_a_worker_and_of_two_workers_one_takes_each(store, serve, 
         assert worker.stdout.readline().startswith("Waiting for runs")
         worker.terminate()
         assert command.finish(worker).returncode == 0
+
+
+def test_with_no_room_for_runs_a_worker_and_a_waiting_command_say_so(serve, command, home, sqlite, db, task):
+    home.mkdir()
+    (home / "headwater.toml").write_text("parallel_runs = 0")
+    (served := serve()).admin.apply(f"{db(sqlite)}---\n{task()}")
+
+    waiting = command.start("run", "task", "--server", served.url, HEADWATER_TOKEN=served.admin.token)
+    idle = command("worker")
+
+    assert (idle.returncode, "this worker would run nothing" in idle.stderr) == (2, True)
+    assert waiting.stderr.readline() == "warning: task: it is waiting for a worker\n"
+    command.start("worker", HEADWATER_PARALLEL_RUNS="1")
+    assert command.finish(waiting).returncode == 0
 
 
 @on("postgresql")

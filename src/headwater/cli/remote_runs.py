@@ -1,5 +1,6 @@
 """`run` and `copy` with `--server`: the server's worker does the work, and the command follows it."""
 
+import math
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -14,8 +15,10 @@ from headwater.control.runs.events import EventFile
 from headwater.control.runs.requests import is_yaml_file
 from headwater.control.runs.views import RunInfo
 from headwater.errors import Conflict, HeadwaterError, NotFound
+from headwater.store.records import LogLine, Status
 
 _POLL_SECONDS = 0.3
+_QUIET_SECONDS = 3
 
 
 def run(
@@ -69,12 +72,16 @@ def _follow(start: Callable[[Desk], RunInfo], events: Path | None, summary: Summ
 def _watch(desk: Desk, run_id: str) -> RunInfo:
     with watching() as watcher:
         log = desk.call(history.run_log, run_id)
+        tell_at = time.monotonic() + _QUIET_SECONDS
         while True:
             for line in log.items:
                 watcher.on_log(line)
             now = desk.call(history.show_run, run_id)
             if log.next is None:
                 return now
+            if now.status is Status.QUEUING and time.monotonic() > tell_at:
+                tell_at = math.inf
+                watcher.on_log(LogLine(now.started_at, "WARNING", now.name, "it is waiting for a worker"))
             for step in now.steps:
                 watcher.on_step(step)
             time.sleep(_POLL_SECONDS * (not now.status.has_ended))

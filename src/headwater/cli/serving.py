@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
+from headwater.errors import DefinitionError
+
 if TYPE_CHECKING:
     from headwater.control.workspace import Workspace
 
@@ -42,6 +44,10 @@ def worker() -> None:
 
     _run_for_long()
     with open_workspace() as workspace:
+        if not workspace.settings.parallel_runs:
+            raise DefinitionError(
+                "parallel_runs is 0, so this worker would run nothing; set HEADWATER_PARALLEL_RUNS for it"
+            )
         store, working = workspace.store.name, Worker(workspace)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: working.stop())

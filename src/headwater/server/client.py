@@ -58,7 +58,7 @@ class Client:
                 response.close()
         except httpx.HTTPError as error:
             raise ConnectionFailed(
-                f"cannot reach the server {self._name}: {error or type(error).__name__}"
+                f"cannot reach the server {self._name}: {str(error) or type(error).__name__}"
             ) from None
 
     def _request(self, operation: Operation, given: Mapping[str, Any]) -> httpx.Request:

@@ -73,6 +73,7 @@ class Metrics(Collector):
 
 
 def add_monitoring(app: FastAPI, workspace: Workspace, metrics: Metrics) -> None:
+    @app.head("/healthz", include_in_schema=False, openapi_extra=OPEN)
     @app.get("/healthz", tags=["Overview"], openapi_extra=OPEN)
     def health() -> Health:
         """It answers 200 while the server can read its store."""
