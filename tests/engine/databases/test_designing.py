@@ -213,6 +213,17 @@ def test_what_cannot_be_done_in_place_is_refused_by_name(database, alter):
             alter(dry_run=True, **options)
 
 
+@on("sqlite", "duckdb", "mariadb", "mysql")
+def test_a_view_that_has_lost_its_table_says_so_and_can_be_dropped(database, call):
+    database.execute("CREATE TABLE gone (a INT); CREATE VIEW v AS SELECT * FROM gone; DROP TABLE gone")
+
+    with pytest.raises(HeadwaterError, match=r"gone|references invalid table"):
+        call(browsing.rows, None, "v", offset=0, limit=1, order_by=None, descending=False)
+    call(designing.drop_table, None, "v", dry_run=False)
+
+    assert call(browsing.tables, None) == []
+
+
 def test_drop_takes_views_and_never_cascades(database, call):
     cascade = "" if database.system == "duckdb" else "ON DELETE CASCADE"
     database.execute(

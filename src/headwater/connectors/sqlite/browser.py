@@ -6,7 +6,7 @@ from itertools import groupby
 
 from headwater.connectors.sqlite.client import Client
 from headwater.connectors.structure import ColumnInfo, Key, TableInfo, TableSummary, reference
-from headwater.errors import HeadwaterError
+from headwater.errors import Cancelled, HeadwaterError
 from headwater.sql.dialects import SQLITE
 
 _SCHEMA = "main"
@@ -53,7 +53,14 @@ class SqliteCatalog:
 
     def describe(self, schema: str, table: str) -> TableInfo:
         summary = {each.name: each for each in self.tables(schema)}.get(table)
-        rows = self._query(_COLUMNS, [table])
+        kind, size = (summary.kind, summary.estimated_rows) if summary else ("table", None)
+        try:
+            rows = self._query(_COLUMNS, [table])
+        except HeadwaterError as error:
+            if kind != "view" or isinstance(error, Cancelled):
+                raise
+            # It has lost a table. Reading its rows says which, and it can still be dropped.
+            return TableInfo(schema, table, kind, None, None, [], [], SQLITE.quote(table))
         columns = [
             ColumnInfo(name, declared, not (required or in_key), default, None)
             for name, declared, required, default, in_key in rows
@@ -65,7 +72,6 @@ class SqliteCatalog:
         for (_, parent), parts in groupby(self._query(_FOREIGN_KEYS, [table]), lambda row: row[:2]):
             own, theirs = zip(*(part[2:] for part in parts), strict=True)
             keys.append(Key("foreign", None, list(own), reference(schema, parent, theirs)))
-        kind, size = (summary.kind, summary.estimated_rows) if summary else ("table", None)
         return TableInfo(schema, table, kind, None, size, columns, keys, SQLITE.quote(table))
 
     def column_names(self, schema: str, limit: int) -> Sequence[tuple[str, str]]:

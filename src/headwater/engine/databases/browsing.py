@@ -73,8 +73,8 @@ def rows(
     names = [] if order_by is None else [naming.find_column(found, order_by)]
     names += [name for name in (key.columns if key else ()) if name not in names]
     order = ", ".join(database.dialect.quote(name) + " DESC" * descending for name in names)
-    # By name, since * leaves out invisible columns.
-    selected = database.dialect.quote_all([column.name for column in found.columns])
+    # By name, since * leaves out invisible columns. A broken view has none, and its database says why.
+    selected = database.dialect.quote_all([column.name for column in found.columns]) or "*"
     page = f"{order and f'ORDER BY {order} '}LIMIT {limit + 1} OFFSET {offset}"
     grid = Grid(limit, Room())
     with database.open_console(cancellation, read_only=True) as console:
