@@ -81,10 +81,16 @@ def nss_wrapper() -> Path | None:
     return next((found for place in places for found in place), None)
 
 
+def chromium() -> str | None:
+    """The browser that the web app is tested in."""
+    return next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+
+
 def install() -> None:
     debian = {"postgresql": ["postgresql"], "mariadb": ["mariadb-server", "mariadb-client"]}
     packages = [name for product, names in debian.items() if not find(product) for name in names]
     packages += [] if nss_wrapper() else ["libnss-wrapper"]
+    packages += [] if chromium() else ["chromium"]
     if packages:
         if not shutil.which("apt-get"):
             sys.exit(f"Install these and put them on PATH: {', '.join(packages)}")

@@ -24,6 +24,22 @@ def test_cells_keep_every_digit_and_a_download_has_every_row(admin, database, db
     assert download.headers["content-disposition"].startswith("attachment")
 
 
+def test_a_download_runs_only_the_statement_that_it_names(admin, sqlite, db):
+    admin.apply(db(sqlite))
+    sqlite.execute("CREATE TABLE t (a INT); INSERT INTO t VALUES (7)")
+    sql = "DELETE FROM t; SELECT a FROM t"
+
+    download = admin.send("POST", "/connections/db/download", sql=sql, statement=2)
+
+    assert download.content.decode("utf-8-sig").split() == ["a", "7"]
+    assert "not of 2 statements" in admin.refused("POST /connections/db/download", sql=sql)
+    assert "the number of the statement" in admin.refused(
+        "POST /connections/db/download", sql=sql, statement=3
+    )
+    admin.refused("POST /connections/db/download", sql=sql, statement=1)
+    assert sqlite.rows("t") == [(7,)]
+
+
 def test_a_change_is_audited_without_its_text(admin, sqlite, db):
     admin.apply(db(sqlite))
     ada, design = admin.user("ada", run="db"), {"name": "t", "columns": [{"name": "a", "type": "text"}]}

@@ -15,6 +15,7 @@ from headwater.control.access.actors import Actor
 from headwater.control.lifecycle.editing import editing
 from headwater.control.lifecycle.in_force import connection_in_force
 from headwater.control.lifecycle.reading import Ref, reading
+from headwater.control.paging import Number
 from headwater.control.workspace import Workspace
 from headwater.engine.databases import console
 from headwater.engine.databases.isolation import isolated
@@ -89,6 +90,7 @@ def download_rows(
     name: Ref,
     sql: str,
     query_id: QueryId | None = None,
+    statement: Annotated[Number | None, Field(description="Of several, the one to run, from 1.")] = None,
     *,
     cancellation: Cancellation,
 ) -> BinaryIO:
@@ -98,7 +100,7 @@ def download_rows(
     file = TemporaryFile(dir=workspace.settings.home)  # noqa: SIM115
     try:
         with _cancellable(actor, query_id, cancellation):
-            rows = isolated(console.write_csv, connection, cancellation, sql, file)
+            rows = isolated(console.write_csv, connection, cancellation, sql, file, statement)
         with editing(workspace, actor) as edit:
             edit.note_of("download", stored.id, "database", stored.name, f"{rows:,} rows")
     except BaseException:

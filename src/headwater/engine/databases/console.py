@@ -44,10 +44,15 @@ def execute(
     return results + [_skipped(statement) for statement in statements[len(results) :]]
 
 
-def write_csv(connection: Connection, cancellation: Cancellation, sql: str, file: BinaryIO) -> int:
-    """Give the number of rows. If it raises, the file is incomplete."""
+def write_csv(
+    connection: Connection, cancellation: Cancellation, sql: str, file: BinaryIO, number: int | None = None
+) -> int:
+    """Of the only statement, or of the one with this number. If it raises, the file is incomplete."""
     database = require(connection, Interactive, "run SQL")
     statements = _statements(sql, database)
+    if number is not None:
+        check_range(number, 1, len(statements), "the number of the statement")
+        statements = [statements[number - 1]]
     if len(statements) > 1:
         raise DefinitionError(f"a download is of one query, not of {len(statements)} statements")
     download = Download(file)

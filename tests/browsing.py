@@ -1,0 +1,99 @@
+"""A tab of the web app, used as people do: by what things are called."""
+
+import re
+from contextlib import contextmanager
+
+from playwright.sync_api import expect
+
+
+class Tab:
+    def __init__(self, page, url):
+        self.page, self.faults = page, []
+        self.dialog, self.main = page.get_by_role("dialog").last, page.get_by_role("main")
+        page.on(
+            "console", lambda m: m.type == "error" and self.faults.append(f"{m.text} {m.location['url']}")
+        )
+        page.on("pageerror", lambda error: self.faults.append(str(error)))
+        page.on("dialog", self._on_dialog)
+        page.on("request", lambda r: r.url.startswith((url, "blob:", "data:")) or self.faults.append(r.url))
+
+    def _on_dialog(self, dialog):
+        if dialog.type != "beforeunload":
+            self.faults.append(f"a script ran: {dialog.message}")
+        dialog.accept()
+
+    @contextmanager
+    def refused(self, status):
+        """The browser logs each refusal by the server as an error. There must be one, and no other."""
+        before = len(self.faults)
+        yield
+        self.page.evaluate("new Promise(requestAnimationFrame)")
+        logged = self.faults[before:]
+        assert logged
+        self.faults[before:] = [fault for fault in logged if f"a status of {status}" not in fault]
+
+    def _scope(self, within):
+        return within or (self.dialog if self.dialog.count() else self.page)
+
+    def button(self, name, within=None):
+        return self._scope(within).get_by_role("button", name=name, exact=True)
+
+    def press(self, name, within=None):
+        self.button(name, within).click()
+
+    def confirm(self, name):
+        """Presses a dialog's button, and waits for the dialog to close."""
+        self.dialog.wait_for()
+        shown = self.dialog.element_handle()
+        self.press(name, self.dialog)
+        shown.wait_for_element_state("hidden")
+
+    def follow(self, name, within=None):
+        (within or self.page).get_by_role("link", name=name, exact=True).first.click()
+
+    def pick(self, button, item, within=None):
+        """From a menu."""
+        self.press(button, within or self.page)
+        self.page.get_by_role("menuitem", name=item, exact=True).click()
+
+    def act_on(self, name, item):
+        self.pick(f"Actions for {name}", item)
+
+    def field(self, label, within=None):
+        return self._scope(within).get_by_label(label, exact=True)
+
+    def fill(self, fields, within=None):
+        for label, value in fields.items():
+            self.field(label, within).fill(str(value))
+
+    def choose(self, label, option, within=None):
+        self.field(label, within).click()
+        self.page.locator(".ant-select-dropdown:visible").get_by_title(option, exact=True).click()
+        expect(self.page.locator(".ant-select-dropdown:visible")).to_have_count(0)
+
+    def write(self, editor, text):
+        """Replaces what a code editor holds."""
+        self.page.get_by_role("textbox", name=editor, exact=True).fill(text)
+
+    def shows(self, text, within=None):
+        expect((within or self.page).get_by_text(text).filter(visible=True).first).to_be_visible()
+
+    def is_on(self, title):
+        expect(self.page.get_by_role("heading", level=1)).to_have_text(title)
+
+    def row(self, text):
+        return self.page.get_by_role("row").filter(has_text=text)
+
+    def has_cells(self, *cells):
+        expect(self.page.get_by_role("region", name="Rows").locator("tbody td")).to_have_text(list(cells))
+
+    def switch_to(self, view):
+        self.page.get_by_role("radiogroup", name="View").get_by_text(view).click()
+        expect(self.page.get_by_role("radio", name=view)).to_be_checked()
+
+    def query(self, sql):
+        self.write("SQL", sql)
+        self.page.keyboard.press("Control+Enter")
+
+    def completes(self, *names):
+        expect(self.page.locator(".cm-completionLabel")).to_have_text([re.compile(f"^{n}$") for n in names])

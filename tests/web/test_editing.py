@@ -1,0 +1,186 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.databases import eventually
+from tests.serving import ADMIN_PASSWORD
+
+TASK = """\
+kind: workflow
+name: task
+description: First
+steps:
+  - name: one
+    type: sql
+    connection: db
+    sql: SELECT 1
+"""
+
+
+@pytest.fixture
+def admin(served, sqlite):
+    sqlite.execute("CREATE TABLE prices (id INT PRIMARY KEY, price INT); INSERT INTO prices VALUES (1, 10)")
+    served.admin.apply(f"kind: connection\nname: db\nurl: {sqlite.url}\n---\n{TASK}")
+    return served.admin
+
+
+@pytest.fixture
+def tab(served, admin, open_tab):
+    tab = open_tab(served, "develop/workflow/task")
+    tab.is_on("task")
+    return tab
+
+
+def draft(admin, name="task"):
+    return admin(f"GET /resources/{name}")["document"]
+
+
+def test_a_workflow_is_made_and_run_without_yaml(served, admin, open_tab, sqlite):
+    tab = open_tab(served, "develop")
+    tab.pick("New", "Workflow")
+    tab.is_on("New workflow")
+    tab.field("Name").first.fill("每日 copy")
+    with tab.refused(422):
+        tab.press("Create")
+        tab.shows("source", tab.page.get_by_role("alert", name="Problems"))
+
+    source, target = (tab.page.get_by_role("group", name=name) for name in ("Source", "Target"))
+    tab.choose("Connection", "db", source)
+    tab.choose("Table", "prices", source)
+    tab.choose("Connection", "db", target)
+    tab.fill({"Table": "copied"}, target)
+    tab.choose("Write mode", "Replace all rows", target)
+    tab.shows("Valid")
+    tab.press("Create")
+    tab.is_on("每日 copy")
+    tab.press("Run")
+    tab.confirm("Run")
+    tab.shows("wrote 1 row")
+
+    assert sqlite.rows("copied") == [(1, 10)]
+    assert draft(admin, "每日 copy")["steps"] == [
+        {
+            "name": "step_1",
+            "type": "copy",
+            "source": {"connection": "db", "table": "prices"},
+            "target": {"connection": "db", "table": "copied", "mode": "replace"},
+        }
+    ]
+
+
+def test_an_edit_in_the_form_changes_nothing_else(demo, open_tab):
+    served, password = demo
+    before = draft(served.admin, "summarise_orders")
+    tab = open_tab(served, "develop/workflow/summarise_orders", password=password)
+    tab.is_on("summarise_orders")
+    folded = tab.main.locator("[aria-expanded=false]:is(section > header > button)")
+    while folded.count():
+        folded.first.click()
+
+    tab.field("Description").first.fill("Changed")
+    tab.switch_to("YAML")
+    tab.switch_to("Form")
+    tab.page.keyboard.press("Control+s")
+    tab.shows("Edited")
+
+    assert draft(served.admin, "summarise_orders") == before | {"description": "Changed"}
+
+
+def test_yaml_is_completed_from_the_schema_and_faults_name_their_line(tab, admin):
+    tab.switch_to("YAML")
+    tab.write("YAML", TASK + "    ")
+    tab.page.keyboard.type("tra")
+    tab.completes("transaction")
+    tab.page.locator(".cm-completionLabel").click()
+    tab.page.keyboard.type("perhaps")
+    tab.shows("Line 9", tab.page.get_by_role("alert", name="Problems"))
+
+    tab.write("YAML", TASK + "  - {name: two, type: ")
+    tab.page.keyboard.press("Control+Space")
+    tab.completes("copy", "dataflow", "sql")
+
+    tab.write("YAML", TASK + "    transaction: true\n")
+    tab.shows("Valid")
+    tab.press("Save draft")
+    tab.shows("Edited")
+    assert draft(admin)["steps"][0]["transaction"] is True
+
+
+def test_two_people_editing_one_draft_keep_both_edits(tab, admin):
+    tab.field("Description").first.fill("Mine")
+    revision = admin("GET /resources/task")["resource"]["revision"]
+    theirs = {"yaml": TASK.replace("SELECT 1", "SELECT 2")}
+    admin.user("ada", edit="/")("PUT /resources/task/draft", definition=theirs, revision=revision)
+
+    with tab.refused(409):
+        tab.press("Save draft")
+        tab.shows("ada saved this draft while you were editing")
+    expect(tab.button("Take this from the left")).to_have_count(2)
+    tab.button("Take this from the left").last.click()
+    tab.confirm("Save the right side")
+
+    saved = draft(admin)
+    assert (saved["description"], saved["steps"][0]["sql"]) == ("Mine", "SELECT 2")
+    expect(tab.button("Save draft")).to_be_disabled()
+
+
+def test_unsaved_work_outlasts_tabs_a_wrong_click_and_the_end_of_the_session(tab, admin):
+    tab.field("Description").first.fill("Unsaved")
+    tab.follow("Versions")
+    tab.follow("Definition")
+    tab.follow("Overview")
+    tab.confirm("Stay")
+
+    tab.page.context.clear_cookies()
+    with tab.refused(401):
+        tab.page.keyboard.press("Control+s")
+        tab.shows("Your session has ended")
+        tab.fill({"Password": ADMIN_PASSWORD})
+        tab.press("Sign in")
+        tab.is_on("task")
+    tab.press("Save draft")
+
+    eventually(lambda: draft(admin)["description"] == "Unsaved")
+
+
+def test_a_password_is_replaced_and_removed_but_never_shown(served, admin, open_tab):
+    admin.apply("kind: connection\nname: shop\nurl: postgresql://me:first-secret@127.0.0.1:9/shop")
+    tab = open_tab(served, "develop/connection/shop")
+    stored = lambda: admin("GET /resources/shop")["secrets"]  # noqa: E731
+
+    tab.press("Remove")
+    tab.press("Save draft")
+    eventually(lambda: stored() == [])
+
+    tab.fill({"Password": "second-secret", "Database": "other"})
+    tab.switch_to("YAML")
+    tab.shows("database: other")
+    assert "-secret" not in tab.page.content()
+    tab.press("Save and deploy")
+    tab.shows("v2 deployed")
+    assert stored() == ["password"]
+
+    tab.write("YAML", "kind: connection\nname: shop\nurl: postgresql://me:third-secret@127.0.0.1:9/shop")
+    tab.page.get_by_text("Form", exact=True).click()
+    tab.shows("This YAML holds a password or a key")
+
+
+def test_task_control_changes_the_deployed_version_alone(tab, admin):
+    tab.act_on("task", "Task control")
+    tab.fill({"Dirty rows allowed": 5}, tab.dialog)
+    tab.confirm("Save")
+
+    assert admin("GET /resources/task")["resource"]["deployed_control"] == {"max_dirty": 5}
+
+
+def test_any_two_versions_are_compared_and_one_becomes_the_draft(tab, admin):
+    for text in ("Second", "Third"):
+        admin.apply(TASK.replace("First", text))
+    tab.page.reload()
+    tab.follow("Versions")
+
+    tab.choose("Compare from", "Version 1")
+    expect(tab.page.locator(".cm-changedLine")).to_have_text(["description: First", "description: Third"])
+    tab.act_on("Version 2", "Use as the draft")
+    tab.confirm("Use as the draft")
+
+    assert draft(admin)["description"] == "Second"

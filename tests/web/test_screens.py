@@ -1,0 +1,101 @@
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from headwater.spec.json_schemas import connection_schemas, kind_schemas
+from tests.serving import Served
+
+LOCALES = Path(__file__).parents[2] / "web/src/i18n/locales"
+SCREENS = """
+    . develop develop?folder=/Sales develop?kind=workflow develop/bin
+    develop/new/workflow develop/new/script develop/new/connection develop/new/connection?type=mysql
+    develop/new/connection?type=ssh develop/connection/warehouse develop/connection/warehouse?tab=users
+    develop/workflow/import_stock develop/workflow/import_stock?tab=runs
+    develop/workflow/import_stock?tab=versions develop/workflow/import_stock?tab=history develop/script/low_stock
+    databases databases/warehouse databases/warehouse/table?table=stock
+    databases/warehouse/table?table=stock&tab=columns databases/warehouse/table?table=stock&tab=keys
+    databases/warehouse/design?table=stock operations/runs operations/runs/latest operations/runs/latest?tab=lineage
+    admin/users admin/roles admin/grants admin/tokens admin/audit admin/system account/profile account/tokens
+""".split()
+
+
+def words(language):
+    return json.loads((LOCALES / f"{language}.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize(("language", "theme"), [("en", "dark"), ("zh-CN", "light"), ("zh-TW", "dark")])
+def test_every_screen_opens_from_its_address_and_fits_a_laptop(demo, open_tab, language, theme):
+    """With SCREENSHOTS=FOLDER, it leaves a picture of each."""
+    served, password = demo
+    tab = open_tab(served, password=password, locale=language, color_scheme=theme)
+    page, untranslated = tab.page, re.compile(rf"\b({'|'.join(words('en'))})\.[a-zA-Z]\w+\b(?![.:/])|{{{{")
+    tab.is_on(words(language)["nav"]["overview"])
+    expect(page.locator("html")).to_have_attribute("data-theme", theme)
+
+    for number, path in enumerate(SCREENS):
+        page.goto(path)
+        expect(page.get_by_role("heading", level=1)).to_be_visible()
+        expect(page.locator("[aria-busy=true]")).to_have_count(0)
+
+        assert not untranslated.search(tab.main.inner_text()), path
+        assert page.evaluate("document.documentElement.scrollWidth") == 1366, path
+        if folder := os.environ.get("SCREENSHOTS"):
+            page.screenshot(path=f"{folder}/{language}-{theme}-{number:02}.png", animations="disabled")
+
+
+def test_the_language_and_the_theme_are_chosen_and_remembered(served, open_tab):
+    tab = open_tab(served)
+    tab.shows("There is nothing here yet")
+
+    tab.pick("Theme", "Dark")
+    tab.pick("Language", "繁體中文")
+    tab.is_on("總覽")
+    tab.page.reload()
+
+    tab.is_on("總覽")
+    expect(tab.page.locator("html")).to_have_attribute("data-theme", "dark")
+
+
+def test_the_app_works_under_a_path_prefix(command, open_tab):
+    served = Served.start(command, HEADWATER_PATH_PREFIX="/data/headwater")
+    tab = open_tab(served, "admin/roles")
+
+    tab.is_on("Roles")
+    tab.follow("Develop")
+    tab.pick("New", "Folder")
+    tab.fill({"Name": "Sales"}, tab.dialog)
+    tab.confirm("Create")
+    tab.page.reload()
+
+    tab.is_on("Sales")
+    assert tab.page.url.endswith("/data/headwater/develop?folder=%2FSales")
+    tab.page.goto("about:blank")
+
+
+def test_every_field_choice_and_type_of_the_models_has_words():
+    english, wanted = words("en"), []
+
+    def walk(node):
+        for name, field in node.get("properties", {}).items() if "title" in node else ():
+            keys = {name, f"{node['title']}/{name}"}
+            if "const" in field:
+                wanted.append((english["type" if name == "type" else "kind"], {field["const"]}))
+                continue
+            wanted.append((english["schema"]["label"], keys))
+            wanted.extend(
+                (english["schema"]["choice"], {f"{name}/{value}"}) for value in field.get("enum", ())
+            )
+            wanted.extend([(english["schema"]["help"], keys)] if "description" in field else [])
+        for value in node.values():
+            for child in value if isinstance(value, list) else [value]:
+                if isinstance(child, dict):
+                    walk(child)
+
+    walk({"kinds": kind_schemas(), "connections": connection_schemas()})
+
+    assert len(wanted) > 200
+    assert [keys for group, keys in wanted if not keys & group.keys()] == []

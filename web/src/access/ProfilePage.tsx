@@ -1,0 +1,73 @@
+import { Button, Descriptions, Form, Input } from 'antd';
+import { useTranslation } from 'react-i18next';
+import { api } from '@/api/client';
+import { useMe } from '@/session/session';
+import { useOpenDialog } from '@/ui/dialogs';
+import { FormDialog } from '@/ui/FormDialog';
+import { Page } from '@/ui/Page';
+import { Tags } from '@/ui/Tags';
+import { useNotify } from '@/ui/useNotify';
+import { PasswordItem } from './PasswordItem';
+
+export function ProfilePage() {
+  const { t } = useTranslation();
+  const me = useMe();
+  const openDialog = useOpenDialog();
+  return (
+    <Page
+      title={t('profile.title')}
+      actions={<Button onClick={() => openDialog(<PasswordDialog />)}>{t('profile.changePassword')}</Button>}
+    >
+      <Descriptions
+        bordered
+        size="small"
+        column={1}
+        styles={{ label: { width: 240 } }}
+        items={[
+          { label: t('session.name'), children: me.name },
+          { label: t('users.fullName'), children: me.full_name },
+          { label: t('roles.title'), children: <Tags texts={me.roles} /> },
+          {
+            label: t('roles.permissions'),
+            children: <Tags texts={me.permissions.map((name) => t(`permission.${name}`))} />,
+          },
+        ]}
+      />
+    </Page>
+  );
+}
+
+function PasswordDialog() {
+  const { t } = useTranslation();
+  const notify = useNotify();
+  return (
+    <FormDialog<{ old: string; new: string; again: string }>
+      title={t('profile.changePassword')}
+      action={t('common.save')}
+      onSubmit={async ({ again, ...passwords }) => {
+        await api.PUT('/password', { body: passwords });
+        notify.success(t('profile.changed'));
+      }}
+    >
+      <Form.Item name="old" label={t('profile.oldPassword')} rules={[{ required: true }]}>
+        <Input.Password autoFocus autoComplete="current-password" />
+      </Form.Item>
+      <PasswordItem name="new" />
+      <Form.Item
+        name="again"
+        label={t('profile.again')}
+        dependencies={['new']}
+        rules={[
+          (form) => ({
+            required: true,
+            type: 'enum',
+            enum: [form.getFieldValue('new')],
+            message: t('profile.mismatch'),
+          }),
+        ]}
+      >
+        <Input.Password autoComplete="new-password" />
+      </Form.Item>
+    </FormDialog>
+  );
+}

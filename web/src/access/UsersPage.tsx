@@ -1,0 +1,173 @@
+import { DeleteOutlined, EditOutlined, KeyOutlined, PlusOutlined } from '@ant-design/icons';
+import { Button, Checkbox, Form, Input, Select, Tag } from 'antd';
+import { useTranslation } from 'react-i18next';
+import { api, body } from '@/api/client';
+import { usePaged } from '@/api/paging';
+import type { Api } from '@/api/types';
+import { ActionMenu } from '@/ui/ActionMenu';
+import { useOpenDialog } from '@/ui/dialogs';
+import { FormDialog } from '@/ui/FormDialog';
+import { Page } from '@/ui/Page';
+import { PagedTable } from '@/ui/PagedTable';
+import { SecretDialog } from '@/ui/SecretDialog';
+import { Tags } from '@/ui/Tags';
+import { Time } from '@/ui/Time';
+import { PasswordItem } from './PasswordItem';
+import { useRoles } from './queries';
+
+type User = Api['User'];
+
+export function UsersPage() {
+  const { t } = useTranslation();
+  const openDialog = useOpenDialog();
+  const users = usePaged(['store', 'users'], (after) => api.GET('/users', { params: { query: { after } } }));
+
+  const actions = (user: User) => [
+    {
+      label: t('common.edit'),
+      icon: <EditOutlined />,
+      onClick: () => openDialog(<EditDialog user={user} />),
+    },
+    {
+      label: t('users.reset'),
+      icon: <KeyOutlined />,
+      onClick: () => openDialog(<ResetDialog user={user} />),
+    },
+    {
+      label: t('common.delete'),
+      icon: <DeleteOutlined />,
+      danger: true,
+      onClick: () => openDialog(<DeleteDialog user={user} />),
+    },
+  ];
+
+  return (
+    <Page
+      title={t('users.title')}
+      description={t('users.hint')}
+      actions={
+        <Button
+          type="primary"
+          icon={<PlusOutlined aria-hidden />}
+          onClick={() => openDialog(<CreateDialog />)}
+        >
+          {t('users.new')}
+        </Button>
+      }
+    >
+      <PagedTable<User>
+        query={users}
+        empty={null}
+        columns={[
+          {
+            title: t('session.name'),
+            render: (_, user) => (
+              <>
+                {user.name} {user.disabled && <Tag color="warning">{t('users.disabled')}</Tag>}
+              </>
+            ),
+          },
+          { title: t('users.fullName'), dataIndex: 'full_name', className: 'lines' },
+          { title: t('roles.title'), render: (_, user) => <Tags texts={user.roles} /> },
+          { title: t('users.signedIn'), render: (_, user) => <Time value={user.signed_in_at} /> },
+          { width: 48, render: (_, user) => <ActionMenu small name={user.name} actions={actions(user)} /> },
+        ]}
+      />
+    </Page>
+  );
+}
+
+function Details() {
+  const { t } = useTranslation();
+  const roles = useRoles().data ?? [];
+  return (
+    <>
+      <Form.Item name="full_name" label={t('users.fullName')}>
+        <Input />
+      </Form.Item>
+      <Form.Item name="roles" label={t('roles.title')}>
+        <Select mode="multiple" options={roles.map(({ name }) => ({ value: name }))} />
+      </Form.Item>
+    </>
+  );
+}
+
+function useShowPassword() {
+  const { t } = useTranslation();
+  const openDialog = useOpenDialog();
+  return ({ user, password }: Api['NewPassword']) => {
+    if (password)
+      openDialog(<SecretDialog title={t('users.passwordOf', { name: user.name })} secret={password} />);
+  };
+}
+
+function CreateDialog() {
+  const { t } = useTranslation();
+  const showPassword = useShowPassword();
+  return (
+    <FormDialog<{ name: string; full_name?: string; roles?: string[]; password?: string }>
+      title={t('users.new')}
+      action={t('common.create')}
+      onSubmit={async (user) =>
+        showPassword(await body(api.POST('/users', { body: { ...user, password: user.password || null } })))
+      }
+    >
+      <Form.Item name="name" label={t('session.name')} rules={[{ required: true }]}>
+        <Input autoFocus />
+      </Form.Item>
+      <Details />
+      <PasswordItem optional name="password" />
+    </FormDialog>
+  );
+}
+
+function EditDialog({ user }: { user: User }) {
+  const { t } = useTranslation();
+  return (
+    <FormDialog<Pick<User, 'full_name' | 'roles' | 'disabled'>>
+      title={t('common.editNamed', { name: user.name })}
+      action={t('common.save')}
+      initialValues={user}
+      onSubmit={(changes) =>
+        api.PATCH('/users/{name}', { params: { path: { name: user.name } }, body: changes })
+      }
+    >
+      <Details />
+      <Form.Item name="disabled" valuePropName="checked" extra={t('users.disabledHint')}>
+        <Checkbox>{t('users.disabled')}</Checkbox>
+      </Form.Item>
+    </FormDialog>
+  );
+}
+
+function ResetDialog({ user: { name } }: { user: User }) {
+  const { t } = useTranslation();
+  const showPassword = useShowPassword();
+  return (
+    <FormDialog<{ password?: string }>
+      title={t('users.resetNamed', { name })}
+      action={t('users.reset')}
+      onSubmit={async ({ password }) => {
+        const request = { params: { path: { name } }, body: { password: password || null } };
+        showPassword(await body(api.POST('/users/{name}/password', request)));
+      }}
+    >
+      <p>{t('users.resetHint')}</p>
+      <PasswordItem optional name="password" />
+    </FormDialog>
+  );
+}
+
+function DeleteDialog({ user: { name } }: { user: User }) {
+  const { t } = useTranslation();
+  return (
+    <FormDialog
+      danger
+      title={t('common.deleteNamed', { name })}
+      action={t('common.delete')}
+      onSubmit={() => api.DELETE('/users/{name}', { params: { path: { name } } })}
+    >
+      <p>{t('users.deleteHint')}</p>
+    </FormDialog>
+  );
+}

@@ -1,0 +1,24 @@
+import createClient from 'openapi-fetch';
+import { ApiError, errorOf } from './errors';
+import type { paths } from './schema';
+
+type Routes = { [Path in keyof paths as Path extends `/api/v1${infer Rest}` ? Rest : never]: paths[Path] };
+
+/** Its calls throw an `ApiError`. */
+export const api = createClient<Routes>({
+  baseUrl: new URL('api/v1', document.baseURI).href,
+  headers: { 'X-Requested-With': 'Headwater' },
+});
+
+api.use({
+  async onResponse({ response }) {
+    if (!response.ok) throw await errorOf(response);
+  },
+  onError({ error, request }) {
+    return request.signal.aborted ? undefined : new ApiError('unreachable', String(error));
+  },
+});
+
+export async function body<Data>(reply: Promise<{ data?: Data }>): Promise<Data> {
+  return (await reply).data as Data;
+}

@@ -1,0 +1,70 @@
+import type { ComponentType } from 'react';
+import { Navigate, type RouteObject } from 'react-router';
+import { Crash, NotFound } from './DeadEnds';
+import { Shell } from './Shell';
+
+/** A page's code is fetched when it is first opened. */
+function lazy<Name extends string>(load: () => Promise<Record<Name, ComponentType>>, name: Name) {
+  return { lazy: { Component: async () => (await load())[name] } };
+}
+
+const startsAt = (page: string) => ({ index: true, element: <Navigate replace to={page} /> });
+
+const PAGES: RouteObject[] = [
+  { index: true, ...lazy(() => import('@/overview/OverviewPage'), 'OverviewPage') },
+  {
+    path: 'develop',
+    ...lazy(() => import('@/resources/DevelopLayout'), 'DevelopLayout'),
+    children: [
+      { index: true, ...lazy(() => import('@/resources/folders/FolderPage'), 'FolderPage') },
+      { path: 'bin', ...lazy(() => import('@/resources/BinPage'), 'BinPage') },
+      { path: 'new/:kind', ...lazy(() => import('@/resources/NewResourcePage'), 'NewResourcePage') },
+      { path: ':kind/:name', ...lazy(() => import('@/resources/ResourcePage'), 'ResourcePage') },
+    ],
+  },
+  { path: 'databases', ...lazy(() => import('@/connections/ConnectionsPage'), 'ConnectionsPage') },
+  {
+    path: 'databases/:connection',
+    ...lazy(() => import('@/databases/DatabaseLayout'), 'DatabaseLayout'),
+    children: [
+      { index: true, ...lazy(() => import('@/databases/console/ConsolePage'), 'ConsolePage') },
+      { path: 'table', ...lazy(() => import('@/databases/tables/TablePage'), 'TablePage') },
+      { path: 'design', ...lazy(() => import('@/databases/tables/DesignPage'), 'DesignPage') },
+    ],
+  },
+  { path: 'operations', ...startsAt('runs'), index: false },
+  { path: 'operations/runs', ...lazy(() => import('@/runs/RunsPage'), 'RunsPage') },
+  { path: 'operations/runs/:id', ...lazy(() => import('@/runs/RunPage'), 'RunPage') },
+  {
+    path: 'admin',
+    ...lazy(() => import('@/access/layouts'), 'AdminLayout'),
+    children: [
+      startsAt('users'),
+      { path: 'users', ...lazy(() => import('@/access/UsersPage'), 'UsersPage') },
+      { path: 'roles', ...lazy(() => import('@/access/RolesPage'), 'RolesPage') },
+      { path: 'grants', ...lazy(() => import('@/access/GrantsPage'), 'GrantsPage') },
+      { path: 'tokens', ...lazy(() => import('@/access/TokensPage'), 'AllTokensPage') },
+      { path: 'audit', ...lazy(() => import('@/audit/AuditPage'), 'AuditPage') },
+      { path: 'system', ...lazy(() => import('@/overview/SystemPage'), 'SystemPage') },
+    ],
+  },
+  {
+    path: 'account',
+    ...lazy(() => import('@/access/layouts'), 'AccountLayout'),
+    children: [
+      startsAt('profile'),
+      { path: 'profile', ...lazy(() => import('@/access/ProfilePage'), 'ProfilePage') },
+      { path: 'tokens', ...lazy(() => import('@/access/TokensPage'), 'MyTokensPage') },
+    ],
+  },
+  { path: '*', Component: NotFound },
+];
+
+export const ROUTES: RouteObject[] = [
+  {
+    Component: Shell,
+    ErrorBoundary: Crash,
+    HydrateFallback: () => null,
+    children: [{ ErrorBoundary: Crash, children: PAGES }],
+  },
+];

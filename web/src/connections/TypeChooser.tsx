@@ -1,0 +1,38 @@
+import { CloudServerOutlined, DatabaseOutlined, FolderOpenOutlined } from '@ant-design/icons';
+import { useTranslation } from 'react-i18next';
+import type { Api } from '@/api/types';
+import { isList } from '@/forms/document';
+import { useLookup } from '@/i18n';
+import { useHas } from '@/session/session';
+import styles from './connections.module.css';
+
+interface Props {
+  types: Api['Schemas']['connections'];
+  onChoose: (type: string) => void;
+}
+
+export function TypeChooser({ types, onChoose }: Props) {
+  const { t } = useTranslation();
+  const lookup = useLookup();
+  const mayReachLocal = useHas('local');
+
+  return (
+    <div className={styles.types}>
+      {Object.entries(types).map(
+        ([type, { is_database: isDatabase, local_fields: local, json_schema: schema }]) => {
+          const isClosed =
+            !mayReachLocal && local.some((name) => isList(schema.required) && schema.required.includes(name));
+          const other =
+            type === 'files' ? <FolderOpenOutlined aria-hidden /> : <CloudServerOutlined aria-hidden />;
+          return (
+            <button key={type} type="button" disabled={isClosed} onClick={() => onChoose(type)}>
+              {isDatabase ? <DatabaseOutlined aria-hidden /> : other}
+              <strong>{lookup(`type.${type}`) ?? type}</strong>
+              <span>{isClosed ? t('connections.needsLocal') : lookup(`typeHint.${type}`)}</span>
+            </button>
+          );
+        },
+      )}
+    </div>
+  );
+}

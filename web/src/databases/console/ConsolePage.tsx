@@ -1,0 +1,72 @@
+import { SaveOutlined } from '@ant-design/icons';
+import { Button, Form } from 'antd';
+import { useState } from 'react';
+import { useTranslation } from 'react-i18next';
+import { useLocation, useNavigate } from 'react-router';
+import { api, body } from '@/api/client';
+import { useConnection } from '@/connections/queries';
+import { resourcePage, TOP } from '@/resources/addresses';
+import { FolderSelect } from '@/resources/folders/FolderSelect';
+import { NameItem } from '@/resources/organising';
+import { useOpenDialog } from '@/ui/dialogs';
+import { FormDialog } from '@/ui/FormDialog';
+import { Page } from '@/ui/Page';
+import { useTableName } from '../queries';
+import { Console } from './Console';
+import { keepSql, keptSql } from './keptSql';
+
+export function ConsolePage() {
+  const { t } = useTranslation();
+  const openDialog = useOpenDialog();
+  const { connection } = useTableName();
+  const folder = useConnection(connection).data?.resource.folder ?? TOP;
+  const [sql, setSql] = useState(() => keptSql(connection));
+  const selected = (useLocation().state as { selected?: number } | null)?.selected;
+
+  return (
+    <Page
+      title={t('console.title')}
+      trail={<span className="muted">{connection}</span>}
+      actions={
+        <Button
+          icon={<SaveOutlined aria-hidden />}
+          disabled={!sql.trim()}
+          onClick={() => openDialog(<SaveDialog {...{ connection, sql, folder }} />)}
+        >
+          {t('console.save')}
+        </Button>
+      }
+    >
+      <Console
+        connection={connection}
+        sql={sql}
+        selected={selected}
+        onChange={(text) => {
+          setSql(text);
+          keepSql(connection, text);
+        }}
+      />
+    </Page>
+  );
+}
+
+function SaveDialog({ connection, sql, folder }: { connection: string; sql: string; folder: string }) {
+  const { t } = useTranslation();
+  const navigate = useNavigate();
+  return (
+    <FormDialog<{ name: string; folder: string }>
+      title={t('console.save')}
+      action={t('common.save')}
+      initialValues={{ folder }}
+      onSubmit={async ({ name, ...place }) => {
+        const definition = { document: { kind: 'script', name, connection, sql } };
+        await navigate(resourcePage(await body(api.POST('/resources', { body: { definition, ...place } }))));
+      }}
+    >
+      <NameItem />
+      <Form.Item name="folder" label={t('kind.folder')}>
+        <FolderSelect />
+      </Form.Item>
+    </FormDialog>
+  );
+}

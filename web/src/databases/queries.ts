@@ -1,0 +1,49 @@
+import { skipToken, useQuery, useQueryClient } from '@tanstack/react-query';
+import { useParams } from 'react-router';
+import { api, body } from '@/api/client';
+import { useConnection } from '@/connections/queries';
+import { useQueryString } from '@/ui/useQueryString';
+import type { TableName } from './addresses';
+
+/** The connection, schema and table that the address names. */
+export function useTableName(): TableName {
+  const { connection = '' } = useParams();
+  const query = useQueryString();
+  return { connection, schema: query.get('schema'), table: query.get('table') };
+}
+
+export const useMayWrite = (connection: string | undefined) =>
+  useConnection(connection).data?.resource.may.includes('run');
+
+export const paramsOf = <Query>({ connection, schema }: TableName, query: Query) => ({
+  path: { name: connection },
+  query: { schema_name: schema, ...query },
+});
+
+export function useTable({ table, ...place }: TableName) {
+  return useQuery({
+    queryKey: ['database', place.connection, 'table', place.schema, table],
+    queryFn: table
+      ? ({ signal }) =>
+          body(api.GET('/connections/{name}/table', { params: paramsOf(place, { table }), signal }))
+      : skipToken,
+  });
+}
+
+/** With no connection, nothing is asked. */
+export function useCompletions(connection: string | undefined, schema?: string) {
+  return useQuery({
+    queryKey: ['database', connection, 'completions', schema],
+    queryFn: connection
+      ? () =>
+          body(api.GET('/connections/{name}/completions', { params: paramsOf({ connection, schema }, {}) }))
+      : skipToken,
+    staleTime: 60_000,
+  }).data;
+}
+
+/** Reads again what is on the screen of a database that may have changed. */
+export function useRefresh() {
+  const cache = useQueryClient();
+  return (connection: string) => void cache.invalidateQueries({ queryKey: ['database', connection] });
+}

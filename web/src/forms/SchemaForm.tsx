@@ -1,0 +1,77 @@
+// The package's index also imports a validator, for its tests.
+import Form from '@rjsf/core/lib/components/Form.js';
+import type { ValidatorType } from '@rjsf/utils';
+import { useId, useMemo } from 'react';
+import { type ControlProps, FormContext, type FormState } from './context';
+import { type Document, isDocument, isList } from './document';
+import { BooleanField, ChoiceField, NumberField, SqlField, TextField } from './fields/scalars';
+import { ConnectionField } from './fields/ConnectionField';
+import { MapField } from './fields/MapField';
+import { SecretField } from './fields/SecretField';
+import { TagsField } from './fields/TagsField';
+import { VariantField } from './fields/VariantField';
+import { type Control, type FieldSchema, withoutBlanks } from './schema';
+import { FieldTemplate } from './templates/FieldTemplate';
+import { ListItemTemplate, ListTemplate } from './templates/ListTemplate';
+import { RecordTemplate } from './templates/RecordTemplate';
+
+interface Props extends FormState {
+  schema: FieldSchema;
+  onChange: (document: Document) => void;
+  disabled?: boolean;
+}
+
+const FIELDS = {
+  // A parameter's default is a text or a list of them.
+  text: (props: ControlProps) =>
+    isList(props.formData) ? <TagsField {...props} /> : <TextField {...props} />,
+  number: NumberField,
+  boolean: BooleanField,
+  choice: ChoiceField,
+  secret: SecretField,
+  sql: SqlField,
+  connection: ConnectionField,
+  tags: TagsField,
+  map: MapField,
+  variant: VariantField,
+} satisfies Record<Control, unknown>;
+
+const TEMPLATES = {
+  FieldTemplate,
+  ObjectFieldTemplate: RecordTemplate,
+  ArrayFieldTemplate: ListTemplate,
+  ArrayFieldItemTemplate: ListItemTemplate,
+};
+
+// The server validates. Ajv compiles schemas with eval, which the content security policy forbids.
+const NO_VALIDATOR: ValidatorType<unknown, FieldSchema> = {
+  validateFormData: () => ({ errors: [], errorSchema: {} }),
+  isValid: () => true,
+  rawValidation: () => ({}),
+};
+const NO_DEFAULTS = { emptyObjectFields: 'skipDefaults' } as const;
+const NO_BUTTON = { 'ui:submitButtonOptions': { norender: true } };
+
+export function SchemaForm({ schema, document, onChange, problems, secrets, disabled }: Props) {
+  const state = useMemo(() => ({ document, problems, secrets }), [document, problems, secrets]);
+  return (
+    <FormContext value={state}>
+      <Form<unknown, FieldSchema>
+        tagName="div"
+        idPrefix={useId()}
+        schema={schema}
+        uiSchema={NO_BUTTON}
+        formData={document}
+        disabled={disabled}
+        fields={FIELDS}
+        templates={TEMPLATES}
+        validator={NO_VALIDATOR}
+        experimental_defaultFormStateBehavior={NO_DEFAULTS}
+        onChange={({ formData }) => {
+          const changed = withoutBlanks(schema, formData);
+          if (isDocument(changed)) onChange(changed);
+        }}
+      />
+    </FormContext>
+  );
+}

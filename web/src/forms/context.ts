@@ -1,0 +1,47 @@
+import type { FieldProps } from '@rjsf/utils';
+import { createContext, use } from 'react';
+import type { Problem } from '@/api/types';
+import { type Document, type Path, startsWith } from './document';
+import type { FieldSchema } from './schema';
+
+/** By name: a new value, or null to remove the stored one. One that is left out stays as it is. */
+export type SecretChanges = Record<string, string | null>;
+
+/** Secrets are edited apart from the document, so that they never reach its YAML. */
+export interface Secrets {
+  stored: readonly string[];
+  changes: SecretChanges;
+  onChange: (changes: SecretChanges) => void;
+}
+
+export interface FormState {
+  document: Document;
+  problems: readonly Problem[];
+  secrets?: Secrets;
+}
+
+export const FormContext = createContext<FormState>({ document: {}, problems: [] });
+
+export type ControlProps = FieldProps<unknown, FieldSchema>;
+
+export const useProblemsBelow = (path: Path) =>
+  use(FormContext).problems.filter((problem) => startsWith(problem.path, path));
+
+export const useProblemsAt = (path: Path) =>
+  useProblemsBelow(path).filter((problem) => problem.path.length === path.length);
+
+/** What every control gives its input, and how it reports a value. */
+export function useControl({ fieldPathId, schema, disabled, name, onChange }: ControlProps) {
+  const isInvalid = useProblemsAt(fieldPathId.path).length > 0;
+  return {
+    input: {
+      id: fieldPathId.$id,
+      disabled,
+      status: isInvalid ? ('error' as const) : undefined,
+      'aria-label': schema.title ?? name,
+      'aria-invalid': isInvalid,
+      'aria-describedby': `${fieldPathId.$id}-notes`,
+    },
+    set: (value: unknown) => onChange(value === '' ? undefined : value, fieldPathId.path),
+  };
+}

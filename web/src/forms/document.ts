@@ -1,0 +1,24 @@
+/** A definition, or a part of one, as JSON. */
+export type Document = Record<string, unknown>;
+export type Path = readonly (string | number)[];
+
+export const isDocument = (value: unknown): value is Document =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+export const isList = (value: unknown): value is unknown[] => Array.isArray(value);
+
+export function valueAt(root: unknown, path: Path): unknown {
+  return path.reduce((value, key) => {
+    if (isList(value)) return value[Number(key)];
+    return isDocument(value) ? value[key] : undefined;
+  }, root);
+}
+
+/** A scalar as YAML spells it. Anything else has no text. */
+export function textOf(value: unknown): string {
+  const isScalar = typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean';
+  return isScalar ? String(value) : '';
+}
+
+export const startsWith = (path: Path, start: Path) =>
+  start.every((key, index) => String(key) === String(path[index]));

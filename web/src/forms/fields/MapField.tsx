@@ -1,0 +1,88 @@
+import { DeleteOutlined, PlusOutlined } from '@ant-design/icons';
+import { toFieldPathId } from '@rjsf/utils';
+import { Button, Flex, Input } from 'antd';
+import { useState } from 'react';
+import { useTranslation } from 'react-i18next';
+import { IconButton } from '@/ui/IconButton';
+import { type ControlProps, useControl } from '../context';
+import { isDocument } from '../document';
+import styles from '../forms.module.css';
+
+/** Entries whose names the user chooses: parameters, options, computed columns. */
+export function MapField(props: ControlProps) {
+  const { schema, formData, fieldPathId, registry, disabled, onChange, onBlur, onFocus } = props;
+  const { t } = useTranslation();
+  const { set } = useControl(props);
+  const { SchemaField } = registry.fields;
+  const entries = Object.entries(isDocument(formData) ? formData : {});
+  const names = entries.map(([name]) => name);
+  const { values } = schema;
+  if (!SchemaField || !values) return null;
+
+  return (
+    <Flex vertical gap={8} align="start">
+      {entries.map(([name, value], index) => (
+        <div key={index} className={values.properties ? styles.recordEntry : styles.entry}>
+          <EntryName
+            name={name}
+            taken={names}
+            disabled={disabled}
+            onChange={(renamed) => set(Object.fromEntries(entries.with(index, [renamed, value])))}
+          />
+          <SchemaField
+            {...{ registry, disabled, onChange, onBlur, onFocus }}
+            name={t('form.valueOf', { name })}
+            schema={values}
+            formData={value}
+            fieldPathId={toFieldPathId(name, registry.globalFormOptions, fieldPathId)}
+          />
+          {!disabled && (
+            <IconButton
+              label={t('form.removeNamed', { name })}
+              icon={<DeleteOutlined />}
+              onClick={() => set(Object.fromEntries(entries.toSpliced(index, 1)))}
+            />
+          )}
+        </div>
+      ))}
+      {!disabled && (
+        <Button
+          type="dashed"
+          icon={<PlusOutlined aria-hidden />}
+          disabled={names.includes('')}
+          onClick={() => set(Object.fromEntries([...entries, ['', values.properties ? {} : '']]))}
+        >
+          {t('common.add')}
+        </Button>
+      )}
+    </Flex>
+  );
+}
+
+interface EntryNameProps {
+  name: string;
+  taken: string[];
+  disabled?: boolean;
+  onChange: (name: string) => void;
+}
+
+/** Holds back a name that another entry has, which would overwrite that entry. */
+function EntryName({ name, taken, disabled, onChange }: EntryNameProps) {
+  const { t } = useTranslation();
+  const [clash, setClash] = useState<string>();
+  return (
+    <Input
+      aria-label={t('common.name')}
+      placeholder={t('common.name')}
+      disabled={disabled}
+      value={clash ?? name}
+      status={clash === undefined ? undefined : 'error'}
+      onBlur={() => setClash(undefined)}
+      onChange={({ target: { value } }) => {
+        const clashes = value !== name && taken.includes(value);
+        setClash(clashes ? value : undefined);
+        if (!clashes) onChange(value);
+      }}
+    />
+  );
+}

@@ -1,0 +1,138 @@
+import type { StrictRJSFSchema } from '@rjsf/utils';
+import { type Document, isDocument, isList, textOf } from './document';
+
+export type Control =
+  'text' | 'number' | 'boolean' | 'choice' | 'secret' | 'sql' | 'connection' | 'tags' | 'map' | 'variant';
+
+/**
+ * A model's JSON Schema, reduced to what forms and completion need. It has no references and no
+ * alternatives, so nothing needs a validator to read it; and no defaults, so a form writes only what its
+ * user typed.
+ */
+export interface FieldSchema extends StrictRJSFSchema {
+  /** RJSF looks a field's component up by this. Records, and lists of them, have none. */
+  $id?: Control;
+  properties?: Record<string, FieldSchema>;
+  items?: FieldSchema;
+  /** What holds when the field is left out. */
+  fallback?: string;
+  choices?: { value: string; label: string }[];
+  /** Of a map. */
+  values?: FieldSchema;
+  /** The records that `type` chooses among. */
+  variants?: Record<string, FieldSchema>;
+}
+
+/** Translations. Where one is missing, as for a plug-in's fields, the schema's own words are used. */
+export interface Words {
+  label: (model: string, field: string) => string | undefined;
+  help: (model: string, field: string) => string | undefined;
+  choice: (field: string, value: string) => string | undefined;
+}
+
+/** The fields that say what a record is, and so are not edited with the others. */
+const TAGS = ['kind', 'type'];
+
+export function simplify(root: Document, words: Words): FieldSchema {
+  function resolved(node: Document): Document {
+    const { $ref, ...own } = node;
+    const target = child(child(root, '$defs'), textOf($ref).split('/').at(-1) ?? '');
+    return $ref ? { ...target, ...own, title: target.title } : node;
+  }
+
+  function field(given: Document, name: string): FieldSchema {
+    const node = resolved(given);
+    const { anyOf, oneOf, ...shared } = node;
+    const options = [anyOf, oneOf].flat().filter(isDocument).map(resolved);
+    const [first] = options.filter((option) => option.type !== 'null');
+
+    if (first && options.every(tagOf)) {
+      const variants = Object.fromEntries(options.map((option) => [tagOf(option), record(option)]));
+      return { $id: 'variant', type: 'object', variants };
+    }
+    // What follows the first alternative is NULL, or a `${parameter}`, which any control can show.
+    if (first) return field({ ...shared, ...first }, name);
+    if (node.properties) return record(node);
+    if (node.type === 'object') {
+      const values = isDocument(node.additionalProperties)
+        ? node.additionalProperties
+        : Object.values(child(node, 'patternProperties')).find(isDocument);
+      return { $id: 'map', type: 'object', values: field({ format: node.format, ...values }, '') };
+    }
+    if (node.type === 'array') {
+      const items = field(child(node, 'items'), name);
+      return items.type === 'object' ? { type: 'array', items } : { $id: 'tags', type: 'array', items };
+    }
+    const choices = (isList(node.enum) ? node.enum : [])
+      .map(textOf)
+      .map((value) => ({ value, label: words.choice(name, value) ?? value }));
+    return {
+      $id: choices.length ? 'choice' : scalarControl(node),
+      type: 'string',
+      fallback: textOf(node.default) || undefined,
+      ...(choices.length ? { choices } : {}),
+    };
+  }
+
+  function record(node: Document): FieldSchema {
+    const model = textOf(node.title);
+    const all = child(node, 'properties');
+    const names = Object.keys(all).filter((name) => !(TAGS.includes(name) && 'const' in child(all, name)));
+    const described = (name: string): FieldSchema => ({
+      ...field(child(all, name), name),
+      title: words.label(model, name) ?? (textOf(child(all, name).title) || name),
+      description: words.help(model, name) ?? textOf(child(all, name).description),
+    });
+    return {
+      type: 'object',
+      properties: Object.fromEntries(names.map((name) => [name, described(name)])),
+      required: names.filter((name) => isList(node.required) && node.required.includes(name)),
+    };
+  }
+
+  return field(root, '');
+}
+
+function child(node: Document, key: string): Document {
+  const found = node[key];
+  return isDocument(found) ? found : {};
+}
+
+const tagOf = (node: Document) => textOf(child(child(node, 'properties'), 'type').const);
+
+function scalarControl(node: Document): Control {
+  if (node.writeOnly) return 'secret';
+  if (node.type === 'boolean') return 'boolean';
+  if (node.type === 'integer' || node.type === 'number') return 'number';
+  if (node.format === 'sql') return 'sql';
+  return node.format === 'connection' || node.format === 'ssh-connection' ? 'connection' : 'text';
+}
+
+export function without(record: FieldSchema, names: readonly string[]): FieldSchema {
+  const kept = Object.entries(record.properties ?? {}).filter(([name]) => !names.includes(name));
+  return { ...record, properties: Object.fromEntries(kept) };
+}
+
+/** The record that a value's `type` chooses; any other schema as it is. */
+export function variantOf(schema: FieldSchema, value: unknown): FieldSchema {
+  return (isDocument(value) && schema.variants?.[textOf(value.type)]) || schema;
+}
+
+/** Without the fields that were emptied, since `incremental: {}` does not mean what no `incremental` does. */
+export function withoutBlanks(schema: FieldSchema, value: unknown): unknown {
+  const { items, values, properties } = variantOf(schema, value);
+  if (isList(value)) return items ? value.map((item) => withoutBlanks(items, item)) : value;
+  if (!isDocument(value)) return value;
+
+  const entries = Object.entries(value).map(([key, item]) => {
+    const below = values ?? properties?.[key];
+    return [key, below ? withoutBlanks(below, item) : item] as const;
+  });
+  // An entry of a map is there because its user added it.
+  return Object.fromEntries(
+    values ? entries.map(([key, item]) => [key, item ?? '']) : entries.filter(([, item]) => !isBlank(item)),
+  );
+}
+
+const isBlank = (value: unknown) =>
+  value == null || (typeof value === 'object' && Object.keys(value).length === 0);

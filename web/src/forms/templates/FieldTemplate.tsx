@@ -1,0 +1,44 @@
+import type { FieldTemplateProps } from '@rjsf/utils';
+import { useProblemsAt } from '../context';
+import styles from '../forms.module.css';
+import type { FieldSchema } from '../schema';
+
+/** A field's label, help and problems, around its control. */
+export function FieldTemplate(props: FieldTemplateProps<unknown, FieldSchema>) {
+  const { id, schema, required, fieldPathId, children } = props;
+  const problems = useProblemsAt(fieldPathId.path);
+  // The whole form, an item of a list and a value of a map have no label of their own.
+  if (!schema.title) return children;
+
+  const label = { className: styles.label, 'data-required': required || undefined };
+  const notes = (
+    <div id={`${id}-notes`} className={styles.notes}>
+      {problems.map(({ message }) => (
+        <div key={message} className={styles.problem}>
+          {message}
+        </div>
+      ))}
+      {schema.description}
+    </div>
+  );
+
+  if (schema.type === 'string' || schema.$id === 'tags') {
+    const isWide = schema.$id === 'sql';
+    return (
+      <div className={isWide ? styles.wide : undefined}>
+        <label {...label} htmlFor={id}>
+          {schema.title}
+        </label>
+        {children}
+        {notes}
+      </div>
+    );
+  }
+  return (
+    <fieldset className={styles.group}>
+      <legend {...label}>{schema.title}</legend>
+      {notes}
+      <div className={schema.properties && styles.nested}>{children}</div>
+    </fieldset>
+  );
+}

@@ -1,0 +1,30 @@
+import { expect, test } from 'vitest';
+import { formatAgo, formatDuration } from './format';
+import { bestLanguage } from './languages';
+
+test.each([
+  [['zh-Hant-HK', 'en'], 'zh-TW'],
+  [['zh-SG'], 'zh-CN'],
+  [['', 'de', 'zh'], 'zh-CN'],
+  [['en-GB', 'zh'], 'en'],
+  [['fr'], 'en'],
+])('a browser that speaks %j gets %s', (tags, language) => {
+  expect(bestLanguage(tags)).toBe(language);
+});
+
+test.each([
+  [-1, '0ms'],
+  [0.25, '250ms'],
+  [12.34, '12.3s'],
+  [125, '2m 5s'],
+  [7260, '2h 1m'],
+])('%d seconds are %s', (seconds, text) => {
+  expect(formatDuration(seconds, 'en')).toBe(text);
+});
+
+test('a time is told from now', () => {
+  const now = Date.parse('2026-03-10T12:00:00Z');
+  expect(formatAgo('2026-03-10T11:59:30Z', now, 'en')).toBe('now');
+  expect(formatAgo('2026-03-10T09:30:00Z', now, 'en')).toBe('2 hours ago');
+  expect(formatAgo('2026-03-13T13:00:00Z', now, 'zh-CN')).toBe('3天后');
+});

@@ -1,0 +1,41 @@
+import type { Language } from './languages';
+
+const SPANS = [
+  ['day', 86_400],
+  ['hour', 3_600],
+  ['minute', 60],
+] as const;
+
+export function formatInstant(instant: string, language: Language): string {
+  return new Date(instant).toLocaleString(language, {
+    dateStyle: 'medium',
+    timeStyle: 'medium',
+    hourCycle: 'h23',
+  });
+}
+
+export function formatClock(instant: string, language: Language): string {
+  return new Date(instant).toLocaleTimeString(language, { hourCycle: 'h23' });
+}
+
+/** "5 minutes ago"; the date, once that is over a week. */
+export function formatAgo(instant: string, now: number, language: Language): string {
+  const seconds = (Date.parse(instant) - now) / 1000;
+  if (Math.abs(seconds) > 7 * 86_400) {
+    return new Date(instant).toLocaleDateString(language, { dateStyle: 'medium' });
+  }
+  const words = new Intl.RelativeTimeFormat(language, { numeric: 'auto' });
+  const span = SPANS.find(([, length]) => Math.abs(seconds) >= length);
+  return span ? words.format(Math.trunc(seconds / span[1]), span[0]) : words.format(0, 'second');
+}
+
+export function formatDuration(seconds: number, language: Language): string {
+  const amount = (value: number, unit: string, maximumFractionDigits = 0) =>
+    value.toLocaleString(language, { style: 'unit', unit, unitDisplay: 'narrow', maximumFractionDigits });
+
+  if (seconds < 1) return amount(Math.max(seconds, 0) * 1000, 'millisecond');
+  if (seconds < 60) return amount(seconds, 'second', 1);
+  const minutes = Math.floor(seconds / 60);
+  if (minutes < 60) return `${amount(minutes, 'minute')} ${amount(Math.floor(seconds % 60), 'second')}`;
+  return `${amount(Math.floor(minutes / 60), 'hour')} ${amount(minutes % 60, 'minute')}`;
+}

@@ -1,0 +1,58 @@
+import { describe, expect, test } from 'vitest';
+import en from './locales/en.json';
+import zhCN from './locales/zh-CN.json';
+import zhTW from './locales/zh-TW.json';
+
+interface Words {
+  [key: string]: string | Words;
+}
+
+const entriesOf = (words: Words, prefix = ''): [string, string][] =>
+  Object.entries(words).flatMap(([key, value]) =>
+    typeof value === 'string'
+      ? [[prefix + key, value] as [string, string]]
+      : entriesOf(value, `${prefix}${key}.`),
+  );
+
+/** Each key, with the values that its text takes. */
+const shapeOf = (words: Words) =>
+  Object.fromEntries(entriesOf(words).map(([key, text]) => [key, text.match(/{{.*?}}/g)?.sort() ?? []]));
+
+// That the code asks for no key that English lacks is for the compiler to say.
+describe.each([
+  ['zh-CN', zhCN],
+  ['zh-TW', zhTW],
+])('%s', (_, words) => {
+  test('has the keys of English, and their values', () => {
+    expect(shapeOf(words)).toEqual(shapeOf(en));
+  });
+
+  test('leaves only names untranslated', () => {
+    const latin = entriesOf(words)
+      .map(([, text]) => text)
+      .filter((text) => !/\p{Script=Han}/u.test(text));
+    expect([...new Set(latin)].sort()).toEqual(
+      'CSV|DuckDB|Headwater|JSON Lines|MySQL、MariaDB|Parquet|PostgreSQL|Python|SQL|SQLite|TLS|v{{number}}'.split(
+        '|',
+      ),
+    );
+  });
+});
+
+test('no key is left over', () => {
+  const sources = import.meta.glob<string>(['../**/*.ts', '../**/*.tsx', '!**/*.test.ts'], {
+    query: '?raw',
+    import: 'default',
+    eager: true,
+  });
+  const code = Object.values(sources).join('\n');
+  const isUsed = (key: string) => {
+    const group = key.split('.')[0] ?? '';
+    return code.includes(`'${key}'`) || code.includes(`\`${group}.\${`) || code.includes(`'${group}'`);
+  };
+  expect(
+    entriesOf(en)
+      .map(([key]) => key)
+      .filter((key) => !isUsed(key)),
+  ).toEqual([]);
+});

@@ -1,0 +1,130 @@
+import { useMutation } from '@tanstack/react-query';
+import { Button, Flex } from 'antd';
+import { useMemo } from 'react';
+import { useTranslation } from 'react-i18next';
+import { useParams } from 'react-router';
+import { stringify } from 'yaml';
+import { api, body } from '@/api/client';
+import { ApiError } from '@/api/errors';
+import type { Api } from '@/api/types';
+import { NotFound } from '@/app/DeadEnds';
+import { ConnectionTest } from '@/connections/ConnectionTest';
+import { TypeChooser } from '@/connections/TypeChooser';
+import type { Document } from '@/forms/document';
+import { useLookup } from '@/i18n';
+import { ButtonLink } from '@/ui/ButtonLink';
+import { LeaveGuard } from '@/ui/LeaveGuard';
+import { Loaded } from '@/ui/Loaded';
+import { Page } from '@/ui/Page';
+import { useLeave } from '@/ui/useLeave';
+import { useNotify } from '@/ui/useNotify';
+import { useQueryString } from '@/ui/useQueryString';
+import { useShortcut } from '@/ui/useShortcut';
+import { folderPage, inPath, resourcePage, TOP } from './addresses';
+import { DefinitionEditor } from './editing/DefinitionEditor';
+import { submitted } from './editing/edit';
+import { useDraft } from './editing/useDraft';
+import { FolderSelect } from './folders/FolderSelect';
+import { KindIcon, KINDS } from './kinds';
+import { FolderTrail } from './labels';
+import { useSchemas } from './queries';
+
+type Kind = (typeof KINDS)[number];
+
+export function NewResourcePage() {
+  const { t } = useTranslation();
+  const params = useParams();
+  const query = useQueryString();
+  const schemas = useSchemas();
+  const kind = KINDS.find((known) => known === params.kind);
+  const type = query.get('type');
+  if (!kind) return <NotFound />;
+
+  return (
+    <Loaded query={schemas}>
+      {(all) =>
+        kind === 'connection' && !all.connections[type ?? ''] ? (
+          <Page title={t('new.connection')} description={t('connections.chooseType')}>
+            <TypeChooser types={all.connections} onChoose={(chosen) => query.change({ type: chosen })} />
+          </Page>
+        ) : (
+          <NewResource key={`${kind} ${type ?? ''}`} kind={kind} type={type} schemas={all} />
+        )
+      }
+    </Loaded>
+  );
+}
+
+/** What each kind starts as. */
+const BLANK: Record<Kind, Document> = {
+  workflow: { steps: [{ name: 'step_1', type: 'copy' }] },
+  script: {},
+  connection: {},
+};
+
+function NewResource({ kind, type, schemas }: { kind: Kind; type?: string; schemas: Api['Schemas'] }) {
+  const { t } = useTranslation();
+  const lookup = useLookup();
+  const query = useQueryString();
+  const leave = useLeave();
+  const notify = useNotify();
+  const folder = query.get('folder') ?? TOP;
+  const blank = useMemo(() => {
+    const document = { kind, name: '', ...(type && { type }), ...BLANK[kind] };
+    return { document, yaml: stringify(document), revision: 0 };
+  }, [kind, type]);
+
+  const create = useMutation({
+    async mutationFn(edit: Parameters<typeof submitted>[0]) {
+      const { definition } = await submitted(edit);
+      const made = await body(api.POST('/resources', { body: { definition, folder } }));
+      if (made.kind === 'connection') {
+        // It exists by now, whether or not it can be deployed.
+        await api
+          .POST('/resources/{ref}/publish', { params: inPath(made), body: { deploy: true } })
+          .catch(notify.failure);
+      }
+      await leave(resourcePage(made));
+    },
+    // The editor shows a definition's faults in their places.
+    onError: (error) => error instanceof ApiError && error.problems.length === 0 && notify.failure(error),
+    meta: { showsError: true },
+  });
+  // Nothing is wrong with a form that is only not yet filled in.
+  const draft = useDraft(blank, { isChecked: !create.isIdle });
+  const save = () => !create.isPending && create.mutate(draft.edit);
+  useShortcut('s', save);
+
+  return (
+    <Page
+      title={t(`new.${kind}`)}
+      icon={<KindIcon kind={kind} />}
+      trail={<FolderTrail folder={folder} />}
+      tags={type && <span className="muted">{lookup(`type.${type}`) ?? type}</span>}
+      actions={
+        <>
+          <ButtonLink to={folderPage(folder)}>{t('common.cancel')}</ButtonLink>
+          <Button type="primary" loading={create.isPending} onClick={save}>
+            {t('common.create')}
+          </Button>
+        </>
+      }
+    >
+      <LeaveGuard when={draft.isUnsaved} keptAcross={['folder']} />
+      <DefinitionEditor
+        {...{ draft, schemas, kind, type }}
+        footer={kind === 'connection' && <ConnectionTest draft={draft} />}
+        extra={
+          <Flex component="label" align="center" gap={8}>
+            <span className="muted">{t('kind.folder')}</span>
+            <FolderSelect
+              style={{ width: 220 }}
+              value={folder}
+              onChange={(chosen) => query.change({ folder: chosen }, { replace: true })}
+            />
+          </Flex>
+        }
+      />
+    </Page>
+  );
+}

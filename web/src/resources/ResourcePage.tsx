@@ -1,0 +1,146 @@
+import { CaretRightOutlined, TableOutlined } from '@ant-design/icons';
+import { Button } from 'antd';
+import { useTranslation } from 'react-i18next';
+import { useParams } from 'react-router';
+import { api } from '@/api/client';
+import type { Api, Resource } from '@/api/types';
+import { AuditTable } from '@/audit/AuditTable';
+import { ConnectionTest } from '@/connections/ConnectionTest';
+import { databasePage } from '@/databases/addresses';
+import { useLookup } from '@/i18n';
+import { canRun, RunDialog } from '@/runs/RunDialog';
+import { RunTable } from '@/runs/RunTable';
+import { ActionMenu } from '@/ui/ActionMenu';
+import { ButtonLink } from '@/ui/ButtonLink';
+import { useOpenDialog } from '@/ui/dialogs';
+import { LeaveGuard } from '@/ui/LeaveGuard';
+import { Loaded } from '@/ui/Loaded';
+import { Page } from '@/ui/Page';
+import { useShortcut } from '@/ui/useShortcut';
+import { useTabs } from '@/ui/useTabs';
+import { inPath, refOf } from './addresses';
+import { DefinitionEditor } from './editing/DefinitionEditor';
+import { type Draft, useDraft } from './editing/useDraft';
+import { useSaving } from './editing/useSaving';
+import { KindIcon } from './kinds';
+import { FolderTrail, ResourceState } from './labels';
+import { useOrganising } from './organising';
+import { useSchemas, useShown } from './queries';
+import { PublishDialog, useReleasing } from './releasing';
+import { UsedBy } from './UsedBy';
+import { Versions } from './Versions';
+
+export function ResourcePage() {
+  const { kind = '', name = '' } = useParams();
+  const shown = useShown(refOf({ kind, name }));
+  return (
+    <Loaded query={useSchemas()}>
+      {(schemas) => (
+        <Loaded query={shown}>
+          {(stored) => <ResourceView key={stored.resource.id} stored={stored} schemas={schemas} />}
+        </Loaded>
+      )}
+    </Loaded>
+  );
+}
+
+function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api['Schemas'] }) {
+  const { t } = useTranslation();
+  const lookup = useLookup();
+  const { resource } = stored;
+  const { kind, type, name } = resource;
+  const draft = useDraft(
+    { ...stored, revision: resource.revision },
+    { isChecked: resource.may.includes('edit') },
+  );
+  const [tab, tabs] = useTabs({
+    definition: t('resources.definition'),
+    runs: kind === 'workflow' && t('runs.title'),
+    users: kind === 'connection' && t('usedBy.title'),
+    versions: t('versions.title'),
+    history: t('resources.history'),
+  });
+
+  return (
+    <Page
+      title={name}
+      icon={<KindIcon kind={kind} />}
+      trail={<FolderTrail folder={resource.folder} />}
+      tags={
+        <>
+          {type && <span className="muted nowrap">{lookup(`type.${type}`) ?? type}</span>}
+          <ResourceState resource={resource} />
+        </>
+      }
+      actions={
+        <>
+          {schemas.connections[type ?? '']?.is_database && !resource.offline && (
+            <ButtonLink icon={<TableOutlined aria-hidden />} to={databasePage(name)}>
+              {t('connections.browse')}
+            </ButtonLink>
+          )}
+          <Actions resource={resource} draft={draft} />
+        </>
+      }
+      tabs={tabs}
+    >
+      <LeaveGuard when={draft.isUnsaved} keptAcross={['tab', 'old', 'new']} />
+      {tab === 'definition' && (
+        <DefinitionEditor
+          {...{ draft, schemas, kind, type, stored }}
+          footer={kind === 'connection' && <ConnectionTest draft={draft} resource={resource} />}
+        />
+      )}
+      {tab === 'runs' && <RunTable of={refOf(resource)} />}
+      {tab === 'users' && <UsedBy resource={resource} />}
+      {tab === 'versions' && <Versions resource={resource} isUnsaved={draft.isUnsaved} />}
+      {tab === 'history' && <AuditTable of={refOf(resource)} />}
+    </Page>
+  );
+}
+
+function Actions({ resource, draft }: { resource: Resource; draft: Draft }) {
+  const { t } = useTranslation();
+  const openDialog = useOpenDialog();
+  const { isUnsaved } = draft;
+  const saving = useSaving(resource, draft);
+  const releasing = useReleasing(resource, isUnsaved);
+  const organising = useOrganising();
+  const save = (then?: (saved: Resource) => unknown) => !saving.isPending && saving.mutate(then);
+  useShortcut('s', () => isUnsaved && save());
+
+  const isAhead = isUnsaved || resource.has_changes;
+  const run = (saved: Resource) => openDialog(<RunDialog resource={saved} prefersDraft={isAhead} />);
+  const publish = (saved: Resource) => openDialog(<PublishDialog resource={saved} />);
+  const deploy = ({ revision }: Resource) =>
+    api.POST('/resources/{ref}/publish', { params: inPath(resource), body: { deploy: true, revision } });
+
+  return (
+    <>
+      {canRun(resource) && (
+        <Button icon={<CaretRightOutlined aria-hidden />} onClick={() => save(run)}>
+          {t('runs.run')}
+        </Button>
+      )}
+      {resource.may.includes('edit') && (
+        <>
+          <Button disabled={!isUnsaved} onClick={() => save()}>
+            {t('draft.save')}
+          </Button>
+          {/* Whoever changes a connection's address means it to take effect. */}
+          <Button
+            type="primary"
+            disabled={!isAhead}
+            onClick={() => save(resource.kind === 'connection' ? deploy : publish)}
+          >
+            {t(resource.kind === 'connection' ? 'draft.saveAndDeploy' : 'releases.publish')}
+          </Button>
+        </>
+      )}
+      <ActionMenu
+        name={resource.name}
+        actions={[...releasing, ...organising(resource, { isOpen: true, isUnsaved })]}
+      />
+    </>
+  );
+}

@@ -1,0 +1,25 @@
+import { Select, type SelectProps } from 'antd';
+import { useState } from 'react';
+import type { Resource } from '@/api/types';
+import { useDebounced } from '@/ui/useDebounced';
+import { useResources } from './queries';
+
+export interface ResourceSelectProps extends SelectProps<string> {
+  kind: string;
+  accepts?: (resource: Resource) => boolean;
+}
+
+/** Picks a resource by its name. What is typed is searched for on the server. */
+export function ResourceSelect({ kind, accepts = () => true, ...select }: ResourceSelectProps) {
+  const [text, setText] = useState('');
+  const found = useResources({ kind, search: useDebounced(text, 150), limit: 200 }, { keepsLast: true });
+  return (
+    <Select
+      {...select}
+      loading={found.isLoading}
+      showSearch={{ onSearch: (typed) => setText(typed.slice(0, 200)) }}
+      onOpenChange={() => setText('')}
+      options={found.data?.filter(accepts).map(({ name }) => ({ value: name, label: name }))}
+    />
+  );
+}

@@ -1,0 +1,127 @@
+import { CheckCircleOutlined, CloseCircleOutlined } from '@ant-design/icons';
+import { Button, Flex, Segmented } from 'antd';
+import { type ReactNode, useMemo } from 'react';
+import { useTranslation } from 'react-i18next';
+import type { Api, Problem } from '@/api/types';
+import { ScriptEditor } from '@/databases/console/ScriptEditor';
+import { YamlEditor } from '@/editor/YamlEditor';
+import { SchemaForm } from '@/forms/SchemaForm';
+import { type FieldSchema, without } from '@/forms/schema';
+import { useFieldSchema } from '@/forms/useFieldSchema';
+import { useHas } from '@/session/session';
+import styles from '../resources.module.css';
+import type { Draft, View } from './useDraft';
+
+interface Props {
+  draft: Draft;
+  schemas: Api['Schemas'];
+  kind: string;
+  /** Of a connection. */
+  type?: string | null;
+  /** Undefined while it is new. */
+  stored?: Api['Shown'];
+  /** Beside the switch between form and YAML. */
+  extra?: ReactNode;
+  footer?: ReactNode;
+}
+
+const NONE: never[] = [];
+
+/** One definition, as a form or as YAML, with what the server finds wrong with it. */
+export function DefinitionEditor({ draft, schemas, kind, type, stored, extra, footer }: Props) {
+  const { t } = useTranslation();
+  const { edit, problems = NONE } = draft;
+  const connectionType = schemas.connections[type ?? ''];
+  const schema = useFieldSchema(connectionType?.json_schema ?? schemas.kinds[kind]);
+  const formSchema = useFormSchema(schema, stored, useHas('local') ? NONE : connectionType?.local_fields);
+  const isReadOnly = Boolean(stored && !stored.resource.may.includes('edit')) || draft.isSwitching;
+  const { document, yaml } = edit.text;
+
+  const form = document && (
+    <SchemaForm
+      schema={formSchema}
+      document={document}
+      problems={problems}
+      disabled={isReadOnly}
+      secrets={{ stored: stored?.secrets ?? NONE, changes: edit.secrets, onChange: draft.setSecrets }}
+      onChange={(changed) => draft.setText({ document: changed })}
+    />
+  );
+
+  return (
+    <>
+      <Flex align="center" gap={12}>
+        <Segmented<View>
+          aria-label={t('draft.view')}
+          value={draft.view}
+          options={[
+            { value: 'form', label: t('draft.form') },
+            { value: 'yaml', label: 'YAML' },
+          ]}
+          onChange={(view) => draft.switchTo(view)}
+        />
+        {extra}
+        <span style={{ flex: 1 }} />
+        {draft.problems?.length === 0 && (
+          <span className={styles.valid}>
+            <CheckCircleOutlined aria-hidden /> {t('draft.valid')}
+          </span>
+        )}
+        {stored && draft.isUnsaved && (
+          <Button size="small" onClick={draft.discard}>
+            {t('draft.discard')}
+          </Button>
+        )}
+      </Flex>
+      {yaml !== undefined && (
+        <YamlEditor
+          label="YAML"
+          schema={schema}
+          problems={problems}
+          readOnly={isReadOnly}
+          value={yaml}
+          onChange={(changed) => draft.setText({ yaml: changed })}
+        />
+      )}
+      {document && kind === 'script' ? (
+        <ScriptEditor draft={draft} document={document} stored={stored} readOnly={isReadOnly}>
+          {form}
+        </ScriptEditor>
+      ) : (
+        form && (
+          <div className={styles.form}>
+            <div>{form}</div>
+          </div>
+        )
+      )}
+      <Problems problems={problems} />
+      {footer}
+    </>
+  );
+}
+
+/** Without the fields that are edited elsewhere, and those that the user may not set and that are not set. */
+function useFormSchema(schema: FieldSchema, stored?: Api['Shown'], forbidden: string[] = NONE) {
+  const document = stored?.document;
+  return useMemo(() => {
+    const unset = forbidden.filter((name) => !document?.[name]);
+    // A rename has an action of its own, and a script's SQL an editor.
+    return without(schema, [...unset, ...(document ? ['name'] : []), 'sql']);
+  }, [schema, document, forbidden]);
+}
+
+function Problems({ problems }: { problems: readonly Problem[] }) {
+  const { t } = useTranslation();
+  if (!problems.length) return null;
+  return (
+    <ul className={styles.problems} role="alert" aria-label={t('draft.problems')}>
+      {problems.map(({ line, path, message }, index) => (
+        <li key={index}>
+          <CloseCircleOutlined aria-hidden />
+          {(line ?? path.length > 0) && <code>{line ? t('common.line', { line }) : path.join('.')}</code>}
+          <span className="lines">{message}</span>
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,79 @@
+import { keepPreviousData, useMutation, useQuery } from '@tanstack/react-query';
+import { useState } from 'react';
+import { useTranslation } from 'react-i18next';
+import { ApiError } from '@/api/errors';
+import type { Problem } from '@/api/types';
+import type { SecretChanges } from '@/forms/context';
+import type { Document } from '@/forms/document';
+import { useDebounced } from '@/ui/useDebounced';
+import { check, documentOf, type Edit, type Text, yamlOf } from './edit';
+
+export type View = 'form' | 'yaml';
+
+interface Stored {
+  document: Document;
+  yaml: string;
+  revision: number;
+}
+
+const VIEW_KEY = 'headwater.view';
+const NONE: Problem[] = [];
+
+/**
+ * A definition while it is edited. Until the first keystroke it follows what is stored; from then on it
+ * remembers the revision that it started from, so that the server can refuse to overwrite a later one.
+ */
+export function useDraft(stored: Stored, { isChecked }: { isChecked: boolean }) {
+  const { t } = useTranslation();
+  const [view, setView] = useState<View>(localStorage.getItem(VIEW_KEY) === 'yaml' ? 'yaml' : 'form');
+  const [unsaved, setUnsaved] = useState<Edit & { revision: number }>();
+  const edit = unsaved ?? {
+    text: view === 'form' ? { document: stored.document } : { yaml: stored.yaml },
+    secrets: {},
+    revision: stored.revision,
+  };
+
+  const settled = useDebounced(JSON.stringify(edit.text), 400);
+  const checked = useQuery({
+    queryKey: ['store', 'check', settled],
+    queryFn: ({ signal }) => check(JSON.parse(settled) as Text, signal),
+    placeholderData: keepPreviousData,
+    enabled: isChecked,
+    gcTime: 0,
+  });
+
+  const switching = useMutation({
+    async mutationFn(next: View) {
+      if (unsaved) {
+        const yaml = await yamlOf(unsaved.text);
+        const document = next === 'form' ? await documentOf(yaml) : undefined;
+        if (typeof document === 'string') throw new ApiError('invalid', t(`draft.${document}`));
+        setUnsaved({ ...unsaved, text: document ? { document } : { yaml } });
+      }
+      localStorage.setItem(VIEW_KEY, next);
+      setView(next);
+    },
+  });
+
+  return {
+    edit,
+    view,
+    isUnsaved: unsaved !== undefined,
+    /** Undefined until the server has looked. */
+    problems: checked.data && (checked.data.problems.length ? checked.data.problems : NONE),
+    isSwitching: switching.isPending,
+    switchTo: switching.mutate,
+    setText: (text: Text) => setUnsaved((last) => ({ ...(last ?? edit), text })),
+    setSecrets: (secrets: SecretChanges) => setUnsaved((last) => ({ ...(last ?? edit), secrets })),
+    discard: () => setUnsaved(undefined),
+    /** What was typed while the save was on its way is still to be saved. */
+    markSaved: (saved: Edit, revision: number) =>
+      setUnsaved((last) =>
+        !last || (last.text === saved.text && last.secrets === saved.secrets)
+          ? undefined
+          : { ...last, revision },
+      ),
+  };
+}
+
+export type Draft = ReturnType<typeof useDraft>;

@@ -1,0 +1,39 @@
+import { skipToken, useQuery } from '@tanstack/react-query';
+import { api, body } from '@/api/client';
+import { usePaged } from '@/api/paging';
+import type { operations } from '@/api/schema';
+
+type Filter = NonNullable<operations['list_resources']['parameters']['query']>;
+
+export function useResources(filter: Filter, options?: { keepsLast?: boolean; enabled?: boolean }) {
+  return usePaged(
+    ['store', 'resources', filter],
+    (after, signal) => api.GET('/resources', { params: { query: { ...filter, after } }, signal }),
+    options,
+  );
+}
+
+export const show = (ref: string, version = 'draft') =>
+  body(api.GET('/resources/{ref}', { params: { path: { ref }, query: { version } } }));
+
+export function useShown(ref: string | null, version = 'draft') {
+  return useQuery({
+    queryKey: ['store', 'resource', ref, version],
+    queryFn: ref ? () => show(ref, version) : skipToken,
+  });
+}
+
+export function useFolder(path: string) {
+  return useQuery({
+    queryKey: ['store', 'folder', path],
+    queryFn: () => body(api.GET('/folder', { params: { query: { path } } })),
+  });
+}
+
+export function useFolders(parent: string) {
+  return usePaged(['store', 'folders', parent], (after) =>
+    api.GET('/folders', { params: { query: { parent, after } } }),
+  );
+}
+
+export const useSchemas = () => useQuery({ queryKey: ['schemas'], queryFn: () => body(api.GET('/schemas')) });

@@ -1,0 +1,197 @@
+import {
+  CloudUploadOutlined,
+  ControlOutlined,
+  DisconnectOutlined,
+  RocketOutlined,
+  RollbackOutlined,
+  UndoOutlined,
+} from '@ant-design/icons';
+import { Checkbox, Form, Input, InputNumber } from 'antd';
+import { useTranslation } from 'react-i18next';
+import { api, body } from '@/api/client';
+import type { Resource } from '@/api/types';
+import { isDocument, textOf } from '@/forms/document';
+import { useFieldSchema } from '@/forms/useFieldSchema';
+import { type Action, useDialogAction } from '@/ui/ActionMenu';
+import { ForcibleDialog } from '@/ui/ForcibleDialog';
+import { FormDialog } from '@/ui/FormDialog';
+import { Loaded } from '@/ui/Loaded';
+import { useNotify } from '@/ui/useNotify';
+import { inPath, refOf } from './addresses';
+import { useSchemas, useShown } from './queries';
+import { VersionDiff } from './VersionDiff';
+
+interface Props {
+  resource: Resource;
+}
+
+/** What may be done about which version of a resource is in force. */
+export function useReleasing(resource: Resource, isUnsaved: boolean): Action[] {
+  const { t } = useTranslation();
+  const action = useDialogAction();
+  const { latest_version: latest, deployed_version: deployed, rollback_version: before, offline } = resource;
+  if (!resource.may.includes('edit')) return [];
+
+  const deploy = (number: number) =>
+    action(
+      t('releases.deployNumber', { number }),
+      <RocketOutlined />,
+      <DeployDialog resource={resource} number={number} />,
+    );
+  const saved = (offered: Action) => ({ ...offered, disabled: isUnsaved });
+  return [
+    resource.kind === 'connection' &&
+      resource.has_changes &&
+      saved(action(t('releases.publish'), <CloudUploadOutlined />, <PublishDialog resource={resource} />)),
+    offline && deployed && deploy(deployed),
+    latest && latest !== deployed && deploy(latest),
+    before &&
+      action(
+        t('releases.rollBackTo', { number: before }),
+        <RollbackOutlined />,
+        <RollBackDialog resource={resource} />,
+      ),
+    deployed &&
+      !offline &&
+      action(t('releases.offline'), <DisconnectOutlined />, <OfflineDialog resource={resource} />),
+    deployed &&
+      resource.kind === 'workflow' &&
+      action(t('releases.control'), <ControlOutlined />, <ControlDialog resource={resource} />),
+    latest &&
+      resource.has_changes &&
+      saved(
+        action(t('releases.discard'), <UndoOutlined />, <RevertDialog resource={resource} number={latest} />),
+      ),
+  ].filter((offered) => typeof offered === 'object' && offered !== null);
+}
+
+const WIDE = 960;
+
+export function PublishDialog({ resource }: Props) {
+  const { t } = useTranslation();
+  const notify = useNotify();
+  const { name, revision, latest_version: latest } = resource;
+  return (
+    <FormDialog<{ message?: string; deploy: boolean }>
+      title={t('releases.publishNamed', { name })}
+      action={t('releases.publish')}
+      width={latest ? WIDE : undefined}
+      initialValues={{ deploy: true }}
+      onSubmit={async (values) => {
+        const request = { params: inPath(resource), body: { ...values, revision } };
+        const published = await body(api.POST('/resources/{ref}/publish', request));
+        notify.success(t('releases.published', { number: published.latest_version }));
+      }}
+    >
+      {latest && <VersionDiff resource={resource} old={String(latest)} now="draft" />}
+      <Form.Item name="message" label={t('versions.message')}>
+        <Input autoFocus placeholder={t('releases.messageHint')} />
+      </Form.Item>
+      <Form.Item name="deploy" valuePropName="checked" extra={t('releases.deployHint')}>
+        <Checkbox>{t('releases.deployNow')}</Checkbox>
+      </Form.Item>
+    </FormDialog>
+  );
+}
+
+export function DeployDialog({ resource, number }: Props & { number: number }) {
+  const { t } = useTranslation();
+  const isChange = resource.deployed_version !== null && resource.deployed_version !== number;
+  return (
+    <FormDialog
+      title={t('releases.deployNumber', { number })}
+      action={t('releases.deploy')}
+      width={isChange ? WIDE : undefined}
+      onSubmit={() =>
+        api.POST('/resources/{ref}/deploy', { params: inPath(resource), body: { version: number } })
+      }
+    >
+      <p>{t('releases.deployHint')}</p>
+      {isChange && <VersionDiff resource={resource} old="deployed" now={String(number)} />}
+    </FormDialog>
+  );
+}
+
+function RollBackDialog({ resource }: Props) {
+  const { t } = useTranslation();
+  return (
+    <FormDialog
+      title={t('releases.rollBackTo', { number: resource.rollback_version })}
+      action={t('releases.rollBack')}
+      width={WIDE}
+      onSubmit={() => api.POST('/resources/{ref}/rollback', { params: inPath(resource) })}
+    >
+      <p>{t('releases.rollBackHint')}</p>
+      <VersionDiff resource={resource} old="deployed" now={String(resource.rollback_version)} />
+    </FormDialog>
+  );
+}
+
+export function RevertDialog({ resource, number }: Props & { number: number }) {
+  const { t } = useTranslation();
+  const request = { params: inPath(resource), body: { version: number, revision: resource.revision } };
+  return (
+    <FormDialog
+      danger
+      title={t('releases.revertTo', { number })}
+      action={t('releases.revert')}
+      width={WIDE}
+      onSubmit={() => api.POST('/resources/{ref}/revert', request)}
+    >
+      <p>{t('releases.revertHint')}</p>
+      <VersionDiff resource={resource} old="draft" now={String(number)} />
+    </FormDialog>
+  );
+}
+
+function OfflineDialog({ resource }: Props) {
+  const { t } = useTranslation();
+  return (
+    <ForcibleDialog
+      title={t('releases.offlineNamed', { name: resource.name })}
+      action={t('releases.offline')}
+      onSubmit={(force) =>
+        api.POST('/resources/{ref}/offline', { params: inPath(resource), body: { force } })
+      }
+    >
+      {t('releases.offlineHint')}
+    </ForcibleDialog>
+  );
+}
+
+function ControlDialog({ resource }: Props) {
+  const { t } = useTranslation();
+  const deployed = useShown(refOf(resource), 'deployed');
+  const fields =
+    useFieldSchema(useSchemas().data?.kinds[resource.kind]).properties?.control?.properties ?? {};
+  const given = deployed.data?.document.control;
+  const valueOf = (name: string) =>
+    Number(textOf(isDocument(given) ? given[name] : '') || fields[name]?.fallback);
+
+  function submit(all: Record<string, number>) {
+    const values = Object.fromEntries(Object.entries(all).filter(([name, value]) => value !== valueOf(name)));
+    return api.PATCH('/resources/{ref}/control', { params: inPath(resource), body: { values } });
+  }
+
+  return (
+    <FormDialog title={t('releases.control')} action={t('common.save')} onSubmit={submit}>
+      <p>{t('releases.controlHint')}</p>
+      <Loaded query={{ ...deployed, data: deployed.isFetchedAfterMount ? deployed.data : undefined }}>
+        {() =>
+          Object.entries(fields).map(([name, { title, description }]) => (
+            <Form.Item
+              key={name}
+              name={name}
+              label={title}
+              extra={description}
+              initialValue={valueOf(name)}
+              rules={[{ required: true }]}
+            >
+              <InputNumber min={0} precision={0} />
+            </Form.Item>
+          ))
+        }
+      </Loaded>
+    </FormDialog>
+  );
+}

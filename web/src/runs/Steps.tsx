@@ -1,0 +1,46 @@
+import { Progress, Table } from 'antd';
+import { useTranslation } from 'react-i18next';
+import type { Api } from '@/api/types';
+import { useLookup } from '@/i18n';
+import { Count } from '@/ui/Count';
+import { Duration, StatusTag } from './labels';
+
+type Step = Api['StepInfo'];
+
+export function Steps({ steps }: { steps: Step[] }) {
+  const { t } = useTranslation();
+  const lookup = useLookup();
+  const count = (title: string, field: 'rows_read' | 'rows_written' | 'dirty_rows') => ({
+    title,
+    align: 'right' as const,
+    render: (_: unknown, step: Step) => <Count value={step[field]} />,
+  });
+
+  return (
+    <Table<Step>
+      size="small"
+      rowKey="name"
+      aria-label={t('runs.steps')}
+      pagination={false}
+      dataSource={steps}
+      columns={[
+        { title: t('runs.step'), dataIndex: 'name' },
+        { title: t('common.type'), render: (_, { type }) => lookup(`type.${type}`) ?? type },
+        { title: t('common.status'), render: (_, { status }) => <StatusTag status={status} /> },
+        { title: t('runs.progress'), width: 220, render: (_, step) => <StepProgress step={step} /> },
+        count(t('runs.read'), 'rows_read'),
+        count(t('runs.written'), 'rows_written'),
+        count(t('runs.dirty'), 'dirty_rows'),
+        { title: t('runs.duration'), align: 'right', render: (_, step) => <Duration of={step} /> },
+      ]}
+    />
+  );
+}
+
+/** The rows that are expected are the source's estimate, so only the end of a step says 100%. */
+function StepProgress({ step }: { step: Step }) {
+  if (step.status === 'SUCCESS') return <Progress size="small" percent={100} />;
+  if (step.status !== 'RUNNING' || !step.rows_expected) return <span className="muted">—</span>;
+  const percent = Math.min(99, Math.floor((100 * step.rows_read) / step.rows_expected));
+  return <Progress size="small" status="active" percent={percent} />;
+}

@@ -1,0 +1,69 @@
+import {
+  CheckCircleOutlined,
+  ClockCircleOutlined,
+  CloseCircleOutlined,
+  MinusCircleOutlined,
+  PauseCircleOutlined,
+  SyncOutlined,
+} from '@ant-design/icons';
+import { Tag } from 'antd';
+import type { ReactNode } from 'react';
+import { useTranslation } from 'react-i18next';
+import { Link } from 'react-router';
+import type { Api, Status } from '@/api/types';
+import { useLanguage } from '@/i18n';
+import { formatDuration } from '@/i18n/format';
+import { address } from '@/ui/address';
+import { useNow } from '@/ui/useNow';
+
+export const runPage = (id: string) => `/operations/runs/${id}`;
+export const runsPage = (filter: { status?: Status }) => address('/operations/runs', filter);
+
+const LOOKS: Record<Status, [color: string, icon: ReactNode]> = {
+  INITIAL: ['default', <ClockCircleOutlined aria-hidden />],
+  QUEUING: ['default', <ClockCircleOutlined aria-hidden />],
+  RUNNING: ['processing', <SyncOutlined aria-hidden spin />],
+  SUCCESS: ['success', <CheckCircleOutlined aria-hidden />],
+  ERROR: ['error', <CloseCircleOutlined aria-hidden />],
+  BUILD_FAIL: ['error', <CloseCircleOutlined aria-hidden />],
+  INTERRUPT: ['warning', <PauseCircleOutlined aria-hidden />],
+  INVALID: ['default', <MinusCircleOutlined aria-hidden />],
+  SKIPPED: ['default', <MinusCircleOutlined aria-hidden />],
+};
+
+export function StatusTag({ status }: { status: Status }) {
+  const { t } = useTranslation();
+  const [color, icon] = LOOKS[status];
+  return (
+    <Tag color={color} icon={icon} title={status}>
+      {t(`status.${status}`)}
+    </Tag>
+  );
+}
+
+export function RunLink({ run }: { run: Api['RunSummary'] }) {
+  return (
+    <Link className="ellipsis" to={runPage(run.run_id)}>
+      {run.name}
+    </Link>
+  );
+}
+
+export function RunVersion({ run }: { run: Api['RunSummary'] }) {
+  const { t } = useTranslation();
+  if (run.version) return t('versions.short', { number: run.version });
+  return run.resource ? t('versions.draft') : <span className="muted">—</span>;
+}
+
+/** Of a run or a step. It counts on while that is running. */
+export function Duration({
+  of,
+}: {
+  of: { status: Status; started_at: string | null; finished_at: string | null };
+}) {
+  const language = useLanguage();
+  const now = useNow(of.status === 'RUNNING' && 1000);
+  if (!of.started_at || !(of.finished_at ?? of.status === 'RUNNING')) return <span className="muted">—</span>;
+  const end = of.finished_at ? Date.parse(of.finished_at) : now;
+  return <span className="nowrap">{formatDuration((end - Date.parse(of.started_at)) / 1000, language)}</span>;
+}

@@ -1,0 +1,58 @@
+import { useMutation, useQueryClient } from '@tanstack/react-query';
+import { Alert, Button, Flex, Form, Input } from 'antd';
+import { useTranslation } from 'react-i18next';
+import { SESSION } from '@/api/cache';
+import { api, body } from '@/api/client';
+import type { Api } from '@/api/types';
+import { Preferences } from '@/app/Preferences';
+import { ErrorAlert } from '@/ui/ErrorAlert';
+import styles from './session.module.css';
+
+export function SignIn({ lastName }: { lastName?: string }) {
+  const { t } = useTranslation();
+  const cache = useQueryClient();
+  const signIn = useMutation({
+    mutationFn: (values: Api['SignInRequest']) => body(api.POST('/session', { body: values })),
+    onSuccess: (session) => cache.setQueryData([...SESSION], session),
+    meta: { showsError: true },
+    gcTime: 0,
+  });
+
+  return (
+    <main className={styles.signIn}>
+      <title>{`${t('session.signIn')} · Headwater`}</title>
+      <Flex className={styles.corner} gap={4}>
+        <Preferences />
+      </Flex>
+      <div className={styles.card}>
+        <img src="logo.svg" alt="" width={44} height={44} />
+        <h1>{t('session.title')}</h1>
+        {lastName && <Alert showIcon type="info" title={t('session.ended')} />}
+        <Form<Api['SignInRequest']>
+          name="sign-in"
+          layout="vertical"
+          size="large"
+          requiredMark={false}
+          initialValues={{ name: lastName }}
+          onFinish={(values) => signIn.mutate(values)}
+        >
+          <Form.Item name="name" label={t('session.name')} rules={[{ required: true }]}>
+            <Input autoFocus={!lastName} autoComplete="username" autoCapitalize="off" spellCheck={false} />
+          </Form.Item>
+          <Form.Item name="password" label={t('session.password')} rules={[{ required: true }]}>
+            <Input.Password autoFocus={Boolean(lastName)} autoComplete="current-password" />
+          </Form.Item>
+          <Flex vertical gap={16}>
+            <ErrorAlert error={signIn.error} />
+            <Button block type="primary" htmlType="submit" loading={signIn.isPending}>
+              {t('session.signIn')}
+            </Button>
+          </Flex>
+        </Form>
+        <p className="muted">
+          {t('session.forgotten')} <code className="nowrap">headwater users reset-password NAME</code>
+        </p>
+      </div>
+    </main>
+  );
+}

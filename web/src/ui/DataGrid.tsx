@@ -1,0 +1,89 @@
+import { ArrowDownOutlined, ArrowUpOutlined } from '@ant-design/icons';
+import type { Api } from '@/api/types';
+import { Dialog } from './Dialog';
+import { useOpenDialog } from './dialogs';
+import styles from './grid.module.css';
+
+export interface Order {
+  column: string;
+  descending: boolean;
+}
+
+interface Props extends Pick<Api['Rows'], 'columns' | 'rows'> {
+  label: string;
+  /** How many rows come before these. */
+  offset?: number;
+  order?: Order;
+  onOrder?: (order: Order | undefined) => void;
+}
+
+/** Longer text is cut, and opens on a click. A number is never cut. */
+const SHORT = 80;
+
+/** Rows of a database. Every cell is text, and is shown as it came. */
+export function DataGrid({ label, columns, rows, offset = 0, order, onOrder }: Props) {
+  const openDialog = useOpenDialog();
+
+  function heading(name: string) {
+    if (!onOrder) return name;
+    const own = order?.column === name ? order : undefined;
+    const next = own?.descending ? undefined : { column: name, descending: Boolean(own) };
+    return (
+      <button type="button" onClick={() => onOrder(next)}>
+        {name} {own && (own.descending ? <ArrowDownOutlined aria-hidden /> : <ArrowUpOutlined aria-hidden />)}
+      </button>
+    );
+  }
+
+  function cell(value: string | null, column?: Api['ResultColumn']) {
+    if (value === null) return <i className={styles.null}>NULL</i>;
+    if (column?.numeric || (value.length <= SHORT && !value.includes('\n'))) return value;
+    const whole = (
+      <Dialog title={column?.name} width={720}>
+        <pre className={styles.whole}>{value}</pre>
+      </Dialog>
+    );
+    return (
+      <button type="button" onClick={() => openDialog(whole)}>
+        {value.slice(0, SHORT).split('\n')[0]}…
+      </button>
+    );
+  }
+
+  const align = (index: number) => (columns[index]?.numeric ? styles.number : undefined);
+  return (
+    <div className={styles.grid} role="region" aria-label={label} tabIndex={0}>
+      <table>
+        <thead>
+          <tr>
+            <td />
+            {columns.map(({ name }, index) => (
+              <th
+                key={index}
+                scope="col"
+                className={align(index)}
+                aria-sort={
+                  order?.column === name ? (order.descending ? 'descending' : 'ascending') : undefined
+                }
+              >
+                {heading(name)}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((row, number) => (
+            <tr key={number}>
+              <th scope="row">{offset + number + 1}</th>
+              {row.map((value, index) => (
+                <td key={index} className={align(index)}>
+                  {cell(value, columns[index])}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}

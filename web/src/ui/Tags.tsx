@@ -1,0 +1,12 @@
+import { Flex, Tag } from 'antd';
+
+export function Tags({ texts }: { texts: readonly string[] }) {
+  if (!texts.length) return <span className="muted">—</span>;
+  return (
+    <Flex wrap gap={4}>
+      {texts.map((text) => (
+        <Tag key={text}>{text}</Tag>
+      ))}
+    </Flex>
+  );
+}
