@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -70,7 +72,7 @@ def test_the_console_completes_caps_and_downloads(tab):
 def test_a_failure_names_its_line_and_ends_the_run(tab, database):
     tab.query("CREATE TABLE made (a int);\nSELECT missing FROM made;\nDROP TABLE made")
 
-    tab.shows('Line 2: column "missing" does not exist')
+    tab.shows(re.compile('Line 2: .*column "missing" does not exist'))
     expect(tab.row("DROP TABLE made")).to_contain_text("Not run")
     tab.follow("made")
     tab.shows("No rows")

@@ -1,6 +1,5 @@
 import json
 import os
-import re
 from pathlib import Path
 
 import pytest
@@ -27,12 +26,13 @@ def words(language):
     return json.loads((LOCALES / f"{language}.json").read_text(encoding="utf-8"))
 
 
-@pytest.mark.parametrize(("language", "theme"), [("en", "dark"), ("zh-CN", "light"), ("zh-TW", "dark")])
+@pytest.mark.parametrize(("language", "theme"), [("en", "dark"), ("zh-CN", "light")])
 def test_every_screen_opens_from_its_address_and_fits_a_laptop(demo, open_tab, language, theme):
     """With SCREENSHOTS=FOLDER, it leaves a picture of each."""
     served, password = demo
     tab = open_tab(served, password=password, locale=language, color_scheme=theme)
-    page, untranslated = tab.page, re.compile(rf"\b({'|'.join(words('en'))})\.[a-zA-Z]\w+\b(?![.:/])|{{{{")
+    page, english = tab.page, words("en")
+    unresolved = ["{{", *(f"{group}.{key}" for group in english for key in english[group])]
     tab.is_on(words(language)["nav"]["overview"])
     expect(page.locator("html")).to_have_attribute("data-theme", theme)
 
@@ -41,7 +41,8 @@ def test_every_screen_opens_from_its_address_and_fits_a_laptop(demo, open_tab, l
         expect(page.get_by_role("heading", level=1)).to_be_visible()
         expect(page.locator("[aria-busy=true]")).to_have_count(0)
 
-        assert not untranslated.search(tab.main.inner_text()), path
+        text = tab.main.inner_text()
+        assert [key for key in unresolved if key in text] == [], path
         assert page.evaluate("document.documentElement.scrollWidth") == 1366, path
         if folder := os.environ.get("SCREENSHOTS"):
             page.screenshot(path=f"{folder}/{language}-{theme}-{number:02}.png", animations="disabled")

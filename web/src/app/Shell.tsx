@@ -7,6 +7,7 @@ import { Link, NavLink, Outlet, useNavigate } from 'react-router';
 import { signOut, useHas, useMe } from '@/session/session';
 import { menuItems } from '@/ui/ActionMenu';
 import { DialogHost } from '@/ui/dialogs';
+import { useArrivals } from '@/ui/leaving';
 import { MODIFIER, useShortcut } from '@/ui/useShortcut';
 import styles from './app.module.css';
 import { Preferences } from './Preferences';
@@ -16,6 +17,7 @@ export function Shell() {
   const { t } = useTranslation();
   const isAdmin = useHas('admin');
   const [isSearching, setIsSearching] = useState(false);
+  useArrivals();
   useShortcut('k', () => setIsSearching(true));
 
   return (

@@ -10,7 +10,7 @@ import { FormDialog } from '@/ui/FormDialog';
 import { Page } from '@/ui/Page';
 import { PagedTable } from '@/ui/PagedTable';
 import { Time } from '@/ui/Time';
-import { useLeave } from '@/ui/useLeave';
+import { useLeave } from '@/ui/leaving';
 import { resourcePage } from './addresses';
 import { KindIcon } from './kinds';
 import { NameItem } from './organising';

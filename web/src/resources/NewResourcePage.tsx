@@ -16,7 +16,7 @@ import { ButtonLink } from '@/ui/ButtonLink';
 import { LeaveGuard } from '@/ui/LeaveGuard';
 import { Loaded } from '@/ui/Loaded';
 import { Page } from '@/ui/Page';
-import { useLeave } from '@/ui/useLeave';
+import { useLeave } from '@/ui/leaving';
 import { useNotify } from '@/ui/useNotify';
 import { useQueryString } from '@/ui/useQueryString';
 import { useShortcut } from '@/ui/useShortcut';

@@ -26,7 +26,7 @@ export function Versions({ resource, isUnsaved }: { resource: Resource; isUnsave
   const nameOf = useVersionName();
   const query = useQueryString();
   const versions = usePaged(['store', 'versions', resource.id], (after) =>
-    api.GET('/resources/{ref}/versions', { params: { ...inPath(resource), query: { after, limit: 20 } } }),
+    api.GET('/resources/{ref}/versions', { params: { ...inPath(resource), query: { after, limit: 5 } } }),
   );
   const { latest_version: latest, has_changes: hasChanges } = resource;
   if (!latest)
@@ -78,18 +78,6 @@ export function Versions({ resource, isUnsaved }: { resource: Resource; isUnsave
 
   return (
     <>
-      <Section
-        title={t('versions.compare')}
-        extra={
-          <Flex gap={8}>
-            {picker('old')}
-            <SwapRightOutlined aria-hidden />
-            {picker('new')}
-          </Flex>
-        }
-      >
-        <VersionDiff resource={resource} old={sides.old} now={sides.new} />
-      </Section>
       <PagedTable<Api['Version']>
         query={versions}
         empty={null}
@@ -119,6 +107,18 @@ export function Versions({ resource, isUnsaved }: { resource: Resource; isUnsave
           },
         ]}
       />
+      <Section
+        title={t('versions.compare')}
+        extra={
+          <Flex gap={8}>
+            {picker('old')}
+            <SwapRightOutlined aria-hidden />
+            {picker('new')}
+          </Flex>
+        }
+      >
+        <VersionDiff resource={resource} old={sides.old} now={sides.new} />
+      </Section>
     </>
   );
 }

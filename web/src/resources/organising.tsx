@@ -17,7 +17,7 @@ import { type Action, useDialogAction } from '@/ui/ActionMenu';
 import { ForcibleDialog } from '@/ui/ForcibleDialog';
 import { FormDialog } from '@/ui/FormDialog';
 import { saveFile } from '@/ui/saveFile';
-import { useLeave } from '@/ui/useLeave';
+import { useLeave } from '@/ui/leaving';
 import { useNotify } from '@/ui/useNotify';
 import { folderPage, inPath, refOf, resourcePage } from './addresses';
 import { FolderSelect } from './folders/FolderSelect';

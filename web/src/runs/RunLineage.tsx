@@ -5,7 +5,7 @@ import type { Api } from '@/api/types';
 import { textOf } from '@/forms/document';
 import { EmptyState } from '@/ui/EmptyState';
 import { Section } from '@/ui/Section';
-import { type Link, linksOf } from './lineageLinks';
+import { type Link, linksOf, shortNames } from './lineageLinks';
 
 /** For each step: where each column that it wrote came from, and what each source did to it. */
 export function RunLineage({ steps }: { steps: Api['StepInfo'][] }) {
@@ -25,16 +25,18 @@ export function RunLineage({ steps }: { steps: Api['StepInfo'][] }) {
 
 function StepLineage({ name, lineage }: { name: string; lineage: Api['StepLineage'] }) {
   const { t } = useTranslation();
-  const links = linksOf([...lineage.columns, ...lineage.computed]);
+  const edges = [...lineage.columns, ...lineage.computed];
+  const links = linksOf(edges);
+  const nameOf = shortNames(edges);
   const state = (
     <Tag color={lineage.status === 'COMPLETE' ? 'success' : 'warning'}>{t(`lineage.${lineage.status}`)}</Tag>
   );
   const column = (table: string | null, named: string | null) =>
-    named === null ? (
+    table === null || named === null ? (
       <span className="muted">—</span>
     ) : (
-      <span className="lines">
-        <span className="muted">{table}.</span>
+      <span className="lines" title={table}>
+        <span className="muted">{nameOf(table)}.</span>
         {named}
       </span>
     );

@@ -38,7 +38,7 @@ export function RunTable({ of, status }: { of?: string; status?: Status }) {
         },
         { title: t('common.status'), width: 124, render: (_, run) => <StatusTag status={run.status} /> },
         { title: t('versions.version'), width: 76, render: (_, run) => <RunVersion run={run} /> },
-        { title: t('runs.started'), width: 190, render: (_, run) => <Time exact value={run.started_at} /> },
+        { title: t('runs.started'), width: 204, render: (_, run) => <Time exact value={run.started_at} /> },
         { title: t('runs.startedBy'), width: 110, ellipsis: true, dataIndex: 'started_by' },
         { title: t('runs.duration'), width: 88, align: 'right', render: (_, run) => <Duration of={run} /> },
         {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import type { Api } from '@/api/types';
-import { linksOf } from './lineageLinks';
+import { linksOf, shortNames } from './lineageLinks';
 
 const edge = (target: string, source: string, role: Api['Role'], subtype: Api['Subtype']) => ({
   target_table: 't',
@@ -30,5 +30,17 @@ test('targets keep their order, and the sources of a value come first', () => {
     ['b', 'price', 2, ['AGGREGATION', 'FILTER']],
     ['b', 'paid', 0, ['FILTER']],
     ['a', 'id', 1, ['IDENTITY']],
+  ]);
+});
+
+test('tables lose their address only where that leaves no doubt', () => {
+  const copied = edge('a', 'a', 'DIRECT', 'IDENTITY');
+  const nameOf = shortNames([
+    { ...copied, source_table: 'mysql://one/orders', target_table: 'mysql://two/orders' },
+    { ...copied, source_table: '/data/prices.csv', target_table: 'mysql://two/orders' },
+  ]);
+  expect(['mysql://one/orders', '/data/prices.csv'].map(nameOf)).toEqual([
+    'mysql://one/orders',
+    'prices.csv',
   ]);
 });

@@ -33,3 +33,11 @@ export function linksOf(edges: readonly Edge[]): Link[] {
     })),
   );
 }
+
+/** Names tables by the last part of their address, unless two would then be alike. */
+export function shortNames(edges: readonly Edge[]): (table: string) => string {
+  const tables = [...new Set(edges.flatMap((edge) => [edge.target_table, edge.source_table ?? '']))];
+  const end = (table: string) => table.slice(table.lastIndexOf('/') + 1);
+  return (table) =>
+    tables.some((other) => other !== table && end(other) === end(table)) ? table : end(table);
+}

@@ -1,3 +1,4 @@
+import { LoadingOutlined } from '@ant-design/icons';
 import { App, ConfigProvider } from 'antd';
 import en from 'antd/es/locale/en_US';
 import zhCN from 'antd/es/locale/zh_CN';
@@ -25,7 +26,7 @@ export function ThemeProvider({ children }: PropsWithChildren) {
     <ConfigProvider
       theme={theme}
       locale={LOCALES[language]}
-      button={{ autoInsertSpace: false }}
+      button={{ autoInsertSpace: false, loadingIcon: <LoadingOutlined aria-hidden /> }}
       wave={{ disabled: true }}
     >
       <App>{children}</App>

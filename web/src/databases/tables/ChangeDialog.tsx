@@ -5,7 +5,7 @@ import { useTranslation } from 'react-i18next';
 import type { Api } from '@/api/types';
 import { FormDialog } from '@/ui/FormDialog';
 import { Loaded } from '@/ui/Loaded';
-import { useLeave } from '@/ui/useLeave';
+import { useLeave } from '@/ui/leaving';
 import { useRefresh } from '../queries';
 import styles from '../databases.module.css';
 

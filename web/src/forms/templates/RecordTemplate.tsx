@@ -10,7 +10,7 @@ import { Disclosure } from './Disclosure';
 /** The fields that most people fill in, in the order in which they do. Required fields count as such. */
 const COMMON = [
   'name host port database user password private_key host_key connection table path query',
-  'after input inputs type default mode key how keys by max_dirty parallel_steps',
+  'after input inputs type default mode key how keys by parallel_steps',
 ].flatMap((line) => line.split(' '));
 /** These follow the other common fields. */
 const LAST = ['description', 'columns', 'steps', 'nodes', 'parameters'];
@@ -22,6 +22,8 @@ export function RecordTemplate(props: ObjectFieldTemplateProps<unknown, FieldSch
   const stored = use(FormContext).secrets?.stored ?? [];
 
   const rank = (name: string) => {
+    // Beside a new resource's name, which keeps host and port in one row.
+    if (name === 'description' && !fieldPathId.path.length && schema.properties?.name) return 0.5;
     if (COMMON.includes(name)) return COMMON.indexOf(name);
     if (LAST.includes(name)) return COMMON.length + 1 + LAST.indexOf(name);
     return schema.required?.includes(name) ? COMMON.length : Infinity;

@@ -15,7 +15,7 @@ import type { Folder } from '@/api/types';
 import { type Action, useDialogAction } from '@/ui/ActionMenu';
 import { ForcibleDialog } from '@/ui/ForcibleDialog';
 import { FormDialog } from '@/ui/FormDialog';
-import { useLeave } from '@/ui/useLeave';
+import { useLeave } from '@/ui/leaving';
 import { childOf, folderPage, parentOf, TOP } from '../addresses';
 import { useFolder } from '../queries';
 import { FolderSelect } from './FolderSelect';
@@ -116,9 +116,9 @@ function useForget({ folder, isOpen }: Props) {
   const cache = useQueryClient();
   return async (next: string) => {
     if (isOpen) await leave(folderPage(next));
-    // The tree drops the branch, and with it the queries of all that was in it.
     await cache.refetchQueries({ queryKey: ['store', 'folders', parentOf(folder.path)] });
-    await new Promise(requestAnimationFrame);
+    // The tree hears of it a turn later, and drops the branch with the queries of all that was in it.
+    await new Promise((resolve) => setTimeout(resolve));
   };
 }
 
