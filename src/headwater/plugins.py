@@ -24,7 +24,7 @@ from headwater.spec.base import Name, Sql
 from headwater.spec.connections import Connection
 from headwater.spec.endpoints import Source, Target
 from headwater.spec.nodes import Node
-from headwater.spec.workflows import Step
+from headwater.spec.steps import Step
 from headwater.sql.tables import Column, Table
 from headwater.sql.types import LogicalType, parse_type
 

@@ -11,7 +11,7 @@ from headwater.control.access.actors import local_actor
 from headwater.control.runs import history
 from headwater.control.runs.graph import run_graph
 from headwater.control.workspace import open_workspace
-from headwater.spec.workflows import Step
+from headwater.spec.steps import Step
 from tests.databases import on
 from tests.openlineage_schema import validate_event
 

@@ -12,7 +12,7 @@ from headwater.engine.transfer.moving import Transfer
 from headwater.errors import within
 from headwater.lineage.relations import write
 from headwater.spec.endpoints import Target
-from headwater.spec.workflows import Copy
+from headwater.spec.steps import Copy
 
 
 @step(Copy)

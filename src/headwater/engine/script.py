@@ -6,7 +6,7 @@ from headwater.engine.steps import step
 from headwater.engine.tracing import Tracer
 from headwater.errors import BuildError, Cancelled, HeadwaterError, within
 from headwater.lineage.sql import Binder
-from headwater.spec.workflows import SqlScript
+from headwater.spec.steps import SqlScript
 from headwater.sql.dialects import Dialect
 from headwater.sql.statements import split_statements
 from headwater.sql.substitution import substitute

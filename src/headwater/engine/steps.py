@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from headwater.engine.context import StepContext
 from headwater.spec.definitions import bind
-from headwater.spec.workflows import STEPS, Step
+from headwater.spec.steps import STEPS, Step
 
 S = TypeVar("S", bound=Step)
 Runner = Callable[[S, StepContext], None]

@@ -101,8 +101,13 @@ class SqlText:
     """Marks a field that holds SQL: its parameters are substituted by token, in the right dialect."""
 
 
+class Verbatim:
+    """Marks a field that takes no parameters: a note, or a program, in which `${x}` has its own meaning."""
+
+
 Name = Annotated[str, AfterValidator(_name)]
 Sql = Annotated[str, SqlText]
+Note = Annotated[str, Verbatim]
 LocalPath = Annotated[str, AfterValidator(_local_path)]
 Late = Annotated[T, WrapValidator(_late)]
 """A field that is not free text, yet may be exactly `${x}`. It is validated once x has a value."""

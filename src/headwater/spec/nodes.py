@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from headwater.spec.base import Late, Model, Name, Sql, SqlText, invalid
+from headwater.spec.base import Late, Model, Name, Note, Sql, SqlText, invalid
 from headwater.spec.endpoints import Source, Target
 from headwater.spec.registry import Family
 
@@ -16,7 +16,12 @@ class Node(Model):
 
     name: Name
     type: str
-    description: str = ""
+    description: Note = ""
+
+    @property
+    def is_local(self) -> bool:
+        """It runs users' code on Headwater's own machine, which takes a permission."""
+        return False
 
     @property
     def upstream(self) -> list[str]:

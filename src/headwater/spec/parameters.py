@@ -10,7 +10,7 @@ from pydantic import AfterValidator, model_validator
 
 from headwater.errors import DefinitionError, FieldPath, quoted, suggestion
 from headwater.spec import placeholders
-from headwater.spec.base import Model, SqlText, invalid
+from headwater.spec.base import Model, SqlText, Verbatim, invalid
 
 Scalar: TypeAlias = str | bool | int | Decimal | date | datetime | None
 Value: TypeAlias = Scalar | list[Scalar]
@@ -117,7 +117,7 @@ def texts_in(value: object, path: FieldPath = ()) -> Iterator[tuple[FieldPath, s
         yield path, value
     elif isinstance(value, Model):
         for name, item in value:
-            if name != "description":
+            if Verbatim not in type(value).model_fields[name].metadata:
                 yield from texts_in(item, (*path, name))
     elif isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
@@ -130,7 +130,7 @@ def substituted(value: object, values: Mapping[str, Value]) -> Any:
         fields = type(value).model_fields
         return {
             name: item
-            if SqlText in fields[name].metadata or name == "description"
+            if SqlText in fields[name].metadata or Verbatim in fields[name].metadata
             else substituted(item, values)
             for name, item in value
             if name in value.model_fields_set or name == "type"

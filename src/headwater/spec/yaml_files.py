@@ -148,7 +148,17 @@ def _is_null(node: Node) -> bool:
 
 def is_final(path: FieldPath, *, is_connection: bool) -> bool:
     """Whether a field's text is used as it is read. Steps are expanded again when they run."""
-    return is_connection or path[:1] != ("steps",) or path[-1] == "description"
+    return is_connection or path[:1] != ("steps",) or _is_own_field(path, "description")
+
+
+def is_program(path: FieldPath) -> bool:
+    """Whether it is the text of a program, in which not even `$${` or `${env:…}` is ours."""
+    return path[:1] == ("steps",) and _is_own_field(path, "script")
+
+
+def _is_own_field(path: FieldPath, name: str) -> bool:
+    """Of a step or a node, and not a column that has this name."""
+    return path[-1] == name and len(path) > 2 and isinstance(path[-2], int) and path[-3] in ("steps", "nodes")
 
 
 @dataclass
@@ -243,6 +253,8 @@ class _Reader:
     def _with_environment(self, node: Node, path: FieldPath) -> str:
         if _HALF_A_CHARACTER.search(node.value):
             raise self._error(node, "an escape here stands for half a character")
+        if is_program(path):
+            return str(node.value)
         final = is_final(path, is_connection=self._is_connection)
 
         def replace(match: Any) -> str:

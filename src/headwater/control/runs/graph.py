@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 
-from headwater.spec.workflows import Step
+from headwater.spec.steps import Step
 
 
 def run_graph(

@@ -22,7 +22,7 @@ from headwater.errors import within
 from headwater.lineage import relations
 from headwater.spec.endpoints import Source
 from headwater.spec.nodes import Read, Write
-from headwater.spec.workflows import Dataflow
+from headwater.spec.steps import Dataflow
 from headwater.sql.dialects import DUCKDB
 
 
