@@ -8,7 +8,7 @@ WEB_APP := src/headwater/server/static/index.html
 WEB_SOURCES := $(shell find web -mindepth 1 -name node_modules -prune -o -print)
 API_TYPES := $(BIN)/python -m headwater.server.openapi | $(NPM) run api-types
 
-.PHONY: install demo test test-quick lint api-types bench bench-lineage bench-server lock
+.PHONY: install demo test test-quick lint api-types bench bench-lineage bench-server bench-loop lock
 
 # pip compiles what it installs, but not an editable package, and start-up is slower without.
 install: .venv/installed $(WEB_APP)
@@ -47,6 +47,10 @@ bench-lineage: .venv/installed-dev install
 bench-server: .venv/installed-dev install
 	$(BIN)/python -m scripts.servers install
 	$(BIN)/python -m benchmarks.server $(ARGS)
+
+bench-loop: .venv/installed-dev install
+	$(BIN)/python -m scripts.servers install
+	$(BIN)/python -m benchmarks.loop $(ARGS)
 
 lock: .venv/installed-dev
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \

@@ -12,8 +12,11 @@ from headwater.cli.app import app
 from headwater.control.settings import Settings
 from headwater.spec import endpoints, nodes, workflows
 from headwater.spec.connections import CONNECTIONS
+from headwater.spec.flow_steps import Assignment
+from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.parameters import Parameter
 from headwater.spec.scripts import Script
+from headwater.spec.steps import Edge
 from headwater.spec.yaml_files import load
 
 ROOT = Path(__file__).parents[1]
@@ -52,6 +55,9 @@ def test_every_type_field_flag_setting_and_public_name_is_in_the_manual():
         workflows.Control,
         Parameter,
         Script,
+        GlobalParameter,
+        Edge,
+        Assignment,
     ]
     names = {name for model in members + parts for name in model.model_fields} - {"kind"}
     names |= {model.model_fields["type"].default for model in members}
@@ -72,7 +78,9 @@ def test_links_lead_somewhere(page):
         ]
 
 
-@pytest.mark.parametrize("page", ["docs/connections.md", "docs/workflows.md", "docs/databases.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/connections.md", "docs/workflows.md", "docs/parameters.md", "docs/databases.md"]
+)
 def test_the_yaml_examples_are_valid(file, page):
     environment = {"WAREHOUSE_URL": "sqlite:///w.db", "SHOP_PASSWORD": "x"}
 

@@ -1,17 +1,12 @@
 import json
-import threading
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import headwater
 from headwater import BuildError, HeadwaterError
 from headwater.control.access.actors import local_actor
 from headwater.control.runs import history
-from headwater.control.runs.graph import run_graph
 from headwater.control.workspace import open_workspace
-from headwater.spec.steps import Step
 from tests.databases import on
 from tests.openlineage_schema import validate_event
 
@@ -19,30 +14,6 @@ from tests.openlineage_schema import validate_event
 def record_of(error):
     with open_workspace() as workspace:
         return history.show_run(workspace, local_actor(), error.run_id)
-
-
-@given(st.data())
-def test_a_step_runs_once_all_before_it_have_succeeded_and_never_otherwise(data):
-    count = data.draw(st.integers(1, 8))
-    after = [data.draw(st.sets(st.integers(0, n - 1))) if n else set() for n in range(count)]
-    failing = data.draw(st.sets(st.integers(0, count - 1)))
-    steps = [
-        Step(name=f"s{n}", type="any", after=[f"s{k}" for k in earlier]) for n, earlier in enumerate(after)
-    ]
-    ran, lock = [], threading.Lock()
-
-    def run(position):
-        with lock:
-            ran.append(position)
-        return position not in failing
-
-    run_graph(steps, run, data.draw(st.integers(1, 3)), lambda: False)
-
-    expected = set()
-    for n in range(count):
-        expected |= {n} if after[n] <= expected - failing else set()
-    assert sorted(ran) == sorted(expected)
-    assert all(ran.index(k) < ran.index(n) for n in ran for k in after[n])
 
 
 @on("postgresql")

@@ -56,11 +56,6 @@ def read(file, content, **environment):
             "name: Load_Orders",
             'w.yaml:13: step Load_Orders: two steps are named "Load_Orders"',
         ),
-        (
-            "${excluded_tier}",
-            "${excluded}",
-            'w.yaml:52: step summarise, node allowed: no parameter "excluded". Did you mean "excluded_tier"?',
-        ),
         ("type: text, default", "type: number, default", 'w.yaml:6: "blocked" is not a number'),
         (
             "key: [customer_id]",

@@ -40,7 +40,10 @@ def test_any_text_reads_back(file, kind, text):
     step = {"name": "s", "type": "sql", "connection": "db", "sql": f"x{placeholders.escape(text)}"}
     fields = {
         "connection": {"type": "postgresql", "user": text, "options": {text: text}},
-        "workflow": {"parameters": {"p": {"type": "text", "default": text}}, "steps": [step]},
+        "workflow": {
+            "parameters": {"p": {"type": "text", "default": placeholders.escape(text)}},
+            "steps": [step],
+        },
     }
     document = define({"kind": kind, "name": "n", "description": text, **fields[kind]}).document()
 

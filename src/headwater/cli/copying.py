@@ -73,7 +73,7 @@ def copy(
     """
     from headwater.cli.reporting import copy_summary, run_and_report
     from headwater.control.copying import CopyOptions, copy_task
-    from headwater.control.runs.running import RunRequest
+    from headwater.control.runs.task import RunRequest
     from headwater.control.settings import load_settings
     from headwater.control.workspace import open_workspace
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from headwater.cli.desk import Desk, at_desk
 from headwater.cli.reporting import Summary, report_end, watching
@@ -22,20 +23,34 @@ _QUIET_SECONDS = 3
 
 
 def run(
-    wanted: str, values: Mapping[str, str], events: Path | None, summary: Summary | None, *, draft: bool
+    wanted: str,
+    values: Mapping[str, str],
+    events: Path | None,
+    summary: Summary | None,
+    *,
+    draft: bool,
+    step: str | None,
+    from_step: str | None,
 ) -> None:
+    options: dict[str, Any] = {
+        "parameters": values,
+        "events": bool(events),
+        "step": step,
+        "from_step": from_step,
+    }
+
     def start(desk: Desk) -> RunInfo:
         from headwater.spec.yaml_files import load
 
         # A folder often has the name of the workflow in it, and the name means the deployed version.
         if draft or not is_yaml_file(wanted):
             try:
-                return desk.call(queueing.start_run, wanted, draft, parameters=values, events=bool(events))
+                return desk.call(queueing.start_run, wanted, draft, **options)
             except NotFound:
                 if draft or not Path(wanted).exists():
                     raise
         definitions = [submission_of(definition) for definition in load([Path(wanted)])]
-        return desk.call(queueing.start_run, definitions=definitions, parameters=values, events=bool(events))
+        return desk.call(queueing.start_run, definitions=definitions, **options)
 
     _follow(start, events, summary)
 

@@ -11,8 +11,8 @@ import typer
 
 from headwater.cli import INTERRUPTED
 from headwater.cli.layout import json_text, table
-from headwater.control.runs.recording import Watcher
-from headwater.control.runs.running import RunRequest, run_task
+from headwater.control.runs.running import run_task
+from headwater.control.runs.task import RunRequest, Watcher
 from headwater.control.runs.views import RunInfo, RunSummary, StepInfo
 from headwater.control.workspace import Workspace
 from headwater.store.records import LogLine, RunRecord, Status, StepRecord
@@ -49,15 +49,17 @@ def report_end(record: Run, summary: Summary | None) -> None:
         raise typer.Exit(INTERRUPTED if record.status in (Status.INTERRUPT, Status.INVALID) else 1)
 
 
-def _warn(line: LogLine) -> None:
+def _tell(line: LogLine) -> None:
     if line.level == "WARNING":
         sys.stderr.write(f"warning: {line.step}: {line.message}\n")
+    elif line.level == "OUTPUT":
+        sys.stderr.write(f"{line.step} | {line.message}\n")
 
 
 @contextmanager
 def watching() -> Iterator[Watcher]:
     if not sys.stderr.isatty():
-        yield Watcher(on_log=_warn)
+        yield Watcher(on_log=_tell)
         return
     from rich import console, progress
 
@@ -79,7 +81,7 @@ def watching() -> Iterator[Watcher]:
                 shown[step.name], completed=step.rows_read, total=total, visible=step.status is Status.RUNNING
             )
 
-        yield Watcher(show, _warn)
+        yield Watcher(show, _tell)
 
 
 def _seconds(record: RunRecord | RunSummary | StepRecord | StepInfo) -> str:
@@ -107,7 +109,7 @@ def copy_summary(record: Run) -> str:
 def run_summary(record: Run) -> str:
     steps = [
         (
-            step.name,
+            ("  " if step.loop else "") + step.name + ("" if step.turns is None else f" ×{step.turns:,}"),
             step.status,
             step.rows_read,
             step.rows_written,
@@ -118,7 +120,8 @@ def run_summary(record: Run) -> str:
         for step in record.steps
     ]
     time = _seconds(record) and f" in {_seconds(record)}"
-    ending = f"{record.name}: {record.status}{time} (run {record.run_id[:8]}){_dirty(record)}"
+    parent = f", called by {record.parent_run_id[:8]}" if record.parent_run_id else ""
+    ending = f"{record.name}: {record.status}{time} (run {record.run_id[:8]}{parent}){_dirty(record)}"
     return f"{table(('step', 'status', 'read', 'written', 'dirty', 'bytes', 'time'), steps)}\n{ending}"
 
 

@@ -26,13 +26,17 @@ def run(
         typer.Option("-p", "--parameter", metavar="KEY=VALUE", help="A parameter; may repeat."),
     ] = None,
     draft: Annotated[bool, typer.Option("--draft", help="The draft, and not the deployed version.")] = False,
+    step: Annotated[str | None, typer.Option(metavar="NAME", help="Only this step.")] = None,
+    from_step: Annotated[
+        str | None, typer.Option("--from", metavar="NAME", help="Only this step and all that follow it.")
+    ] = None,
     events: Events = None,
     as_json: Json = False,
 ) -> None:
     """Run a workflow."""
     from headwater.cli.reporting import run_and_report, run_summary
     from headwater.control.runs.requests import find_task
-    from headwater.control.runs.running import RunRequest
+    from headwater.control.runs.task import RunRequest
     from headwater.control.settings import load_settings
     from headwater.control.workspace import open_workspace
 
@@ -40,9 +44,11 @@ def run(
     if (settings := load_settings()).server:
         from headwater.cli import remote_runs
 
-        return remote_runs.run(workflow, values, events, summary, draft=draft)
+        return remote_runs.run(workflow, values, events, summary, draft=draft, step=step, from_step=from_step)
     with open_workspace(settings) as workspace:
-        request = RunRequest(*find_task(workspace, workflow, draft=draft), values, events)
+        request = RunRequest(
+            *find_task(workspace, workflow, draft=draft), values, events, step=step, from_step=from_step
+        )
         return run_and_report(context, workspace, request, summary)
 
 
@@ -53,6 +59,7 @@ def list_runs(
     status: Annotated[
         str | None, typer.Option(metavar="S", help="Only with this status, such as ERROR.")
     ] = None,
+    parent: Annotated[str | None, typer.Option(metavar="ID", help="Only those that this run called.")] = None,
     limit: Limit = 20,
     as_json: Json = False,
 ) -> None:
@@ -65,7 +72,7 @@ def list_runs(
 
     if status and status.upper() not in Status.__members__:
         raise DefinitionError(f'unknown status "{status}".{suggestion(status, Status)}')
-    found = desk.listed(limit, list_runs, of, Status(status.upper()) if status else None)
+    found = desk.listed(limit, list_runs, of, Status(status.upper()) if status else None, parent)
     typer.echo(json_text({"runs": found}) if as_json else runs_table(found))
 
 

@@ -13,7 +13,8 @@ from headwater.control.lifecycle.submitting import submission_of
 from headwater.control.paging import MAX_LIMIT, every
 from headwater.control.runs import history
 from headwater.control.runs.requests import find_task
-from headwater.control.runs.running import Outcome, RunRequest, run_task
+from headwater.control.runs.running import Outcome, run_task
+from headwater.control.runs.task import RunRequest
 from headwater.control.workspace import open_workspace
 from headwater.store.records import RunRecord, Status
 
@@ -33,15 +34,28 @@ def copy(source: Place, target: Place, *, events: FilePath | None = None, **opti
 
 
 def run(
-    workflow: FilePath, parameters: Mapping[str, object] | None = None, *, events: FilePath | None = None
+    workflow: FilePath,
+    parameters: Mapping[str, object] | None = None,
+    *,
+    events: FilePath | None = None,
+    step: str | None = None,
+    from_step: str | None = None,
 ) -> RunRecord:
     """Run a deployed workflow by its name, or the one in a file or folder.
 
-    Raises the error of the first step that failed.
+    `step` runs one step alone, and `from_step` one with all that follow it.
+    Raises the error of the first step whose failure no edge handled.
     """
     with open_workspace() as workspace:
         task, connections = find_task(workspace, workflow if isinstance(workflow, str) else Path(workflow))
-        request = RunRequest(task, connections, parameters or {}, Path(events) if events else None)
+        request = RunRequest(
+            task,
+            connections,
+            parameters or {},
+            Path(events) if events else None,
+            step=step,
+            from_step=from_step,
+        )
         return _checked(run_task(workspace, request))
 
 

@@ -12,7 +12,8 @@ from headwater.control.lifecycle import drafts, organising
 from headwater.control.lifecycle.applying import apply
 from headwater.control.lifecycle.submitting import submission_of
 from headwater.control.runs.requests import find_task
-from headwater.control.runs.running import Outcome, RunRequest, run_task
+from headwater.control.runs.running import Outcome, run_task
+from headwater.control.runs.task import RunRequest
 from headwater.control.settings import load_settings
 from headwater.control.workspace import Workspace, open_workspace
 from headwater.lineage.model import Edge

@@ -8,13 +8,14 @@ from typing import Literal, Protocol, TypeVar
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.protocols import DirtyRow
 from headwater.connectors.registry import require
+from headwater.engine.sessions import Sessions
 from headwater.lineage.model import Lineage
 from headwater.lineage.openlineage import Dataset
 from headwater.spec.connections import Connection
 from headwater.spec.parameters import Value
 
 P = TypeVar("P")
-Level = Literal["INFO", "WARNING", "ERROR"]
+Level = Literal["INFO", "OUTPUT", "WARNING", "ERROR"]
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,14 @@ class Observer(Protocol):
         """Rows are now durable in the table with this id, or in tables that a script did not tell apart."""
 
 
+class Unobserved:
+    """For work that is no step's."""
+
+    def _ignore(self, *_: object, **__: object) -> None: ...
+
+    log = planned = expect = read = dirty = committing = committed = _ignore
+
+
 @dataclass(frozen=True)
 class StepContext:
     connections: Mapping[str, Connection]
@@ -60,6 +69,7 @@ class StepContext:
     scratch: Path
     """A folder for temporary files. It may not exist yet, and is removed after the run."""
     memory_limit: str
+    sessions: Sessions
 
     def connector(self, name: str, protocol: Callable[..., P], ability: str) -> P:
         return require(self.connections[name], protocol, ability)

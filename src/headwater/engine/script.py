@@ -21,7 +21,7 @@ def run_script(script: SqlScript, context: StepContext) -> None:
     statements = split_statements(sql, database.dialect)
     if not statements:
         raise BuildError("the script has no statement", path=("sql",))
-    with database.open_session(context.cancellation) as session:
+    with context.sessions.session(script.connection, database) as session:
         _trace(sql, database.dialect, session, context)
         context.observer.committing()
         if script.transaction:

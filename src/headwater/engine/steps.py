@@ -16,6 +16,7 @@ _BUILT_IN = {
     "copy": "headwater.engine.copy",
     "sql": "headwater.engine.script",
     "dataflow": "headwater.engine.dataflow.execution",
+    **dict.fromkeys(("shell", "python", "bat"), "headwater.engine.programs.running"),
 }
 _runners: dict[type[Step], Runner[Any]] = {}
 

@@ -124,6 +124,8 @@ class Reference(NamedTuple):
     name: str
     path: FieldPath
     only_reads: bool = False
+    hint: str = ""
+    """A sentence, with a leading space, on what else the name may have meant."""
 
 
 def distinct(references: Iterable[Reference]) -> list[Reference]:

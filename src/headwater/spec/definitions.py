@@ -9,16 +9,17 @@ from typing import Annotated, Any, TypeVar
 from pydantic import PlainValidator, SecretStr, TypeAdapter, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
-from headwater.errors import DefinitionError, FieldPath, Problem, suggestion
+from headwater.errors import DefinitionError, FieldPath, Problem, suggestion, within
 from headwater.spec.base import Model, Reading, Resource, invalid
 from headwater.spec.connections import Connection, validate_connection
+from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.parameters import Value, substituted
 from headwater.spec.scripts import Script
 from headwater.spec.workflows import Workflow
 
 M = TypeVar("M", bound=Model)
 
-MODELS: dict[str, type[Resource]] = {"workflow": Workflow, "script": Script}
+MODELS: dict[str, type[Resource]] = {"workflow": Workflow, "script": Script, "parameter": GlobalParameter}
 """A connection's model goes by its type."""
 KINDS = ("connection", *MODELS)
 _MEMBERS = {"steps": "step", "nodes": "node"}
@@ -122,6 +123,27 @@ def bind(model: M, values: Mapping[str, Value]) -> M:
     except ValidationError as error:
         path, message = _problem(error.errors()[0])
         raise DefinitionError(message, path=path) from None
+
+
+def bind_fields(model: M, values: Mapping[str, Value], *names: str) -> M:
+    """The same for some fields, which are not text, where the others must keep their parameters."""
+    bound = {}
+    for name in (name for name in names if "${" in str(getattr(model, name))):
+        field = type(model).model_fields[name]
+        with within(name):
+            given = substituted(getattr(model, name), values)
+        try:
+            adapter: TypeAdapter[Any] = TypeAdapter(field.rebuild_annotation())
+            bound[name] = (
+                field.default
+                if given is None
+                else adapter.validate_python(given, context=Reading(bound=True))
+            )
+        except ValidationError as error:
+            details = error.errors()[0]
+            path, message = _problem({**details, "loc": (name,)})
+            raise DefinitionError(message, path=path) from None
+    return model.model_copy(update=bound)
 
 
 _EXPECTED = {

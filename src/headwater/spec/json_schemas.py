@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import json
 import textwrap
 from functools import cache
 from itertools import pairwise
@@ -13,10 +14,12 @@ from pydantic.json_schema import GenerateJsonSchema
 from headwater.spec.base import SqlText
 from headwater.spec.connections import CONNECTIONS
 from headwater.spec.definitions import MODELS
+from headwater.spec.flow_steps import ANY_STEP
+from headwater.spec.program_steps import Program
 from headwater.spec.registry import load_plugins
 
 Schema = dict[str, Any]
-_PICKED = {"connection": "connection", "tunnel": "ssh-connection"}
+_PICKED = {"connection": "connection", "tunnel": "ssh-connection", "workflow": "workflow"}
 
 
 class _Generator(GenerateJsonSchema):
@@ -37,7 +40,7 @@ class _Generator(GenerateJsonSchema):
             if SqlText in schema["cls"].model_fields[name].metadata and field.get("type") == "string":
                 field["format"] = "sql"
             elif name in _PICKED:
-                field["format"] = _PICKED[name]
+                field["format"] = _PICKED["tunnel" if issubclass(schema["cls"], Program) else name]
             if name in descriptions:
                 field["description"] = descriptions[name]
         return found
@@ -62,7 +65,10 @@ def _descriptions(model: type[BaseModel]) -> dict[str, str]:
 def kind_schemas() -> dict[str, Schema]:
     """Of every kind but `connection`."""
     load_plugins()
-    return {kind: model.model_json_schema(schema_generator=_Generator) for kind, model in MODELS.items()}
+    schemas = {kind: model.model_json_schema(schema_generator=_Generator) for kind, model in MODELS.items()}
+    # Pydantic takes no reference that it has not made itself.
+    tied = json.dumps(schemas).replace(json.dumps(ANY_STEP), '{"$ref": "#/properties/steps/items"}')
+    return dict(json.loads(tied))
 
 
 @cache

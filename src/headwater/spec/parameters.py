@@ -1,19 +1,20 @@
 """Task parameters: their declarations, their values, and binding them into a step."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, model_validator
 
-from headwater.errors import DefinitionError, FieldPath, quoted, suggestion
+from headwater.errors import BuildError, DefinitionError, FieldPath, quoted, suggestion
 from headwater.spec import placeholders
 from headwater.spec.base import Model, SqlText, Verbatim, invalid
-
-Scalar: TypeAlias = str | bool | int | Decimal | date | datetime | None
-Value: TypeAlias = Scalar | list[Scalar]
+from headwater.spec.terms import parse_term
+from headwater.spec.values import SAMPLE_BUILT_INS, TURN, Scalar, Values, expanded
+from headwater.spec.values import Value as Value
+from headwater.spec.values import as_text as as_text
 
 
 def _number(text: str) -> int | Decimal:
@@ -40,11 +41,31 @@ def _parameter_name(name: str) -> str:
     return name
 
 
+def own_name(name: str) -> str:
+    if name in (*SAMPLE_BUILT_INS, TURN):
+        raise invalid(f'"{name}" is a built-in parameter; choose another name')
+    return _parameter_name(name)
+
+
 ParameterName = Annotated[str, AfterValidator(_parameter_name)]
+OwnName = Annotated[str, AfterValidator(own_name)]
+ParameterType = Literal["text", "number", "boolean", "date", "timestamp"]
+
+
+def check_only_built_ins(texts: Iterable[tuple[FieldPath, str]]) -> None:
+    for path, text in texts:
+        for term in placeholders.names_in(text):
+            try:
+                if parse_term(term).name not in SAMPLE_BUILT_INS:
+                    raise ValueError(
+                        f"only {', '.join(SAMPLE_BUILT_INS)} can stand here; for the text, write $${{…}}"
+                    )
+            except ValueError as error:
+                raise invalid(f"${{{term}}}: {error}", *path) from None
 
 
 class Parameter(Model):
-    type: Literal["text", "number", "boolean", "date", "timestamp"] = "text"
+    type: ParameterType = "text"
     many: bool = False
     """The value is a list, given on the command line with commas between its items."""
     default: str | list[str] | None = None
@@ -54,11 +75,15 @@ class Parameter(Model):
 
     @model_validator(mode="after")
     def _default_fits(self) -> Self:
-        try:
-            self.value_of(self.default)
-        except ValueError as error:
-            raise invalid(str(error), "default") from None
+        self.check_default("default")
         return self
+
+    def check_default(self, field: str) -> None:
+        check_only_built_ins(texts_in(self.default, (field,)))
+        try:
+            self.value_of(substituted(self.default, Values(SAMPLE_BUILT_INS)))
+        except (ValueError, BuildError) as error:
+            raise invalid(str(error), field) from None
 
     def value_of(self, given: object) -> Value:
         if given is None:
@@ -72,6 +97,8 @@ class Parameter(Model):
         return self._scalar(given)
 
     def _scalar(self, given: object) -> Scalar:
+        if given is None:
+            return None
         if self.type == "text":
             return str(given)
         read, expected = _READERS[self.type]
@@ -81,7 +108,9 @@ class Parameter(Model):
             raise ValueError(f"{quoted(str(given))} is not {expected}") from None
 
 
-def resolve(declared: Mapping[str, Parameter], given: Mapping[str, object]) -> dict[str, Value]:
+def resolve(
+    declared: Mapping[str, Parameter], given: Mapping[str, object], built_ins: Mapping[str, Value] = {}
+) -> dict[str, Value]:
     """The typed value of each parameter: the caller's, else its default."""
     for name in given:
         if name not in declared:
@@ -92,23 +121,12 @@ def resolve(declared: Mapping[str, Parameter], given: Mapping[str, object]) -> d
         if required and name not in given:
             raise DefinitionError(f'parameter "{name}" needs a value', advice=f": add -p {name}=VALUE")
         try:
-            values[name] = parameter.value_of(given.get(name, parameter.default))
+            values[name] = parameter.value_of(
+                given[name] if name in given else substituted(parameter.default, built_ins)
+            )
         except ValueError as error:
             raise DefinitionError(f'parameter "{name}": {error}') from None
     return values
-
-
-def as_text(value: Value) -> str:
-    match value:
-        case None:
-            return ""
-        case bool():
-            return "true" if value else "false"
-        case list():
-            return ",".join(map(as_text, value))
-        case Decimal():
-            return f"{value:f}"
-    return str(value)
 
 
 def texts_in(value: object, path: FieldPath = ()) -> Iterator[tuple[FieldPath, str]]:
@@ -139,12 +157,20 @@ def substituted(value: object, values: Mapping[str, Value]) -> Any:
         return {key: substituted(item, values) for key, item in value.items()}
     if isinstance(value, list):
         return [substituted(item, values) for item in value]
-    if not isinstance(value, str):
-        return value
-    if name := placeholders.sole_name(value):
-        # Documents hold scalars as text, and each field reads its own type from that.
-        whole = values[name]
-        if isinstance(whole, list):
-            return [as_text(item) for item in whole]
-        return None if whole is None else as_text(whole)
-    return placeholders.expand(value, lambda name: as_text(values[name]))
+    return expanded(value, values) if isinstance(value, str) else value
+
+
+def models_in(value: object, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Model]]:
+    """A part of a definition, and all the parts in it."""
+    if isinstance(value, Model):
+        yield path, value
+    if isinstance(value, Model | dict | list):
+        items = (
+            enumerate(value)
+            if isinstance(value, list)
+            else value.items()
+            if isinstance(value, dict)
+            else value
+        )
+        for key, item in items:
+            yield from models_in(item, (*path, key))

@@ -26,3 +26,8 @@ def expand(text: str, value_of: Callable[[str], str]) -> str:
 def escape(text: str) -> str:
     """Text that expands to `text`."""
     return PLACEHOLDER.sub(lambda match: "$" + match[0], text)
+
+
+def renamed(text: str, old: str, new: str) -> str:
+    start = re.compile(rf"^\$\{{{re.escape(old)}(?=[\s.|+}}-])")
+    return PLACEHOLDER.sub(lambda match: start.sub(lambda _: "${" + new, match[0]), text)

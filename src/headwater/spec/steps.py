@@ -1,8 +1,8 @@
 """What every step has, and the steps that move data."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PlainValidator, SerializeAsAny, model_validator
+from pydantic import Field, PlainValidator, SerializeAsAny, ValidationInfo, model_validator
 
 from headwater.spec.base import Late, Model, Name, Note, Sql, invalid
 from headwater.spec.endpoints import Count, Incremental, Positive, Source, Target
@@ -10,13 +10,46 @@ from headwater.spec.graph import check_graph
 from headwater.spec.nodes import NODES, Node, Write
 from headwater.spec.registry import Family
 
+When = Literal["success", "failure", "always", "then", "else"]
+
+
+class Edge(Model):
+    step: Name
+    when: When = "success"
+
+
+def _edge(given: Any, info: ValidationInfo) -> "str | Edge":
+    if isinstance(given, str):
+        return Edge.model_validate({"step": given}).step
+    return Edge.model_validate(given, context=info.context)
+
 
 class Step(Model):
     name: Name
     type: str
     description: Note = ""
-    after: list[Name] = Field(default_factory=list)
-    """The steps that must succeed first."""
+    after: Annotated[
+        list[SerializeAsAny[Annotated[str | Edge, PlainValidator(_edge, json_schema_input_type=str | Edge)]]],
+        Field(json_schema_extra={"format": "edges"}),
+    ] = Field(default_factory=list)
+    """The steps that it follows. A bare name means on success."""
+    wait_for: Literal["all", "any"] = "all"
+    """Of its edges."""
+    disabled: bool = False
+    """It is skipped, and the steps after it run as if it had succeeded."""
+
+    @property
+    def edges(self) -> list[Edge]:
+        return [Edge.model_construct(step=edge) if isinstance(edge, str) else edge for edge in self.after]
+
+    @property
+    def upstream(self) -> list[str]:
+        return list(dict.fromkeys(edge if isinstance(edge, str) else edge.step for edge in self.after))
+
+    @property
+    def is_local(self) -> bool:
+        """It runs users' code on Headwater's own machine, which takes a permission."""
+        return False
 
 
 class LoadingStep(Step):

@@ -1,17 +1,23 @@
 """`kind: workflow`: a graph of steps."""
 
+from collections.abc import Iterable, Iterator, Set
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from pydantic import AfterValidator, Field, PlainValidator, SerializeAsAny, model_validator
 
-from headwater.errors import suggestion
-from headwater.spec import placeholders
+from headwater.errors import FieldPath, suggestion
+from headwater.spec import (
+    program_steps,  # noqa: F401 (it registers its steps)
+)
 from headwater.spec.base import Model, Reference, Resource, invalid
-from headwater.spec.endpoints import Count, Positive
-from headwater.spec.graph import check_graph
-from headwater.spec.parameters import Parameter, ParameterName, texts_in
+from headwater.spec.endpoints import Count, Positive, Source
+from headwater.spec.flow_steps import Assign, Call, check_edges, every_step
+from headwater.spec.nodes import Node
+from headwater.spec.parameters import OwnName, Parameter, models_in
+from headwater.spec.scoping import unbound
 from headwater.spec.steps import STEPS, Step
+from headwater.spec.values import SAMPLE_BUILT_INS, TURN
 
 
 def _timezone(name: str) -> str:
@@ -34,9 +40,9 @@ class Control(Model):
 
 class Workflow(Resource):
     kind: Literal["workflow"] = "workflow"
-    parameters: dict[ParameterName, Parameter] = Field(default_factory=dict)
+    parameters: dict[OwnName, Parameter] = Field(default_factory=dict)
     timezone: Annotated[str, AfterValidator(_timezone)] = "UTC"
-    """The zone in which dataflow expressions see instants."""
+    """The zone of `cyctime`, and in which expressions see instants."""
     control: Control = Field(default_factory=Control)
     steps: Annotated[
         list[SerializeAsAny[Annotated[Step, PlainValidator(STEPS.validate), STEPS]]], Field(min_length=1)
@@ -44,20 +50,45 @@ class Workflow(Resource):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        check_graph([(step.name, "after", step.after) for step in self.steps], "step")
-        for path, text in texts_in(self.steps, ("steps",)):
-            for name in placeholders.names_in(text):
-                if name not in self.parameters:
-                    hint = suggestion(name, self.parameters) or " Declare it under parameters."
-                    raise invalid(f'no parameter "{name}".{hint}', *path)
+        check_edges(self.steps)
+        names: set[str] = set()
+        for path, step, _ in every_step(self.steps):
+            if step.name.casefold() in names:
+                raise invalid(f'two steps are named "{step.name}"', *path, "name")
+            names.add(step.name.casefold())
+        for path, name, _ in self._unbound():
+            if name == TURN:
+                raise invalid(f"${{{TURN}}} counts the turns of a loop, and this is in none", *path)
         return self
 
+    def _unbound(self) -> Iterator[tuple[FieldPath, str, Set[str]]]:
+        return unbound(self.steps, {*self.parameters, *SAMPLE_BUILT_INS})
+
+    def local_fields(self) -> list[str]:
+        parts = (part for _, part in models_in(self.steps) if isinstance(part, Step | Node))
+        return [f'{"step" if isinstance(p, Step) else "node"} "{p.name}"' for p in parts if p.is_local]
+
     def references(self) -> list[Reference]:
-        texts = texts_in(self.steps, ("steps",))
-        # Under `columns` and `rename`, a key is the name of a column.
-        named = ((path, text) for path, text in texts if path[-2] not in ("columns", "rename"))
-        return [
-            Reference("connection", text, path, only_reads=path[-2] == "source")
-            for path, text in named
-            if path[-1] == "connection"
-        ]
+        found = []
+        for path, part in models_in(self.steps, ("steps",)):
+            if isinstance(name := getattr(part, "connection", None), str):
+                found.append(Reference("connection", name, (*path, "connection"), isinstance(part, Source)))
+            if isinstance(part, Call):
+                found.append(Reference("workflow", part.workflow, (*path, "workflow")))
+        assigners = {n: s.name for _, s, _ in every_step(self.steps) if isinstance(s, Assign) for n in s.set}
+        for path, name, seen in self._unbound():
+            hint = suggestion(name, seen - SAMPLE_BUILT_INS.keys()) or " Declare it under parameters."
+            hint = next(filter(None, [_near(name, SAMPLE_BUILT_INS), hint]))
+            if name in assigners:
+                hint = f' Step "{assigners[name]}" assigns it, but only for the steps that follow it.'
+            found.append(Reference("parameter", name, path, only_reads=True, hint=hint))
+        return found
+
+    def needs(self) -> list[Reference]:
+        """The references of the steps that are not disabled."""
+        disabled = [path for path, step, _ in every_step(self.steps) if step.disabled]
+        return [r for r in self.references() if not any(r.path[: len(path)] == path for path in disabled)]
+
+
+def _near(name: str, known: Iterable[str]) -> str:
+    return hint if (hint := suggestion(name, known)).startswith(" Did") else ""

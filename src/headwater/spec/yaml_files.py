@@ -147,8 +147,10 @@ def _is_null(node: Node) -> bool:
 
 
 def is_final(path: FieldPath, *, is_connection: bool) -> bool:
-    """Whether a field's text is used as it is read. Steps are expanded again when they run."""
-    return is_connection or path[:1] != ("steps",) or _is_own_field(path, "description")
+    """Whether a field's text is used as it is read. The others are expanded again in each run."""
+    is_default = path[:1] == ("parameters",) and path[2:3] == ("default",)
+    is_expanded = is_default or path[:1] in (("steps",), ("source",), ("value",))
+    return is_connection or not is_expanded or _is_own_field(path, "description")
 
 
 def is_program(path: FieldPath) -> bool:

@@ -24,7 +24,7 @@ class Status(StrEnum):
     INVALID = "INVALID"
     """It was stopped before it started."""
     SKIPPED = "SKIPPED"
-    """A step that did not start, because one before it did not succeed."""
+    """A step that did not start: it is disabled, or its edges were not met."""
 
     @property
     def has_ended(self) -> bool:
@@ -47,6 +47,11 @@ class StepRecord:
     lineage: Lineage | None = None
     rows_expected: int | None = None
     """The sources' estimate of `rows_read`, if they have one."""
+    loop: str | None = None
+    """The one that it is in."""
+    turns: int | None = None
+    """How many a loop has finished; for a step in one, how often it ran."""
+    turns_expected: int | None = None
 
     def to_json(self) -> dict[str, Any]:
         return {field.name: _json(getattr(self, field.name)) for field in fields(self)}
@@ -64,6 +69,8 @@ class RunRecord:
     finished_at: datetime | None = None
     error: str | None = None
     started_by: str | None = None
+    business_time: datetime | None = None
+    parent_run_id: str | None = None
     steps: tuple[StepRecord, ...] = ()
 
     @property
@@ -91,7 +98,8 @@ class RunRecord:
 @dataclass(frozen=True)
 class LogLine:
     time: datetime
-    level: Literal["INFO", "WARNING", "ERROR"]
+    level: Literal["INFO", "OUTPUT", "WARNING", "ERROR"]
+    """OUTPUT is what a program printed."""
     step: str
     message: str
 

@@ -59,6 +59,7 @@ def latest(
     status: Status | None,
     after: tuple[datetime, str] | None,
     limit: int,
+    parent_run_id: str | None = None,
 ) -> list[StoredRun]:
     """Newest first."""
     time, among = runs.c.started_at, []
@@ -73,8 +74,9 @@ def latest(
     def page(*conditions: ColumnElement[bool]) -> list[StoredRun]:
         return _all(connection, _HEADS.where(*conditions).order_by(time.desc(), runs.c.id).limit(limit))
 
-    if resource_id:
-        return page(*by_resource, runs.c.resource_id == resource_id, *_visible(scope, actor))
+    if resource_id or parent_run_id:
+        given = {"resource_id": resource_id, "parent_run_id": parent_run_id}
+        return page(*by_resource, *(runs.c[n] == v for n, v in given.items() if v), *_visible(scope, actor))
     if scope.is_all:
         return page(*by_status)
     # Who sees much finds a page among the newest few.

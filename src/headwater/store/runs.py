@@ -11,7 +11,18 @@ from headwater.store.formats import versioned
 from headwater.store.records import LogLine, RunRecord, Status, StepRecord
 from headwater.store.tables import dirty_rows, run_events, run_logs, run_steps, runs
 
-RUN_FIELDS = ("name", "version", "parameters", "status", "started_at", "finished_at", "error", "started_by")
+RUN_FIELDS = (
+    "name",
+    "version",
+    "parameters",
+    "status",
+    "started_at",
+    "finished_at",
+    "error",
+    "started_by",
+    "business_time",
+    "parent_run_id",
+)
 
 
 def start(

@@ -23,7 +23,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0004"
+REVISION = "0005"
 ROOT = "root"
 """The id of the folder that holds all others."""
 
@@ -253,6 +253,7 @@ credentials = Table(
 )
 
 _UNSTORED = text("resource_id IS NULL")
+_CALLED = text("parent_run_id IS NOT NULL")
 runs = Table(
     "runs",
     metadata,
@@ -272,6 +273,9 @@ runs = Table(
     Column("stop_wanted_by", String(128)),
     # What a worker needs to start it. It is removed when the run ends.
     Column("request", JSON(none_as_null=True)),
+    Column("business_time", Instant),
+    Column("parent_run_id", String(36)),
+    Index(None, "parent_run_id", "started_at", sqlite_where=_CALLED, postgresql_where=_CALLED),
     Index(None, "started_at"),
     Index(None, "status", "started_at"),
     Index(None, "resource_id", "started_at"),
@@ -295,6 +299,9 @@ run_steps = Table(
     Column("error", Prose),
     Column("lineage", JSON(none_as_null=True)),
     Column("rows_expected", BigInteger),
+    Column("loop", String(128)),
+    Column("turns", BigInteger),
+    Column("turns_expected", BigInteger),
 )
 
 run_logs = Table(

@@ -24,6 +24,7 @@ _LOST = {0, 1053, 1152, 1184, 1927, 2006, 2013, 2055, 4031}
 _ROW_FAULTS = {1048, 1062, 1216, 1217, 1264, 1265, 1292, 1300, 1366, 1367, 1406, 1416, 1451, 1452, 1586}
 _ROW_FAULTS |= {1644, 1690, 3140, 3157, 3819, 4025}
 # One side of a copy waits for the other in the middle of a statement.
+_RESET_CONNECTION = 0x1F
 _SESSION = """
 SET sql_mode = REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', ''),
     net_read_timeout = 86400, net_write_timeout = 86400
@@ -67,6 +68,14 @@ class Client:
             raise HeadwaterError(f"{self.label}: {message}") from None
         # A killed SLEEP() or GET_LOCK() returns as if nothing had happened.
         self.cancellation.check()
+
+    def reset(self) -> None:
+        """All but the database and the role."""
+        with self.errors():
+            self.connection._execute_command(_RESET_CONNECTION, b"")
+            self.connection._read_ok_packet()
+        self.execute("SET NAMES utf8mb4, autocommit = 1")
+        self.execute(_SESSION)
 
     def query(self, sql: str, parameters: Any = None) -> list[Any]:
         with self.errors(), self.connection.cursor() as cursor:

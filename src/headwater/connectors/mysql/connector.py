@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
@@ -15,10 +16,14 @@ from headwater.connectors.mysql.writer import MySqlWriter
 from headwater.connectors.protocols import DatasetName, Reader, Session, Writer
 from headwater.connectors.registry import connector
 from headwater.connectors.structure import Catalog, Designer
+from headwater.errors import HeadwaterError
 from headwater.spec.connections import MySqlConnection
 from headwater.spec.endpoints import Source, Target
 from headwater.sql.dialects import MYSQL
 from headwater.sql.tables import Table
+
+_MOVES = re.compile(r"\b(USE|ROLE|EXECUTE|CALL|DATABASE|SCHEMA)\b", re.IGNORECASE)
+"""Words of the statements that may change a session's database or role."""
 
 
 @connector(MySqlConnection)
@@ -72,13 +77,20 @@ class MySql:
 class MySqlSession:
     def __init__(self, client: Client) -> None:
         self._client = client
+        self._has_moved = False
 
     def execute(self, statement: str) -> int:
+        self._has_moved = self._has_moved or bool(_MOVES.search(statement))
         return self._client.discard(statement)
 
     def find_table(self, name: Sequence[str]) -> tuple[DatasetName, Table | None]:
         located = catalog.locate(self._client, name)
         return located.dataset, located.table
+
+    def reset(self) -> None:
+        if self._has_moved:
+            raise HeadwaterError("a reset does not undo USE or SET ROLE")
+        self._client.reset()
 
     @property
     def in_transaction(self) -> bool:

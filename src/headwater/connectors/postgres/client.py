@@ -90,6 +90,10 @@ class Client:
         with self.errors(rows=rows):
             return max(self.connection.execute(sql.encode()).rowcount, 0)
 
+    def reset(self) -> None:
+        self.execute("DISCARD ALL")
+        self.execute(_SESSION)
+
     def discard(self, sql: str) -> int:
         """Run a statement without holding the rows that it may return; give the number that it changed."""
         self.cancellation.check()

@@ -77,6 +77,9 @@ class PostgresSession:
         located = catalog.locate(self._client, name)
         return located.dataset, located.found.table if located.found else None
 
+    def reset(self) -> None:
+        self._client.reset()
+
     @property
     def in_transaction(self) -> bool:
         return self._client.connection.info.transaction_status != pq.TransactionStatus.IDLE

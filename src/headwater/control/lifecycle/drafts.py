@@ -12,6 +12,7 @@ from headwater.control.lifecycle.submitting import Submission, definition_in
 from headwater.control.paging import Number, Serial
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError
+from headwater.spec import placeholders
 from headwater.spec.definitions import Definition, define
 from headwater.store import resource_lists, resources, versions
 from headwater.store.formats import unpack_definition
@@ -143,12 +144,17 @@ def take_name(edit: Editing, resource: StoredResource, name: str) -> StoredResou
 
 def _with_reference(packed: Mapping[str, Any], used: StoredResource, name: str) -> Mapping[str, Any]:
     document = copy.deepcopy(packed["document"])
-    for reference in unpack_definition(packed, {}).resource.references():
+    for reference in (before := unpack_definition(packed, {}).resource.references()):
         if (reference.kind, reference.name) == (used.kind, used.name):
             part = document
             for key in reference.path[:-1]:
                 part = part[key]
-            part[reference.path[-1]] = name
+            text = part[reference.path[-1]]
+            part[reference.path[-1]] = (
+                placeholders.renamed(text, used.name, name) if used.kind == "parameter" else name
+            )
+    if len(define(document).resource.references()) != len(before):
+        raise Conflict(f'a workflow that uses {used.ref} has a parameter "{name}" of its own')
     return {**packed, "document": document}
 
 

@@ -1,16 +1,18 @@
 """Finds the workflows and connections that a run uses, if the actor may use them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from headwater.control.access.actors import Actor
 from headwater.control.lifecycle import secrecy
-from headwater.control.lifecycle.reading import Reading, needed_for, reading
+from headwater.control.lifecycle.reading import Reading, reading
 from headwater.control.runs.task import Task
 from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError, Forbidden
-from headwater.spec.base import distinct
+from headwater.spec.base import Reference, Resource, distinct
 from headwater.spec.connections import Connection, ServerConnection, SshConnection
+from headwater.spec.global_parameters import GlobalParameter
 from headwater.store import resources
 from headwater.store.formats import unpack_definition
 from headwater.store.grants import Action
@@ -77,24 +79,70 @@ def given_connection(
         return with_tunnel(read, connection)
 
 
-def connections_of(
-    workspace: Workspace, actor: Actor, task: Task, at_hand: Sequence[Connection] = ()
-) -> dict[str, Connection]:
-    """Those `at_hand` come before the stored ones, but never carry a stored one's password as its tunnel."""
-    found, given = {}, {connection.name: connection for connection in at_hand}
-    for reference in distinct(task.workflow.references()):
-        try:
-            if (name := reference.name) in given:
-                found[name] = given_connection(workspace, actor, given[name], at_hand)
-            else:
-                with reading(workspace, actor) as read:
-                    stored = read.find(_name_now(read, task, name), needed_for(reference), kind="connection")
-                    found[name] = connection_in_force(read, stored)
-        except (DefinitionError, Forbidden) as error:
-            message = task.definition.explain(reference.path, error.message.removesuffix(error.advice))
-            refusal = Forbidden if isinstance(error, Forbidden) else DefinitionError
-            raise refusal(message, advice=error.advice) from None
-    return found
+def equipped(
+    workspace: Workspace, actor: Actor, task: Task, at_hand: Sequence[Resource] = ()
+) -> tuple[Task, dict[str, Connection]]:
+    """The task with its global parameters, and its connections.
+
+    Those `at_hand` come before the stored ones, but never carry a stored one's password as its tunnel.
+    """
+    given = {(resource.kind, resource.name): resource for resource in at_hand}
+    tunnels = [resource for resource in at_hand if isinstance(resource, Connection)]
+    connections: dict[str, Connection] = {}
+    parameters: dict[str, GlobalParameter] = {}
+    # A parameter that is declared with no default has the global one's value, if there is such a one.
+    open_ones = [name for name, parameter in task.workflow.parameters.items() if parameter.default is None]
+    wanted = [Reference("parameter", name, ("parameters", name), only_reads=True) for name in open_ones]
+    wanted += distinct(task.workflow.needs())
+    for reference in wanted:
+        kind, name = reference[:2]
+        with _placed(task, reference):
+            own = given.get((kind, name))
+            if kind == "parameter":
+                parameter = own or _stored_parameter(
+                    workspace, actor, reference, is_optional=name in open_ones
+                )
+                if isinstance(parameter, GlobalParameter):
+                    parameters[name] = parameter
+                    wanted += [used._replace(path=reference.path) for used in parameter.references()]
+            elif kind == "workflow":
+                stored_task(workspace, actor, name)
+            elif name not in connections:
+                connections[name] = (
+                    given_connection(workspace, actor, own, tunnels)
+                    if isinstance(own, Connection)
+                    else _stored_connection(workspace, actor, task, reference)
+                )
+    return replace(task, global_parameters=parameters), connections
+
+
+@contextmanager
+def _placed(task: Task, reference: Reference) -> Iterator[None]:
+    try:
+        yield
+    except (DefinitionError, Forbidden) as error:
+        message = task.definition.explain(reference.path, error.message.removesuffix(error.advice))
+        refusal = Forbidden if isinstance(error, Forbidden) else DefinitionError
+        raise refusal(message, advice=error.advice) from None
+
+
+def _stored_connection(workspace: Workspace, actor: Actor, task: Task, reference: Reference) -> Connection:
+    with reading(workspace, actor) as read:
+        return connection_in_force(
+            read, read.follow(reference._replace(name=_name_now(read, task, reference.name)))
+        )
+
+
+def _stored_parameter(
+    workspace: Workspace, actor: Actor, reference: Reference, *, is_optional: bool
+) -> Resource | None:
+    """As it is deployed; or its draft, if it never was."""
+    with reading(workspace, actor) as read:
+        found = resources.find(read.store, reference.kind, reference.name)
+        if is_optional and not (found and read.rights.on(found) and not found.offline):
+            return None
+        _check_online(stored := read.follow(reference))
+        return read.definition(stored, stored.deployed_version or DRAFT).resource
 
 
 def _name_now(read: Reading, task: Task, name: str) -> str:
@@ -105,9 +153,10 @@ def _name_now(read: Reading, task: Task, name: str) -> str:
     return live[task.connection_ids[name]]
 
 
-def pinned(read: Reading, task: Task, at_hand: Sequence[Connection] = ()) -> Task:
+def pinned(read: Reading, task: Task, at_hand: Sequence[Resource] = ()) -> Task:
     """With the ids of the stored connections that it names."""
-    names = {reference.name for reference in task.workflow.references()} - {c.name for c in at_hand}
+    names = {reference.name for reference in task.workflow.references() if reference.kind == "connection"}
+    names -= {resource.name for resource in at_hand if isinstance(resource, Connection)}
     found = {name: resources.find(read.store, "connection", name) for name in names}
     return replace(task, connection_ids={name: stored.id for name, stored in found.items() if stored})
 

@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 
 from headwater.control.access.actors import Actor
 from headwater.control.access.rights import Rights
+from headwater.control.lifecycle.cycles import cycle_through
 from headwater.control.lifecycle.tree import Tree, names_in, tree_to_read
 from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError, Forbidden, NotFound, suggestion
@@ -156,13 +157,39 @@ class Reading:
         faults = []
         for reference in distinct(definition.resource.references()):
             try:
-                self.find(reference.name, needed_for(reference), kind=reference.kind)
+                if cycle := self._cycle(definition, reference):
+                    faults.append(
+                        (reference.path, f"workflows call each other in a cycle: {' → '.join(cycle)}")
+                    )
+                else:
+                    self.follow(reference)
             except NotFound as error:
                 faults.append((reference.path, error.message.removesuffix(error.advice)))
             except Forbidden as error:
                 raise Forbidden(definition.explain(reference.path, error.message)) from None
         if faults:
             raise definition.origin.error(definition.document(), faults)
+
+    def follow(self, reference: Reference) -> StoredResource:
+        try:
+            return self.find(reference.name, needed_for(reference), kind=reference.kind)
+        except NotFound as error:
+            if not reference.hint or "Did you mean" in error.message or "recycle bin" in error.message:
+                raise
+            raise NotFound(f"{error.message.partition('.')[0]}.{reference.hint}") from None
+
+    def _cycle(self, definition: Definition, reference: Reference) -> list[str] | None:
+        """Through the versions that are deployed, which are the ones that a call runs."""
+
+        def called_by(name: str) -> list[str]:
+            stored = resources.find(self.store, "workflow", name)
+            if not (stored and stored.deployed_version):
+                return []
+            references = self.definition(stored, stored.deployed_version).resource.references()
+            return [called.name for called in references if called.kind == "workflow"]
+
+        is_call = reference.kind == definition.resource.kind == "workflow"
+        return cycle_through(definition.resource.name, reference.name, called_by) if is_call else None
 
 
 @contextmanager

@@ -22,6 +22,8 @@ def carry_out(workspace: Workspace, run_id: str) -> None:
         return
     try:
         request = request_of(workspace, run_id, claimed)
+        # A global parameter may have changed or gone since the run was asked for.
+        request.new_record(Status.RUNNING)
     except HeadwaterError as error:
         with workspace.store.writing() as store:
             runs.abandon(store, run_id, Status.BUILD_FAIL, error.message.removesuffix(error.advice))

@@ -38,6 +38,7 @@ def list_runs(
     actor: Actor,
     ref: Ref | None = None,
     status: Status | None = None,
+    parent: Annotated[RunId | None, Field(description="Only those that this run called.")] = None,
     after: After = None,
     limit: Limit = 50,
 ) -> Page[RunSummary]:
@@ -50,6 +51,7 @@ def list_runs(
             actor.name,
             resource_id=read.find(ref).id if ref else None,
             status=status,
+            parent_run_id=find_run(read, parent).record.run_id if parent else None,
             after=key_in(after, tuple[Moment, Word]),
             limit=limit + 1,
         )

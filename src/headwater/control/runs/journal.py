@@ -20,7 +20,7 @@ _FLUSH_SECONDS = 1.0
 class Journal:
     """A thread flushes every second, so that a single copy opens the store while its rows already move.
 
-    Whoever is about to change a target calls `flush` first: nothing is changed without a record.
+    Whoever is about to change a target calls `secure` first: nothing is changed without a record.
     """
 
     def __init__(
@@ -42,10 +42,12 @@ class Journal:
         self._lines: list[LogLine] = []
         self._dirty: list[tuple[str, str, Sequence[DirtyRow]]] = []
         self._events: list[Mapping[str, Any]] = []
+        self._secured: set[str] = set()
         self._noting = threading.Lock()
         self._flushing = threading.Lock()
         self._wake = threading.Event()
         self._has_ended = False
+        self._is_behind = False
         threading.Thread(target=self._keep_flushing, daemon=True).start()
 
     def note_step(self, position: int, step: StepRecord) -> None:
@@ -68,6 +70,12 @@ class Journal:
             waiting = sum(len(rows) for _, _, rows in self._dirty) if len(rows) > 1 else 0
         if waiting > 1000:
             self.flush()
+
+    def secure(self, step: str) -> None:
+        """Wait until the store has the step and its dirty rows. Its later turns wait only for dirty rows."""
+        if step not in self._secured or self._dirty or self._is_behind:
+            self.flush()
+            self._secured.add(step)
 
     def _keep_flushing(self) -> None:
         while not self._has_ended:
@@ -99,7 +107,7 @@ class Journal:
             is_idle = self._is_started and not (steps or lines or dirty or events)
             if ended is None and (self._has_ended or is_idle):
                 return
-            self._has_ended = ended is not None
+            self._has_ended, self._is_behind = ended is not None, True
             if not self._is_started:
                 close_lost_runs(self._workspace)
             with self._workspace.store.writing() as store:
@@ -121,7 +129,7 @@ class Journal:
                     runs.add_dirty_rows(store, self._run.run_id, *chunk)
                 if ended:
                     runs.finish(store, ended.run_id, ended.status, ended.finished_at, ended.error)
-            self._is_started = True
+            self._is_started, self._is_behind = True, False
             with self._noting:
                 self._steps = {n: step for n, step in self._steps.items() if steps.get(n) is not step}
                 del self._lines[: len(lines)], self._dirty[: len(dirty)], self._events[: len(events)]

@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -15,13 +16,13 @@ from headwater.control.lifecycle.reading import Reading, Ref, reading
 from headwater.control.lifecycle.submitting import Submission, definitions_in, submission_of
 from headwater.control.runs.history import RunId, find_run, may_stop, show_run
 from headwater.control.runs.requests import task_among
-from headwater.control.runs.running import RunRequest
-from headwater.control.runs.task import Task
+from headwater.control.runs.task import Caller, RunRequest, Task
 from headwater.control.runs.views import RunInfo
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError, Forbidden, HeadwaterError, TooMany
-from headwater.spec.connections import Connection
+from headwater.spec.base import Resource
 from headwater.spec.definitions import Definition, define
+from headwater.spec.values import BUSINESS_TIME
 from headwater.store import resources, run_queue, runs, users
 from headwater.store.formats import connection_ids_in, pack_for_run, readable, unpack_definition, versioned
 from headwater.store.records import Status
@@ -40,16 +41,23 @@ def start_run(
     definitions: Sequence[Submission] = (),
     parameters: Parameters | None = None,
     events: Events = False,
+    step: Annotated[str | None, Field(max_length=200, description="Run only this one.")] = None,
+    from_step: Annotated[
+        str | None, Field(max_length=200, description="Run only this one and all that follow it.")
+    ] = None,
 ) -> RunInfo:
     """Queue a stored workflow, as it is deployed or as its draft; or else the one among `definitions`."""
     if bool(ref) == bool(definitions):
         raise DefinitionError("give either ref or definitions")
-    beside: list[Connection] = []
+    beside: list[Resource] = []
     if ref:
         task = in_force.stored_task(workspace, actor, ref, draft=draft)
     else:
         task, beside = task_among(definitions_in(workspace, definitions), definitions[0].file or "this")
-    return _queue(workspace, RunRequest(task, {}, parameters or {}, actor=actor, keeps_events=events), beside)
+    request = RunRequest(
+        task, {}, parameters or {}, actor=actor, keeps_events=events, step=step, from_step=from_step
+    )
+    return _queue(workspace, request, beside)
 
 
 def start_copy(
@@ -76,22 +84,30 @@ def stop_run(workspace: Workspace, actor: Actor, run_id: RunId) -> RunInfo:
     return show_run(workspace, actor, run_id)
 
 
-def _queue(workspace: Workspace, request: RunRequest, beside: Sequence[Connection]) -> RunInfo:
+def _queue(workspace: Workspace, request: RunRequest, beside: Sequence[Resource]) -> RunInfo:
     actor, task = request.actor, request.task
     if task.resource_id is None:
         with reading(workspace, actor) as read:
             read.rights.check_local(task.workflow)
             task = in_force.pinned(read, task, beside)
-    in_force.connections_of(workspace, actor, task, beside)
-    record = request.new_record(Status.QUEUING)
-    documents = json.dumps([submission_of(Definition(connection)).document for connection in beside])
+    request = replace(request, task=in_force.equipped(workspace, actor, task, beside)[0])
+    return show_run(workspace, actor, enqueue(workspace, request, beside))
+
+
+def enqueue(workspace: Workspace, request: RunRequest, beside: Sequence[Resource] = ()) -> str:
+    """Gives the run's id."""
+    actor, task, (record, _) = request.actor, request.task, request.new_record(Status.QUEUING)
+    request.part()
+    documents = json.dumps([submission_of(Definition(resource)).document for resource in beside])
+    sealed = base64.b64encode(workspace.vault.seal(documents, record.run_id)).decode() if beside else None
     packed = versioned(
         actor=[actor.name, actor.user_id],
-        parameters=request.parameters,
+        parameters={**request.parameters, BUSINESS_TIME: str(record.business_time)},
         events=request.keeps_events,
-        connections=base64.b64encode(workspace.vault.seal(documents, record.run_id)).decode()
-        if beside
-        else None,
+        connections=sealed,
+        step=request.step,
+        from_step=request.from_step,
+        caller=request.caller,
     )
     definition = pack_for_run(task.definition, task.connection_ids)
     with workspace.store.writing() as store:
@@ -99,7 +115,7 @@ def _queue(workspace: Workspace, request: RunRequest, beside: Sequence[Connectio
             raise TooMany(f"{MAX_WAITING:,} runs are waiting already; is a worker running?")
         runs.start(store, record, definition, task.resource_id, "", 0, packed)
     workspace.queued.set()
-    return show_run(workspace, actor, record.run_id)
+    return record.run_id
 
 
 def request_of(workspace: Workspace, run_id: str, claimed: Claimed) -> RunRequest:
@@ -113,9 +129,16 @@ def request_of(workspace: Workspace, run_id: str, claimed: Claimed) -> RunReques
         if (documents := workspace.vault.open(base64.b64decode(packed["connections"]), run_id)) is None:
             raise HeadwaterError("its worker has another secret_key than the server")
         beside = [define(document).resource for document in json.loads(documents)]
-    connections = in_force.connections_of(workspace, actor, task, beside)
+    caller = packed.get("caller")
     return RunRequest(
-        task, connections, packed["parameters"], actor=actor, claimed=run_id, keeps_events=packed["events"]
+        *in_force.equipped(workspace, actor, task, beside),
+        packed["parameters"],
+        actor=actor,
+        claimed=run_id,
+        keeps_events=packed["events"],
+        step=packed.get("step"),
+        from_step=packed.get("from_step"),
+        caller=Caller(caller[0], tuple(caller[1])) if caller else None,
     )
 
 

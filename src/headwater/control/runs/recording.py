@@ -1,5 +1,6 @@
 """Turns what a step reports into its record, its log and its OpenLineage events."""
 
+import threading
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,110 +9,162 @@ from typing import Any
 
 from headwater.connectors.protocols import DirtyRow
 from headwater.control.runs.journal import Journal
-from headwater.control.runs.views import StepInfo
+from headwater.control.runs.task import Watcher
 from headwater.control.settings import Settings
 from headwater.engine.context import Level, PlanLineage
 from headwater.lineage.model import Lineage
 from headwater.lineage.openlineage import EventType, Job, run_event
-from headwater.store.records import LogLine, RunRecord, Status, StepRecord
+from headwater.lineage.union import Union
+from headwater.store.records import LogLine, RunRecord, Status
 
 _END_EVENTS: dict[Status, EventType] = {Status.SUCCESS: "COMPLETE", Status.INTERRUPT: "ABORT"}
 
 
 @dataclass(frozen=True)
-class Watcher:
-    """Follows a run as it goes. Both are called from the steps' threads."""
+class Recording:
+    """Where all that one run reports goes."""
 
-    on_step: Callable[[StepRecord | StepInfo], None] = lambda step: None
-    on_log: Callable[[LogLine], None] = lambda line: None
+    run: RunRecord
+    journal: Journal
+    settings: Settings
+    emit: Callable[[Mapping[str, Any]], None] | None
+    watcher: Watcher
+
+    def log(self, step: str, level: Level, message: str) -> None:
+        line = LogLine(datetime.now(UTC), level, step, message)
+        self.journal.note_line(line)
+        self.watcher.on_log(line)
 
 
 class StepRecorder:
-    def __init__(
-        self,
-        run: RunRecord,
-        position: int,
-        journal: Journal,
-        settings: Settings,
-        emit: Callable[[Mapping[str, Any]], None] | None,
-        watcher: Watcher,
-    ) -> None:
-        self._journal = journal
-        self._settings = settings
-        self._run = run
+    """A step in a loop has one record for all turns: their sums, their lineage and their first failure."""
+
+    def __init__(self, recording: Recording, position: int) -> None:
+        self.recording = recording
+        self.record = recording.run.steps[position]
         self._position = position
-        self._send = emit
-        self._watcher = watcher
-        self._plan: PlanLineage | None = None
-        self._written: dict[str, int] = {}
-        self.record = run.steps[position]
+        self._lock = threading.RLock()
+        self._under_way = 0
+        self._outcome = Status.SUCCESS
+        self._lineage = Union()
 
     def _update(self, **changes: Any) -> None:
-        self.record = replace(self.record, **changes)
-        self._journal.note_step(self._position, self.record)
-        self._watcher.on_step(self.record)
+        with self._lock:
+            self.record = replace(self.record, **changes)
+            self.recording.journal.note_step(self._position, self.record)
+            self.recording.watcher.on_step(self.record)
 
-    def start(self) -> None:
-        self._update(status=Status.RUNNING, started_at=datetime.now(UTC))
+    def add(self, **counts: int) -> None:
+        with self._lock:
+            self._update(
+                **{name: (getattr(self.record, name) or 0) + count for name, count in counts.items()}
+            )
+
+    def add_lineage(self, lineage: Lineage) -> None:
+        with self._lock:
+            self._update(lineage=self._lineage.add(lineage))
+
+    def begin(self, turns: tuple[int, ...]) -> "Attempt":
+        with self._lock:
+            self._under_way += 1
+            self._update(
+                status=Status.RUNNING,
+                started_at=self.record.started_at or datetime.now(UTC),
+                finished_at=None,
+            )
+        return Attempt(self, turns)
+
+    def end(self, status: Status, error: str | None) -> None:
+        with self._lock:
+            self._under_way -= 1
+            if self._outcome is Status.SUCCESS and status is not Status.SUCCESS:
+                self._outcome = status
+                self._update(error=error)
+            if not self._under_way:
+                self._update(status=self._outcome, finished_at=datetime.now(UTC))
+
+    def skip(self) -> None:
+        if self.record.status is Status.INITIAL:
+            self._update(status=Status.SKIPPED)
+
+
+class Attempt:
+    """One execution of a step, as its observer."""
+
+    def __init__(self, step: StepRecorder, turns: tuple[int, ...]) -> None:
+        self._step, self._recording, self._name = step, step.recording, step.record.name
+        self._turn = ".".join(map(str, turns))
+        self._plan: PlanLineage | None = None
+        self._written: dict[str, int] = {}
+        self._error: str | None = None
+        self.prefix = f"turn {self._turn}: " if turns else ""
 
     def log(self, level: Level, message: str) -> None:
-        line = LogLine(datetime.now(UTC), level, self.record.name, message)
-        self._journal.note_line(line)
-        self._watcher.on_log(line)
+        self._recording.log(self._name, level, self.prefix + message)
 
     def planned(self, plan: PlanLineage) -> None:
         self._plan = plan
-        self._update(lineage=plan.lineage)
+        self._step.add_lineage(plan.lineage)
         self._emit("START")
 
     def expect(self, rows: int | None) -> None:
         if rows:
-            self._update(rows_expected=(self.record.rows_expected or 0) + rows)
+            self._step.add(rows_expected=rows)
+
+    def expect_turns(self, turns: int) -> None:
+        self._step.add(turns_expected=turns, turns=0)
+
+    def turned(self) -> None:
+        """A turn of this step, which is a loop, has ended."""
+        self._step.add(turns=1)
 
     def read(self, rows: int, size: int) -> None:
-        self._update(rows_read=self.record.rows_read + rows, bytes_read=self.record.bytes_read + size)
+        self._step.add(rows_read=rows, bytes_read=size)
 
     def dirty(self, table: str, rows: Sequence[DirtyRow]) -> None:
-        self._journal.note_dirty(self.record.name, table, rows)
-        self._update(dirty_rows=self.record.dirty_rows + len(rows))
+        placed = [replace(row, place=self.prefix + row.place) for row in rows] if self._turn else rows
+        self._recording.journal.note_dirty(self._name, table, placed)
+        self._step.add(dirty_rows=len(rows))
 
     def committing(self) -> None:
-        self._journal.flush()
+        self._recording.journal.secure(self._name)
 
     def committed(self, table: str | None, rows: int) -> None:
-        self._update(rows_written=self.record.rows_written + rows)
+        self._step.add(rows_written=rows)
         if table is not None:
             self._written[table] = self._written.get(table, 0) + rows
-            self.log("INFO", f"wrote {rows:,} rows to {table}")
+            self.log("INFO", f"wrote {rows:,} row{'s' * (rows != 1)} to {table}")
 
     def finish(self, status: Status, error: str | None = None) -> None:
         if error is not None:
-            self.log("ERROR", error)
+            self._error = error
+            self._recording.log(self._name, "ERROR", error)
             if self._plan is None:
                 self._plan = PlanLineage(Lineage.unavailable("the step ended before its plan was bound"))
                 self._emit("START")
-        finished_at = datetime.now(UTC) if self.record.started_at else None
-        self._update(status=status, finished_at=finished_at, error=error)
+        if self._turn and self._step.record.type != "loop":
+            self._step.add(turns=1)
+        self._step.end(status, error)
         self._emit(_END_EVENTS.get(status, "FAIL"))
 
     def _emit(self, event_type: EventType) -> None:
-        if self._send is None or self._plan is None:
+        settings, run, send = self._recording.settings, self._recording.run, self._recording.emit
+        if send is None or self._plan is None:
             return
-        settings, run, step = self._settings, self._run, self.record
-        step_run_id = str(uuid.uuid5(uuid.UUID(run.run_id), step.name))
+        own_id = str(uuid.uuid5(uuid.UUID(run.run_id), self.prefix + self._name))
         event = run_event(
             event_type,
             datetime.now(UTC),
-            Job(settings.lineage_namespace, f"{run.name}.{step.name}", step_run_id),
+            Job(settings.lineage_namespace, f"{run.name}.{self._name}", own_id),
             parent=Job(settings.lineage_namespace, run.name, run.run_id),
             lineage=self._plan.lineage,
             datasets=self._plan.datasets,
             sql=self._plan.sql,
-            error=step.error,
+            error=self._error,
             rows_written=self._written,
             compact=settings.lineage_compact,
         )
         try:
-            self._send(event)
+            send(event)
         except OSError as error:
             self.log("WARNING", f"the {event_type} event could not be written: {error.strerror}")

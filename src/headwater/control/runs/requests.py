@@ -8,6 +8,7 @@ from headwater.control.lifecycle import in_force
 from headwater.control.runs.task import Task
 from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError, NotFound
+from headwater.spec.base import Resource
 from headwater.spec.connections import Connection
 from headwater.spec.definitions import Definition
 from headwater.spec.workflows import Workflow
@@ -19,7 +20,7 @@ def find_task(
 ) -> tuple[Task, dict[str, Connection]]:
     """The task with its connections. Those defined beside it come before the stored ones."""
     actor = local_actor()
-    beside: list[Connection] = []
+    beside: list[Resource] = []
     if draft or not _means_a_path(workspace, wanted):
         try:
             task = in_force.stored_task(workspace, actor, str(wanted), draft=draft)
@@ -29,17 +30,19 @@ def find_task(
         from headwater.spec.yaml_files import load
 
         task, beside = task_among(load([Path(wanted)]), str(wanted))
-    return task, in_force.connections_of(workspace, actor, task, beside)
+    return in_force.equipped(workspace, actor, task, beside)
 
 
-def task_among(definitions: Sequence[Definition], place: str) -> tuple[Task, list[Connection]]:
-    """The one workflow, and the connections."""
+def task_among(definitions: Sequence[Definition], place: str) -> tuple[Task, list[Resource]]:
+    """The one workflow, and the connections and parameters."""
     workflows = [definition for definition in definitions if isinstance(definition.resource, Workflow)]
     if len(workflows) != 1:
         raise DefinitionError(
             f"{place} holds {len(workflows)} workflows; to run it by its path, it must hold one"
         )
-    return Task(workflows[0]), [d.resource for d in definitions if isinstance(d.resource, Connection)]
+    return Task(workflows[0]), [
+        d.resource for d in definitions if d.resource.kind in ("connection", "parameter")
+    ]
 
 
 def is_yaml_file(wanted: str) -> bool:

@@ -3,68 +3,37 @@
 import shutil
 import threading
 import time
-import uuid
-from collections.abc import Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from pathlib import Path
 
 from headwater.connectors.cancellation import Cancellation
-from headwater.control.access.actors import Actor, local_actor
 from headwater.control.runs.events import EventFile
-from headwater.control.runs.graph import run_graph
 from headwater.control.runs.journal import Journal
-from headwater.control.runs.recording import StepRecorder, Watcher
-from headwater.control.runs.task import Task
+from headwater.control.runs.recording import Recording, StepRecorder
+from headwater.control.runs.stepping import Stepper, as_ours, worst
+from headwater.control.runs.task import RunRequest
 from headwater.control.workspace import Workspace
-from headwater.engine.context import StepContext
-from headwater.engine.steps import run_step
-from headwater.errors import BuildError, Cancelled, DefinitionError, HeadwaterError, StoreFailed
-from headwater.spec.connections import Connection
-from headwater.spec.parameters import as_text, resolve
-from headwater.store.records import LogLine, RunRecord, Status, StepRecord
+from headwater.engine.context import StepContext, Unobserved
+from headwater.engine.sessions import Sessions
+from headwater.errors import HeadwaterError, StoreFailed
+from headwater.spec.flow_steps import Call
+from headwater.spec.values import Value
+from headwater.store.records import LogLine, RunRecord, Status
 
 _STORE_PATIENCE_SECONDS = 600
-
-
-@dataclass(frozen=True)
-class RunRequest:
-    task: Task
-    connections: Mapping[str, Connection]
-    parameters: Mapping[str, object] = field(default_factory=dict)
-    events: Path | None = None
-    watcher: Watcher = field(default_factory=Watcher)
-    actor: Actor = field(default_factory=local_actor)
-    claimed: str | None = None
-    """The id of the run, if it came through the queue and so has a record."""
-    keeps_events: bool = False
-    """Put the events in the store."""
-
-    def new_record(self, status: Status) -> RunRecord:
-        workflow = self.task.workflow
-        return RunRecord(
-            self.claimed or str(uuid.uuid4()),
-            workflow.name,
-            self.task.version,
-            {name: as_text(value) for name, value in resolve(workflow.parameters, self.parameters).items()},
-            status,
-            datetime.now(UTC),
-            started_by=self.actor.name,
-            steps=tuple(StepRecord(step.name, step.type) for step in workflow.steps),
-        )
 
 
 @dataclass(frozen=True)
 class Outcome:
     record: RunRecord
     errors: tuple[HeadwaterError, ...]
-    """Of the steps that failed."""
+    """Of the steps whose failure no edge handled."""
 
 
 def run_task(workspace: Workspace, request: RunRequest) -> Outcome:
     """A KeyboardInterrupt stops the run, which then ends as INTERRUPT; a second one is raised."""
-    run = _Run(workspace, request)
+    run = Run(workspace, request)
     outcome: Future[Outcome] = Future()
 
     def work() -> None:
@@ -87,27 +56,24 @@ def run_task(workspace: Workspace, request: RunRequest) -> Outcome:
             run.cancellation.cancel()
 
 
-class _Run:
+class Run:
     def __init__(self, workspace: Workspace, request: RunRequest) -> None:
         self._workspace = workspace
         self._request = request
-        self._workflow = workflow = request.task.workflow
-        self._values = resolve(workflow.parameters, request.parameters)
+        self._record, self._values = request.new_record(Status.RUNNING)
+        self._part = request.part()
         emit = EventFile(request.events).emit if request.events else None
-        self._record = request.new_record(Status.RUNNING)
-        self._errors: list[HeadwaterError] = []
         self._why_stopped = "stopped on request"
+        self.run_id = self._record.run_id
         self.cancellation = Cancellation()
         self._journal = Journal(
-            workspace, self._record, request.task, self._stop, is_recorded=request.claimed is not None
+            workspace, self._record, request.task, self.stop, is_recorded=request.claimed is not None
         )
         emit = self._journal.note_event if request.keeps_events else emit
-        self._steps = [
-            StepRecorder(self._record, n, self._journal, workspace.settings, emit, request.watcher)
-            for n in range(len(workflow.steps))
-        ]
+        self._recording = Recording(self._record, self._journal, workspace.settings, emit, request.watcher)
+        self._steps = {s.name: StepRecorder(self._recording, n) for n, s in enumerate(self._record.steps)}
 
-    def _stop(self, actor: str) -> None:
+    def stop(self, actor: str) -> None:
         self._why_stopped = f"stopped by {actor}"
         self.cancellation.cancel()
 
@@ -116,14 +82,16 @@ class _Run:
             # It has counted as running since before this process began.
             self._journal.look_for_stop()
         try:
-            parallel = self._workflow.control.parallel_steps
-            run_graph(self._workflow.steps, self._run_step, parallel, lambda: self.cancellation.requested)
+            errors = self._run_steps()
+        except Exception as raised:
+            errors = [as_ours(raised)]
         finally:
-            shutil.rmtree(self._workspace.scratch(self._record.run_id), ignore_errors=True)
-        record = self._ended()
-        for step in self._steps:
-            if step.record.status is Status.INITIAL:
-                step.finish(Status.SKIPPED)
+            shutil.rmtree(self._workspace.scratch(self.run_id), ignore_errors=True)
+        for error in errors:
+            error.run_id = self.run_id
+        record = self._ended(errors)
+        for step in self._steps.values():
+            step.skip()
         try:
             self._record_end(record)
         except HeadwaterError as error:
@@ -131,7 +99,48 @@ class _Run:
             if error.message not in (record.error or ""):
                 line = LogLine(datetime.now(UTC), "WARNING", record.name, f"its end is not recorded: {error}")
                 self._request.watcher.on_log(line)
-        return Outcome(replace(record, steps=tuple(step.record for step in self._steps)), tuple(self._errors))
+        return Outcome(
+            replace(record, steps=tuple(step.record for step in self._steps.values())), tuple(errors)
+        )
+
+    def _run_steps(self) -> list[HeadwaterError]:
+        request, workflow = self._request, self._request.task.workflow
+        context = StepContext(
+            request.connections,
+            self._values,
+            Unobserved(),
+            self.cancellation,
+            workflow.timezone,
+            workflow.control.max_dirty,
+            self._workspace.scratch(self.run_id),
+            self._workspace.settings.memory_limit,
+            Sessions(self.cancellation),
+        )
+        if name := request.step or request.from_step:
+            self._recording.log(
+                name,
+                "INFO",
+                f"this run is of this step {'alone' if request.step else 'and all that follow it'}",
+            )
+        values = self._values.with_(self._read_parameters(context))
+        stepper = Stepper(
+            request.task.definition, self._steps, context, workflow.control.parallel_steps, self._call
+        )
+        return list(stepper.run(workflow.steps, values, self._part).errors)
+
+    def _read_parameters(self, context: StepContext) -> dict[str, Value]:
+        task = self._request.task
+        if not (wanted := [p for name, p in task.global_parameters.items() if name not in self._values]):
+            return {}
+        from headwater.engine.assigning import read_parameter
+
+        declared = task.workflow.parameters
+        return {p.name: read_parameter(p, declared.get(p.name, p.declaration), context) for p in wanted}
+
+    def _call(self, call: Call, context: StepContext) -> None:
+        from headwater.control.runs.calls import run_call
+
+        run_call(call, context, self._workspace, self._request, self._record)
 
     def _record_end(self, record: RunRecord) -> None:
         """A queued run has nobody else to tell, and would count as lost although its work is done."""
@@ -144,53 +153,13 @@ class _Run:
                     raise
             time.sleep(1)
 
-    def _ended(self) -> RunRecord:
-        statuses = {step.record.status for step in self._steps}
-        if self.cancellation.requested and statuses != {Status.SUCCESS}:
+    def _ended(self, errors: list[HeadwaterError]) -> RunRecord:
+        steps = [step.record for step in self._steps.values()]
+        is_cut_short = any(
+            s.status is Status.INTERRUPT or (s.status is Status.INITIAL and not s.loop) for s in steps
+        )
+        if self.cancellation.requested and (errors or is_cut_short):
             status, error = Status.INTERRUPT, self._why_stopped
         else:
-            status = next((s for s in (Status.ERROR, Status.BUILD_FAIL) if s in statuses), Status.SUCCESS)
-            error = "\n".join(failure.message for failure in self._errors)
+            status, error = worst(errors), "\n".join(failure.message for failure in errors)
         return replace(self._record, status=status, finished_at=datetime.now(UTC), error=error or None)
-
-    def _run_step(self, position: int) -> bool:
-        recorder, workflow = self._steps[position], self._workflow
-        context = StepContext(
-            self._request.connections,
-            self._values,
-            recorder,
-            self.cancellation,
-            workflow.timezone,
-            workflow.control.max_dirty,
-            self._workspace.scratch(self._record.run_id),
-            self._workspace.settings.memory_limit,
-        )
-        status, message = Status.SUCCESS, None
-        try:
-            recorder.start()
-            run_step(workflow.steps[position], context)
-        # A panic in a Rust extension is no Exception.
-        except BaseException as raised:
-            error = self._placed(raised, position)
-            self._errors.append(error)
-            status, message = _status_of(error), error.message
-        recorder.finish(status, message)
-        return status is Status.SUCCESS
-
-    def _placed(self, raised: BaseException, position: int) -> HeadwaterError:
-        if isinstance(raised, HeadwaterError):
-            error = raised
-        else:
-            error = HeadwaterError(f"unexpected {type(raised).__name__}: {raised} (--debug shows where)")
-            error.__cause__ = raised
-        definition = self._request.task.definition
-        if definition.origin.file or len(self._steps) > 1:
-            error.message = definition.explain(("steps", position, *error.path), error.message)
-        error.run_id = self._record.run_id
-        return error
-
-
-def _status_of(error: HeadwaterError) -> Status:
-    if isinstance(error, Cancelled):
-        return Status.INTERRUPT
-    return Status.BUILD_FAIL if isinstance(error, BuildError | DefinitionError) else Status.ERROR

@@ -48,6 +48,10 @@ class StepInfo(_Work):
     type: str
     started_at: datetime | None
     rows_expected: int | None
+    loop: str | None
+    """The one that it is in. Its counts are then the sums of all turns."""
+    turns: int | None
+    turns_expected: int | None
     lineage: StepLineage | None
 
 
@@ -60,6 +64,10 @@ class RunSummary(_Work):
     started_at: datetime
     """While it waits, when it was asked for."""
     started_by: str | None
+    business_time: datetime | None
+    """Its `cyctime`."""
+    parent_run_id: str | None
+    """Of the run that called it."""
     resource: str | None
     """`KIND:NAME` as it is called now, unless it is deleted or was never stored."""
 

@@ -65,26 +65,15 @@ class Worker:
         with self._workspace.store.reading() as store:
             waiting = run_queue.oldest(store, room)
         for run_id in waiting:
-            with self._workspace.store.writing() as store:
-                is_ours = run_queue.claim(store, run_id, socket.gethostname(), os.getpid())
-            if is_ours:
-                self._start_child(run_id)
+            self._start_child(run_id)
 
     def _start_child(self, run_id: str) -> None:
-        settings = replace(self._workspace.settings, token=None, admin_password=None)
-        command = [sys.executable, "-P", "-m", "headwater.control.runs.child", run_id]
-        try:
-            # In a session of its own, so that Ctrl-C reaches only the worker.
-            child = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True
-            )
-        except OSError as error:
-            close_lost_run(self._workspace, run_id, f"its process could not be started: {error.strerror}")
+        if (child := _start(self._workspace, run_id)) is None:
             return
         self._children[run_id] = child
 
         def attend() -> None:
-            child.communicate(json.dumps(asdict(settings), default=str).encode())
+            child.wait()
             self._workspace.queued.set()
 
         threading.Thread(target=attend, daemon=True).start()
@@ -119,3 +108,32 @@ class Worker:
 
     def _alive(self) -> dict[str, subprocess.Popen[bytes]]:
         return {run_id: child for run_id, child in self._children.items() if child.poll() is None}
+
+
+def _start(workspace: Workspace, run_id: str, errors: int | None = None) -> subprocess.Popen[bytes] | None:
+    """Claim a run, unless another has, and give it a process."""
+    with workspace.store.writing() as store:
+        if not run_queue.claim(store, run_id, socket.gethostname(), os.getpid()):
+            return None
+    settings = replace(workspace.settings, token=None, admin_password=None)
+    command = [sys.executable, "-P", "-m", "headwater.control.runs.child", run_id]
+    try:
+        # In a session of its own, so that Ctrl-C reaches only the worker.
+        child = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=errors, start_new_session=True
+        )
+    except OSError as error:
+        close_lost_run(workspace, run_id, f"its process could not be started: {error.strerror}")
+        return None
+    assert child.stdin
+    with suppress(BrokenPipeError), child.stdin:
+        child.stdin.write(json.dumps(asdict(settings), default=str).encode())
+    return child
+
+
+def start_unattended(workspace: Workspace, run_id: str) -> None:
+    """Carry out a queued run with no worker. It outlives this process."""
+    if child := _start(workspace, run_id, subprocess.DEVNULL):
+        with workspace.store.writing() as store:
+            run_queue.take_over(store, run_id, child.pid)
+        threading.Thread(target=child.wait, daemon=True).start()

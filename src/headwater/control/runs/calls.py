@@ -1,0 +1,62 @@
+"""The `call` step: a run of another workflow, which has a record of its own."""
+
+from headwater.connectors.cancellation import Cancellation
+from headwater.control.lifecycle import in_force
+from headwater.control.runs import queueing, worker
+from headwater.control.runs.running import Run
+from headwater.control.runs.task import Caller, RunRequest, Watcher
+from headwater.control.workspace import Workspace
+from headwater.engine.context import StepContext
+from headwater.errors import BuildError, HeadwaterError, within
+from headwater.spec.definitions import bind_fields
+from headwater.spec.flow_steps import Call
+from headwater.spec.values import BUSINESS_TIME, expanded
+from headwater.store.records import RunRecord, Status
+
+MAX_DEPTH = 20
+
+
+def run_call(
+    call: Call, context: StepContext, workspace: Workspace, parent: RunRequest, record: RunRecord
+) -> None:
+    """With the grants of the parent's starter, and its business time."""
+    call = bind_fields(call, context.parameters, "wait")
+    above = (*(parent.caller.workflows if parent.caller else ()), record.name)
+    with within("workflow"):
+        # Publishing refuses a cycle, but a file or a draft is not published.
+        if call.workflow in above:
+            raise BuildError(f"workflows call each other in a cycle: {' → '.join([*above, call.workflow])}")
+        if len(above) >= MAX_DEPTH:
+            raise BuildError(f"calls are nested deeper than {MAX_DEPTH} workflows")
+        task = in_force.stored_task(workspace, parent.actor, call.workflow)
+        task, connections = in_force.equipped(workspace, parent.actor, task)
+    with within("parameters"):
+        given = {name: expanded(text, context.parameters) for name, text in call.parameters.items()}
+        request = RunRequest(
+            task,
+            connections,
+            {BUSINESS_TIME: str(record.business_time), **given},
+            parent.events,
+            Watcher(on_log=parent.watcher.on_log),
+            parent.actor,
+            keeps_events=parent.keeps_events,
+            caller=Caller(record.run_id, above),
+        )
+        run = Run(workspace, request) if call.wait else None
+        context.observer.committing()
+        run_id = run.run_id if run else queueing.enqueue(workspace, request)
+    context.observer.log("INFO", f"started run {run_id[:8]} of {call.workflow}")
+    if run:
+        _wait_for(run, context.cancellation)
+    elif not parent.claimed:
+        # The parent is a command's, so there may be no worker.
+        worker.start_unattended(workspace, run_id)
+
+
+def _wait_for(run: Run, cancellation: Cancellation) -> None:
+    """In the parent's process, so that parents cannot take up every place of a worker and wait for ever."""
+    with cancellation.interrupting(lambda: run.stop("the run that called it")):
+        ended = run.execute().record
+    if ended.status is not Status.SUCCESS:
+        cancellation.check()
+        raise HeadwaterError(f"run {ended.run_id[:8]} of {ended.name} ended as {ended.status}: {ended.error}")

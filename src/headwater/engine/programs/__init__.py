@@ -1,0 +1,1 @@
+"""The `shell`, `python` and `bat` steps."""
