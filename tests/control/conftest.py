@@ -11,7 +11,7 @@ from headwater.control.workspace import open_workspace
 
 @pytest.fixture
 def ask():
-    """Calls a use case of `history`."""
+    """Calls a use case."""
 
     def call(use_case, *arguments, **options):
         with open_workspace() as workspace:

@@ -71,6 +71,10 @@ class Definition:
 
     resource: Resource
     origin: Origin = field(default_factory=Origin)
+    text: str | None = field(default=None, repr=False)
+    """Its YAML as it was written. Never of a connection, which may hold a secret."""
+    unfinished: bool = False
+    """Its text is not valid yet, and `resource` only stands in for it."""
 
     def document(self) -> dict[str, Any]:
         """The resource as JSON data, without its secrets."""

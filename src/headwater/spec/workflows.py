@@ -10,7 +10,7 @@ from headwater.errors import FieldPath, suggestion
 from headwater.spec import (
     program_steps,  # noqa: F401 (it registers its steps)
 )
-from headwater.spec.base import Model, Reference, Resource, invalid
+from headwater.spec.base import Model, Name, Reference, Resource, invalid
 from headwater.spec.endpoints import Count, Positive, Source
 from headwater.spec.flow_steps import Assign, Call, check_edges, every_step
 from headwater.spec.nodes import Node
@@ -38,6 +38,18 @@ class Control(Model):
     """How many independent steps run side by side."""
 
 
+class Note(Model):
+    """A note on the canvas."""
+
+    name: Name
+    text: str = ""
+    inside: Name | None = None
+    """The dataflow or loop on whose canvas it is."""
+
+
+Position = Annotated[str, Field(pattern=r"^-?[0-9]{1,7}, ?-?[0-9]{1,7}$")]
+
+
 class Workflow(Resource):
     kind: Literal["workflow"] = "workflow"
     parameters: dict[OwnName, Parameter] = Field(default_factory=dict)
@@ -47,6 +59,9 @@ class Workflow(Resource):
     steps: Annotated[
         list[SerializeAsAny[Annotated[Step, PlainValidator(STEPS.validate), STEPS]]], Field(min_length=1)
     ]
+    notes: list[Note] = Field(default_factory=list)
+    positions: dict[str, Position] = Field(default_factory=dict)
+    """Of the boxes on the canvas, as `x, y`. They are no part of the logic, and of no diff."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

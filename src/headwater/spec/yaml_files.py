@@ -4,7 +4,7 @@ import codecs
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,8 @@ from ruamel.yaml.reader import ReaderError
 from headwater.errors import DefinitionError, FieldPath, Problem
 from headwater.spec import placeholders
 from headwater.spec.definitions import Definition, Origin, define, line_key
+from headwater.spec.parameters import texts_in
+from headwater.spec.yaml_text import text_of, with_values
 
 MAX_BYTES = 2_000_000
 MAX_VALUES = 200_000
@@ -197,16 +199,35 @@ class _Reader:
         self._lines: dict[str, int] = {}
         self.budget = budget
         self._is_connection = False
+        self._written: list[str] = []
+        self._filled: dict[FieldPath, str] = {}
 
     def documents(self) -> list[Node]:
-        return _documents(self._file, self._text())
+        text = self._text()
+        self._written = re.split(r"\r\n|\r|\n", text)
+        return _documents(self._file, text)
 
     def definition(self, node: Node) -> Definition:
-        self._lines = {}
+        self._lines, self._filled = {}, {}
         pairs = node.value if isinstance(node, MappingNode) else []
         self._is_connection = any((key.value, value.value) == ("kind", "connection") for key, value in pairs)
         document = self._data(node, ())
-        return define(document, Origin(self._file, self._lines), self._base)
+        definition = define(document, Origin(self._file, self._lines), self._base)
+        return (
+            definition if self._is_connection else replace(definition, text=self._own_text(node, definition))
+        )
+
+    def _own_text(self, node: Node, definition: Definition) -> str:
+        """With what only this reading could fill in: variables, and paths from the file's folder."""
+        text, filled = text_of(node, self._written), self._filled
+        if self._environment is not None:
+            paths = ((path, value) for path, value in texts_in(definition.resource) if len(path) > 2)
+            filled |= {p: v for p, v in paths if _is_own_field(p, "file") or _is_own_field(p, "folder")}
+        return (
+            with_values(text, {path: partial(_instead, value) for path, value in filled.items()})
+            if filled
+            else text
+        )
 
     def _error(self, node: Node, message: str) -> DefinitionError:
         return _error(self._file, node.start_mark.line + 1, message)
@@ -259,7 +280,7 @@ class _Reader:
             return str(node.value)
         final = is_final(path, is_connection=self._is_connection)
 
-        def replace(match: Any) -> str:
+        def fill(match: Any) -> str:
             if match["escape"]:
                 return str(match[0][1:] if final else match[0])
             if not match["name"].startswith("env:"):
@@ -273,4 +294,23 @@ class _Reader:
                 raise self._error(node, f"the environment variable {name} is not set")
             return self._environment[name] if final else placeholders.escape(self._environment[name])
 
-        return placeholders.PLACEHOLDER.sub(replace, str(node.value))
+        text = placeholders.PLACEHOLDER.sub(fill, str(node.value))
+        if any(name.startswith("env:") for name in placeholders.names_in(node.value)):
+            self._filled[path] = placeholders.escape(text) if final else text
+        return text
+
+
+def _instead(new: str, old: str) -> str:
+    return new
+
+
+def heading_of(text: str) -> dict[str, str]:
+    """The kind, name and description in a text that need not be a valid definition."""
+    first, *others = _documents("yaml", text)
+    pairs = first.value if isinstance(first, MappingNode) and not others else []
+    named = (
+        (key.value, value.value)
+        for key, value in pairs
+        if isinstance(value.value, str) and not _is_null(value)
+    )
+    return {name: value for name, value in named if name in ("kind", "name", "description")}

@@ -1,6 +1,7 @@
 """The JSON that the store keeps. Each document says which version of its format it has."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from headwater.errors import HeadwaterError
@@ -22,11 +23,13 @@ def readable(stored: Mapping[str, Any]) -> Mapping[str, Any]:
 def pack_definition(definition: Definition) -> dict[str, Any]:
     """Without its secrets."""
     origin = definition.origin
-    return versioned(document=definition.document(), file=origin.file, lines=dict(origin.lines))
+    written = {"yaml": definition.text, "unfinished": definition.unfinished}
+    fields = {name: value for name, value in written.items() if value}
+    return versioned(document=definition.document(), file=origin.file, lines=dict(origin.lines), **fields)
 
 
 def pack_for_run(definition: Definition, connection_ids: Mapping[str, str]) -> dict[str, Any]:
-    return pack_definition(definition) | {"connection_ids": dict(connection_ids)}
+    return pack_definition(replace(definition, text=None)) | {"connection_ids": dict(connection_ids)}
 
 
 def connection_ids_in(stored: Mapping[str, Any]) -> Mapping[str, str] | None:
@@ -36,4 +39,5 @@ def connection_ids_in(stored: Mapping[str, Any]) -> Mapping[str, str] | None:
 
 def unpack_definition(stored: Mapping[str, Any], secrets: Mapping[str, str]) -> Definition:
     stored = readable(stored)
-    return define({**stored["document"], **secrets}, Origin(stored["file"], stored["lines"]))
+    definition = define({**stored["document"], **secrets}, Origin(stored["file"], stored["lines"]))
+    return replace(definition, text=stored.get("yaml"), unfinished=stored.get("unfinished", False))

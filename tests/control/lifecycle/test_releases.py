@@ -61,8 +61,8 @@ def test_any_two_versions_can_be_compared(desk, task):
     assert [line for line in lines if line[0] in "+-"] == [
         "--- workflow/task version 1",
         "+++ workflow/task version 3",
-        "-    sql: INSERT INTO ran VALUES ('one')",
-        "+    sql: INSERT INTO ran VALUES ('three')",
+        "-steps: [{name: mark, type: sql, connection: db, sql: INSERT INTO ran VALUES ('one')}]",
+        "+steps: [{name: mark, type: sql, connection: db, sql: INSERT INTO ran VALUES ('three')}]",
     ]
     assert desk("resources diff task") == desk("resources diff task deployed 3") == ""
 

@@ -72,7 +72,7 @@ def _save(edit: Editing, definition: Definition, folder: str, force: bool) -> tu
         edit.rights.need("edit", before)
         # An edit that was published is safe in its version, and a draft from a file is safe in that.
         at_stake = before.edited and before.has_changes and not force
-        if at_stake and not same(edit.packed(before, DRAFT), pack_definition(definition)):
+        if at_stake and not edit.reads_the_same(edit.packed(before, DRAFT), pack_definition(definition)):
             message = f"{before.updated_by} has edits to {before.ref} that are not published"
             raise Conflict(definition.explain((), message), advice="; --force replaces them")
         resource = edit.save(before, definition, edited=False, detail=source)

@@ -7,12 +7,12 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from headwater.control.access.actors import Actor
+from headwater.control.lifecycle import texts
 from headwater.control.lifecycle.reading import Reading, Ref, ResourceInfo, reading, split_ref
 from headwater.control.paging import After, Limit, Number, Page, Serial, key_in, page_of
 from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError, NotFound
 from headwater.spec.definitions import define
-from headwater.spec.yaml_writing import to_yaml
 from headwater.store import audit, resources, secrets, users, versions
 from headwater.store.resources import StoredResource
 from headwater.store.versions import DRAFT, Version
@@ -40,9 +40,11 @@ class Diff:
 def show_resource(workspace: Workspace, actor: Actor, ref: Ref, version: Which = "draft") -> Shown:
     with reading(workspace, actor) as read:
         resource = read.find(ref)
-        document = _document(read, resource, version)
+        document = (packed := _packed(read, resource, version))["document"]
         kept = secrets.kept_for(read.store, resource.id, define(document).resource.audience())
-        return Shown(read.info(resource), document, to_yaml(document), sorted(kept))
+        return Shown(
+            read.info(resource), document, texts.yaml_of(packed, workspace.settings.home), sorted(kept)
+        )
 
 
 def list_versions(
@@ -58,7 +60,9 @@ def diff(workspace: Workspace, actor: Actor, ref: Ref, old: Which = "latest", ne
     """The YAML of any two versions, and their difference."""
     with reading(workspace, actor) as read:
         resource = read.find(ref)
-        before, after = (to_yaml(_document(read, resource, which)) for which in (old, new))
+        before, after = (
+            texts.reviewed(_packed(read, resource, which), workspace.settings.home) for which in (old, new)
+        )
     was, now = (f"{resource.ref} {'version ' * which.isdecimal()}{which}" for which in (old, new))
     lines = difflib.unified_diff(before.split("\n")[:-1], after.split("\n")[:-1], was, now, lineterm="")
     return Diff(before, after, "".join(f"{line}\n" for line in lines))
@@ -93,10 +97,11 @@ def _subject(read: Reading, ref: str) -> str:
     return (is_gone and audit.last_bearer(read.store, kinds, name)) or read.find(ref).id
 
 
-def _document(read: Reading, resource: StoredResource, which: str) -> dict[str, Any]:
+def _packed(read: Reading, resource: StoredResource, which: str) -> dict[str, Any]:
     named = {"draft": DRAFT, "deployed": resource.deployed_version, "latest": resource.latest_version}
     if which not in named and not (which.isdecimal() and len(which) < 10 and int(which)):
         raise DefinitionError(f'"{which}" is no version; give a number, or draft, deployed or latest')
     if (number := named[which] if which in named else int(which)) is None:
         raise NotFound(f"{resource.ref} has no {which} version")
-    return read.document(resource, number, as_deployed=which == "deployed")
+    document = read.document(resource, number, as_deployed=which == "deployed")
+    return {**read.packed(resource, number), "document": document}

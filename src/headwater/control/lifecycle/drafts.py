@@ -1,32 +1,43 @@
 """Changes a resource's draft, its name and its place."""
 
 import copy
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import getitem
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from headwater.control.access.actors import Actor
 from headwater.control.lifecycle import secrecy
-from headwater.control.lifecycle.editing import Editing, check_revision, editing, same
+from headwater.control.lifecycle.editing import Editing, check_revision, editing
 from headwater.control.lifecycle.reading import FolderPath, Ref, ResourceInfo
-from headwater.control.lifecycle.submitting import Submission, definition_in
+from headwater.control.lifecycle.submitting import Submission, draft_in
 from headwater.control.paging import Number, Serial
 from headwater.control.workspace import Workspace
-from headwater.errors import Conflict, DefinitionError
+from headwater.errors import Conflict, DefinitionError, FieldPath
 from headwater.spec import placeholders
-from headwater.spec.definitions import Definition, define
+from headwater.spec.definitions import Origin, define
 from headwater.store import resource_lists, resources, versions
 from headwater.store.formats import unpack_definition
 from headwater.store.resources import StoredResource
 from headwater.store.versions import DRAFT
 
+Unfinished = Annotated[bool, Field(description="Keep the YAML of a workflow even if it is not valid yet.")]
+
 
 def create_resource(
-    workspace: Workspace, actor: Actor, definition: Submission, folder: FolderPath = ""
+    workspace: Workspace,
+    actor: Actor,
+    definition: Submission,
+    folder: FolderPath = "",
+    unfinished: Unfinished = False,
 ) -> ResourceInfo:
     """A new draft. Its folder is made if it is missing."""
-    new = definition_in(workspace, definition)
+    new = draft_in(workspace, definition, unfinished=unfinished)
     with editing(workspace, actor) as edit:
-        resource = edit.create(Definition(new.resource), edit.folder(folder), edited=True)
+        resource = edit.create(replace(new, origin=Origin()), edit.folder(folder), edited=True)
         edit.check_saved(new)
         return edit.info(secrecy.keep(edit, resource, new.resource, edited=True))
 
@@ -38,9 +49,10 @@ def save_draft(
     definition: Submission,
     revision: Serial,
     clear_secrets: Sequence[str] = (),
+    unfinished: Unfinished = False,
 ) -> ResourceInfo:
     """Replace the draft, if it is still the revision that was edited. A secret that is left out stays."""
-    given = definition_in(workspace, definition)
+    given = draft_in(workspace, definition, unfinished=unfinished)
     with editing(workspace, actor) as edit:
         resource, new = edit.find(ref, "edit"), given.resource
         check_revision(resource, revision)
@@ -48,7 +60,7 @@ def save_draft(
             raise DefinitionError(f"this is {resource.ref}; an edit cannot change its kind or name")
         edit.check_saved(given)
         resource = secrecy.keep(edit, resource, new, edited=True, clear=clear_secrets)
-        return edit.info(edit.save(resource, Definition(new), edited=True))
+        return edit.info(edit.save(resource, replace(given, origin=Origin()), edited=True))
 
 
 def revert(
@@ -80,7 +92,10 @@ def revert(
 
 def _is_published(edit: Editing, resource: StoredResource) -> bool:
     draft = edit.packed(resource, DRAFT)
-    return any(same(draft, edit.packed(resource, n)) for n in range(resource.latest_version or 0, 0, -1))
+    return any(
+        edit.reads_the_same(draft, edit.packed(resource, n))
+        for n in range(resource.latest_version or 0, 0, -1)
+    )
 
 
 def duplicate(
@@ -89,7 +104,8 @@ def duplicate(
     """A new resource with another's draft. Secrets stay behind, or a copy could send them elsewhere."""
     with editing(workspace, actor) as edit:
         original = edit.find(ref)
-        edit.check_saved(definition := define({**edit.packed(original, DRAFT)["document"], "name": name}))
+        packed = _named(edit.packed(original, DRAFT), checked_name(edit, original, name))
+        edit.check_saved(definition := replace(unpack_definition(packed, {}), origin=Origin()))
         folder_id = edit.folder(edit.info(original).folder if folder is None else folder)
         return edit.info(edit.create(definition, folder_id, edited=True, detail=f"a copy of {original.name}"))
 
@@ -136,26 +152,39 @@ def checked_name(edit: Editing, resource: StoredResource, name: str) -> str:
 def take_name(edit: Editing, resource: StoredResource, name: str) -> StoredResource:
     edit.check_free(resource.kind, name)
     for number in range((resource.latest_version or 0) + 1):
-        packed = edit.packed(resource, number)
-        _rewrite(edit, resource, number, {**packed, "document": {**packed["document"], "name": name}})
+        _rewrite(edit, resource, number, _named(edit.packed(resource, number), name))
     renamed = resources.get(edit.store, resource.id)
     return edit.change(renamed, **edit.revised("rename", renamed, f"was {resource.name}"))
 
 
+def _named(packed: Mapping[str, Any], name: str) -> Mapping[str, Any]:
+    return _changed(packed, [("name",)], lambda _: name)
+
+
 def _with_reference(packed: Mapping[str, Any], used: StoredResource, name: str) -> Mapping[str, Any]:
-    document = copy.deepcopy(packed["document"])
-    for reference in (before := unpack_definition(packed, {}).resource.references()):
-        if (reference.kind, reference.name) == (used.kind, used.name):
-            part = document
-            for key in reference.path[:-1]:
-                part = part[key]
-            text = part[reference.path[-1]]
-            part[reference.path[-1]] = (
-                placeholders.renamed(text, used.name, name) if used.kind == "parameter" else name
-            )
-    if len(define(document).resource.references()) != len(before):
+    def change(text: str) -> str:
+        return placeholders.renamed(text, used.name, name) if used.kind == "parameter" else name
+
+    before = unpack_definition(packed, {}).resource.references()
+    changed = _changed(packed, [r.path for r in before if (r.kind, r.name) == (used.kind, used.name)], change)
+    if len(define(changed["document"]).resource.references()) != len(before):
         raise Conflict(f'a workflow that uses {used.ref} has a parameter "{name}" of its own')
-    return {**packed, "document": document}
+    return changed
+
+
+def _changed(
+    packed: Mapping[str, Any], paths: Sequence[FieldPath], change: Callable[[str], str]
+) -> Mapping[str, Any]:
+    """In the document, and in its text."""
+    from headwater.spec.yaml_text import with_values
+
+    changed = {**packed, "document": copy.deepcopy(packed["document"])}
+    for *above, key in paths:
+        part = reduce(getitem, above, changed["document"])
+        part[key] = change(part[key])
+    return changed | (
+        {"yaml": with_values(packed["yaml"], dict.fromkeys(paths, change))} if "yaml" in packed else {}
+    )
 
 
 def _rewrite(edit: Editing, resource: StoredResource, number: int, packed: Mapping[str, Any]) -> None:

@@ -108,22 +108,32 @@ class Editing(Reading):
     def save(
         self, resource: StoredResource, definition: Definition, *, edited: bool, detail: str = ""
     ) -> StoredResource:
-        """Replace the draft. One that says the same is no new revision, though its lines may have moved."""
-        packed = pack_definition(definition)
-        if same(packed, self.packed(resource, DRAFT)):
+        """Replace the draft. One that is written the same is no new revision, even on other lines."""
+        packed, old = pack_definition(definition), self.packed(resource, DRAFT)
+        if repr(packed["document"]) == repr(old["document"]) and packed.get("yaml") == old.get("yaml"):
             return resource if edited else self.change(resource, draft=packed, edited=False)
-        self.rights.check_local(definition.resource)
-        if not resource.deployed_version:
-            connection_tests.forget(self.store, resource.id)
-        latest = resource.latest_version
+        if not same(packed, old):
+            self.rights.check_local(definition.resource)
+            if not resource.deployed_version:
+                connection_tests.forget(self.store, resource.id)
+        # A file keeps its own comments, so new ones there make no new version.
+        is_like, latest = self.reads_the_same if edited else same, resource.latest_version
         self.index(resource.id, DRAFT, definition)
         return self.change(
             resource,
             **resources.draft_fields(packed),
             **self.revised("edit", resource, detail),
             edited=edited,
-            has_changes=not (latest and same(packed, self.packed(resource, latest))),
+            has_changes=not (latest and is_like(packed, self.packed(resource, latest))),
         )
+
+    def reads_the_same(self, one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+        """Comments count."""
+        if not same(one, other) or one.get("yaml") == other.get("yaml"):
+            return same(one, other)
+        from headwater.control.lifecycle.texts import reviewed
+
+        return reviewed(one, self.workspace.settings.home) == reviewed(other, self.workspace.settings.home)
 
     def check_saved(self, definition: Definition) -> None:
         """A draft may name what is missing. But a connection works as a draft, so it must own its tunnel."""
@@ -166,6 +176,9 @@ class Editing(Reading):
         )
 
     def index(self, resource_id: str, number: int, definition: Definition) -> None:
+        # What an unfinished draft uses is taken to be what it last did.
+        if definition.unfinished:
+            return
         used = ((reference.kind, reference.name) for reference in definition.resource.references())
         versions.set_uses(self.store, resource_id, number, used)
 
@@ -185,5 +198,11 @@ def check_revision(resource: StoredResource, revision: int | None) -> None:
 
 
 def same(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
-    # The order of a node's columns counts, and equal dicts may differ in it.
-    return repr(one["document"]) == repr(other["document"])
+    """Whether they do the same."""
+
+    def logic(packed: Mapping[str, Any]) -> str:
+        # The order of a node's columns counts, and equal dicts may differ in it.
+        fields = {name: value for name, value in packed["document"].items() if name != "positions"}
+        return repr([fields, packed.get("unfinished") and packed["yaml"]])
+
+    return logic(one) == logic(other)

@@ -165,7 +165,8 @@ def stored_task(workspace: Workspace, actor: Actor, name: str, *, draft: bool = 
     with reading(workspace, actor) as read:
         check_may_run(read, stored := read.find(name, kind="workflow"), draft=draft)
         if draft:
-            return pinned(read, Task(read.definition(stored, DRAFT), stored.id))
+            read.check_finished(definition := read.definition(stored, DRAFT))
+            return pinned(read, Task(definition, stored.id))
         if not (number := stored.deployed_version):
             advice = "; deploy it with headwater apply --deploy, or run it with --draft"
             raise DefinitionError(f'workflow "{stored.name}" is a draft', advice=advice)

@@ -154,6 +154,7 @@ class Reading:
 
     def check_references(self, definition: Definition) -> None:
         """All that it names must exist, and the actor must be allowed to use it so."""
+        self.check_finished(definition)
         faults = []
         for reference in distinct(definition.resource.references()):
             try:
@@ -169,6 +170,15 @@ class Reading:
                 raise Forbidden(definition.explain(reference.path, error.message)) from None
         if faults:
             raise definition.origin.error(definition.document(), faults)
+
+    def check_finished(self, definition: Definition) -> None:
+        if definition.unfinished:
+            from headwater.spec.yaml_files import load_texts
+
+            load_texts([("the draft", definition.text or "")], self.workspace.settings.home)
+            raise DefinitionError(
+                f'the draft of "{definition.resource.name}" was saved unfinished; save it again'
+            )
 
     def follow(self, reference: Reference) -> StoredResource:
         try:

@@ -1,7 +1,7 @@
 """Definitions as callers send them: as data or as YAML. The server's environment fills in nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -28,6 +28,8 @@ class Submission:
     """What errors call it."""
     lines: dict[str, Number] = field(default_factory=dict)
     """For a document, the line of each field in that file, by its path with `/` between the keys."""
+    text: Annotated[str | None, Field(max_length=MAX_YAML)] = field(default=None, repr=False)
+    """For a document, its YAML as it was written, so that comments are kept."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ class Checked:
 
 def submission_of(definition: Definition) -> Submission:
     document = definition.document() | definition.resource.secrets()
-    return Submission(document, None, definition.origin.file, dict(definition.origin.lines))
+    text = definition.text if len(definition.text or "") <= MAX_YAML else None
+    return Submission(document, None, definition.origin.file, dict(definition.origin.lines), text)
 
 
 def definitions_in(workspace: Workspace, submissions: Sequence[Submission]) -> list[Definition]:
@@ -64,9 +67,11 @@ def definitions_in(workspace: Workspace, submissions: Sequence[Submission]) -> l
         if sum(len(text) for _, text in texts) > MAX_YAML:
             raise DefinitionError(f"one request holds at most {MAX_YAML:,} characters of YAML")
         found += load_texts(texts, home)
-    found += [
-        define(s.document, Origin(s.file, s.lines), home) for s in submissions if s.document is not None
-    ]
+    for given in (given for given in submissions if given.document is not None):
+        definition = define(given.document, Origin(given.file, given.lines), home)
+        found.append(
+            definition if definition.resource.kind == "connection" else replace(definition, text=given.text)
+        )
     seen = set()
     for resource in (definition.resource for definition in found):
         if (resource.kind, resource.name) in seen:
@@ -80,6 +85,22 @@ def definition_in(workspace: Workspace, submission: Submission) -> Definition:
     if len(found) != 1:
         raise DefinitionError(f"{submission.file or 'the YAML'} must hold one definition")
     return found[0]
+
+
+def draft_in(workspace: Workspace, submission: Submission, *, unfinished: bool) -> Definition:
+    """With `unfinished`, the YAML of a workflow needs no more than its syntax, its kind and its name."""
+    from headwater.spec.yaml_files import heading_of
+
+    try:
+        return definition_in(workspace, submission)
+    except DefinitionError:
+        text = submission.yaml
+        if not (unfinished and text and len(text) <= MAX_YAML):
+            raise
+        if (heading := heading_of(text)).get("kind") != "workflow":
+            raise
+    stand_in = define({**heading, "steps": [{"name": "unfinished", "type": "noop"}]})
+    return replace(stand_in, text=text, unfinished=True)
 
 
 def check_definition(workspace: Workspace, actor: Actor, definition: Submission) -> Checked:
@@ -96,7 +117,9 @@ def check_definition(workspace: Workspace, actor: Actor, definition: Submission)
                 problems = faults_of(error)
     except (DefinitionError, Forbidden) as error:
         return Checked(faults_of(error), None, None, [])
-    return Checked(problems, found.document(), to_yaml(found.document()), sorted(found.resource.secrets()))
+    return Checked(
+        problems, found.document(), found.text or to_yaml(found.document()), sorted(found.resource.secrets())
+    )
 
 
 def faults_of(error: DefinitionError | Forbidden) -> list[Fault]:

@@ -1,0 +1,74 @@
+"""Changes the text of a definition as little as possible, so that its comments and layout stay."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.error import YAMLError
+
+from headwater.errors import FieldPath
+
+_SEPARATOR = re.compile(r"(---|\.\.\.)(\s|$)")
+_SHOWN_HEADER = re.compile(r"\A# Revision \d+; .*\n")
+_POSITIONS = re.compile(r"\n*^positions:.*\n(?:[ \t].*\n)*", re.MULTILINE)
+_PLAIN = re.compile(r"(?!(?:null|Null|NULL)$)\w[\w .()/-]*(?<! )")
+
+
+def text_of(node: Node, lines: Sequence[str]) -> str:
+    """Of one of a file's documents, with the comments above and below it."""
+    first = last = min(node.start_mark.line, len(lines) - 1)
+    while first and not _SEPARATOR.match(lines[first]):
+        first -= 1
+    while last + 1 < len(lines) and not _SEPARATOR.match(lines[last + 1]):
+        last += 1
+    text = re.sub(r"\A---[ \t]*\n?", "", "\n".join(lines[first : last + 1]))
+    # That line is what `headwater resources show` puts on top.
+    return _SHOWN_HEADER.sub("", text if text.endswith("\n") else f"{text}\n")
+
+
+def without_positions(text: str) -> str:
+    return _POSITIONS.sub("\n", text)
+
+
+def with_values(text: str, changes: Mapping[FieldPath, Callable[[str], str]]) -> str:
+    """With the texts at these paths changed. What it does not have, or cannot be read, is passed over."""
+    try:
+        root = YAML(typ="safe", pure=True).compose(text)
+    except YAMLError:
+        return text
+    # Aliases share their node, which is changed once.
+    found = {
+        node.start_mark.index: (node, change) for path, change in changes.items() for node in _at(root, path)
+    }
+    for start, (node, change) in sorted(found.items(), reverse=True):
+        if (value := change(node.value)) != node.value:
+            end = node.end_mark.index
+            text = text[:start] + _respelt(text[start:end], node, value, change) + text[end:]
+    return text
+
+
+def _at(node: Node | None, path: FieldPath) -> Iterator[ScalarNode]:
+    if isinstance(node, ScalarNode) and not path:
+        yield node
+    elif isinstance(node, SequenceNode) and path and isinstance(path[0], int):
+        for item in node.value[path[0] : path[0] + 1]:
+            yield from _at(item, path[1:])
+    elif isinstance(node, MappingNode) and path:
+        own = [value for key, value in node.value if key.value == path[0]]
+        merged = [value for key, value in node.value if key.value == "<<" and not own]
+        yield from (found for value in own for found in _at(value, path[1:]))
+        yield from (found for value in merged for found in _at(value, path))
+
+
+def _respelt(old: str, node: ScalarNode, value: str, change: Callable[[str], str]) -> str:
+    # In its own style, if the same change of its spelling gives just that value.
+    if (same_style := change(old)) != value or (not node.style and "${" in old):
+        try:
+            if YAML(typ="base", pure=True).load(f"x: {same_style}") == {"x": value}:
+                return same_style
+        except YAMLError:
+            pass
+    anchor = re.match(r"(&\S+\s+)?", old)
+    spelt = value if _PLAIN.fullmatch(value) else json.dumps(value, ensure_ascii=False)
+    return (anchor[0] if anchor else "") + spelt + old[len(old.rstrip()) :]
