@@ -85,6 +85,26 @@ def test_an_edit_in_the_form_changes_nothing_else(demo, open_tab):
     assert draft(served.admin, "summarise_orders") == before | {"description": "Changed"}
 
 
+def test_names_that_are_numbers_or_not_yet_typed_keep_their_place(tab, admin):
+    nodes = """[
+    {name: a, type: read, source: {connection: db, table: prices}},
+    {name: sums, type: compute, input: a, columns: {total: price, "2024": id}},
+    {name: b, type: write, input: sums, target: {connection: db, table: summed}}]"""
+    admin.apply(f"kind: workflow\nname: task\nsteps: [{{name: flow, type: dataflow, nodes: {nodes}}}]")
+    tab.page.reload()
+    sums = tab.page.get_by_role("region", name="sums")
+    sums.get_by_role("button").first.click()
+
+    tab.press("Add", sums)
+    sums.get_by_role("textbox").last.fill("price * 2")
+    sums.get_by_placeholder("Name").last.press_sequentially("2023")
+    tab.press("Save draft")
+    tab.shows("Edited")
+
+    columns = draft(admin)["steps"][0]["nodes"][1]["columns"]
+    assert list(columns.items()) == [("total", "price"), ("2024", "id"), ("2023", "price * 2")]
+
+
 def test_yaml_is_completed_from_the_schema_and_faults_name_their_line(tab, admin):
     tab.switch_to("YAML")
     tab.write("YAML", TASK + "    ")

@@ -1,4 +1,5 @@
 import createClient from 'openapi-fetch';
+import { toJson } from '@/forms/keys';
 import { ApiError, errorOf } from './errors';
 import type { paths } from './schema';
 
@@ -8,6 +9,7 @@ type Routes = { [Path in keyof paths as Path extends `/api/v1${infer Rest}` ? Re
 export const api = createClient<Routes>({
   baseUrl: new URL('api/v1', document.baseURI).href,
   headers: { 'X-Requested-With': 'Headwater' },
+  bodySerializer: toJson,
 });
 
 api.use({

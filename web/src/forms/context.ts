@@ -2,6 +2,7 @@ import type { FieldProps } from '@rjsf/utils';
 import { createContext, use } from 'react';
 import type { Problem } from '@/api/types';
 import { type Document, type Path, startsWith } from './document';
+import { nameOf } from './keys';
 import type { FieldSchema } from './schema';
 
 /** By name: a new value, or null to remove the stored one. One that is left out stays as it is. */
@@ -24,8 +25,10 @@ export const FormContext = createContext<FormState>({ document: {}, problems: []
 
 export type ControlProps = FieldProps<unknown, FieldSchema>;
 
-export const useProblemsBelow = (path: Path) =>
-  use(FormContext).problems.filter((problem) => startsWith(problem.path, path));
+export function useProblemsBelow(path: Path) {
+  const names = path.map((key) => nameOf(String(key)));
+  return use(FormContext).problems.filter((problem) => startsWith(problem.path, names));
+}
 
 export const useProblemsAt = (path: Path) =>
   useProblemsBelow(path).filter((problem) => problem.path.length === path.length);

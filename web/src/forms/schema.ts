@@ -130,9 +130,10 @@ export function withoutBlanks(schema: FieldSchema, value: unknown): unknown {
   });
   // An entry of a map is there because its user added it.
   return Object.fromEntries(
-    values ? entries.map(([key, item]) => [key, item ?? '']) : entries.filter(([, item]) => !isBlank(item)),
+    values
+      ? entries.map(([key, item]) => [key, item ?? (values.properties ? {} : '')])
+      : entries.filter(([, item]) => !isBlank(item)),
   );
 }
 
-const isBlank = (value: unknown) =>
-  value == null || (typeof value === 'object' && Object.keys(value).length === 0);
+const isBlank = (value: unknown) => value == null || (isDocument(value) && Object.keys(value).length === 0);

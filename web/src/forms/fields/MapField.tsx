@@ -7,6 +7,7 @@ import { IconButton } from '@/ui/IconButton';
 import { type ControlProps, useControl } from '../context';
 import { isDocument } from '../document';
 import styles from '../forms.module.css';
+import { keyOf, nameOf } from '../keys';
 
 /** Entries whose names the user chooses: parameters, options, computed columns. */
 export function MapField(props: ControlProps) {
@@ -15,30 +16,30 @@ export function MapField(props: ControlProps) {
   const { set } = useControl(props);
   const { SchemaField } = registry.fields;
   const entries = Object.entries(isDocument(formData) ? formData : {});
-  const names = entries.map(([name]) => name);
+  const names = entries.map(([key]) => nameOf(key));
   const { values } = schema;
   if (!SchemaField || !values) return null;
 
   return (
     <Flex vertical gap={8} align="start">
-      {entries.map(([name, value], index) => (
+      {entries.map(([key, value], index) => (
         <div key={index} className={values.properties ? styles.recordEntry : styles.entry}>
           <EntryName
-            name={name}
+            name={nameOf(key)}
             taken={names}
             disabled={disabled}
-            onChange={(renamed) => set(Object.fromEntries(entries.with(index, [renamed, value])))}
+            onChange={(renamed) => set(Object.fromEntries(entries.with(index, [keyOf(renamed), value])))}
           />
           <SchemaField
             {...{ registry, disabled, onChange, onBlur, onFocus }}
-            name={t('form.valueOf', { name })}
+            name={t('form.valueOf', { name: nameOf(key) })}
             schema={values}
             formData={value}
-            fieldPathId={toFieldPathId(name, registry.globalFormOptions, fieldPathId)}
+            fieldPathId={toFieldPathId(key, registry.globalFormOptions, fieldPathId)}
           />
           {!disabled && (
             <IconButton
-              label={t('form.removeNamed', { name })}
+              label={t('form.removeNamed', { name: nameOf(key) })}
               icon={<DeleteOutlined />}
               onClick={() => set(Object.fromEntries(entries.toSpliced(index, 1)))}
             />
@@ -50,7 +51,7 @@ export function MapField(props: ControlProps) {
           type="dashed"
           icon={<PlusOutlined aria-hidden />}
           disabled={names.includes('')}
-          onClick={() => set(Object.fromEntries([...entries, ['', values.properties ? {} : '']]))}
+          onClick={() => set(Object.fromEntries([...entries, [keyOf(''), values.properties ? {} : '']]))}
         >
           {t('common.add')}
         </Button>

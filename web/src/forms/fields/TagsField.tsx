@@ -21,7 +21,7 @@ export function TagsField(props: ControlProps) {
       notFoundContent={null}
       tokenSeparators={[',']}
       value={value.map(textOf)}
-      onChange={set}
+      onChange={(texts) => set(texts.length ? texts : undefined)}
     />
   );
 }

@@ -1,8 +1,8 @@
-import { parse, stringify } from 'yaml';
 import { api, body } from '@/api/client';
 import type { Api } from '@/api/types';
 import type { SecretChanges } from '@/forms/context';
-import { type Document, isDocument } from '@/forms/document';
+import type { Document } from '@/forms/document';
+import { documentIn, readLoosely, writeLoosely } from './yaml';
 
 /** A definition, as the form or as the YAML editor holds it. */
 export type Text = { document: Document; yaml?: undefined } | { yaml: string; document?: undefined };
@@ -15,23 +15,21 @@ export interface Edit {
 export const check = (definition: Text, signal?: AbortSignal) =>
   body(api.POST('/definitions/check', { body: { definition }, signal }));
 
-/** The server spells it as it will be stored. It has no spelling for one that is not yet valid. */
+/** The server spells it as it will be stored, but not while it is invalid, and never with its secrets. */
 export async function yamlOf(text: Text): Promise<string> {
-  return text.yaml ?? (await check(text)).yaml ?? stringify(text.document, { lineWidth: 0 });
+  if (text.yaml !== undefined) return text.yaml;
+  const { yaml, secrets } = await check(text);
+  return yaml && !secrets.length ? yaml : writeLoosely(text.document);
 }
+
+const documentFrom = ({ document, yaml }: Api['Checked']) =>
+  document && yaml ? documentIn({ document, yaml }) : undefined;
 
 /** Says what keeps a YAML text from being shown as a form, if anything does. */
 export async function documentOf(yaml: string): Promise<Document | 'holdsSecret' | 'unreadable'> {
   const checked = await check({ yaml });
   if (checked.secrets.length) return 'holdsSecret';
-  if (checked.document) return checked.document;
-  try {
-    // Scalars stay text, as they were typed: the server gives each its type, and `007` or a long id is no number.
-    const parsed: unknown = parse(yaml, { schema: 'failsafe', logLevel: 'error' });
-    return isDocument(parsed) ? parsed : 'unreadable';
-  } catch {
-    return 'unreadable';
-  }
+  return documentFrom(checked) ?? readLoosely(yaml) ?? 'unreadable';
 }
 
 interface Submitted {
@@ -45,11 +43,18 @@ export async function submitted({ text, secrets }: Edit): Promise<Submitted> {
   const given = Object.fromEntries(changes.filter(([, value]) => value !== null));
   const cleared = changes.filter(([, value]) => value === null).map(([name]) => name);
 
-  let { document } = text;
-  if (text.yaml !== undefined && Object.keys(given).length) {
-    // A secret in the YAML itself was typed last.
-    const checked = await check(text);
-    if (!checked.secrets.length) document = checked.document ?? undefined;
-  }
-  return { definition: document ? { document: { ...document, ...given } } : text, clear_secrets: cleared };
+  if (text.document)
+    return { definition: { document: { ...text.document, ...given } }, clear_secrets: cleared };
+
+  const checked = Object.keys(given).length ? await check(text) : undefined;
+  // A secret in the YAML itself was typed last.
+  const others = Object.entries(given).filter(([name]) => !checked?.secrets.includes(name));
+  const document =
+    checked?.document &&
+    others.length &&
+    (checked.secrets.length ? readLoosely(text.yaml) : documentFrom(checked));
+  return {
+    definition: document ? { document: { ...document, ...Object.fromEntries(others) } } : text,
+    clear_secrets: cleared,
+  };
 }

@@ -1,5 +1,5 @@
 import { keepPreviousData, useMutation, useQuery } from '@tanstack/react-query';
-import { useState } from 'react';
+import { useMemo, useState } from 'react';
 import { useTranslation } from 'react-i18next';
 import { ApiError } from '@/api/errors';
 import type { Problem } from '@/api/types';
@@ -7,6 +7,7 @@ import type { SecretChanges } from '@/forms/context';
 import type { Document } from '@/forms/document';
 import { useDebounced } from '@/ui/useDebounced';
 import { check, documentOf, type Edit, type Text, yamlOf } from './edit';
+import { documentIn } from './yaml';
 
 export type View = 'form' | 'yaml';
 
@@ -27,8 +28,10 @@ export function useDraft(stored: Stored, { isChecked }: { isChecked: boolean }) 
   const { t } = useTranslation();
   const [view, setView] = useState<View>(localStorage.getItem(VIEW_KEY) === 'yaml' ? 'yaml' : 'form');
   const [unsaved, setUnsaved] = useState<Edit & { revision: number }>();
+  const { document: data, yaml: spelt } = stored;
+  const ordered = useMemo(() => documentIn({ document: data, yaml: spelt }), [data, spelt]);
   const edit = unsaved ?? {
-    text: view === 'form' ? { document: stored.document } : { yaml: stored.yaml },
+    text: view === 'form' ? { document: ordered } : { yaml: spelt },
     secrets: {},
     revision: stored.revision,
   };
@@ -61,6 +64,7 @@ export function useDraft(stored: Stored, { isChecked }: { isChecked: boolean }) 
     isUnsaved: unsaved !== undefined,
     /** Undefined until the server has looked. */
     problems: checked.data && (checked.data.problems.length ? checked.data.problems : NONE),
+    checked: checked.data,
     isSwitching: switching.isPending,
     switchTo: switching.mutate,
     setText: (text: Text) => setUnsaved((last) => ({ ...(last ?? edit), text })),

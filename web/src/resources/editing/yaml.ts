@@ -1,0 +1,23 @@
+import { parse, stringify } from 'yaml';
+import { type Document, isDocument } from '@/forms/document';
+import { fromMaps, inOrderOf, toMaps } from '@/forms/keys';
+
+/** As the server reads it. Scalars stay text, as they were typed: `007` or a long id is no number. */
+const read = (yaml: string): unknown =>
+  parse(yaml, { schema: 'failsafe', customTags: ['null'], merge: true, mapAsMap: true, logLevel: 'error' });
+
+/** For the form, from the two spellings that the server gives. */
+export const documentIn = ({ document, yaml }: { document: Document; yaml: string }) =>
+  /"\d+":/.test(JSON.stringify(document)) ? inOrderOf(read(yaml), document) : document;
+
+/** For a text that the server refuses. Undefined unless it is one finite mapping. */
+export function readLoosely(yaml: string): Document | undefined {
+  try {
+    const document = fromMaps(read(yaml));
+    return isDocument(document) ? document : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export const writeLoosely = (document: Document) => stringify(toMaps(document), { lineWidth: 0 });
