@@ -34,6 +34,8 @@ const chrome = EditorView.theme({
   '.cm-collapsedLines.cm-collapsedLines': {
     background: 'var(--ant-color-fill-quaternary)',
     color: 'var(--ant-color-text-description)',
+    // Few fonts have the library's sign.
+    '&:before, &:after': { content: 'none' },
   },
 });
 

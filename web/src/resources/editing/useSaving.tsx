@@ -19,25 +19,28 @@ export function useSaving(resource: Resource, draft: Draft) {
     const saved = await body(api.PUT('/resources/{ref}/draft', request));
     // First, so that the editor never falls back on the text from before.
     await cache.refetchQueries({ queryKey: ['store', 'resource', refOf(resource), 'draft'] });
-    draft.markSaved(draft.edit, saved.revision);
+    // What was typed beside a merge lacks the other's changes, and must meet them as a conflict.
+    draft.markSaved(draft.edit, edit === draft.edit ? saved.revision : draft.edit.revision);
     return saved;
+  }
+
+  /** Undefined after a conflict. A merge is saved the same way, as it can meet a further one. */
+  async function save(edit: Edit, revision: number): Promise<Resource | undefined> {
+    try {
+      return await put(edit, revision);
+    } catch (error) {
+      if (codeOf(error) !== 'stale') throw error;
+      const [theirs, mine] = await Promise.all([show(refOf(resource)), yamlOf(edit.text)]);
+      const keep = (yaml: string) =>
+        save({ text: { yaml }, secrets: edit.secrets }, theirs.resource.revision);
+      openDialog(<ConflictDialog theirs={theirs} mine={mine} onKeep={keep} onDiscard={draft.discard} />);
+    }
   }
 
   return useMutation({
     async mutationFn(then?: (saved: Resource) => unknown) {
-      const { edit, isUnsaved } = draft;
-      let saved = resource;
-      try {
-        if (isUnsaved) saved = await put(edit, edit.revision);
-      } catch (error) {
-        if (codeOf(error) !== 'stale') throw error;
-        const [theirs, mine] = await Promise.all([show(refOf(resource)), yamlOf(edit.text)]);
-        const keep = (yaml: string) =>
-          put({ text: { yaml }, secrets: edit.secrets }, theirs.resource.revision);
-        openDialog(<ConflictDialog theirs={theirs} mine={mine} onKeep={keep} onDiscard={draft.discard} />);
-        return;
-      }
-      await then?.(saved);
+      const saved = draft.isUnsaved ? await save(draft.edit, draft.edit.revision) : resource;
+      if (saved) await then?.(saved);
     },
   });
 }
