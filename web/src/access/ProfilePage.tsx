@@ -50,7 +50,7 @@ function PasswordDialog() {
       }}
     >
       <Form.Item name="old" label={t('profile.oldPassword')} rules={[{ required: true }]}>
-        <Input.Password autoFocus autoComplete="current-password" />
+        <Input.Password autoComplete="current-password" />
       </Form.Item>
       <PasswordItem name="new" />
       <Form.Item

@@ -97,7 +97,7 @@ function RoleDialog({ role }: { role?: Role }) {
           { validator: checkFree },
         ]}
       >
-        <Input autoFocus />
+        <Input />
       </Form.Item>
       <Form.Item name="description" label={t('common.description')}>
         <Input />

@@ -76,7 +76,7 @@ function CreateDialog({ forAnyone }: { forAnyone: boolean }) {
       }}
     >
       <Form.Item name="name" label={t('common.name')} rules={[{ required: true }]}>
-        <Input autoFocus />
+        <Input />
       </Form.Item>
       {forAnyone && (
         <Form.Item name="user" label={t('session.name')} rules={[{ required: true }]}>

@@ -113,7 +113,7 @@ function CreateDialog() {
       }
     >
       <Form.Item name="name" label={t('session.name')} rules={[{ required: true }]}>
-        <Input autoFocus />
+        <Input />
       </Form.Item>
       <Details />
       <PasswordItem optional name="password" />

@@ -181,7 +181,6 @@ function WhoItem({ place = { folder: '/' } }: { place?: Place }) {
   return (
     <Form.Item name="who" label={t('grants.who')} extra={t('grants.replaces')} rules={[{ required: true }]}>
       <Select
-        autoFocus
         showSearch
         options={[group('role', t('roles.title'), data?.roles), group('user', t('users.title'), data?.users)]}
       />

@@ -1,6 +1,6 @@
 import { SearchOutlined } from '@ant-design/icons';
 import { Input } from 'antd';
-import { type KeyboardEvent, useState } from 'react';
+import { type KeyboardEvent, useEffect, useEffectEvent, useState } from 'react';
 import { useTranslation } from 'react-i18next';
 import { useNavigate } from 'react-router';
 import type { Resource } from '@/api/types';
@@ -18,6 +18,7 @@ export function Search({ onClose }: { onClose: () => void }) {
   const navigate = useNavigate();
   const [text, setText] = useState('');
   const [position, setPosition] = useState(0);
+  const [isEntered, setIsEntered] = useState(false);
   const search = useDebounced(text, 120);
   const found = useResources({ search, recent: true, limit: 10 }, { keepsLast: true });
   const items = found.data ?? [];
@@ -27,16 +28,22 @@ export function Search({ onClose }: { onClose: () => void }) {
     void navigate(resourcePage(resource));
   }
 
+  // Enter may come before the answer to what was typed.
+  const chosen = isEntered && search === text && !found.isPlaceholderData ? items[position] : undefined;
+  const openChosen = useEffectEvent(open);
+  useEffect(() => {
+    if (chosen) openChosen(chosen);
+  }, [chosen]);
+
   function onKeyDown(event: KeyboardEvent) {
     // With an input method, these keys choose among its candidates.
-    if (event.nativeEvent.isComposing || !items.length) return;
+    if (event.nativeEvent.isComposing) return;
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (step) {
+    if (step && items.length) {
       event.preventDefault();
       setPosition((position + step + items.length) % items.length);
     }
-    const chosen = items[position];
-    if (event.key === 'Enter' && chosen && search === text && !found.isPlaceholderData) open(chosen);
+    if (event.key === 'Enter') setIsEntered(true);
   }
 
   return (
@@ -63,6 +70,7 @@ export function Search({ onClose }: { onClose: () => void }) {
         onChange={(event) => {
           setText(event.target.value);
           setPosition(0);
+          setIsEntered(false);
         }}
       />
       <Loaded query={found}>

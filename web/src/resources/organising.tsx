@@ -69,7 +69,7 @@ export function NameItem({ hint }: { hint?: string }) {
   const { t } = useTranslation();
   return (
     <Form.Item name="name" label={t('common.name')} extra={hint} rules={[{ required: true }]}>
-      <Input autoFocus />
+      <Input />
     </Form.Item>
   );
 }

@@ -85,7 +85,7 @@ export function PublishDialog({ resource }: Props) {
     >
       {latest && <VersionDiff resource={resource} old={String(latest)} now="draft" />}
       <Form.Item name="message" label={t('versions.message')}>
-        <Input autoFocus placeholder={t('releases.messageHint')} />
+        <Input placeholder={t('releases.messageHint')} />
       </Form.Item>
       <Form.Item name="deploy" valuePropName="checked" extra={t('releases.deployHint')}>
         <Checkbox>{t('releases.deployNow')}</Checkbox>

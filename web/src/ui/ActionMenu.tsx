@@ -1,6 +1,6 @@
 import { MoreOutlined } from '@ant-design/icons';
 import { Dropdown } from 'antd';
-import type { ReactNode } from 'react';
+import type { ReactNode, SyntheticEvent } from 'react';
 import { useTranslation } from 'react-i18next';
 import { useOpenDialog } from './dialogs';
 import { IconButton } from './IconButton';
@@ -24,10 +24,15 @@ export function useDialogAction() {
 }
 
 export const menuItems = (actions: Action[]) =>
-  actions.map(({ icon, ...action }) => ({
+  actions.map(({ icon, onClick, ...action }) => ({
     ...action,
     key: action.label,
     icon: <span aria-hidden>{icon}</span>,
+    onClick({ domEvent }: { domEvent: SyntheticEvent }) {
+      // Or the same press of Enter goes on to submit or close the dialog that it opens.
+      domEvent.preventDefault();
+      onClick();
+    },
   }));
 
 interface Props {

@@ -21,7 +21,8 @@ export function DialogHost({ children }: PropsWithChildren) {
 
   const open = useCallback((dialog: ReactNode) => {
     const id = ++lastId.current;
-    const opener = document.activeElement;
+    // A menu's item is gone by the time that its dialog closes, but the menu's button is not.
+    const opener = document.querySelector('.ant-dropdown-open') ?? document.activeElement;
     const close = () => {
       setDialogs((shown) => shown.filter((entry) => entry.id !== id));
       // An open dialog holds the focus, so this waits until it is gone.

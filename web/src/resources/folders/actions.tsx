@@ -64,7 +64,7 @@ function NameItem() {
         { pattern: /^[^/]*$/, message: t('folders.noSlash') },
       ]}
     >
-      <Input autoFocus />
+      <Input />
     </Form.Item>
   );
 }
@@ -158,7 +158,7 @@ function MoveDialog(props: Props) {
       onSubmit={({ parent }) => move(childOf(parent, name))}
     >
       <Form.Item name="parent" label={t('kind.folder')}>
-        <FolderSelect autoFocus outside={path} />
+        <FolderSelect outside={path} />
       </Form.Item>
     </FormDialog>
   );
