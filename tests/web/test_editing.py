@@ -127,13 +127,16 @@ def test_yaml_is_completed_from_the_schema_and_faults_name_their_line(tab, admin
 
 def test_two_people_editing_one_draft_keep_both_edits(tab, admin):
     tab.field("Description").first.fill("Mine")
-    revision = admin("GET /resources/task")["resource"]["revision"]
-    theirs = {"yaml": TASK.replace("SELECT 1", "SELECT 2")}
-    admin.user("ada", edit="/")("PUT /resources/task/draft", definition=theirs, revision=revision)
 
-    with tab.refused(409):
-        tab.press("Save draft")
-        tab.shows("ada saved this draft while you were editing")
+    for name, sql in (("ada", "SELECT 3"), ("bo", "SELECT 2")):
+        revision = admin("GET /resources/task")["resource"]["revision"]
+        theirs = {"yaml": TASK.replace("SELECT 1", sql)}
+        admin.user(name, edit="/")("PUT /resources/task/draft", definition=theirs, revision=revision)
+        with tab.refused(409):
+            tab.press("Save draft" if name == "ada" else "Save the right side")
+            tab.shows(f"{name} saved this draft while you were editing")
+        tab.page.keyboard.press("Control+s")
+    expect(tab.page.get_by_role("dialog")).to_have_count(1)
     expect(tab.button("Take this from the left")).to_have_count(2)
     tab.button("Take this from the left").last.click()
     tab.confirm("Save the right side")
@@ -167,6 +170,9 @@ def test_a_password_is_replaced_and_removed_but_never_shown(served, admin, open_
     tab = open_tab(served, "develop/connection/shop")
     stored = lambda: admin("GET /resources/shop")["secrets"]  # noqa: E731
 
+    tab.fill({"User": "another"})
+    tab.shows("does not follow to another host")
+    tab.press("Discard unsaved changes")
     tab.press("Remove")
     tab.press("Save draft")
     eventually(lambda: stored() == [])
@@ -182,6 +188,16 @@ def test_a_password_is_replaced_and_removed_but_never_shown(served, admin, open_
     tab.write("YAML", "kind: connection\nname: shop\nurl: postgresql://me:third-secret@127.0.0.1:9/shop")
     tab.page.get_by_text("Form", exact=True).click()
     tab.shows("This YAML holds a password or a key")
+    tab.page.get_by_role("textbox", name="YAML").press("Control+s")
+    expect(tab.button("Save draft")).to_be_disabled()
+    tab.page.keyboard.press("Control+z")
+    assert "-secret" not in tab.page.content()
+
+    tab.write("YAML", "kind: connection\nname: shop\ntype: postgresql\nport: x\npassword: fourth-secret")
+    tab.switch_to("Form")
+    tab.fill({"Port": 9})
+    tab.switch_to("YAML")
+    tab.shows("password: fourth-secret")
 
 
 def test_task_control_changes_the_deployed_version_alone(tab, admin):

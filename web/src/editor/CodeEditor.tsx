@@ -32,7 +32,6 @@ export interface CodeEditorProps {
 }
 
 const BASICS = [
-  history(),
   indentOnInput(),
   bracketMatching(),
   closeBrackets(),
@@ -47,6 +46,7 @@ const BASICS = [
 ];
 const FULL_SIZE = [lineNumbers(), highlightActiveLine(), keymap.of([indentWithTab])];
 const settings = new Compartment();
+const past = new Compartment();
 const fromProps = Annotation.define<true>();
 
 export function CodeEditor(props: CodeEditorProps) {
@@ -64,7 +64,7 @@ export function CodeEditor(props: CodeEditorProps) {
     const created = new EditorView({
       parent: parent.current ?? undefined,
       doc: initialValue(),
-      extensions: [BASICS, settings.of([]), reporter],
+      extensions: [BASICS, past.of(history()), settings.of([]), reporter],
     });
     view.current = created;
     return () => created.destroy();
@@ -90,7 +90,10 @@ export function CodeEditor(props: CodeEditorProps) {
         changes: { from: 0, to: state.doc.length, insert: value },
         selection: { anchor: Math.min(state.selection.main.head, state.toText(value).length) },
         annotations: fromProps.of(true),
+        // Undo must not bring back the text from before, which may hold a password.
+        effects: past.reconfigure([]),
       });
+      view.current?.dispatch({ effects: past.reconfigure(history()) });
     }
   }, [value]);
 

@@ -1,5 +1,5 @@
 import { CheckCircleOutlined, CloseCircleOutlined } from '@ant-design/icons';
-import { Button, Flex, Segmented } from 'antd';
+import { Alert, Button, Flex, Segmented } from 'antd';
 import { type ReactNode, useMemo } from 'react';
 import { useTranslation } from 'react-i18next';
 import type { Api, Problem } from '@/api/types';
@@ -94,9 +94,24 @@ export function DefinitionEditor({ draft, schemas, kind, type, stored, extra, fo
           </div>
         )
       )}
+      {stored && leavesSecret(draft, stored) && (
+        <Alert showIcon type="warning" title={t('draft.secretStays')} />
+      )}
       <Problems problems={problems} />
       {footer}
     </>
+  );
+}
+
+/** The server keeps a secret for these, and sends it to no others. */
+const AUDIENCE = ['type', 'host', 'port', 'user', 'tunnel'];
+
+function leavesSecret({ isUnsaved, checked, edit }: Draft, stored: Api['Shown']) {
+  if (!isUnsaved || !checked?.document) return false;
+  const { document, secrets } = checked;
+  return (
+    AUDIENCE.some((name) => document[name] !== stored.document[name]) &&
+    stored.secrets.some((name) => !(name in edit.secrets) && !secrets.includes(name))
   );
 }
 
