@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,21 @@ def test_the_language_and_the_theme_are_chosen_and_remembered(served, open_tab):
 
     tab.is_on("總覽")
     expect(tab.page.locator("html")).to_have_attribute("data-theme", "dark")
+
+
+def test_a_server_that_is_away_is_said_to_be(served, open_tab):
+    tab = open_tab(served, "operations/runs")
+    tab.shows("Nothing has run yet")
+
+    tab.page.route("**", lambda route: route.abort())
+    tab.shows("this page may be out of date")
+    tab.follow("Develop")
+    tab.shows("This page could not be shown")
+    tab.page.unroute("**")
+    tab.press("Reload")
+
+    tab.is_on("Workspace")
+    tab.faults[:] = [f for f in tab.faults if not re.search("ERR_FAILED|Failed to fetch|to preload", f)]
 
 
 def test_the_app_works_under_a_path_prefix(command, open_tab):

@@ -10,6 +10,7 @@ import { DialogHost } from '@/ui/dialogs';
 import { useArrivals } from '@/ui/leaving';
 import { MODIFIER, useShortcut } from '@/ui/useShortcut';
 import styles from './app.module.css';
+import { Outage } from './Outage';
 import { Preferences } from './Preferences';
 import { Search } from './Search';
 
@@ -43,6 +44,7 @@ export function Shell() {
           <Preferences />
           <UserMenu />
         </header>
+        <Outage />
         <main>
           <Outlet />
         </main>

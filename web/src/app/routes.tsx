@@ -5,8 +5,13 @@ import { Shell } from './Shell';
 
 /** A page's code is fetched when it is first opened. */
 function lazy<Name extends string>(load: () => Promise<Record<Name, ComponentType>>, name: Name) {
-  return { lazy: { Component: async () => (await load())[name] } };
+  // The router would show nothing for code that cannot be fetched, and never ask for it again.
+  return { lazy: { Component: () => load().then((module) => module[name], failing) } };
 }
+
+const failing = (error: unknown) => () => {
+  throw error;
+};
 
 const startsAt = (page: string) => ({ index: true, element: <Navigate replace to={page} /> });
 
