@@ -66,6 +66,7 @@ def test_a_session_lasts_until_it_is_ended(store, browser):
         "full_name": "",
         "roles": ["administrator"],
         "permissions": ["admin", "connect", "local"],
+        "edits_folders": True,
     }
     assert Caller(browser().http, cookie).refused("GET /users").startswith("unauthenticated")
 

@@ -41,13 +41,21 @@ def test_an_administrator_lets_in_a_reader_who_is_offered_only_what_works(served
     expect(ada.field("Description").first).to_be_disabled()
     for name in ("Run", "Save draft", "Publish"):
         expect(ada.button(name)).to_have_count(0)
+    ada.press("Actions for task")
+    expect(ada.page.get_by_role("menuitem")).to_have_text(["Download YAML"])
     ada.page.goto("databases/db")
     ada.shows("Read-only")
     ada.query("DELETE FROM prices")
     ada.shows("Failed")
     expect(ada.page.get_by_role("link", name="New table")).to_have_count(0)
+    expect(ada.button("Save as script")).to_have_count(0)
     ada.page.goto("admin/users")
     ada.shows("Only administrators")
+
+    served.admin("PUT /grants", user="ada", folder="Payroll", actions=["edit"])
+    ada.page.goto("databases/db")
+    ada.press("Save as script")
+    ada.shows("/Payroll", ada.dialog)
 
 
 def test_a_role_is_made_and_a_user_is_given_it_disabled_and_deleted(served, open_tab):

@@ -67,6 +67,9 @@ def test_the_console_completes_caps_and_downloads(tab):
 
     tab.query("SET search_path = pg_catalog; SELECT 1")
     tab.shows("Run it alone to download it")
+    tab.query("DELETE FROM prices WHERE id = 7 RETURNING id")
+    tab.has_cells("7")
+    expect(tab.button("Download CSV")).to_have_count(0)
 
 
 def test_a_failure_names_its_line_and_ends_the_run(tab, database):

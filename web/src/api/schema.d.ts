@@ -1798,6 +1798,8 @@ export interface components {
             roles: string[];
             /** Permissions */
             permissions: ("admin" | "connect" | "local")[];
+            /** Edits Folders */
+            edits_folders: boolean;
         };
         /** MoveFolderRequest */
         MoveFolderRequest: {

@@ -12,7 +12,7 @@ import { useLookup } from '@/i18n';
 import { newResourcePage, resourcePage } from '@/resources/addresses';
 import { ResourceState } from '@/resources/labels';
 import { useSchemas } from '@/resources/queries';
-import { useHas } from '@/session/session';
+import { useMayCreate } from '@/session/session';
 import { ButtonLink } from '@/ui/ButtonLink';
 import { EmptyState } from '@/ui/EmptyState';
 import { Page } from '@/ui/Page';
@@ -27,7 +27,7 @@ type Listed = Api['ListedConnection'];
 export function ConnectionsPage() {
   const { t } = useTranslation();
   const lookup = useLookup();
-  const mayConnect = useHas('connect');
+  const mayConnect = useMayCreate()('connection');
   const types = useSchemas().data?.connections;
   const [text, setText] = useState('');
   const search = useDebounced(text);

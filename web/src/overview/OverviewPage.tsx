@@ -12,7 +12,7 @@ import { useResources } from '@/resources/queries';
 import { ResourceLink, ResourceState } from '@/resources/labels';
 import { useRuns } from '@/runs/queries';
 import { RunLink, runsPage, StatusTag } from '@/runs/labels';
-import { useHas } from '@/session/session';
+import { useMayCreate } from '@/session/session';
 import { address } from '@/ui/address';
 import { ButtonLink } from '@/ui/ButtonLink';
 import { EmptyState } from '@/ui/EmptyState';
@@ -52,7 +52,7 @@ export function OverviewPage() {
 
 function FirstSteps() {
   const { t } = useTranslation();
-  const mayConnect = useHas('connect');
+  const mayConnect = useMayCreate()('connection');
   return (
     <EmptyState
       title={t('overview.empty')}

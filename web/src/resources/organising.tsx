@@ -13,6 +13,7 @@ import { useNavigate } from 'react-router';
 import { ShareDialog } from '@/access/grants';
 import { api, body } from '@/api/client';
 import type { Resource } from '@/api/types';
+import { useMayCreate } from '@/session/session';
 import { type Action, useDialogAction } from '@/ui/ActionMenu';
 import { ForcibleDialog } from '@/ui/ForcibleDialog';
 import { FormDialog } from '@/ui/FormDialog';
@@ -33,6 +34,7 @@ interface Props {
 export function useOrganising() {
   const { t } = useTranslation();
   const action = useDialogAction();
+  const mayCreate = useMayCreate();
   const download = useMutation({
     mutationFn: async (resource: Resource) =>
       saveFile(`${resource.name}.yaml`, (await show(refOf(resource))).yaml),
@@ -49,7 +51,10 @@ export function useOrganising() {
         disabled: isUnsaved,
       },
       mayEdit && action(t('resources.move'), <FolderOpenOutlined />, <MoveDialog {...props} />),
-      { ...action(t('resources.copy'), <CopyOutlined />, <CopyDialog {...props} />), disabled: isUnsaved },
+      mayCreate(kind) && {
+        ...action(t('resources.copy'), <CopyOutlined />, <CopyDialog {...props} />),
+        disabled: isUnsaved,
+      },
       {
         label: t('resources.download'),
         icon: <DownloadOutlined />,

@@ -2,7 +2,13 @@ import { createContext, use } from 'react';
 import { api } from '@/api/client';
 import type { Api, Permission } from '@/api/types';
 
-export const MeContext = createContext<Api['Me']>({ name: '', full_name: '', roles: [], permissions: [] });
+export const MeContext = createContext<Api['Me']>({
+  name: '',
+  full_name: '',
+  roles: [],
+  permissions: [],
+  edits_folders: false,
+});
 
 export const useMe = () => use(MeContext);
 
@@ -10,6 +16,13 @@ export const useMe = () => use(MeContext);
 export function useHas(permission: Permission): boolean {
   const { permissions } = useMe();
   return permissions.includes('admin') || permissions.includes(permission);
+}
+
+/** Whether the user may make a resource of this kind, in some folder. */
+export function useMayCreate() {
+  const { edits_folders: editsFolders } = useMe();
+  const mayConnect = useHas('connect');
+  return (kind: string) => editsFolders && (kind !== 'connection' || mayConnect);
 }
 
 /** Starts the app anew, so that the next user finds nothing of this one's in the tab. */

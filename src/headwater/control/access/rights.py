@@ -46,6 +46,11 @@ class Rights:
     def on_folder(self, folder_id: str) -> list[Action]:
         return self._on(Target(folder.id, None) for folder in self._tree().upwards(folder_id))
 
+    def edits_folders(self) -> bool:
+        return self.is_admin or any(
+            target.folder_id and "edit" in implied(actions) for target, actions in self._held.items()
+        )
+
     def on(self, resource: StoredResource) -> list[Action]:
         # A connection opens data, so it is never given away by being put in a folder.
         if resource.kind == "connection" or self.is_admin:

@@ -36,13 +36,16 @@ class Me:
     full_name: str
     roles: list[str]
     permissions: list[Permission]
+    edits_folders: bool
+    """Whether there is a folder in which they may create something."""
 
 
 def describe_me(workspace: Workspace, actor: Actor) -> Me:
     with reading(workspace, actor) as read:
         user = find_user(read, actor.name)
         held = roles.of_users(read.store, [user.id])[user.id]
-        return Me(user.name, user.full_name, [role.name for role in held], read.rights.permissions)
+        names, rights = [role.name for role in held], read.rights
+        return Me(user.name, user.full_name, names, rights.permissions, rights.edits_folders())
 
 
 def sign_in(workspace: Workspace, name: str, password: str, address: str) -> tuple[Actor, str]:

@@ -8,6 +8,7 @@ import { useConnection } from '@/connections/queries';
 import { resourcePage, TOP } from '@/resources/addresses';
 import { FolderSelect } from '@/resources/folders/FolderSelect';
 import { NameItem } from '@/resources/organising';
+import { useMayCreate } from '@/session/session';
 import { useOpenDialog } from '@/ui/dialogs';
 import { FormDialog } from '@/ui/FormDialog';
 import { Page } from '@/ui/Page';
@@ -18,6 +19,7 @@ import { keepSql, keptSql } from './keptSql';
 export function ConsolePage() {
   const { t } = useTranslation();
   const openDialog = useOpenDialog();
+  const mayCreate = useMayCreate();
   const { connection } = useTableName();
   const folder = useConnection(connection).data?.resource.folder ?? TOP;
   const [sql, setSql] = useState(() => keptSql(connection));
@@ -28,13 +30,15 @@ export function ConsolePage() {
       title={t('console.title')}
       trail={<span className="muted">{connection}</span>}
       actions={
-        <Button
-          icon={<SaveOutlined aria-hidden />}
-          disabled={!sql.trim()}
-          onClick={() => openDialog(<SaveDialog {...{ connection, sql, folder }} />)}
-        >
-          {t('console.save')}
-        </Button>
+        mayCreate('script') && (
+          <Button
+            icon={<SaveOutlined aria-hidden />}
+            disabled={!sql.trim()}
+            onClick={() => openDialog(<SaveDialog {...{ connection, sql, folder }} />)}
+          >
+            {t('console.save')}
+          </Button>
+        )
       }
     >
       <Console

@@ -18,6 +18,8 @@ interface Props {
 
 const LOG = -1;
 const PAGE = 100;
+/** These can give rows, but a download runs only queries. */
+const WRITES = /^(insert|update|delete|merge|replace|call)\b/i;
 const COLORS = { done: 'success', failed: 'error', cancelled: 'warning', skipped: 'default' };
 
 /** What a run of the console gave: each statement's rows, and the log of them all. */
@@ -66,7 +68,7 @@ export function Results({ connection, sql, statements }: Props) {
               current={page}
               onChange={setPage}
             />
-            {standsAlone ? (
+            {WRITES.test(statement.sql) ? null : standsAlone ? (
               <DownloadButton
                 size="small"
                 {...{ connection, sql }}
