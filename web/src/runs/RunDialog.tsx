@@ -87,6 +87,10 @@ function ParameterItem({ name, parameter, last }: { name: string; parameter: Doc
   const placeholder = fallback || EXAMPLES[type];
   const isRequired = !('default' in parameter) && parameter.required !== false;
 
+  // A run records a list as one text, which cannot tell the commas within the default's items.
+  const wasDefault = isList(parameter.default) && last === parameter.default.join(',');
+  const again = wasDefault ? undefined : last;
+
   let input = <Input placeholder={placeholder} />;
   if (parameter.many) input = <Select mode="tags" notFoundContent={null} placeholder={placeholder} />;
   else if (type === 'boolean') {
@@ -97,7 +101,7 @@ function ParameterItem({ name, parameter, last }: { name: string; parameter: Doc
       name={['parameters', name]}
       label={name}
       extra={textOf(parameter.description) || undefined}
-      initialValue={parameter.many && last ? last.split(',') : last}
+      initialValue={parameter.many ? again?.split(',').filter(Boolean) : again}
       rules={[{ required: isRequired }]}
     >
       {input}

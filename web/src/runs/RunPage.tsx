@@ -80,6 +80,7 @@ function Facts({ run }: { run: Run }) {
     <Descriptions
       size="small"
       column={4}
+      styles={{ label: { whiteSpace: 'nowrap' } }}
       items={[
         { label: t('runs.started'), children: <Time exact value={run.started_at} /> },
         { label: t('runs.duration'), children: <Duration of={run} /> },

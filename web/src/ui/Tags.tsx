@@ -5,7 +5,9 @@ export function Tags({ texts }: { texts: readonly string[] }) {
   return (
     <Flex wrap gap={4}>
       {texts.map((text) => (
-        <Tag key={text}>{text}</Tag>
+        <Tag key={text} style={{ whiteSpace: 'normal', overflowWrap: 'anywhere' }}>
+          {text}
+        </Tag>
       ))}
     </Flex>
   );
