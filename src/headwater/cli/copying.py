@@ -20,12 +20,23 @@ def copy(
         str | None, Option(metavar="T", help="The target table. By default named as the source.")
     ] = None,
     mode: Annotated[
-        str, Option(metavar="append|replace|upsert|ignore", help="What to do with the rows there.")
+        str, Option("--mode", metavar="MODE", help="append, replace, upsert, ignore, overwrite or merge.")
     ] = "append",
     key: Annotated[
         list[str] | None,
         Option(metavar="COL", help="A column of the key; may repeat. By default the primary key."),
     ] = None,
+    where: Annotated[
+        str | None, Option(metavar="SQL", help="Mode overwrite: the condition of the rows to replace.")
+    ] = None,
+    marker: Annotated[
+        str | None,
+        Option(metavar="COL", help="Mode merge: the column that says added, changed, removed or same."),
+    ] = None,
+    before: Annotated[
+        str | None, Option(metavar="SQL", help="Statements to run in the target before each write.")
+    ] = None,
+    after: Annotated[str | None, Option(metavar="SQL", help="Likewise, after it.")] = None,
     cursor: Annotated[str | None, Option(metavar="COL", help="Load only what is new by this column.")] = None,
     lookback: Annotated[
         str | None, Option(metavar="SPAN", help="Read again so far before the cursor, such as 15m.")
@@ -83,6 +94,10 @@ def copy(
         to=to,
         mode=mode,
         key=key or (),
+        where=where,
+        marker=marker,
+        before=before,
+        after=after,
         cursor=cursor,
         lookback=lookback,
         max_dirty=max_dirty,

@@ -106,7 +106,17 @@ class Load:
     columns: Sequence[Column]
     """The target's columns that each batch has, in order."""
     mode: Mode
+    """Never `overwrite` or `merge`: those come as `replace` with `where`, and `upsert` with `deletes`."""
     key: Sequence[str] = field(default=())
+    where: str | None = None
+    """For a `SqlWriter`: replace only the rows that match this condition, which stands in parentheses."""
+    deletes: bool = False
+    """For a `SqlWriter`: `delete` will be called too."""
+
+    @property
+    def key_columns(self) -> list[Column]:
+        """In the order of `columns`."""
+        return [column for column in self.columns if column.name in self.key]
 
 
 class Writer(Protocol):
@@ -189,6 +199,34 @@ class Session(Protocol):
 
     @property
     def in_transaction(self) -> bool: ...
+
+
+@runtime_checkable
+class SqlWriter(Protocol):
+    """A writer that also takes the modes `overwrite` and `merge`, and users' statements around a load.
+
+    Among a `Writer`'s calls, `prepare` comes before `begin`, `delete` between the calls of `write`, and
+    `finish` and then `count_matching` before `commit`. Each comes only if the load needs it.
+    """
+
+    @property
+    def session(self) -> Session:
+        """The writer's own connection."""
+
+    def prepare(self, load: Load) -> None:
+        """Make a missing table under its own name and open the transaction, but touch no row."""
+
+    def refers_to_itself(self) -> bool:
+        """Whether the table has a foreign key to itself."""
+
+    def delete(self, keys: pa.RecordBatch) -> int:
+        """Delete the rows that have these values of the load's key and count them, or raise `Refused`."""
+
+    def finish(self, checkpoints: Mapping[str, str]) -> None:
+        """Write the checkpoints and any rows held back, so that `commit` has only to publish."""
+
+    def count_matching(self) -> int:
+        """How many rows of the table match the load's `where`."""
 
 
 @runtime_checkable

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from headwater.connectors.protocols import REPLACED, Load, ReadRequest, Refused
-from headwater.errors import BuildError, HeadwaterError, suggestion
+from headwater.errors import BuildError, HeadwaterError, suggestion, within
 from headwater.spec.endpoints import Endpoint, Source
 from headwater.sql.dialects import Dialect
 from headwater.sql.statements import split_statements
@@ -177,6 +177,26 @@ def refuse_cascade(name: str, children: Sequence[Sequence[Any]]) -> None:
             "from it or has a foreign key that cascades; use mode upsert",
             path=("mode",),
         )
+
+
+def own_cascade(name: str) -> BuildError:
+    return BuildError(
+        f"{name} has a foreign key to itself that cascades, so an overwrite would also change rows "
+        "that do not match its condition; use mode merge",
+        path=("mode",),
+    )
+
+
+def delete_replaced(relation: str, load: Load, change: Callable[[str], int]) -> None:
+    if load.where is None:
+        change(f"DELETE FROM {relation}")
+        return
+    with within("target", "where"):
+        change(f"DELETE FROM {relation} WHERE {load.where}")
+
+
+def count_matching(relation: str, load: Load, query: Query) -> int:
+    return int(query(f"SELECT count(*) FROM {relation} WHERE {load.where}")[0][0])
 
 
 def as_failure(refusal: Refused, what: str) -> HeadwaterError:

@@ -31,6 +31,10 @@ class CopyOptions:
     to: str | None = None
     mode: str = "append"
     key: str | Sequence[str] = ()
+    where: str | None = None
+    marker: str | None = None
+    before: str | None = None
+    after: str | None = None
     cursor: str | None = None
     lookback: str | None = None
     max_dirty: int = 0
@@ -122,10 +126,12 @@ def _step(origin: dict[str, Any], destination: dict[str, Any], options: CopyOpti
         }
 
     source = {**origin, **given("encoding", "skip_lines")}
-    target = {**destination, **given("mode", "rename", "match", "truncate")}
+    target = {**destination, **given("mode", "rename", "match", "truncate", "where", "before", "after")}
     (source if "path" in origin else target).update(given("format", "delimiter", "header"))
     target |= {name.removeprefix("to_"): value for name, value in given("to_format", "to_delimiter").items()}
     target["key"] = _listed(options.key)
+    if options.marker is not None:
+        target["marker"] = {"column": options.marker}
     if options.columns:
         source["columns"] = _listed(options.columns)
     if options.split:

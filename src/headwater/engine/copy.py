@@ -1,5 +1,6 @@
 """The `copy` step."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 
 from headwater.engine.context import StepContext
@@ -7,11 +8,12 @@ from headwater.engine.endpoints import open_source, open_target, with_parameters
 from headwater.engine.steps import step
 from headwater.engine.tracing import Tracer, table_id
 from headwater.engine.transfer.dirty import DirtyRows
-from headwater.engine.transfer.mapping import map_columns
+from headwater.engine.transfer.lineage import trace_target
+from headwater.engine.transfer.mapping import Mapping, map_columns
 from headwater.engine.transfer.moving import Transfer
-from headwater.errors import within
-from headwater.lineage.relations import write
-from headwater.spec.endpoints import Target
+from headwater.engine.transfer.target_sql import locked_table
+from headwater.errors import BuildError, within
+from headwater.spec.endpoints import REPLACING_MODES, Target
 from headwater.spec.steps import Copy
 
 
@@ -25,15 +27,17 @@ def run_copy(copy: Copy, context: StepContext) -> None:
             relation = tracer.source(spec, source.reader)
         with within("target"):
             writer = stack.enter_context(open_target(_without_self_lock(copy, context), context))
-            if not source.names and copy.target.mode != "replace":
+            only_adds = not (copy.target.mode in REPLACING_MODES or copy.target.before or copy.target.after)
+            if not source.names and only_adds:
                 # An empty JSON Lines file does not even name its columns.
                 return
             mapping = map_columns(source, writer, copy.target, context)
+            _refuse_locking_source(copy, tracer.names(), mapping, context)
         dataset = source.reader.dataset
         if dataset is not None:
             tracer.table(dataset, mapping.source)
-        target = tracer.table(writer.dataset, mapping.target)
-        tracer.announce(lambda: [write(relation, target, mapping.pairs)], [target], spec.query)
+        target, writes = trace_target(tracer, writer, mapping)
+        tracer.announce(lambda: writes(relation), [target], spec.query)
 
         dirty = DirtyRows(context.max_dirty if copy.max_dirty is None else copy.max_dirty, context.observer)
         transfer = Transfer(source, writer, mapping, context, dirty, copy.batch_rows, context.observer.read)
@@ -44,6 +48,20 @@ def run_copy(copy: Copy, context: StepContext) -> None:
             connection = context.connections[spec.connection]
             origin = table_id(dataset) if dataset else f"{connection.instance()} {spec.query}"
             transfer.run_incremental(copy.incremental, origin)
+
+
+def _refuse_locking_source(copy: Copy, read: Sequence[str], mapping: Mapping, context: StepContext) -> None:
+    """The reader would wait for the statement's lock, or the statement for the reader's, for ever."""
+    reading, writing = (context.connections[end.connection] for end in (copy.source, copy.target))
+    if mapping.sql is None or reading.type != writing.type or reading.instance() != writing.instance():
+        return
+    for statement in mapping.sql.before:
+        if table := locked_table(statement, read, mapping.sql.dialect):
+            raise BuildError(
+                f"the statement on line {statement.line} would lock {table}, which the source reads; "
+                "run it in a sql step before this one",
+                path=("before",),
+            )
 
 
 def _without_self_lock(copy: Copy, context: StepContext) -> Target:

@@ -1,7 +1,7 @@
 """Opens the sources and targets that a step names."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 
 from headwater.connectors.cancellation import Cancellation
@@ -21,6 +21,8 @@ class OpenSource:
     cancellation: Cancellation
     """Stops the reading alone."""
     split: Split | None = None
+    close: Callable[[], None] | None = None
+    """Lets go of the source early, and of the locks that reading it took."""
 
     @property
     def names(self) -> list[str]:
@@ -38,13 +40,14 @@ def with_parameters(source: Source, context: StepContext) -> Source:
 @contextmanager
 def open_source(source: Source, context: StepContext) -> Iterator[OpenSource]:
     connector = context.connector(source.connection, Readable, "be read")
-    with context.cancellation.child() as reading, connector.open_source(source, reading) as reader:
+    with context.cancellation.child() as reading, ExitStack() as stack:
+        reader = stack.enter_context(connector.open_source(source, reading))
         label = source.table or source.path or "the query"
         with within("columns"):
             chosen = [column_position(name, reader.names, label) for name in source.columns or ()]
         if len(set(chosen)) < len(chosen):
             raise BuildError("a column is listed twice", path=("columns",))
-        yield OpenSource(reader, chosen or range(len(reader.names)), reading, source.split)
+        yield OpenSource(reader, chosen or range(len(reader.names)), reading, source.split, stack.close)
 
 
 def open_target(target: Target, context: StepContext) -> AbstractContextManager[Writer]:

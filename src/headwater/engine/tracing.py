@@ -35,6 +35,10 @@ class Tracer:
         self._datasets[table_id(dataset)] = Dataset(dataset.namespace, dataset.name, fields)
         return table_id(dataset)
 
+    def names(self) -> list[str]:
+        """Of the datasets that were met so far."""
+        return [dataset.name for dataset in self._datasets.values()]
+
     def catalog(self, session: Session) -> Callable[[tuple[str, ...]], KnownTable | None]:
         @cache
         def find(name: tuple[str, ...]) -> KnownTable | None:

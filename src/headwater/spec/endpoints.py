@@ -4,14 +4,15 @@ import codecs
 import re
 from datetime import timedelta
 from decimal import Decimal
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, model_validator
 
 from headwater.spec.base import Late, Model, Name, SqlText, invalid
 
-Mode = Literal["append", "replace", "upsert", "ignore"]
-KEYED_MODES = ("upsert", "ignore")
+Mode = Literal["append", "replace", "upsert", "ignore", "overwrite", "merge"]
+KEYED_MODES = ("upsert", "ignore", "merge")
+REPLACING_MODES = ("replace", "overwrite")
 Count = Annotated[int, Field(ge=0)]
 Positive = Annotated[int, Field(ge=1)]
 
@@ -81,6 +82,33 @@ class Source(Endpoint):
         return self
 
 
+class Marker(Model):
+    """The column that tells a merge what to do with each row, and what its values mean."""
+
+    column: str = "change"
+    """A source column. It is not written."""
+    insert: Late[list[str]] = Field(default=["added"])
+    """Values that mark a new row. If its key is there already, that row is updated."""
+    update: Late[list[str]] = Field(default=["changed"])
+    """Values that mark a changed row. If its key is not there, it is inserted."""
+    delete: Late[list[str]] = Field(default=["removed"])
+    """Values that mark a row to delete. Only its key is read."""
+    skip: Late[list[str]] = Field(default=["same"])
+    """Values that mark a row to pass over."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        meanings: dict[str, str] = {}
+        for action in ("insert", "update", "delete", "skip"):
+            values = getattr(self, action)
+            for value in values if isinstance(values, list) else ():
+                other = meanings.setdefault(value, action)
+                if other != action and (other, action) != ("insert", "update"):
+                    given = action if action in self.model_fields_set else other
+                    raise invalid(f'"{value}" cannot mean both {other} and {action}', given)
+        return self
+
+
 class Target(Endpoint):
     mode: Late[Mode] = "append"
     key: Late[list[str]] = Field(default_factory=list)
@@ -91,14 +119,30 @@ class Target(Endpoint):
     """Source column to target column, where the names differ."""
     truncate: Late[bool] = False
     """PostgreSQL: replace with TRUNCATE, which is faster than DELETE but makes readers wait."""
+    where: Annotated[str | None, SqlText] = None
+    """Mode overwrite: the rows to replace, as a condition in the target's dialect. New rows must match it."""
+    marker: Marker | None = None
+    """Mode merge: the column that says whether to insert, update or delete a row."""
+    before: Annotated[str | None, SqlText] = None
+    """Statements to run before the rows are written, in the same transaction. MySQL commits at DDL."""
+    after: Annotated[str | None, SqlText] = None
+    """Statements to run after the rows are written, in the same transaction. MySQL commits at DDL."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         self._one_of("table", "path")
-        if self.path is not None and self.mode in KEYED_MODES:
+        if self.path is not None and self.mode in (*KEYED_MODES, "overwrite"):
             raise invalid(f"a file takes mode append or replace, not {self.mode}", "mode")
-        if self.truncate is True and self.mode in ("append", *KEYED_MODES):
-            raise invalid("truncate goes with mode replace", "truncate")
+        for option in ("before", "after"):
+            if self.path is not None and getattr(self, option):
+                raise invalid(f"a file runs no SQL, so it takes no {option}", option)
+        if self.mode == "overwrite" and not (self.where or "").strip():
+            raise invalid("mode overwrite needs where, the condition of the rows to replace", "mode")
+        for option, mode in (("truncate", "replace"), ("where", "overwrite"), ("marker", "merge")):
+            # Either field may still be a parameter.
+            given = self.truncate is True if option == "truncate" else getattr(self, option)
+            if given and self.mode != mode and self.mode in get_args(Mode):
+                raise invalid(f"{option} goes with mode {mode}", option)
         if self.rename and self.match == "position":
             raise invalid("rename has no effect when columns are matched by position", "rename")
         return self

@@ -38,8 +38,8 @@ class Copy(LoadingStep):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.incremental and self.target.mode == "replace":
-            raise invalid("an incremental load cannot replace: it would drop the earlier rows", "incremental")
+        if self.incremental and (mode := self.target.mode) in ("replace", "overwrite"):
+            raise invalid(f"an incremental load cannot {mode}: it would drop the earlier rows", "incremental")
         if self.incremental and self.incremental.lookback and self.target.mode == "append":
             raise invalid("lookback reads rows again, so it needs mode upsert or ignore", "incremental")
         return self

@@ -74,7 +74,7 @@ class DuckDb:
         from headwater.connectors.duckdb.writer import DuckDbWriter
 
         with self._writing(cancellation) as client:
-            yield DuckDbWriter(client, self._spec, target)
+            yield DuckDbWriter(client, self._spec, target, DuckDbSession(client, self._spec))
 
     @contextmanager
     def open_session(self, cancellation: Cancellation) -> Iterator[Session]:

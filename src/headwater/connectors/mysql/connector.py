@@ -46,7 +46,7 @@ class MySql:
     @contextmanager
     def open_target(self, target: Target, cancellation: Cancellation) -> Iterator[Writer]:
         with open_client(self._spec, cancellation, loads=True) as client, ExitStack() as cleanup:
-            yield MySqlWriter(client, target, cleanup)
+            yield MySqlWriter(client, target, MySqlSession(client), cleanup)
 
     @contextmanager
     def open_session(self, cancellation: Cancellation) -> Iterator[Session]:

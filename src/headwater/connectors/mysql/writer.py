@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +12,8 @@ from headwater.connectors import statements
 from headwater.connectors.mysql import catalog, wire
 from headwater.connectors.mysql.client import Client, refusal
 from headwater.connectors.mysql.types import Designer, is_plain, load_statement
-from headwater.connectors.protocols import Load, Refused, TabText, WireBatch
-from headwater.errors import BuildError, HeadwaterError
+from headwater.connectors.protocols import Load, Refused, Session, TabText, WireBatch
+from headwater.errors import BuildError, Cancelled, HeadwaterError
 from headwater.spec.endpoints import KEYED_MODES, Target
 from headwater.sql.dialects import MYSQL
 from headwater.sql.tables import Column, Table
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _OPTIONS = " ENGINE = InnoDB ROW_FORMAT = DYNAMIC DEFAULT CHARSET = utf8mb4"
 # A 0 in an AUTO_INCREMENT column stays 0, and zero dates are allowed: both are the source's values.
-_SQL_MODE = "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION"
+_SETTINGS = "sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION', sql_notes = 1"
 _UNKNOWN_ESCAPE = re.compile(rb"\\[fv]")
 _UNSAFE_FOR_BINLOG = 1592
 _CHILDREN = """
@@ -36,15 +36,22 @@ SELECT table_name FROM information_schema.referential_constraints
 WHERE unique_constraint_schema = %s AND referenced_table_name = %s AND delete_rule IN ('CASCADE', 'SET NULL')
   AND NOT (constraint_schema = unique_constraint_schema AND table_name = referenced_table_name)
 """
+_OWN_FOREIGN_KEYS = """
+SELECT delete_rule IN ('CASCADE', 'SET NULL') FROM information_schema.referential_constraints
+WHERE unique_constraint_schema = %s AND referenced_table_name = %s
+  AND constraint_schema = unique_constraint_schema AND table_name = referenced_table_name
+"""
 
 
 class MySqlWriter:
-    def __init__(self, client: Client, target: Target, cleanup: ExitStack) -> None:
+    def __init__(self, client: Client, target: Target, session: Session, cleanup: ExitStack) -> None:
         self._client = client
+        self.session = session
+        self._prepared = self._published = False
         self._cleanup = cleanup
         name = statements.table_name(target)
         statements.check_name(name[-1], MYSQL)
-        client.execute(f"SET sql_mode = '{_SQL_MODE}', sql_notes = 1, wait_timeout = 86400")
+        client.execute(f"SET {_SETTINGS}, wait_timeout = 86400")
         digest = hashlib.sha256(
             catalog.locate(client, name, to_write=True).relation.casefold().encode()
         ).hexdigest()[:24]
@@ -80,43 +87,76 @@ class MySqlWriter:
             self._state.create("LONGTEXT", f"{_OPTIONS} COLLATE = utf8mb4_bin")
         return self._state.read(name) if self.existing else None
 
+    def prepare(self, load: Load) -> None:
+        self._set_session(load)
+        if not self.existing:
+            # Users' statements know the table by its own name. A killed run would leave it there, empty,
+            # so the checkpoints of an earlier table of that name go first.
+            self._state.begin(load, is_new=True)
+            self._client.execute(f"DROP TABLE IF EXISTS {self._relation}")
+            self._relation = self._located.relation
+            self._create()
+        self._client.execute("START TRANSACTION")
+        self._prepared = True
+
+    def _set_session(self, load: Load) -> None:
+        self._client.execute(f"SET {_SETTINGS}")
+        if any(column.type.kind is Kind.TIMESTAMPTZ for column in load.columns):
+            # Only then, because it also decides what the table's own DEFAULT NOW() means.
+            self._client.execute("SET time_zone = '+00:00'")
+
     def begin(self, load: Load) -> None:
         client, located = self._client, self._located
         self._load = load
         self._destination = self._stage if load.mode in KEYED_MODES else self._relation
-        if any(column.type.kind is Kind.TIMESTAMPTZ for column in load.columns):
-            # Only then, because it also decides what the table's own DEFAULT NOW() means.
-            client.execute("SET time_zone = '+00:00'")
-        if not self.existing:
-            self._create()
-        client.execute("START TRANSACTION")
+        # Also after `prepare`, since users' statements may have changed the settings.
+        self._set_session(load)
+        if not self._prepared:
+            if not self.existing:
+                client.execute(f"DROP TABLE IF EXISTS {self._relation}")
+                self._create()
+            client.execute("START TRANSACTION")
         self._state.begin(load, is_new=not self.existing)
         if self.existing and load.mode == "replace":
             statements.refuse_cascade(
                 located.relation, client.query(_CASCADES, (located.database, located.name))
             )
+            if load.where and any(self._own_cascades()):
+                raise statements.own_cascade(located.relation)
             # Rows that refer to each other could be deleted only in the right order.
-            only_itself = client.query(_CHILDREN, (located.database, located.name)) == [
-                (located.database, located.name)
-            ]
-            client.execute(f"SET foreign_key_checks = {int(not only_itself)}")
-            client.execute(f"DELETE FROM {self._relation}")
-            client.execute("SET foreign_key_checks = 1")
+            address = (located.database, located.name)
+            unchecked = not load.where and client.query(_CHILDREN, address) == [address]
+            if unchecked:
+                client.execute("SET @headwater_checks = @@foreign_key_checks, foreign_key_checks = 0")
+            statements.delete_replaced(self._relation, load, client.execute)
+            if unchecked:
+                client.execute("SET foreign_key_checks = @headwater_checks")
+
+    def _own_cascades(self) -> list[int]:
+        address = (self._located.database, self._located.name)
+        return [cascades for (cascades,) in self._client.query(_OWN_FOREIGN_KEYS, address)]
+
+    def refers_to_itself(self) -> bool:
+        return bool(self._own_cascades())
 
     def _create(self) -> None:
         def suffix(column: Column) -> str:
             return f" COMMENT {MYSQL.string(column.comment[:1024])}" if column.comment else ""
 
-        run = self._client.execute
-        run(f"DROP TABLE IF EXISTS {self._relation}")
         with suppress(HeadwaterError):
             # Or an older server makes the first TIMESTAMP column update itself.
-            run("SET explicit_defaults_for_timestamp = 1")
-        self._cleanup.callback(self._drop_unpublished)
+            self._client.execute("SET explicit_defaults_for_timestamp = 1")
         comment = f" COMMENT = {MYSQL.string((self._design.comment or '')[:2048])}"
-        run(statements.create_table(self._relation, self._design, MYSQL, suffix) + _OPTIONS + comment)
+        create = statements.create_table(self._relation, self._design, MYSQL, suffix) + _OPTIONS + comment
+        # After any other failure there is no table, or one that someone else has made meanwhile.
+        with suppress(Cancelled):
+            self._client.execute(create)
+        self._cleanup.callback(self._drop_unpublished)
+        self._client.cancellation.check()
 
     def _drop_unpublished(self) -> None:
+        if self._published:
+            return
         # While our lock is held, since the next writer uses the same name; and even after a cancel.
         with suppress(HeadwaterError):
             client = self._client.uncancelled()
@@ -129,11 +169,14 @@ class MySqlWriter:
         return encoding.altered(values, column, mariadb=self._client.is_mariadb)
 
     def encode(self, rows: pa.RecordBatch) -> Any:
+        return self._encode(rows, self._load.columns)
+
+    def _encode(self, rows: pa.RecordBatch, columns: Sequence[Column]) -> Any:
         from headwater.connectors.mysql import encoding
 
         if self._bulk:
-            return [(encoding.load_data(rows, self._load.columns), rows.num_rows)]
-        return encoding.insert_statements(self._destination, rows, self._load.columns)
+            return [(encoding.load_data(rows, columns), rows.num_rows)]
+        return encoding.insert_statements(self._destination, rows, columns)
 
     def wire_format(self) -> object | None:
         load = self._load
@@ -157,10 +200,23 @@ class MySqlWriter:
         return pa.record_batch(from_tab_text(batch.data, len(columns)), [column.name for column in columns])
 
     def write(self, payload: Any) -> int:
-        run, keyed = self._client.execute, self._load.mode in KEYED_MODES
-        if keyed:
+        return self._send(
+            payload, self._load.columns, self._merge if self._load.mode in KEYED_MODES else None
+        )
+
+    def delete(self, keys: pa.RecordBatch) -> int:
+        columns = self._load.key_columns
+        # MySQL looks for the alias of a joined DELETE in the current database, and there may be none.
+        match = self._same_key(self._relation, self._stage)
+        sql = f"DELETE {self._relation} FROM {self._stage} JOIN {self._relation} ON {match}"
+        return self._send(self._encode(keys, columns), columns, lambda: self._client.execute(sql, rows=True))
+
+    def _send(self, payload: Any, columns: Sequence[Column], apply: Callable[[], int] | None) -> int:
+        """Into the table itself; or into the stage, from where `apply` takes the rows."""
+        run = self._client.execute
+        if apply:
             # TRUNCATE would commit; these two do not.
-            names = MYSQL.quote_all([column.name for column in self._load.columns])
+            names = MYSQL.quote_all([column.name for column in columns])
             run(f"DROP TEMPORARY TABLE IF EXISTS {self._stage}")
             run(
                 f"CREATE TEMPORARY TABLE {self._stage} ENGINE = InnoDB "
@@ -168,8 +224,8 @@ class MySqlWriter:
             )
         run("SAVEPOINT batch")
         try:
-            count = self._load_data(payload) if self._bulk else sum(map(self._insert, payload))
-            return self._merge() if keyed else count
+            count = self._load_data(payload, columns) if self._bulk else sum(map(self._insert, payload))
+            return apply() if apply else count
         except Refused:
             run("ROLLBACK TO SAVEPOINT batch")
             raise
@@ -179,7 +235,7 @@ class MySqlWriter:
         self._check_warnings(self._client.connection._result.warning_count)
         return count
 
-    def _load_data(self, payload: Iterable[tuple[Any, int]]) -> int:
+    def _load_data(self, payload: Iterable[tuple[Any, int]], columns: Sequence[Column]) -> int:
         sent = 0
 
         def pieces() -> Iterator[Any]:
@@ -189,7 +245,7 @@ class MySqlWriter:
                 sent += rows
                 yield data
 
-        sql = load_statement(self._destination, self._load.columns)
+        sql = load_statement(self._destination, columns)
         with self._client.errors(rows=True):
             loaded, warnings = wire.load_local(self._client.connection, sql, pieces())
         # LOCAL turns data errors into warnings, so a load that "succeeded" may have cut or skipped rows.
@@ -207,15 +263,19 @@ class MySqlWriter:
             if len(shown) < count:
                 raise Refused("the server gave a warning that max_error_count keeps it from showing")
 
+    def _same_key(self, table: str, stage: str) -> str:
+        parts = []
+        for column in self._load.key_columns:
+            name = MYSQL.quote(column.name)
+            parts.append(f"{table}.{name} = {stage}.{name}")
+            if column.type.kind is Kind.TEXT:
+                # Where the collation takes 'sku' for 'SKU', the second is refused and not merged.
+                parts.append(f"CAST({table}.{name} AS BINARY) = CAST({stage}.{name} AS BINARY)")
+        return " AND ".join(parts)
+
     def _merge(self) -> int:
         """Not ON DUPLICATE KEY, which fires on any unique key and would overwrite another row."""
-        load, run = self._load, self._client.execute
-        match = statements.same_key(load.key, MYSQL)
-        for column in load.columns:
-            if column.name in load.key and column.type.kind is Kind.TEXT:
-                # Where the collation takes 'sku' for 'SKU', the second is refused and not merged.
-                name = MYSQL.quote(column.name)
-                match += f" AND CAST(t.{name} AS BINARY) = CAST(s.{name} AS BINARY)"
+        load, run, match = self._load, self._client.execute, self._same_key("t", "s")
         changed = 0
         if updated := [MYSQL.quote(name) for name in statements.updated_names(load)]:
             assignments = ", ".join(f"t.{name} = s.{name}" for name in updated)
@@ -227,14 +287,25 @@ class MySqlWriter:
             statements.insert_from(self._relation, self._stage, load, MYSQL, match), rows=True
         )
 
-    def commit(self, checkpoints: Mapping[str, str]) -> None:
+    def finish(self, checkpoints: Mapping[str, str]) -> None:
         self._state.write(checkpoints)
+
+    def count_matching(self) -> int:
+        # The condition may name a new table, which is still under another name.
+        relation = (
+            self._relation if self.existing else f"{self._relation} AS {MYSQL.quote(self._located.name)}"
+        )
+        return statements.count_matching(relation, self._load, self._client.query)
+
+    def commit(self, checkpoints: Mapping[str, str]) -> None:
+        self.finish(checkpoints)
         self._client.cancellation.check()
         # From here on a cancel comes too late, and must not be reported as if it had worked.
         client = self._client.uncancelled()
         client.execute("COMMIT")
-        if not self.existing:
+        if self._relation != self._located.relation:
             client.execute(f"RENAME TABLE {self._relation} TO {self._located.relation}")
+        self._published = True
 
 
 def _readable(batch: WireBatch) -> WireBatch:

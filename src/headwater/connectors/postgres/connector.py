@@ -43,7 +43,7 @@ class Postgres:
     @contextmanager
     def open_target(self, target: Target, cancellation: Cancellation) -> Iterator[Writer]:
         with open_client(self._spec, cancellation) as client:
-            yield PostgresWriter(client, target)
+            yield PostgresWriter(client, target, PostgresSession(client))
 
     @contextmanager
     def open_session(self, cancellation: Cancellation) -> Iterator[Session]:

@@ -17,7 +17,7 @@ from headwater.connectors.postgres.client import (
     Payload,
 )
 from headwater.connectors.postgres.types import BinaryCopy, native_type
-from headwater.connectors.protocols import Load, Refused, WireBatch
+from headwater.connectors.protocols import Load, Refused, Session, WireBatch
 from headwater.errors import HeadwaterError
 from headwater.spec.endpoints import KEYED_MODES, Target
 from headwater.sql.dialects import POSTGRES
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _STAGE = "pg_temp._headwater_stage"
+_KEYS = "pg_temp._headwater_keys"
 _CASCADES = """
 SELECT conrelid::regclass::text FROM pg_constraint
 WHERE contype = 'f' AND confdeltype IN ('c', 'n', 'd') AND conrelid <> %(oid)s
@@ -40,14 +41,17 @@ _TRIGGERS = """
 SELECT 1 FROM pg_trigger WHERE NOT tgisinternal
   AND tgrelid IN (SELECT %(oid)s::oid UNION SELECT relid FROM pg_partition_tree(%(oid)s::oid))
 """
-_REFERS_TO_ITSELF = (
-    "SELECT 1 FROM pg_constraint WHERE contype = 'f' AND conrelid = %s AND confrelid = conrelid"
-)
+_OWN_FOREIGN_KEYS = """
+SELECT confdeltype IN ('c', 'n', 'd') FROM pg_constraint
+WHERE contype = 'f' AND conrelid = %s AND confrelid = conrelid
+"""
 
 
 class PostgresWriter:
-    def __init__(self, client: Client, target: Target) -> None:
+    def __init__(self, client: Client, target: Target, session: Session) -> None:
         self._client = client
+        self.session = session
+        self._found: catalog.Described | None = None
         self._truncate = target.truncate
         name = statements.table_name(target)
         statements.check_name(name[-1], POSTGRES)
@@ -81,26 +85,50 @@ class PostgresWriter:
             self._client.execute("COMMIT")
         return self._state.read(name) if self.existing else None
 
+    def prepare(self, load: Load) -> None:
+        self._open()
+
+    def _open(self) -> catalog.Described:
+        if self._found is None:
+            self._client.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
+            self._found = self._located.found or self._create()
+        return self._found
+
     def begin(self, load: Load) -> None:
-        client, relation = self._client, self._located.relation
-        client.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
-        found = self._located.found or self._create()
+        client, relation, found = self._client, self._located.relation, self._open()
         self._state.begin(load, is_new=not self.existing)
         self._load, self._oid = load, found.oid
         self._names = POSTGRES.quote_all([column.name for column in load.columns])
         self._types = [found.types[found.table.names.index(column.name)] for column in load.columns]
         self._on_conflict = found.table.is_unique(load.key) and not found.deferrable_keys
+        self._key_types = [
+            base.name
+            for base, column in zip(self._types, load.columns, strict=True)
+            if column.name in load.key
+        ]
+        self._own_cascades = [cascades for (cascades,) in client.query(_OWN_FOREIGN_KEYS, [found.oid])]
         # A child may come batches before its parent, and only one statement can take both.
-        self._at_commit = load.mode not in KEYED_MODES and bool(client.query(_REFERS_TO_ITSELF, [found.oid]))
+        self._at_commit = load.mode not in KEYED_MODES and self.refers_to_itself()
         if load.mode == "replace" and self.existing:
             statements.refuse_cascade(relation, client.query(_CASCADES, {"oid": found.oid}))
-            client.execute(f"TRUNCATE {relation}" if self._truncate else f"DELETE FROM {relation}")
+            if load.where and any(self._own_cascades):
+                raise statements.own_cascade(relation)
+            if self._truncate:
+                client.execute(f"TRUNCATE {relation}")
+            else:
+                statements.delete_replaced(relation, load, client.execute)
         if self._at_commit:
             client.execute(f"CREATE TEMP TABLE {_STAGE} (LIKE {relation} INCLUDING ALL)")
         elif load.mode in KEYED_MODES:
             client.execute(f"CREATE TEMP TABLE {_STAGE} AS SELECT {self._names} FROM {relation} WITH NO DATA")
             client.execute("SET LOCAL jit = off")
+        if load.deletes:
+            key = POSTGRES.quote_all([column.name for column in load.key_columns])
+            client.execute(f"CREATE TEMP TABLE {_KEYS} AS SELECT {key} FROM {relation} WITH NO DATA")
         client.execute("SAVEPOINT batch")
+
+    def refers_to_itself(self) -> bool:
+        return bool(self._own_cascades)
 
     def _create(self) -> catalog.Described:
         relation = self._located.relation
@@ -163,6 +191,23 @@ class PostgresWriter:
             raise
         return written
 
+    def delete(self, keys: pa.RecordBatch) -> int:
+        from headwater.connectors.postgres.encoding import encode
+
+        run, match = self._client.execute, statements.same_key(self._load.key, POSTGRES)
+        try:
+            payload = encode(keys, self._load.key_columns, self._key_types)
+            self._copy(_KEYS, payload, "RELEASE batch; SAVEPOINT batch; ")
+            run(f"ANALYZE {_KEYS}")
+            deleted = run(
+                f"DELETE FROM {self._located.relation} AS t USING {_KEYS} AS s WHERE {match}", rows=True
+            )
+            run(f"TRUNCATE {_KEYS}")
+        except Refused:
+            run("ROLLBACK TO batch")
+            raise
+        return deleted
+
     def _copy(self, destination: str, payload: Payload, first: str = "") -> int:
         sent = 0
 
@@ -201,10 +246,17 @@ class PostgresWriter:
         changed = run(update, rows=True) if updated else 0
         return changed + run(self._insert(statements.same_key(load.key, POSTGRES)), rows=True)
 
-    def commit(self, checkpoints: Mapping[str, str]) -> None:
+    def finish(self, checkpoints: Mapping[str, str]) -> None:
         if self._at_commit:
             self._client.execute(self._insert())
+            self._at_commit = False
         self._state.write(checkpoints)
+
+    def count_matching(self) -> int:
+        return statements.count_matching(self._located.relation, self._load, self._client.query)
+
+    def commit(self, checkpoints: Mapping[str, str]) -> None:
+        self.finish(checkpoints)
         self._client.execute("COMMIT")
 
 

@@ -58,7 +58,7 @@ class Sqlite:
         from headwater.connectors.sqlite.writer import SqliteWriter
 
         with self._writing(cancellation) as client:
-            yield SqliteWriter(client, target)
+            yield SqliteWriter(client, target, SqliteSession(client))
 
     @contextmanager
     def open_session(self, cancellation: Cancellation) -> Iterator[Session]:

@@ -1,6 +1,6 @@
 """Writes a table with one prepared statement, in one transaction that also holds its DDL."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from headwater.connectors import statements
-from headwater.connectors.protocols import Load, Refused
+from headwater.connectors.protocols import Load, Refused, Session
 from headwater.connectors.sqlite import catalog
 from headwater.connectors.sqlite.client import Client
 from headwater.connectors.sqlite.types import (
@@ -43,8 +43,10 @@ WHERE m.type = 'table' AND k."table" = ? COLLATE NOCASE
 
 
 class SqliteWriter:
-    def __init__(self, client: Client, target: Target) -> None:
+    def __init__(self, client: Client, target: Target, session: Session) -> None:
         self._client = client
+        self.session = session
+        self._prepared = False
         name = statements.table_name(target)
         statements.check_name(name[-1], SQLITE)
         client.execute("PRAGMA cache_size = -32768")
@@ -73,32 +75,35 @@ class SqliteWriter:
         self._state.create()
         return self._state.read(name) if self.existing else None
 
+    def prepare(self, load: Load) -> None:
+        if not (self.existing or self._prepared):
+            self._client.execute(statements.create_table(self._located.relation, self._design, SQLITE))
+        self._prepared = True
+
     def begin(self, load: Load) -> None:
         run, relation = self._client.execute, self._located.relation
         self._load = load
         self._state.begin(load, is_new=not self.existing)
-        if not self.existing:
-            run(statements.create_table(relation, self._design, SQLITE))
-        children = self._client.query(_CHILDREN, [self._located.name])
-        if any(child == self._located.name for child, _ in children):
+        self.prepare(load)
+        if self.refers_to_itself():
             # A row may come before the row of the same table that it refers to.
             run("PRAGMA defer_foreign_keys = ON")
         if self.existing and load.mode == "replace":
-            others = [
-                row
-                for row in children
-                if row[0] != self._located.name and row[1] not in ("NO ACTION", "RESTRICT")
-            ]
-            statements.refuse_cascade(relation, others)
-            run(f"DELETE FROM {relation}")
+            children = self._client.query(_CHILDREN, [self._located.name])
+            cascades = [row for row in children if row[1] not in ("NO ACTION", "RESTRICT")]
+            statements.refuse_cascade(relation, [row for row in cascades if row[0] != self._located.name])
+            if load.where and cascades:
+                raise statements.own_cascade(relation)
+            statements.delete_replaced(relation, load, run)
         names = SQLITE.quote_all([column.name for column in load.columns])
         if load.mode in KEYED_MODES:
             self._check_keys()
             run(f"CREATE TABLE {_STAGE} AS SELECT {names} FROM {relation} LIMIT 0")
             run(f"CREATE INDEX {_STAGE}_key ON _headwater_stage ({SQLITE.quote_all(list(load.key))})")
-        # OR ABORT overrides a table's own ON CONFLICT IGNORE or REPLACE, which lose rows in silence.
-        into = _STAGE if load.mode in KEYED_MODES else relation
-        self._insert = f"INSERT OR ABORT INTO {into} ({names}) VALUES ({', '.join('?' * len(load.columns))})"
+
+    def refers_to_itself(self) -> bool:
+        name = self._located.name
+        return any(child == name for child, _ in self._client.query(_CHILDREN, [name]))
 
     def _check_keys(self) -> None:
         """Times are text here, so one that is spelt another way would not be found, and be added again."""
@@ -138,20 +143,32 @@ class SqliteWriter:
         return {at: f"{quoted(number)} {cause}" for at, number in long.items() if not _survives(number)}
 
     def encode(self, rows: pa.RecordBatch) -> Any:
-        return [
-            _bindable(array, column.type)
-            for array, column in zip(rows.columns, self._load.columns, strict=True)
-        ]
+        return _encode(rows, self._load.columns)
 
     def write(self, payload: Any) -> int:
+        return self._send(
+            payload, self._load.columns, self._merge if self._load.mode in KEYED_MODES else None
+        )
+
+    def delete(self, keys: pa.RecordBatch) -> int:
+        columns = self._load.key_columns
+        return self._send(_encode(keys, columns), columns, self._delete_staged)
+
+    def _send(self, payload: Any, columns: Sequence[Column], apply: Callable[[], int] | None) -> int:
+        """Into the table itself; or into the stage, from where `apply` takes the rows."""
         client, count = self._client, len(payload[0])
+        into, names = _STAGE if apply else self._located.relation, [column.name for column in columns]
+        # OR ABORT overrides a table's own ON CONFLICT IGNORE or REPLACE, which lose rows in silence.
+        insert = (
+            f"INSERT OR ABORT INTO {into} ({SQLITE.quote_all(names)}) VALUES ({', '.join('?' * len(names))})"
+        )
         client.execute("SAVEPOINT batch")
         try:
             for start in range(0, count, _ROWS_AT_A_TIME):
-                columns = [_objects(array.slice(start, _ROWS_AT_A_TIME)) for array in payload]
+                values = [_objects(array.slice(start, _ROWS_AT_A_TIME)) for array in payload]
                 with client.errors(rows=True):
-                    client.connection.executemany(self._insert, zip(*columns, strict=True))
-            written = self._merge() if self._load.mode in KEYED_MODES else count
+                    client.connection.executemany(insert, zip(*values, strict=True))
+            written = apply() if apply else count
         except Refused:
             client.execute("ROLLBACK TO batch")
             client.execute("RELEASE batch")
@@ -170,9 +187,27 @@ class SqliteWriter:
         run(f"DELETE FROM {_STAGE}")
         return changed
 
-    def commit(self, checkpoints: Mapping[str, str]) -> None:
+    def _delete_staged(self) -> int:
+        run, key = self._client.execute, SQLITE.quote_all(list(self._load.key))
+        deleted = run(
+            f"DELETE FROM {self._located.relation} WHERE ({key}) IN (SELECT {key} FROM {_STAGE})", rows=True
+        )
+        run(f"DELETE FROM {_STAGE}")
+        return deleted
+
+    def finish(self, checkpoints: Mapping[str, str]) -> None:
         self._state.write(checkpoints)
+
+    def count_matching(self) -> int:
+        return statements.count_matching(self._located.relation, self._load, self._client.query)
+
+    def commit(self, checkpoints: Mapping[str, str]) -> None:
+        self.finish(checkpoints)
         self._client.execute("COMMIT")
+
+
+def _encode(rows: pa.RecordBatch, columns: Sequence[Column]) -> list[pa.Array]:
+    return [_bindable(array, column.type) for array, column in zip(rows.columns, columns, strict=True)]
 
 
 def _taking_anything(column: Column) -> Column:

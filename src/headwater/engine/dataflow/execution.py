@@ -16,6 +16,7 @@ from headwater.engine.endpoints import OpenSource, open_source, open_target, wit
 from headwater.engine.steps import step
 from headwater.engine.tracing import Tracer
 from headwater.engine.transfer.dirty import DirtyRows
+from headwater.engine.transfer.lineage import trace_target
 from headwater.engine.transfer.mapping import map_columns
 from headwater.engine.transfer.moving import Transfer
 from headwater.errors import within
@@ -126,11 +127,11 @@ def _announce(
     for node in _writes(plan):
         with within("nodes", plan.position[node.name]), _ends(node, plan, client, context) as (rows, writer):
             mapping = map_columns(rows, writer, node.target, context)
-            targets.append((node.input, tracer.table(writer.dataset, mapping.target), mapping.pairs))
+            targets.append((node.input, *trace_target(tracer, writer, mapping)))
 
     def writes() -> list[relations.Write]:
         bound, issues = plan.relations(scans)
         tracer.issues += issues
-        return [relations.write(bound[name], table, pairs) for name, table, pairs in targets]
+        return [write for name, _, writes_of in targets for write in writes_of(bound[name])]
 
     tracer.announce(writes, [table for _, table, _ in targets], plan.sql())

@@ -3,12 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from headwater.connectors.protocols import Load, Writer
+from headwater.connectors.protocols import Load, SqlWriter, Writer
 from headwater.engine.context import StepContext
 from headwater.engine.endpoints import OpenSource
+from headwater.engine.transfer.target_sql import TargetSql, target_sql
 from headwater.errors import BuildError, suggestion, within
-from headwater.spec.endpoints import KEYED_MODES, Target
-from headwater.sql.tables import Column, Table, column_position, find_spelt
+from headwater.spec.endpoints import KEYED_MODES, Marker, Mode, Target
+from headwater.sql.tables import Column, Table, column_position, find_name, find_spelt
+from headwater.sql.types import TEXT
+
+_LOADED_AS: dict[Mode, Mode] = {"overwrite": "replace", "merge": "upsert"}
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,14 @@ class Mapping:
     positions: Sequence[int]
     """Of the source's columns that are loaded, in the order of `load.columns`."""
     load: Load
+    sql: TargetSql | None = None
+    marker: tuple[int, Marker] | None = None
+    """Of a merge, with the position of its column in the source."""
+
+    @property
+    def read(self) -> Sequence[int]:
+        """The positions of the source's columns that are needed: those that are loaded, then the marker."""
+        return [*self.positions, self.marker[0]] if self.marker else self.positions
 
     @property
     def pairs(self) -> list[tuple[int, str]]:
@@ -78,15 +90,20 @@ def _in_target(name: str, existing: Table, target: Target, spelt: Callable[[str]
 
 def map_columns(source: OpenSource, writer: Writer, target: Target, context: StepContext) -> Mapping:
     existing, spelt = writer.existing, context.connections[target.connection].spelt
-    found = target_names(source.names, target, existing, spelt)
-    names = {
-        position: name for position, name in zip(source.positions, found, strict=True) if name is not None
-    }
+    if (target.mode in _LOADED_AS or target.before or target.after) and not isinstance(writer, SqlWriter):
+        what = f"mode {target.mode}" if target.mode in _LOADED_AS else "statements before or after a write"
+        raise BuildError(f'connection "{target.connection}" cannot take {what}')
+    marker = _marker(source, target)
+    positions = [position for position in source.positions if not marker or position != marker[0]]
+    found = target_names([source.reader.names[n] for n in positions], target, existing, spelt)
+    names = {position: name for position, name in zip(positions, found, strict=True) if name is not None}
+    if marker and not names:
+        raise BuildError("the source has no column but the marker", path=("marker",))
     if not names:
         raise BuildError("the source is empty, so it has no columns")
     known = {column.name: column for column in existing.columns} if existing else {}
     expected = {n: known[name].type for n, name in names.items() if name in known and not known[name].untyped}
-    described = source.reader.describe(expected)
+    described = source.reader.describe(expected | ({marker[0]: TEXT} if marker else {}))
     with within("key"):
         loaded = list(names.values())
         wanted = (find_spelt(name, loaded, spelt) or name for name in target.key)
@@ -105,7 +122,24 @@ def map_columns(source: OpenSource, writer: Writer, target: Target, context: Ste
         )
     by_name = {column.name: column for column in table.columns}
     columns = [_typed(by_name[name], described.columns[position]) for position, name in names.items()]
-    return Mapping(described, table, list(names), Load(columns, target.mode, key))
+    sql = target_sql(target, context)
+    mode = _LOADED_AS.get(target.mode, target.mode)
+    load = Load(columns, mode, key, sql.where if sql else None, deletes=marker is not None)
+    return Mapping(described, table, list(names), load, sql, marker)
+
+
+def _marker(source: OpenSource, target: Target) -> tuple[int, Marker] | None:
+    if target.mode != "merge":
+        return None
+    marker = target.marker or Marker()
+    found = find_name(marker.column, source.names)
+    if found is None:
+        raise BuildError(
+            f'mode merge needs a marker, and the source has no column "{marker.column}".'
+            + suggestion(marker.column, source.names),
+            path=("marker", "column") if target.marker else ("mode",),
+        )
+    return source.positions[source.names.index(found)], marker
 
 
 def _typed(column: Column, source: Column) -> Column:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from headwater.connectors.protocols import (
     Batch,
     ReadRequest,
     Refused,
+    SqlWriter,
     WireBatch,
     WireReader,
     WireWriter,
@@ -20,9 +21,10 @@ from headwater.engine.context import StepContext
 from headwater.engine.endpoints import OpenSource
 from headwater.engine.pipeline import ahead
 from headwater.engine.tracing import table_id
+from headwater.engine.transfer import surrounding
 from headwater.engine.transfer.dirty import DirtyRows
 from headwater.engine.transfer.mapping import Mapping
-from headwater.errors import within
+from headwater.errors import HeadwaterError, within
 from headwater.spec.endpoints import KEYED_MODES, Incremental
 from headwater.sql.tables import column_position
 
@@ -46,8 +48,8 @@ class Transfer:
 
     def run(self) -> None:
         reader, writer = self.source.reader, self.writer
-        request = ReadRequest(self.mapping.positions, self.batch_rows, split=self.source.split)
-        if isinstance(reader, WireReader) and isinstance(writer, WireWriter):
+        request = ReadRequest(self.mapping.read, self.batch_rows, split=self.source.split)
+        if isinstance(reader, WireReader) and isinstance(writer, WireWriter) and not self.mapping.marker:
             self._begin()
             wire_format = writer.wire_format()
             if wire_format is not None and (passed := reader.wire_streams(request, wire_format)):
@@ -78,7 +80,7 @@ class Transfer:
             else f"reading from {column.name} = {cursor.start}",
         )
         request = ReadRequest(
-            mapping.positions, self.batch_rows, cursor.since(mapping.positions[place]), self.source.split
+            mapping.read, self.batch_rows, cursor.since(mapping.positions[place]), self.source.split
         )
         streams = self.source.reader.streams(request)
         self._begin()
@@ -92,13 +94,23 @@ class Transfer:
             self.context.observer.log(
                 "WARNING", f"the target has no unique index on {key}; without an index, each batch scans it"
             )
+        if (sql := self.mapping.sql) and (sql.before or sql.after):
+            self._database.prepare(load)
+            surrounding.run_before(sql, load, self._database.session, self.context.observer)
         self.writer.begin(load)
+
+    @property
+    def _database(self) -> SqlWriter:
+        """`map_columns` gives no other writer a mapping with SQL."""
+        return cast(SqlWriter, self.writer)
 
     def _loader(self) -> Loader:
         from headwater.engine.transfer.loading import Loader
 
-        columns = [self.mapping.source.columns[position] for position in self.mapping.positions]
-        return Loader(columns, self.mapping.load, self.writer, table_id(self.writer.dataset), self.dirty)
+        mapping = self.mapping
+        columns = [mapping.source.columns[position] for position in mapping.read]
+        marker = mapping.marker[1] if mapping.marker else None
+        return Loader(columns, mapping.load, self.writer, table_id(self.writer.dataset), self.dirty, marker)
 
     def _convert(self, streams: Sequence[Iterator[Batch]], cursor: tuple[Cursor, int] | None = None) -> int:
         loader, abort = self._loader(), self.source.cancellation.cancel
@@ -162,6 +174,30 @@ class Transfer:
         return written
 
     def _commit(self, written: int, checkpoints: dict[str, str]) -> None:
+        sql, observer = self.mapping.sql, self.context.observer
+        if sql is None:
+            return self._publish(written, checkpoints)
+        self._database.finish(checkpoints)
+        if sql.where:
+            self._check_overwritten(written)
+        if sql.after and self.source.close:
+            # A statement that empties or drops the source would wait for its reader for ever.
+            self.source.close()
+        with surrounding.running_after(sql, self._database.session, observer):
+            return self._publish(written, {})
+
+    def _check_overwritten(self, written: int) -> None:
+        """No row matched after the delete. The table is asked, so its defaults and collations count."""
+        with within("target", "where"):
+            strays = written - self._database.count_matching()
+            if strays > 0:
+                raise HeadwaterError(
+                    f"the condition does not hold for {strays:,} of the {written:,} rows to write, so "
+                    "running again would repeat them; the target is unchanged. Filter the source, or widen "
+                    "the condition."
+                )
+
+    def _publish(self, written: int, checkpoints: dict[str, str]) -> None:
         self.context.observer.committing()
         self.context.cancellation.check()
         self.writer.commit(checkpoints)
