@@ -4,6 +4,7 @@ import pytest
 
 import headwater
 from headwater import BuildError, DefinitionError, DirtyLimitExceeded, HeadwaterError, copy
+from headwater.connectors.sqlite.writer import SqliteWriter
 from tests.databases import SERVERS, on
 
 SALES = """
@@ -117,6 +118,21 @@ def test_no_row_outside_the_condition_is_deleted_or_orphaned(database, csv):
     database.execute("DELETE FROM held WHERE id = 2")
     copy(csv("id,day,up\n3,2,\n4,2,3\n"), database.url, to="held", **options)
     assert database.rows("held") == [(3, 2, None), (4, 2, 3)]
+
+
+def test_a_writer_that_knows_no_condition_is_not_asked_to_replace(sqlite, csv, monkeypatch):
+    sqlite.execute(SALES)
+    monkeypatch.delattr(SqliteWriter, "count_matching")
+
+    with pytest.raises(BuildError, match="cannot take mode overwrite"):
+        overwrite(csv("id,day\n2,2\n"), sqlite)
+
+
+def test_a_source_without_columns_is_not_passed_over(sqlite, file):
+    sqlite.execute(SALES)
+
+    with pytest.raises(BuildError, match="the source is empty"):
+        overwrite(file("day.jsonl", ""), sqlite)
 
 
 def test_an_incremental_append_does_not_trust_its_checkpoint_afterwards(sqlite, csv):

@@ -93,14 +93,14 @@ def map_columns(source: OpenSource, writer: Writer, target: Target, context: Ste
     if (target.mode in _LOADED_AS or target.before or target.after) and not isinstance(writer, SqlWriter):
         what = f"mode {target.mode}" if target.mode in _LOADED_AS else "statements before or after a write"
         raise BuildError(f'connection "{target.connection}" cannot take {what}')
+    if not source.names:
+        raise BuildError("the source is empty, so it has no columns")
     marker = _marker(source, target)
     positions = [position for position in source.positions if not marker or position != marker[0]]
     found = target_names([source.reader.names[n] for n in positions], target, existing, spelt)
     names = {position: name for position, name in zip(positions, found, strict=True) if name is not None}
-    if marker and not names:
-        raise BuildError("the source has no column but the marker", path=("marker",))
     if not names:
-        raise BuildError("the source is empty, so it has no columns")
+        raise BuildError("none of the source's columns can be written")
     known = {column.name: column for column in existing.columns} if existing else {}
     expected = {n: known[name].type for n, name in names.items() if name in known and not known[name].untyped}
     described = source.reader.describe(expected | ({marker[0]: TEXT} if marker else {}))
