@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 from headwater.connectors.cancellation import Cancellation
@@ -88,6 +89,14 @@ class Reader(Protocol):
 
     def streams(self, request: ReadRequest) -> Sequence[Iterator[Batch]]:
         """The rows, from one snapshot. Each stream may be read by a thread of its own."""
+
+
+@runtime_checkable
+class ParquetReader(Protocol):
+    """A reader whose rows may lie in a Parquet file on this machine, which DuckDB can read in place."""
+
+    @property
+    def parquet_file(self) -> Path | None: ...
 
 
 class Refused(Exception):

@@ -79,6 +79,7 @@ class FileReader:
         self._contents = contents
         self.dataset = dataset
         self.names = contents.names
+        self.parquet_file: Path | None = getattr(contents, "parquet_file", None)
 
     def describe(self, expected: Mapping[int, LogicalType]) -> Table:
         with _errors("read", self._path):

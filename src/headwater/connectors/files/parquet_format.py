@@ -59,7 +59,7 @@ def _batches(file: pq.ParquetFile) -> Iterator[pa.RecordBatch]:
 
 class ParquetSource:
     def __init__(self, path: Path, source: Source, check: Callable[[], None]) -> None:
-        self._path = path
+        self._path = self.parquet_file = path
         with _reading(path) as file:
             self._table = replace(_table(file.schema_arrow), estimated_rows=file.metadata.num_rows)
         self.names = self._table.names

@@ -16,17 +16,6 @@ CREATE OR REPLACE MACRO {name}(x) AS CASE
        ELSE regexp_matches(x::VARCHAR, '\.\d{{{scale}}}\d*[1-9]') END THEN {refusal}
   ELSE {cast}(x AS {type}) END
 """
-# DuckDB reads a number with a fraction as a double. For such a field, every number outside a string is
-# first put in quotes, by way of a marker that valid JSON cannot hold.
-_JSON_TEXT = r"""
-CREATE OR REPLACE MACRO json_text(document, path) AS json_extract_string(
-  CASE WHEN trim(document::VARCHAR) = '' THEN NULL
-       WHEN json_type(document, path) = 'DOUBLE' THEN replace(replace(
-         regexp_replace(document, '("(?:[^"\\]|\\.)*")|(-?\d[\d.eE+-]*)',
-                        '\1' || chr(1) || '\2' || chr(1), 'g'),
-         chr(1) || chr(1), ''), chr(1), '"')
-       ELSE document::VARCHAR END, path)
-"""
 # As in a copy: an offset moves a time to UTC, and a date has no time of day to lose.
 _TIMESTAMP_OF = r"""
 CREATE OR REPLACE MACRO timestamp_of(x) AS CASE
@@ -62,10 +51,8 @@ class Casts:
         )
         return exp.Anonymous(this=name, expressions=[value])
 
-    def json_field(self, document: exp.Expr, path: str, to: str) -> exp.Expr:
-        """The value at a path, from the very characters that the document has for it."""
-        self.macros["json_text"] = _JSON_TEXT
-        text = exp.Anonymous(this="json_text", expressions=[document, exp.Literal.string(path)])
+    def from_text(self, text: exp.Expr, to: str) -> exp.Expr:
+        """A document's text for a value, as the DuckDB type `to`."""
         if to in ("TIMESTAMP", "DATE"):
             self.macros["timestamp_of"] = _TIMESTAMP_OF
             return exp.Anonymous(this=f"{to.lower()}_of", expressions=[text])

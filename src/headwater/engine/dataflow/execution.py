@@ -1,18 +1,16 @@
 """Runs a dataflow: binds its plan, reports its lineage, reads each source once, and writes each target."""
 
-import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
-
-import duckdb
+from contextlib import ExitStack, contextmanager
 
 from headwater.connectors.duckdb.client import Client
-from headwater.connectors.duckdb.reader import DuckDbReader
 from headwater.connectors.protocols import Writer
 from headwater.engine.context import StepContext
+from headwater.engine.dataflow.database import database
 from headwater.engine.dataflow.plan import Plan
+from headwater.engine.dataflow.sources import Sources
 from headwater.engine.dataflow.staging import Stage
-from headwater.engine.endpoints import OpenSource, open_source, open_target, with_parameters
+from headwater.engine.endpoints import OpenSource, open_target
 from headwater.engine.steps import step
 from headwater.engine.tracing import Tracer
 from headwater.engine.transfer.dirty import DirtyRows
@@ -21,9 +19,8 @@ from headwater.engine.transfer.moving import Transfer
 from headwater.errors import within
 from headwater.lineage import relations
 from headwater.spec.endpoints import Source
-from headwater.spec.nodes import Read, Write
+from headwater.spec.nodes import Write
 from headwater.spec.steps import Dataflow
-from headwater.sql.dialects import DUCKDB
 
 
 @step(Dataflow)
@@ -31,30 +28,20 @@ def run_dataflow(dataflow: Dataflow, context: StepContext) -> None:
     limit = context.max_dirty if dataflow.max_dirty is None else dataflow.max_dirty
     dirty = DirtyRows(limit, context.observer)
     tracer = Tracer(context)
-    with _database(context) as client:
+    nodes = dict(enumerate(dataflow.nodes))
+    with ExitStack() as stack:
         with ExitStack() as open_sources:
-            stages: dict[str, Stage] = {}
+            sources = Sources(nodes, context, open_sources)
+            client = stack.enter_context(database(context, sources.files()))
+            stages = sources.stages(client)
             scans: dict[str, relations.Relation] = {}
-            distinct: dict[str, tuple[int, Stage, relations.Relation]] = {}
-            for position, node in enumerate(dataflow.nodes):
-                if isinstance(node, Read):
-                    with within("nodes", position, "source"):
-                        spec = with_parameters(node.source, context)
-                        key = spec.model_dump_json()
-                        if key not in distinct:
-                            source = open_sources.enter_context(open_source(spec, context))
-                            stage = Stage(client, f"source: {node.name}", source)
-                            distinct[key] = position, stage, _scan(tracer, spec, source, stage)
-                        _, stages[node.name], scans[node.name] = distinct[key]
-            plan = Plan(client, dataflow.nodes, stages, context.parameters)
+            for position, spec, source, readers in sources:
+                with within("nodes", position, "source"):
+                    scans |= dict.fromkeys(readers, _scan(tracer, spec, source, stages[readers[0]]))
+            plan = Plan(client, nodes, stages, context)
             _announce(plan, scans, tracer, client, context)
-            as_text = [stage.as_text() for stage in stages.values()]
-            for position, stage, _ in distinct.values():
-                with within("nodes", position):
-                    stage.fill(dataflow.batch_rows, dirty, context.observer)
-        if as_text != [stage.as_text() for stage in stages.values()]:
-            plan = Plan(client, dataflow.nodes, stages, context.parameters)
-        plan.materialise()
+            plan = plan.filled(dataflow.batch_rows, dirty)
+        plan.materialise([node.input for node in _writes(plan)], dataflow.batch_rows)
         for node in _writes(plan):
             with (
                 within("nodes", plan.position[node.name]),
@@ -62,28 +49,6 @@ def run_dataflow(dataflow: Dataflow, context: StepContext) -> None:
             ):
                 mapping = map_columns(rows, writer, node.target, context)
                 Transfer(rows, writer, mapping, context, dirty, dataflow.batch_rows, lambda *_: None).run()
-
-
-@contextmanager
-def _database(context: StepContext) -> Iterator[Client]:
-    """In memory, spilling to the scratch folder, which is all that its SQL can reach."""
-    context.scratch.mkdir(parents=True, exist_ok=True)
-    settings = {
-        "temp_directory": DUCKDB.string(str(context.scratch / uuid.uuid4().hex)),
-        "memory_limit": DUCKDB.string(context.memory_limit),
-        "TimeZone": DUCKDB.string(context.timezone),
-        "python_enable_replacements": "false",
-        "enable_progress_bar": "false",
-        "autoinstall_known_extensions": "false",
-        "autoload_known_extensions": "false",
-        "enable_external_access": "false",
-        "lock_configuration": "true",
-    }
-    with closing(duckdb.connect()) as connection, context.cancellation.interrupting(connection.interrupt):
-        client = Client(connection, "", context.cancellation)
-        for name, value in settings.items():
-            client.execute(f"SET {name} = {value}")
-        yield client
 
 
 def _scan(tracer: Tracer, spec: Source, source: OpenSource, stage: Stage) -> relations.Relation:
@@ -108,14 +73,13 @@ def _ends(
     node: Write, plan: Plan, client: Client, context: StepContext
 ) -> Iterator[tuple[OpenSource, Writer]]:
     """The rows of a write node, and its open target."""
-    table = plan.tables[node.input]
-    reader = DuckDbReader(client, DUCKDB.quote(node.input), table, None, plan.declared(node.input))
+    reader = plan.reader(node.input)
     with ExitStack() as stack:
         reading = stack.enter_context(context.cancellation.child())
         stack.enter_context(reading.interrupting(client.connection.interrupt))
         with within("target"):
             writer = stack.enter_context(open_target(node.target, context))
-        yield OpenSource(reader, range(len(table.columns)), reading), writer
+        yield OpenSource(reader, range(len(reader.names)), reading), writer
 
 
 def _announce(
@@ -129,7 +93,7 @@ def _announce(
             targets.append((node.input, tracer.table(writer.dataset, mapping.target), mapping.pairs))
 
     def writes() -> list[relations.Write]:
-        bound, issues = plan.relations(scans)
+        bound, issues = plan.relations(scans, [name for name, _, _ in targets])
         tracer.issues += issues
         return [relations.write(bound[name], table, pairs) for name, table, pairs in targets]
 

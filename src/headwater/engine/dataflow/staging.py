@@ -1,4 +1,4 @@
-"""Brings a source into a table of the dataflow's database, once."""
+"""Brings a source into a table of the dataflow's database, once, unless it can be read in place."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,6 +13,7 @@ from headwater.connectors.protocols import ReadRequest
 from headwater.connectors.values.convert import convert
 from headwater.connectors.values.text import to_text
 from headwater.engine.context import Observer
+from headwater.engine.dataflow.in_place import InPlace
 from headwater.engine.endpoints import OpenSource
 from headwater.engine.pipeline import ahead
 from headwater.engine.tracing import table_id
@@ -56,18 +57,25 @@ class Stage:
             partial(native_type, client),
         )
         self._held = list(designed.columns)
-        client.execute(statements.create_table(DUCKDB.quote(name), designed, DUCKDB))
+        self.in_place = InPlace.view(client, name, source, self._held)
+        if not self.in_place:
+            client.execute(statements.create_table(DUCKDB.quote(name), designed, DUCKDB))
 
     def as_text(self) -> list[Column]:
         """The columns that DuckDB holds as text though they are not."""
         pairs = zip(self.columns, self._held, strict=True)
         return [column for column, held in pairs if held.type == TEXT and column.type.kind is not TEXT.kind]
 
-    def fill(self, batch_rows: int, dirty: DirtyRows, observer: Observer) -> None:
+    def fill(self, batch_rows: int, dirty: DirtyRows, observer: Observer, enough: int | None = None) -> None:
+        """Read all rows, or stop at the first batch that makes them `enough`."""
         source, client = self._source, self._client
         table = table_id(source.reader.dataset) if source.reader.dataset else self.name
         observer.expect(self.described.estimated_rows)
+        if self.in_place:
+            observer.read(self.described.estimated_rows or 0, self.in_place.size)
+            return
         request = ReadRequest(source.positions, batch_rows, split=source.split)
+        count = 0
         with ahead(source.reader.streams(request), source.cancellation.cancel) as batches:
             for batch in batches:
                 observer.read(batch.rows.num_rows + len(batch.unreadable), batch.rows.nbytes)
@@ -77,9 +85,11 @@ class Stage:
                 with client.errors():
                     client.connection.register(_BATCH, pa.table(arrays, names))
                 values = map(incoming, names, arrays, map(statements.native_name, self._held))
-                client.execute(
+                count += client.execute(
                     f"INSERT INTO {DUCKDB.quote(self.name)} SELECT {', '.join(values)} FROM {_BATCH}"
                 )
+                if enough is not None and count >= enough:
+                    break
 
     def _held_form(self, position: int, array: pa.Array, observer: Observer) -> pa.Array:
         """At the first value that DuckDB's type cannot hold, the whole column becomes text."""

@@ -1,0 +1,44 @@
+"""What every node has, and the nodes at the ends of a dataflow."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from headwater.spec.base import Model, Name, Note
+from headwater.spec.endpoints import Source, Target
+
+Columns = Annotated[list[str], Field(min_length=1)]
+Filled = Annotated[str, Field(min_length=1)]
+
+
+class Node(Model):
+    """A node takes its rows from the nodes named in its field `input` or `inputs`."""
+
+    name: Name
+    type: str
+    description: Note = ""
+
+    @property
+    def is_local(self) -> bool:
+        """It runs users' code on Headwater's own machine, which takes a permission."""
+        return False
+
+    @property
+    def upstream(self) -> list[str]:
+        single = getattr(self, "input", None)
+        return [single] if single else list(getattr(self, "inputs", ()))
+
+
+class Read(Node):
+    """Read a table, query or file."""
+
+    type: Literal["read"] = "read"
+    source: Source
+
+
+class Write(Node):
+    """Write rows to a table or file, atomically."""
+
+    type: Literal["write"] = "write"
+    input: Name
+    target: Target

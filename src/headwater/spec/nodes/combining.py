@@ -1,0 +1,65 @@
+"""The nodes that make one table of several."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from headwater.spec.base import Late, Name, invalid
+from headwater.spec.nodes.base import Columns, Filled, Node
+
+Pair = Annotated[list[Name], Field(min_length=2, max_length=2)]
+
+
+class Join(Node):
+    """Put the rows of two inputs side by side where their keys are equal."""
+
+    type: Literal["join"] = "join"
+    inputs: Pair
+    how: Late[Literal["inner", "left", "right", "full", "semi", "anti"]] = "inner"
+    keys: Late[Columns]
+    right_keys: Late[Columns | None] = None
+    """The keys' names in the second input, in the same order, if they differ."""
+    suffix: str = ""
+    """Added to the name of a column of the second input that the first has too."""
+    match_nulls: Late[bool] = False
+    """A NULL key matches a NULL key."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        keys, right_keys = self.keys, self.right_keys
+        if isinstance(keys, list) and isinstance(right_keys, list) and len(keys) != len(right_keys):
+            raise invalid(f"give one for each of the {len(keys)} keys", "right_keys")
+        return self
+
+
+class Union(Node):
+    """Put the rows of several inputs one after another. Repeated rows stay."""
+
+    type: Literal["union"] = "union"
+    inputs: Annotated[list[Name], Field(min_length=2)]
+    match: Late[Literal["name", "position"]] = "name"
+    """How the inputs' columns are lined up."""
+    allow_missing: Late[bool] = False
+    """An input may lack a column, which is then NULL in its rows."""
+    origin_column: Filled | None = None
+    """A column to add, with the name of the input that each row came from."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.allow_missing is True and self.match == "position":
+            raise invalid("allow_missing goes with match: name", "allow_missing")
+        return self
+
+
+class Compare(Node):
+    """Mark each row as added, changed, removed or the same, from an old input to a new one."""
+
+    type: Literal["compare"] = "compare"
+    inputs: Pair
+    """The old rows, then the new."""
+    keys: Late[Columns]
+    """The columns that identify a row in both inputs."""
+    columns: Late[Columns | None] = None
+    """The columns to compare; by default all those of the new input."""
+    marker: Filled = "change"
+    """The column to add, which holds added, changed, removed or same."""
