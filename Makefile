@@ -8,7 +8,7 @@ WEB_APP := src/headwater/server/static/index.html
 WEB_SOURCES := $(shell find web -mindepth 1 -name node_modules -prune -o -print)
 API_TYPES := $(BIN)/python -m headwater.server.openapi | $(NPM) run api-types
 
-.PHONY: install demo test test-quick lint api-types bench bench-lineage bench-server lock
+.PHONY: install demo test test-quick lint api-types bench bench-dataflow bench-lineage bench-server lock
 
 # pip compiles what it installs, but not an editable package, and start-up is slower without.
 install: .venv/installed $(WEB_APP)
@@ -40,6 +40,9 @@ api-types: .venv/installed $(NODE_MODULES)
 bench: .venv/installed-dev install
 	$(BIN)/python -m scripts.servers install
 	$(BIN)/python -m benchmarks.copy $(ARGS)
+
+bench-dataflow: .venv/installed-dev install
+	$(BIN)/python -m benchmarks.dataflow $(ARGS)
 
 bench-lineage: .venv/installed-dev install
 	$(BIN)/python -m benchmarks.lineage $(ARGS)

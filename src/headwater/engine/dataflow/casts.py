@@ -5,7 +5,7 @@ import re
 from sqlglot import exp
 
 _INTEGER = re.compile(r"U?(TINYINT|SMALLINT|INT|INTEGER|BIGINT|HUGEINT|INT128)")
-_DECIMAL = re.compile(r"DECIMAL(?:\((\d+)(?:, (\d+))?\))?")
+_DECIMAL = re.compile(r"DECIMAL(?:\((\d+)(?:, ?(\d+))?\))?")
 _DEFAULT_SCALE = 3
 # Macros, so that the plan and its lineage show one function of the value and not a CASE over it.
 _MACRO = r"""

@@ -1,7 +1,6 @@
 """Where the columns of a plan's nodes come from, read from the same SQL that runs."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 
 from headwater.engine.dataflow.staging import Stage
 from headwater.lineage.derive import derive
@@ -110,6 +109,13 @@ class Origins:
         for column, values in self._values(name).items():
             sources = [value[1] for value in values if value]
             if len(sources) == len(values) and all(source.type == sources[0].type for source in sources):
-                native = sources[0].native if len({source.native for source in sources}) == 1 else None
-                found[column] = replace(sources[0], name=column, native=native, nullable=True)
+                first, *others = sources
+                found[column] = Column(
+                    column,
+                    first.type,
+                    first.native if all(other.native == first.native for other in others) else None,
+                    comment=first.comment
+                    if all(o.comment in (first.comment, None) for o in others)
+                    else None,
+                )
         return found

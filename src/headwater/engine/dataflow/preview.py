@@ -24,6 +24,8 @@ from headwater.spec.nodes import Node, Read, Write
 from headwater.spec.nodes.columns import Cast, MapValues, MergeColumns, Select, SplitColumns
 from headwater.spec.nodes.documents import ParseJson, ParseXml
 from headwater.spec.nodes.rows import SplitRows
+from headwater.spec.parameters import Value, texts_in
+from headwater.spec.placeholders import names_in
 
 _BATCH_ROWS = 65_536
 # Each gives at least a row for each row that it takes, from that row alone.
@@ -121,8 +123,16 @@ def _needed(nodes: Sequence[Node], name: str, context: StepContext) -> tuple[str
                 for write in (found for found in node.upstream if isinstance(by_name[found], Write)):
                     raise DefinitionError(f'"{write}" is a write node and gives no rows')
                 if not isinstance(node, Write):
-                    needed[position] = bind(node, context.parameters)
+                    needed[position] = _bound(node, context.parameters)
     return by_name[name].upstream[0] if isinstance(by_name[name], Write) else name, needed
+
+
+def _bound(node: Node, parameters: Mapping[str, Value]) -> Node:
+    for path, text in texts_in(node):
+        for name in names_in(text):
+            if name not in parameters:
+                raise DefinitionError(f'no parameter "{name}".{suggestion(name, parameters)}', path=path)
+    return bind(node, parameters)
 
 
 def _hops(node: Node, plan: Plan, issues: list[str]) -> list[Hop]:

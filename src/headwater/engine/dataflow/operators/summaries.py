@@ -24,7 +24,7 @@ from headwater.spec.nodes.summaries import Aggregate, Pivot, Window
 _BY_TIES = {"rank", "denserank", "percentrank", "cumedist", "rank_dense"}
 _BY_PLACE = {"rownumber", "ntile", "lag", "lead"}
 _BY_ORDER = {
-    *("first", "last", "anyvalue", "arbitrary", "firstvalue", "lastvalue", "nthvalue"),
+    *("first", "last", "firstvalue", "lastvalue", "nthvalue"),
     *("list", "arrayagg", "groupconcat"),
 }
 

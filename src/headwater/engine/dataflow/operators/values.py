@@ -66,7 +66,10 @@ def _go_together(one: LogicalType, other: LogicalType) -> bool:
     kinds = {one.kind, other.kind}
     if kinds <= _EXACT:
         return max(map(_whole_digits, (one, other))) + max(one.scale, other.scale) <= _MOST_DIGITS
-    return kinds <= _CALENDAR or (len(kinds) == 1 and one.shape == other.shape)
+    if kinds <= _CALENDAR:
+        # An instant has no nanoseconds.
+        return Kind.TIMESTAMPTZ not in kinds or max(one.precision or 0, other.precision or 0) <= 6
+    return len(kinds) == 1 and one.shape == other.shape
 
 
 def _whole_digits(number: LogicalType) -> int:
