@@ -96,6 +96,7 @@ class Figures(NamedTuple):
 def prepare(folder: Path, rows: int) -> None:
     folder.mkdir(exist_ok=True)
     (folder / "task.yaml").write_text(WORKFLOW)
+    duckdb.execute("SET enable_progress_bar = false")
     for name, query in SOURCES.items():
         duckdb.execute(f"COPY ({query.format(rows=rows, customers=rows // 10)}) TO '{folder}/{name}.parquet'")
 
@@ -122,17 +123,15 @@ def one_turn(memory_limit: str) -> Figures:
 
 
 def report(limit: str, best: Figures) -> None:
-    print(
-        f"\n| Seconds, with a memory limit of {limit} | Headwater | DuckDB | Ratio | Goal |\n|---|---|---|---|---|"
-    )
+    print(f"\n| Seconds, with a memory limit of {limit} | Headwater | DuckDB | Ratio | Goal |")
+    print("|---|---|---|---|---|")
     for name, ours, bare in (
         ("The whole process", best.our_process, best.bare_process),
         ("The step, in a new process", best.our_step, best.bare_work),
-        ("A run, once the libraries are loaded", best.our_loaded, best.bare_work),
+        ("A whole run, once the libraries are loaded", best.our_loaded, best.bare_work),
     ):
-        print(
-            f"| {name} | {ours:.2f} | {bare:.2f} | {ours / bare:.2f} | {'met' if ours <= GOAL * bare else 'missed'} |"
-        )
+        verdict = "met" if ours <= GOAL * bare else "missed"
+        print(f"| {name} | {ours:.2f} | {bare:.2f} | {ours / bare:.2f} | {verdict} |")
     print(f"| Peak MB | {best.our_megabytes:.0f} | {best.bare_megabytes:.0f} | | |", flush=True)
 
 

@@ -72,7 +72,9 @@ def test_links_lead_somewhere(page):
         ]
 
 
-@pytest.mark.parametrize("page", ["docs/connections.md", "docs/workflows.md", "docs/databases.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/connections.md", "docs/dataflows.md", "docs/workflows.md", "docs/databases.md"]
+)
 def test_the_yaml_examples_are_valid(file, page):
     environment = {"WAREHOUSE_URL": "sqlite:///w.db", "SHOP_PASSWORD": "x"}
 

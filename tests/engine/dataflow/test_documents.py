@@ -65,8 +65,16 @@ def test_json_is_built_without_loss_and_can_be_read_again(bench):
 
     assert again == LONG
     assert json.loads(text, parse_float=str) == {
-        **{"d": LONG, "nan": "nan", "f": "0.1", "i": 9007199254740993, "b": True, "l": [1]},
-        **{"z": "2026-01-01T08:00:00+08:00", "day": "2026-01-01", "raw": "aGk=", "j": [LONG]},
+        "d": LONG,
+        "nan": "nan",
+        "f": "0.1",
+        "i": 9007199254740993,
+        "b": True,
+        "l": [1],
+        "z": "2026-01-01T08:00:00+08:00",
+        "day": "2026-01-01",
+        "raw": "aGk=",
+        "j": [LONG],
     }
 
 

@@ -115,7 +115,7 @@ CASES = [
         "type: distinct, by: [kind]",
         {"t": {"kind": ["a", None, "a", None], "n": [None, 2, 3, 4]}},
         [("a", None), (None, 2)],
-        copied("kind", "n") + "; rows: t.kind GROUP_BY",
+        copied("kind", "n") + "; rows: t.kind FILTER",
     ),
     Case(
         "type: split_rows, column: text, trim: true",

@@ -72,6 +72,14 @@ def test_the_frames_of_a_window(bench, fields, expression, values):
     assert [value for _, _, value in rows] == values
 
 
+def test_a_union_gives_each_input_in_turn(bench):
+    bench.table("t", f"range({ROWS}) r(id)")
+
+    rows = bench(SORT, "type: union, inputs: [n0, t]")
+
+    assert [number for (number,) in rows] == [*reversed(range(ROWS)), *range(ROWS)]
+
+
 def test_filling_down_stays_within_its_group(bench):
     bench.table("t", "(VALUES ('a', 1), ('b', NULL), ('a', NULL), ('b', 2), ('b', NULL)) v(kind, n)")
 

@@ -1,8 +1,12 @@
+import json
+
 import pytest
 
 from headwater import BuildError, DefinitionError
 from headwater.engine.dataflow.preview import preview
 from headwater.spec.nodes import NODES
+from headwater.spec.yaml_files import load
+from tests.databases import on
 
 
 @pytest.fixture
@@ -64,6 +68,18 @@ def test_a_source_is_read_only_as_far_as_the_rows_need(show, bench, file):
     assert show("n1", read, "type: cast, columns: {v: text}", rows=2).rows == [("7",), ("7",)]
     assert bench.rows_read == 3
     assert show("n1", read, "type: aggregate, columns: {n: count(*)}", rows=2).rows == [("5000",)]
+
+
+@on("duckdb", "postgresql")
+def test_a_database_is_let_go_in_the_middle_of_its_rows(show, bench, database, file):
+    url = {"kind": "connection", "name": "db", "url": database.url}
+    database.execute("CREATE TABLE t (id int)")
+    bench.context.connections["db"] = load([file("db.yaml", json.dumps(url))])[0].resource
+    query = "SELECT i FROM generate_series(1, 500000) r(i)"
+
+    shown = show("n0", {"type": "read", "source": {"connection": "db", "query": query}}, rows=1)
+
+    assert (shown.rows, shown.more, bench.rows_read) == ([("1",)], True, 2)
 
 
 def test_columns_alone_run_no_script(show, bench):

@@ -97,6 +97,26 @@ def test_a_sum_meets_a_decimal_without_loss(bench):
     assert rows == [("a", 9007199254740993), ("b", Decimal("0.25"))]
 
 
+def test_the_empty_cells_of_a_pivot_can_be_filled(bench):
+    bench.table("t", "(SELECT DATE '2026-01-01' AS day, 2 AS n)")
+    pivot = "type: pivot, column: day, values: [2026-01-01, 2026-01-02], aggregate: sum(n) FILTER (n > 1) + 1"
+
+    assert bench(pivot, "type: fill_nulls, values: {2026-01-02: 0}") == [(3, 0)]
+
+
+def test_a_name_in_a_query_does_not_change_an_earlier_node(bench):
+    bench.table("t", "(SELECT 1 AS id)")
+    query = "type: sql, inputs: [n0], query: 'WITH t AS (SELECT 9 AS id) SELECT * FROM n0 UNION ALL FROM t'"
+
+    assert bench("type: filter, where: id > 0", query) == [(1,), (9,)]
+
+
+def test_a_value_that_was_filtered_out_cannot_fail_a_later_cast(bench):
+    bench.table("t", "(VALUES ('n/a'), ('7')) t(v)")
+
+    assert bench("type: filter, where: v NOT LIKE '%/%'", cast("int"), "type: filter, where: v = 7") == [(7,)]
+
+
 def test_a_node_can_be_joined_to_itself(bench):
     bench.table("t", "(VALUES (1, NULL), (2, 1)) t(id, boss)")
 
@@ -113,6 +133,28 @@ def test_compare_refuses_a_key_that_is_repeated(bench, inputs):
 
     with pytest.raises(HeadwaterError, match=r"t has several rows with the key \(1, NULL\)"):
         bench(f"type: compare, inputs: [{inputs}], keys: [a, b]", "type: select, columns: [a]")
+
+
+@pytest.mark.parametrize(
+    ("query", "rows"),
+    [
+        ("SELECT id, i FROM t, range(1) r(i), unnest([1]) u(x) ORDER BY id DESC", [(2, 0), (1, 0)]),
+        ("SELECT key FROM t, json_each(doc), generate_series(1, 1) WHERE t.id = 1", [("a",)]),
+        ("SELECT x FROM t, LATERAL (SELECT id * 2 AS x), (VALUES (1)) v(y) WHERE id = 2", [(4,)]),
+        (
+            "WITH RECURSIVE r(n) AS (SELECT max(id) FROM t UNION ALL SELECT n + 1 FROM r WHERE n < 3) FROM r",
+            [(2,), (3,)],
+        ),
+        ("PIVOT (SELECT id FROM t) ON id IN (1, 3) USING count(*)", [(1, 0)]),
+        ("(SELECT id::BIGINT, id + 1 FROM T) EXCEPT (SELECT 1, 2) -- a remark", [(2, 3)]),
+        ("SELECT a.id FROM (t a JOIN t b ON a.id > b.id)", [(2,)]),
+    ],
+)
+def test_forms_of_query(bench, query, rows):
+    bench.table("t", """(VALUES (1, '{"a": 1}'), (2, '{"b": 1}')) t(id, doc)""")
+
+    assert bench({"type": "sql", "inputs": ["t"], "query": query}, "type: limit, rows: 9") == rows
+    assert (bench.lineage.status, bench.lineage.issues) == (Status.COMPLETE, ())
 
 
 def test_a_node_that_one_query_reads_twice_gives_the_same_rows(bench):

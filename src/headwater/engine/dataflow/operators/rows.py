@@ -52,7 +52,9 @@ def compile_limit(node: Limit, scope: Scope) -> exp.Query:
 def compile_distinct(node: Distinct, scope: Scope) -> exp.Query:
     keys = group_keys(scope, node.input, node.by or scope.names(node.input))
     if node.by:
-        return _in_order(scope, node.input).distinct(*keys)
+        # DISTINCT ON takes twice as long, and cannot spill its rows to disk.
+        first = exp.Window(this=exp.Min(this=position()), partition_by=keys, over="OVER")
+        return _in_order(scope, node.input).qualify(position().eq(first))
     return grouped(scope, node.input, keys, [])
 
 
