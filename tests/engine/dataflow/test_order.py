@@ -9,12 +9,12 @@ SORT = "type: sort, order: [{column: id, descending: true}]"
 @pytest.mark.parametrize(
     "node",
     [
-        "type: filter, where: 'kind IN (1, 2, 3, 4, 5, 6, 7, 8) OR id >= kind % 1'",
+        "type: filter, where: 'id IN (SELECT a.id FROM n0 a, range(3))'",
         "type: compute, columns: {s: 'sum(id) OVER (PARTITION BY kind)'}",
         "type: window, by: [kind], columns: {s: sum(id)}",
         "type: distinct",
         "type: aggregate, by: [id], columns: {n: count(*)}",
-        "type: join, inputs: [n0, u], keys: [id], how: left",
+        "type: join, inputs: [n0, larger], keys: [id]",
         "type: compare, inputs: [u, n0], keys: [id], columns: [id]",
         "type: unpivot, columns: [kind]",
         "type: split_rows, column: kind",
@@ -23,10 +23,11 @@ SORT = "type: sort, order: [{column: id, descending: true}]"
 def test_rows_stay_sorted(bench, node):
     bench.table("t", f"(SELECT (i * 7919) % {ROWS} AS id, i % 97 AS kind FROM range({ROWS}) r(i))")
     bench.table("u", f"range({ROWS}) r(id)")
+    bench.table("larger", f"(SELECT i AS id, i AS more FROM range({3 * ROWS}) r(i))")
 
-    rows = bench(SORT, node, "type: select, columns: [id]")
+    rows = bench(SORT, node)
 
-    assert rows == [(number,) for number in reversed(range(ROWS))]
+    assert [row[0] for row in rows] == list(reversed(range(ROWS)))
 
 
 @pytest.mark.parametrize(
