@@ -5,7 +5,7 @@ import re
 from sqlglot import exp
 
 _INTEGER = re.compile(r"U?(TINYINT|SMALLINT|INT|INTEGER|BIGINT|HUGEINT|INT128)")
-_DECIMAL = re.compile(r"DECIMAL(?:\((\d+)(?:, (\d+))?\))?")
+_DECIMAL = re.compile(r"DECIMAL(?:\((\d+)(?:, ?(\d+))?\))?")
 _DEFAULT_SCALE = 3
 # Macros, so that the plan and its lineage show one function of the value and not a CASE over it.
 _MACRO = r"""
@@ -15,17 +15,6 @@ CREATE OR REPLACE MACRO {name}(x) AS CASE
        THEN TRY_CAST(x::VARCHAR AS DOUBLE) <> TRY_CAST(x AS {type})::DOUBLE
        ELSE regexp_matches(x::VARCHAR, '\.\d{{{scale}}}\d*[1-9]') END THEN {refusal}
   ELSE {cast}(x AS {type}) END
-"""
-# DuckDB reads a number with a fraction as a double. For such a field, every number outside a string is
-# first put in quotes, by way of a marker that valid JSON cannot hold.
-_JSON_TEXT = r"""
-CREATE OR REPLACE MACRO json_text(document, path) AS json_extract_string(
-  CASE WHEN trim(document::VARCHAR) = '' THEN NULL
-       WHEN json_type(document, path) = 'DOUBLE' THEN replace(replace(
-         regexp_replace(document, '("(?:[^"\\]|\\.)*")|(-?\d[\d.eE+-]*)',
-                        '\1' || chr(1) || '\2' || chr(1), 'g'),
-         chr(1) || chr(1), ''), chr(1), '"')
-       ELSE document::VARCHAR END, path)
 """
 # As in a copy: an offset moves a time to UTC, and a date has no time of day to lose.
 _TIMESTAMP_OF = r"""
@@ -62,10 +51,8 @@ class Casts:
         )
         return exp.Anonymous(this=name, expressions=[value])
 
-    def json_field(self, document: exp.Expr, path: str, to: str) -> exp.Expr:
-        """The value at a path, from the very characters that the document has for it."""
-        self.macros["json_text"] = _JSON_TEXT
-        text = exp.Anonymous(this="json_text", expressions=[document, exp.Literal.string(path)])
+    def from_text(self, text: exp.Expr, to: str) -> exp.Expr:
+        """A document's text for a value, as the DuckDB type `to`."""
         if to in ("TIMESTAMP", "DATE"):
             self.macros["timestamp_of"] = _TIMESTAMP_OF
             return exp.Anonymous(this=f"{to.lower()}_of", expressions=[text])
