@@ -10,6 +10,7 @@ class Tab:
     def __init__(self, page, url):
         self.page, self.faults = page, []
         self.dialog, self.main = page.get_by_role("dialog").last, page.get_by_role("main")
+        self.board, self.side = page.get_by_role("group", name="Canvas"), page.get_by_role("complementary")
         page.on(
             "console", lambda m: m.type == "error" and self.faults.append(f"{m.text} {m.location['url']}")
         )
@@ -97,3 +98,35 @@ class Tab:
 
     def completes(self, *names):
         expect(self.page.locator(".cm-completionLabel")).to_have_text([re.compile(f"^{n}$") for n in names])
+
+    def box(self, name):
+        return self.board.get_by_role("group", name=name, exact=True)
+
+    def select(self, name):
+        self.box(name).click()
+        expect(self.field("Name", self.side).first).to_have_value(name)
+
+    def enter(self, name):
+        self.box(name).dblclick()
+        expect(self.button("Workflow", self.page)).to_be_visible()
+
+    def add(self, type, name=None, *, at=None):
+        """From the palette: dragged to a point, or clicked, which puts it after the box that is selected."""
+        item = self.button(type, self.page.get_by_role("toolbar", name="Palette"))
+        item.drag_to(self.board, target_position=dict(zip("xy", at, strict=True))) if at else item.click()
+        expect(self.side.get_by_role("heading")).to_have_text(type)
+        if name:
+            self.field("Name", self.side).first.fill(name)
+            self.page.keyboard.press("Enter")
+            expect(self.box(name)).to_be_visible()
+
+    def link(self, source, target):
+        self.press("Show all")
+        self.box(source).locator(".source").drag_to(self.box(target).locator(".target"), steps=4)
+        expect(self.board.get_by_label(f"{source} → {target}")).to_have_count(1)
+
+    def tag(self, label, *texts, within=None):
+        for text in texts:
+            self.field(label, within or self.side).fill(text)
+            self.page.keyboard.press("Enter")
+        self.page.keyboard.press("Escape")

@@ -79,7 +79,14 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize(
-    "page", ["docs/connections.md", "docs/dataflows.md", "docs/workflows.md", "docs/parameters.md", "docs/databases.md"]
+    "page",
+    [
+        "docs/connections.md",
+        "docs/dataflows.md",
+        "docs/workflows.md",
+        "docs/parameters.md",
+        "docs/databases.md",
+    ],
 )
 def test_the_yaml_examples_are_valid(file, page):
     environment = {"WAREHOUSE_URL": "sqlite:///w.db", "SHOP_PASSWORD": "x"}

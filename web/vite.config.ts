@@ -13,6 +13,7 @@ export default defineConfig({
     chunkSizeWarningLimit: 1000,
     // Else every icon that two pages share is a request of its own.
     rolldownOptions: {
+      checks: { moduleLevelDirective: false },
       output: { codeSplitting: { groups: [{ name: 'icons', test: /@ant-design\/icons/ }] } },
     },
   },

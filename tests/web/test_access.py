@@ -38,7 +38,9 @@ def test_an_administrator_lets_in_a_reader_who_is_offered_only_what_works(served
     expect(ada.page.get_by_role("navigation", name="Folders").get_by_role("link")).to_have_text(
         ["Workspace", "Sales", "task", "db", "Recycle bin"]
     )
+    ada.select("one")
     expect(ada.field("Description").first).to_be_disabled()
+    expect(ada.page.get_by_role("toolbar")).to_have_count(0)
     for name in ("Run", "Save draft", "Publish"):
         expect(ada.button(name)).to_have_count(0)
     ada.press("Actions for task")

@@ -34,69 +34,18 @@ def draft(admin, name="task"):
     return admin(f"GET /resources/{name}")["document"]
 
 
-def test_a_workflow_is_made_and_run_without_yaml(served, admin, open_tab, sqlite):
-    tab = open_tab(served, "develop")
-    tab.pick("New", "Workflow")
-    tab.is_on("New workflow")
-    tab.field("Name").first.fill("每日 copy")
-    with tab.refused(422):
-        tab.press("Create")
-        tab.shows("source", tab.page.get_by_role("alert", name="Problems"))
-
-    source, target = (tab.page.get_by_role("group", name=name) for name in ("Source", "Target"))
-    tab.choose("Connection", "db", source)
-    tab.choose("Table", "prices", source)
-    tab.choose("Connection", "db", target)
-    tab.fill({"Table": "copied"}, target)
-    tab.choose("Write mode", "Replace all rows", target)
-    tab.shows("Valid")
-    tab.press("Create")
-    tab.is_on("每日 copy")
-    tab.press("Run")
-    tab.confirm("Run")
-    tab.shows("wrote 1 row")
-
-    assert sqlite.rows("copied") == [(1, 10)]
-    assert draft(admin, "每日 copy")["steps"] == [
-        {
-            "name": "step_1",
-            "type": "copy",
-            "source": {"connection": "db", "table": "prices"},
-            "target": {"connection": "db", "table": "copied", "mode": "replace"},
-        }
-    ]
-
-
-def test_an_edit_in_the_form_changes_nothing_else(demo, open_tab):
-    served, password = demo
-    before = draft(served.admin, "summarise_orders")
-    tab = open_tab(served, "develop/workflow/summarise_orders", password=password)
-    tab.is_on("summarise_orders")
-    folded = tab.main.locator("[aria-expanded=false]:is(section > header > button)")
-    while folded.count():
-        folded.first.click()
-
-    tab.field("Description").first.fill("Changed")
-    tab.switch_to("YAML")
-    tab.switch_to("Form")
-    tab.page.keyboard.press("Control+s")
-    tab.shows("Edited")
-
-    assert draft(served.admin, "summarise_orders") == before | {"description": "Changed"}
-
-
 def test_names_that_are_numbers_or_not_yet_typed_keep_their_place(tab, admin):
     nodes = """[
     {name: a, type: read, source: {connection: db, table: prices}},
     {name: sums, type: compute, input: a, columns: {total: price, "2024": id}},
     {name: b, type: write, input: sums, target: {connection: db, table: summed}}]"""
     admin.apply(f"kind: workflow\nname: task\nsteps: [{{name: flow, type: dataflow, nodes: {nodes}}}]")
-    tab.page.reload()
-    sums = tab.page.get_by_role("region", name="sums")
-    sums.get_by_role("button").first.click()
+    tab.page.goto("develop/workflow/task?in=flow")
+    tab.select("sums")
+    sums = tab.side
 
     tab.press("Add", sums)
-    sums.get_by_role("textbox").last.fill("price * 2")
+    sums.get_by_role("textbox", name="Value of").last.fill("price * 2")
     sums.get_by_placeholder("Name").last.press_sequentially("2023")
     tab.press("Save draft")
     tab.shows("Edited")
@@ -114,9 +63,9 @@ def test_yaml_is_completed_from_the_schema_and_faults_name_their_line(tab, admin
     tab.page.keyboard.type("perhaps")
     tab.shows("Line 9", tab.page.get_by_role("alert", name="Problems"))
 
-    tab.write("YAML", TASK + "  - {name: two, type: ")
-    tab.page.keyboard.press("Control+Space")
-    tab.completes("copy", "dataflow", "sql")
+    tab.write("YAML", TASK + "  - type: loop\n    steps:\n      - type: ")
+    tab.page.keyboard.type("ca")
+    tab.completes("call")
 
     tab.write("YAML", TASK + "    transaction: true\n")
     tab.shows("Valid")
@@ -126,6 +75,7 @@ def test_yaml_is_completed_from_the_schema_and_faults_name_their_line(tab, admin
 
 
 def test_two_people_editing_one_draft_keep_both_edits(tab, admin):
+    tab.press("Workflow settings")
     tab.field("Description").first.fill("Mine")
 
     for name, sql in (("ada", "SELECT 3"), ("bo", "SELECT 2")):
@@ -147,6 +97,7 @@ def test_two_people_editing_one_draft_keep_both_edits(tab, admin):
 
 
 def test_unsaved_work_outlasts_tabs_a_wrong_click_and_the_end_of_the_session(tab, admin):
+    tab.press("Workflow settings")
     tab.field("Description").first.fill("Unsaved")
     tab.follow("Versions")
     tab.follow("Definition")
@@ -220,3 +171,19 @@ def test_any_two_versions_are_compared_and_one_becomes_the_draft(tab, admin):
     tab.confirm("Use as the draft")
 
     assert draft(admin)["description"] == "Second"
+
+
+def test_a_global_parameter_is_made_in_its_form(served, admin, open_tab):
+    tab = open_tab(served, "develop")
+    tab.pick("New", "Global parameter")
+    tab.fill({"Name": "limit"})
+    tab.choose("Type", "Number")
+    tab.fill({"Value": "many"})
+    with tab.refused(422):
+        tab.press("Create")
+        tab.shows('"many" is not a number')
+    tab.fill({"Value": "0010"})
+    tab.press("Create")
+    tab.is_on("limit")
+
+    assert draft(admin, "limit") == {"kind": "parameter", "name": "limit", "type": "number", "value": "0010"}

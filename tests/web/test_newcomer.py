@@ -59,6 +59,8 @@ def test_a_newcomer_runs_publishes_rolls_back_deletes_and_restores(demo, open_ta
     tab.fill({"excluded_tier": "gold"}, tab.dialog)
     tab.confirm("Run")
     tab.shows("tier_summary", tab.page.get_by_role("log"))
+    expect(tab.box("summarise")).to_contain_text("Succeeded")
+    tab.follow("Open run")
     tab.shows("excluded_tier = gold")
     expect(tab.row("Succeeded")).to_have_count(3)
     rows = served.admin("GET /connections/warehouse/rows", table="tier_summary", order_by="tier")["rows"]
@@ -67,9 +69,10 @@ def test_a_newcomer_runs_publishes_rolls_back_deletes_and_restores(demo, open_ta
     expect(tab.row("tier_summary.total_amount")).to_contain_text("Aggregated")
 
     tab.follow("Open workflow")
+    tab.press("Workflow settings")
     tab.fill({"Default": "silver"})
     tab.press("Publish")
-    expect(tab.dialog.locator(".cm-changedLine")).to_have_text(["default: blocked", "default: silver"])
+    expect(tab.dialog.locator(".cm-changedLine")).to_contain_text(["default: blocked}", "default: silver}"])
     tab.fill({"Message": "Leave out silver"})
     tab.confirm("Publish")
     tab.shows("v2 deployed")

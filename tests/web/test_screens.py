@@ -12,9 +12,9 @@ from tests.serving import Served
 LOCALES = Path(__file__).parents[2] / "web/src/i18n/locales"
 SCREENS = """
     . develop develop?folder=/Sales develop?kind=workflow develop/bin
-    develop/new/workflow develop/new/script develop/new/connection develop/new/connection?type=mysql
+    develop/new/parameter develop/new/script develop/new/connection develop/new/connection?type=mysql
     develop/new/connection?type=ssh develop/connection/warehouse develop/connection/warehouse?tab=users
-    develop/workflow/import_stock develop/workflow/import_stock?tab=runs
+    develop/workflow/summarise_orders?in=summarise develop/workflow/import_stock develop/workflow/import_stock?tab=runs
     develop/workflow/import_stock?tab=versions develop/workflow/import_stock?tab=history develop/script/low_stock
     databases databases/warehouse databases/warehouse/table?table=stock
     databases/warehouse/table?table=stock&tab=columns databases/warehouse/table?table=stock&tab=keys

@@ -166,7 +166,7 @@ def evaluate(sql: str, context: StepContext) -> Value:
 
     from headwater.connectors.values.carriers import logical_type, to_carrier
     from headwater.engine.dataflow.casts import Casts
-    from headwater.engine.dataflow.execution import _database as database
+    from headwater.engine.dataflow.database import database
     from headwater.engine.dataflow.scope import Scope
 
     tree = Scope({}, (), context.parameters, casts := Casts()).expression(sql)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from headwater.control import connections, overview
+from headwater.control import connections, overview, previews
 from headwater.control.access import grants, roles, signing_in, tokens, users
 from headwater.control.databases import console, tables
 from headwater.control.lifecycle import (
@@ -66,6 +66,7 @@ _ROUTES: dict[str, list[tuple[Method, str, Any]]] = {
         ("GET", "/schemas", overview.list_schemas),
         ("POST", "/definitions/check", submitting.check_definition),
         ("POST", "/apply", applying.apply),
+        ("POST", "/previews", previews.preview_node),
     ],
     "Resources": [
         ("GET", "/resources", listing.list_resources),

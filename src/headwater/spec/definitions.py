@@ -110,6 +110,13 @@ def define(document: Any, origin: Origin | None = None, folder: Path | None = No
         raise origin.error(document, map(_problem, error.errors())) from None
 
 
+def validated(model: type[M], document: Any) -> M:
+    try:
+        return model.model_validate(document, context=Reading())
+    except ValidationError as error:
+        raise Origin().error(document, map(_problem, error.errors())) from None
+
+
 def defined_connection(role: str, **fields: str) -> Connection:
     """One that is given on the spot and not stored. Errors name its `role`."""
     try:

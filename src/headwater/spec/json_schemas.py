@@ -37,7 +37,7 @@ class _Generator(GenerateJsonSchema):
         for name, field in found.get("properties", {}).items():
             if field.get("default", "") is None:
                 del field["default"]
-            if SqlText in schema["cls"].model_fields[name].metadata and field.get("type") == "string":
+            if SqlText in schema["cls"].model_fields[name].metadata:
                 field["format"] = "sql"
             elif name in _PICKED:
                 field["format"] = _PICKED["tunnel" if issubclass(schema["cls"], Program) else name]

@@ -66,7 +66,7 @@ def _joined(value: Any) -> Any:
 class Program(Step):
     connection: Name | None = None
     """An SSH connection. Without one, it runs on Headwater's own machine."""
-    script: Annotated[str | None, Verbatim, Field(json_schema_extra={"format": "program"})] = None
+    script: Annotated[str | None, Verbatim] = None
     """Its text. Parameters reach it only as arguments and variables."""
     file: str | None = None
     """In place of a script: the path of one on its host."""

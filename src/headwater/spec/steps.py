@@ -28,9 +28,8 @@ class Step(Model):
     name: Name
     type: str
     description: Note = ""
-    after: Annotated[
-        list[SerializeAsAny[Annotated[str | Edge, PlainValidator(_edge, json_schema_input_type=str | Edge)]]],
-        Field(json_schema_extra={"format": "edges"}),
+    after: list[
+        SerializeAsAny[Annotated[str | Edge, PlainValidator(_edge, json_schema_input_type=str | Edge)]]
     ] = Field(default_factory=list)
     """The steps that it follows. A bare name means on success."""
     wait_for: Literal["all", "any"] = "all"

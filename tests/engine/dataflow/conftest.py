@@ -9,6 +9,7 @@ from ruamel.yaml import YAML
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.engine.context import StepContext
+from headwater.engine.sessions import Sessions
 from headwater.engine.steps import run_step
 from headwater.spec.connections import FilesConnection
 from headwater.spec.steps import Dataflow
@@ -20,7 +21,15 @@ class Bench:
         self.tables, self.lines, self.rows_read = [], [], 0
         here = FilesConnection(kind="connection", name="here", root=str(folder))
         self.context = StepContext(
-            {"here": here}, {}, self, Cancellation(), "UTC", 0, folder / "scratch", "1GB"
+            {"here": here},
+            {},
+            self,
+            Cancellation(),
+            "UTC",
+            0,
+            folder / "scratch",
+            "1GB",
+            Sessions(Cancellation()),
         )
 
     def table(self, name, rows):

@@ -148,6 +148,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/previews": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Preview Node
+         * @description Its columns, their traces and its first rows. It takes the grants to read its sources.
+         */
+        post: operations["preview_node"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/resources": {
         parameters: {
             query?: never;
@@ -1460,6 +1480,14 @@ export interface components {
              * @default []
              */
             key?: string | string[];
+            /** Where */
+            where?: string | null;
+            /** Marker */
+            marker?: string | null;
+            /** Before */
+            before?: string | null;
+            /** After */
+            after?: string | null;
             /** Cursor */
             cursor?: string | null;
             /** Lookback */
@@ -1527,6 +1555,12 @@ export interface components {
              * @default
              */
             folder?: string;
+            /**
+             * Unfinished
+             * @description Keep the YAML of a workflow even if it is not valid yet.
+             * @default false
+             */
+            unfinished?: boolean;
         };
         /** CreateTableRequest */
         CreateTableRequest: {
@@ -1745,6 +1779,24 @@ export interface components {
              */
             status: "ok";
         };
+        /**
+         * Hop
+         * @description How a column of a node's input bears on that node.
+         */
+        Hop: {
+            /** Node */
+            node: string;
+            /** Column */
+            column: string | null;
+            /** Input */
+            input: string | null;
+            /** Input Column */
+            input_column: string | null;
+            role: components["schemas"]["Role"];
+            subtype: components["schemas"]["Subtype"];
+            /** Expression */
+            expression: string;
+        };
         /** Key */
         Key: {
             /**
@@ -1782,7 +1834,7 @@ export interface components {
              * Level
              * @enum {string}
              */
-            level: "INFO" | "WARNING" | "ERROR";
+            level: "INFO" | "OUTPUT" | "WARNING" | "ERROR";
             /** Step */
             step: string;
             /** Message */
@@ -1837,6 +1889,15 @@ export interface components {
             token: components["schemas"]["Token"];
             /** Secret */
             secret: string;
+        };
+        /** NodeFault */
+        NodeFault: {
+            /** Node */
+            node: string | null;
+            /** Path */
+            path: (string | number)[];
+            /** Message */
+            message: string;
         };
         /** Overview */
         Overview: {
@@ -1941,6 +2002,74 @@ export interface components {
             }[];
             /** Next */
             next: string | null;
+        };
+        /** PreviewColumn */
+        PreviewColumn: {
+            /** Name */
+            name: string;
+            /** Type */
+            type: string;
+            /** Trace */
+            trace: components["schemas"]["Hop"][];
+        };
+        /** PreviewNodeRequest */
+        PreviewNodeRequest: {
+            /**
+             * Nodes
+             * @description The node and those before it.
+             */
+            nodes: {
+                [key: string]: unknown;
+            }[];
+            /** Node */
+            node: string;
+            /**
+             * Rows
+             * @description With 0, only its columns.
+             * @default 100
+             */
+            rows?: number;
+            /**
+             * Parameters
+             * @description As the workflow declares them.
+             */
+            parameters?: {
+                [key: string]: unknown;
+            } | null;
+            /** Timezone */
+            timezone?: string | null;
+            /**
+             * Values
+             * @description Of parameters, declared or not.
+             */
+            values?: {
+                [key: string]: string;
+            } | null;
+        };
+        /** Previewed */
+        Previewed: {
+            /** Problems */
+            problems: components["schemas"]["NodeFault"][];
+            /**
+             * Columns
+             * @default []
+             */
+            columns: components["schemas"]["PreviewColumn"][];
+            /**
+             * Rows
+             * @default []
+             */
+            rows: (string | null)[][];
+            /**
+             * More
+             * @default false
+             */
+            more: boolean;
+            /**
+             * Issues
+             * @default []
+             */
+            issues: string[];
         };
         /** PublishRequest */
         PublishRequest: {
@@ -2112,6 +2241,10 @@ export interface components {
             started_at: string;
             /** Started By */
             started_by: string | null;
+            /** Business Time */
+            business_time: string | null;
+            /** Parent Run Id */
+            parent_run_id: string | null;
             /** Resource */
             resource: string | null;
             /** Steps */
@@ -2153,6 +2286,10 @@ export interface components {
             started_at: string;
             /** Started By */
             started_by: string | null;
+            /** Business Time */
+            business_time: string | null;
+            /** Parent Run Id */
+            parent_run_id: string | null;
             /** Resource */
             resource: string | null;
         };
@@ -2166,6 +2303,12 @@ export interface components {
              * @default []
              */
             clear_secrets?: string[];
+            /**
+             * Unfinished
+             * @description Keep the YAML of a workflow even if it is not valid yet.
+             * @default false
+             */
+            unfinished?: boolean;
         };
         /**
          * Schema
@@ -2326,6 +2469,16 @@ export interface components {
              * @default false
              */
             events?: boolean;
+            /**
+             * Step
+             * @description Run only this one.
+             */
+            step?: string | null;
+            /**
+             * From Step
+             * @description Run only this one and all that follow it.
+             */
+            from_step?: string | null;
         };
         /** StatementResult */
         StatementResult: {
@@ -2379,6 +2532,12 @@ export interface components {
             started_at: string | null;
             /** Rows Expected */
             rows_expected: number | null;
+            /** Loop */
+            loop: string | null;
+            /** Turns */
+            turns: number | null;
+            /** Turns Expected */
+            turns_expected: number | null;
             lineage: components["schemas"]["StepLineage"] | null;
         };
         /** StepLineage */
@@ -2424,6 +2583,8 @@ export interface components {
             lines?: {
                 [key: string]: number;
             };
+            /** Text */
+            text?: string | null;
         };
         /**
          * Subtype
@@ -2923,6 +3084,48 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Applied"][];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    preview_node: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PreviewNodeRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Previewed"];
                 };
             };
             /** @description A refusal */
@@ -4810,6 +5013,8 @@ export interface operations {
             query?: {
                 ref?: string | null;
                 status?: components["schemas"]["Status"] | null;
+                /** @description Only those that this run called. */
+                parent?: string | null;
                 /** @description The `next` of the page before. */
                 after?: string | null;
                 /** @description The most items to give. */

@@ -1,6 +1,17 @@
 import { skipToken, useQuery } from '@tanstack/react-query';
 import { api, body } from '@/api/client';
 
+/** The type of a connection that may not exist, or that the user may not view. Neither is an error. */
+export function useConnectionType(name: string) {
+  const query = { kind: 'connection', search: name.slice(0, 200) };
+  return useQuery({
+    queryKey: ['store', 'connection type', name],
+    queryFn: name ? () => body(api.GET('/resources', { params: { query } })) : skipToken,
+    select: ({ items }) => items.find((item) => item.name === name)?.type,
+    staleTime: 60_000,
+  }).data;
+}
+
 export function useConnection(name: string | undefined) {
   return useQuery({
     queryKey: ['store', 'connection', name],

@@ -38,7 +38,7 @@ export function useCompletions(connection: string | undefined, schema?: string) 
       ? () =>
           body(api.GET('/connections/{name}/completions', { params: paramsOf({ connection, schema }, {}) }))
       : skipToken,
-    staleTime: 60_000,
+    staleTime: 10_000,
   }).data;
 }
 

@@ -1,15 +1,16 @@
 // The package's index also imports a validator, for its tests.
 import Form from '@rjsf/core/lib/components/Form.js';
 import type { ValidatorType } from '@rjsf/utils';
-import { useId, useMemo } from 'react';
+import { use, useId, useMemo } from 'react';
 import { type ControlProps, FormContext, type FormState } from './context';
 import { type Document, isDocument, isList } from './document';
-import { BooleanField, ChoiceField, NumberField, SqlField, TextField } from './fields/scalars';
-import { ConnectionField } from './fields/ConnectionField';
+import { BooleanField, ChoiceField, NumberField, TextField } from './fields/scalars';
+import { ProgramField, SqlField } from './fields/code';
+import { ConnectionField, WorkflowField } from './fields/resources';
 import { MapField } from './fields/MapField';
 import { SecretField } from './fields/SecretField';
 import { TagsField } from './fields/TagsField';
-import { VariantField } from './fields/VariantField';
+import { MappingField } from './fields/MappingField';
 import { type Control, type FieldSchema, withoutBlanks } from './schema';
 import { FieldTemplate } from './templates/FieldTemplate';
 import { ListItemTemplate, ListTemplate } from './templates/ListTemplate';
@@ -19,6 +20,11 @@ interface Props extends FormState {
   schema: FieldSchema;
   onChange: (document: Document) => void;
   disabled?: boolean;
+}
+
+function AnyMapField(props: ControlProps) {
+  const knowsColumns = Object.keys(use(FormContext).inputs ?? {}).length > 0;
+  return props.name === 'rename' && knowsColumns ? <MappingField {...props} /> : <MapField {...props} />;
 }
 
 const FIELDS = {
@@ -32,8 +38,9 @@ const FIELDS = {
   sql: SqlField,
   connection: ConnectionField,
   tags: TagsField,
-  map: MapField,
-  variant: VariantField,
+  map: AnyMapField,
+  program: ProgramField,
+  workflow: WorkflowField,
 } satisfies Record<Control, unknown>;
 
 const TEMPLATES = {
@@ -52,8 +59,11 @@ const NO_VALIDATOR: ValidatorType<unknown, FieldSchema> = {
 const NO_DEFAULTS = { emptyObjectFields: 'skipDefaults' } as const;
 const NO_BUTTON = { 'ui:submitButtonOptions': { norender: true } };
 
-export function SchemaForm({ schema, document, onChange, problems, secrets, disabled }: Props) {
-  const state = useMemo(() => ({ document, problems, secrets }), [document, problems, secrets]);
+export function SchemaForm({ schema, document, onChange, problems, secrets, inputs, disabled }: Props) {
+  const state = useMemo(
+    () => ({ document, problems, secrets, inputs }),
+    [document, problems, secrets, inputs],
+  );
   return (
     <FormContext value={state}>
       <Form<unknown, FieldSchema>

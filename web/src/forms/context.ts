@@ -19,6 +19,8 @@ export interface FormState {
   document: Document;
   problems: readonly Problem[];
   secrets?: Secrets;
+  /** The names of the columns that come in, by the input that has them. */
+  inputs?: Record<string, string[]>;
 }
 
 export const FormContext = createContext<FormState>({ document: {}, problems: [] });

@@ -22,3 +22,19 @@ export function textOf(value: unknown): string {
 
 export const startsWith = (path: Path, start: Path) =>
   start.every((key, index) => String(key) === String(path[index]));
+
+/** The words that the server takes for true. */
+export const isTrue = (value: unknown) => /^(true|t|yes|y|on|1)$/i.test(textOf(value));
+
+/** A copy with one value changed; or, for `undefined`, removed. */
+export function withValue(root: Document, path: Path, value: unknown): Document {
+  function changed(part: unknown, [key, ...rest]: Path): unknown {
+    if (key === undefined) return value;
+    if (isList(part)) return part.with(Number(key), changed(part[Number(key)], rest));
+    const own = isDocument(part) ? part : {};
+    const { [key]: old, ...others } = own;
+    const item = changed(old, rest);
+    return item === undefined ? others : { ...own, [key]: item };
+  }
+  return changed(root, path) as Document;
+}

@@ -2,7 +2,17 @@ import type { StrictRJSFSchema } from '@rjsf/utils';
 import { type Document, isDocument, isList, textOf } from './document';
 
 export type Control =
-  'text' | 'number' | 'boolean' | 'choice' | 'secret' | 'sql' | 'connection' | 'tags' | 'map' | 'variant';
+  | 'text'
+  | 'number'
+  | 'boolean'
+  | 'choice'
+  | 'secret'
+  | 'sql'
+  | 'connection'
+  | 'tags'
+  | 'map'
+  | 'program'
+  | 'workflow';
 
 /**
  * A model's JSON Schema, reduced to what forms and completion need. It has no references and no
@@ -19,6 +29,8 @@ export interface FieldSchema extends StrictRJSFSchema {
   choices?: { value: string; label: string }[];
   /** Of a map. */
   values?: FieldSchema;
+  /** Of a list: how many items it takes. */
+  most?: number;
   /** The records that `type` chooses among. */
   variants?: Record<string, FieldSchema>;
 }
@@ -48,7 +60,7 @@ export function simplify(root: Document, words: Words): FieldSchema {
 
     if (first && options.every(tagOf)) {
       const variants = Object.fromEntries(options.map((option) => [tagOf(option), record(option)]));
-      return { $id: 'variant', type: 'object', variants };
+      return { type: 'object', variants };
     }
     // What follows the first alternative is NULL, or a `${parameter}`, which any control can show.
     if (first) return field({ ...shared, ...first }, name);
@@ -61,14 +73,17 @@ export function simplify(root: Document, words: Words): FieldSchema {
     }
     if (node.type === 'array') {
       const items = field(child(node, 'items'), name);
-      return items.type === 'object' ? { type: 'array', items } : { $id: 'tags', type: 'array', items };
+      return items.type === 'object'
+        ? { type: 'array', items }
+        : { $id: 'tags', type: 'array', items, most: Number(node.maxItems) || undefined };
     }
     const choices = (isList(node.enum) ? node.enum : [])
       .map(textOf)
       .map((value) => ({ value, label: words.choice(name, value) ?? value }));
     return {
-      $id: choices.length ? 'choice' : scalarControl(node),
+      $id: choices.length ? 'choice' : scalarControl(node, name),
       type: 'string',
+      format: textOf(node.format) || undefined,
       fallback: textOf(node.default) || undefined,
       ...(choices.length ? { choices } : {}),
     };
@@ -90,7 +105,12 @@ export function simplify(root: Document, words: Words): FieldSchema {
     };
   }
 
-  return field(root, '');
+  const whole = field(root, '');
+  const steps = whole.properties?.steps;
+  const inLoop = steps?.items?.variants?.loop?.properties?.steps;
+  // A loop holds any step, itself too. No form is given this field, and completion follows it only as far as the text goes.
+  if (inLoop) inLoop.items = steps.items;
+  return whole;
 }
 
 function child(node: Document, key: string): Document {
@@ -100,11 +120,12 @@ function child(node: Document, key: string): Document {
 
 const tagOf = (node: Document) => textOf(child(child(node, 'properties'), 'type').const);
 
-function scalarControl(node: Document): Control {
+function scalarControl(node: Document, name: string): Control {
   if (node.writeOnly) return 'secret';
   if (node.type === 'boolean') return 'boolean';
   if (node.type === 'integer' || node.type === 'number') return 'number';
-  if (node.format === 'sql') return 'sql';
+  if (node.format === 'sql' || node.format === 'workflow') return node.format;
+  if (name === 'script') return 'program';
   return node.format === 'connection' || node.format === 'ssh-connection' ? 'connection' : 'text';
 }
 

@@ -9,7 +9,10 @@ const BUILT_IN = new Set(
   [
     'PostgresConnection MySqlConnection SqliteConnection DuckDbConnection FilesConnection SshConnection',
     'Workflow Control Parameter Copy SqlScript Dataflow Source Target Split Incremental Script',
-    'Read Write ParseJson JsonField Filter Compute Join Select Aggregate',
+    'GlobalParameter Assign Assignment Branch Loop Call NoOp Shell Python Bat Marker',
+    'Read Write ParseJson JsonField Filter Compute Join Select Aggregate Cast MapValues FillNulls SplitColumns',
+    'MergeColumns Sort SortKey Limit Distinct SplitRows Unpivot Window Pivot Union Compare ParseXml XmlField',
+    'BuildJson SqlNode PythonNode',
   ].flatMap((line) => line.split(' ')),
 );
 

@@ -8,6 +8,7 @@ import { newResourcePage } from './addresses';
 import { NewFolderDialog } from './folders/actions';
 import { ImportDialog } from './ImportDialog';
 import { KindIcon, KINDS } from './kinds';
+import { NewWorkflowDialog } from './NewWorkflowDialog';
 import { useFolder } from './queries';
 
 export function NewMenu({ folder, compact = false }: { folder: string; compact?: boolean }) {
@@ -18,7 +19,8 @@ export function NewMenu({ folder, compact = false }: { folder: string; compact?:
   if (!useFolder(folder).data?.may.includes('edit')) return null;
 
   const items = menuItems([
-    ...KINDS.filter((kind) => kind !== 'connection' || mayConnect).map((kind) => ({
+    action(t('kind.workflow'), <KindIcon kind="workflow" />, <NewWorkflowDialog folder={folder} />),
+    ...KINDS.filter((kind) => kind !== 'workflow' && (kind !== 'connection' || mayConnect)).map((kind) => ({
       label: t(`kind.${kind}`),
       icon: <KindIcon kind={kind} />,
       onClick: () => void navigate(newResourcePage(kind, folder)),

@@ -10,7 +10,6 @@ import type { Api } from '@/api/types';
 import { NotFound } from '@/app/DeadEnds';
 import { ConnectionTest } from '@/connections/ConnectionTest';
 import { TypeChooser } from '@/connections/TypeChooser';
-import type { Document } from '@/forms/document';
 import { useLookup } from '@/i18n';
 import { ButtonLink } from '@/ui/ButtonLink';
 import { LeaveGuard } from '@/ui/LeaveGuard';
@@ -38,7 +37,7 @@ export function NewResourcePage() {
   const schemas = useSchemas();
   const kind = KINDS.find((known) => known === params.kind);
   const type = query.get('type');
-  if (!kind) return <NotFound />;
+  if (!kind || kind === 'workflow') return <NotFound />;
 
   return (
     <Loaded query={schemas}>
@@ -55,13 +54,6 @@ export function NewResourcePage() {
   );
 }
 
-/** What each kind starts as. */
-const BLANK: Record<Kind, Document> = {
-  workflow: { steps: [{ name: 'step_1', type: 'copy' }] },
-  script: {},
-  connection: {},
-};
-
 function NewResource({ kind, type, schemas }: { kind: Kind; type?: string; schemas: Api['Schemas'] }) {
   const { t } = useTranslation();
   const lookup = useLookup();
@@ -70,7 +62,7 @@ function NewResource({ kind, type, schemas }: { kind: Kind; type?: string; schem
   const notify = useNotify();
   const folder = query.get('folder') ?? TOP;
   const blank = useMemo(() => {
-    const document = { kind, name: '', ...(type && { type }), ...BLANK[kind] };
+    const document = { kind, name: '', ...(type && { type }) };
     return { document, yaml: stringify(document), revision: 0 };
   }, [kind, type]);
 

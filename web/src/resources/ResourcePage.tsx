@@ -8,9 +8,10 @@ import { AuditTable } from '@/audit/AuditTable';
 import { ConnectionTest } from '@/connections/ConnectionTest';
 import { databasePage } from '@/databases/addresses';
 import { useLookup } from '@/i18n';
-import { canRun, RunDialog } from '@/runs/RunDialog';
+import { canRun, RunDialog, type RunPart } from '@/runs/RunDialog';
 import { RunTable } from '@/runs/RunTable';
 import { ActionMenu } from '@/ui/ActionMenu';
+import { address } from '@/ui/address';
 import { ButtonLink } from '@/ui/ButtonLink';
 import { useOpenDialog } from '@/ui/dialogs';
 import { LeaveGuard } from '@/ui/LeaveGuard';
@@ -18,7 +19,7 @@ import { Loaded } from '@/ui/Loaded';
 import { Page } from '@/ui/Page';
 import { useShortcut } from '@/ui/useShortcut';
 import { useTabs } from '@/ui/useTabs';
-import { inPath, refOf } from './addresses';
+import { inPath, refOf, resourcePage } from './addresses';
 import { DefinitionEditor } from './editing/DefinitionEditor';
 import { type Draft, useDraft } from './editing/useDraft';
 import { useSaving } from './editing/useSaving';
@@ -53,13 +54,27 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
     { ...stored, revision: resource.revision },
     { isChecked: resource.may.includes('edit') },
   );
+  const openDialog = useOpenDialog();
+  const saving = useSaving(resource, draft);
+  const save: Save = (then) => void (saving.isPending || saving.mutate(then));
   const [tab, tabs] = useTabs({
     definition: t('resources.definition'),
     runs: kind === 'workflow' && t('runs.title'),
-    users: kind === 'connection' && t('usedBy.title'),
+    users: kind !== 'script' && t('usedBy.title'),
     versions: t('versions.title'),
     history: t('resources.history'),
   });
+
+  // On the canvas a run is watched where it is.
+  const watchAt =
+    tab === 'definition' && draft.view === 'form'
+      ? (id: string) => address(resourcePage(resource), { run: id })
+      : undefined;
+  const prefersDraft = draft.isUnsaved || resource.has_changes;
+  const run = canRun(resource)
+    ? (part?: RunPart) =>
+        save((saved) => openDialog(<RunDialog resource={saved} {...{ prefersDraft, part, watchAt }} />))
+    : undefined;
 
   return (
     <Page
@@ -79,15 +94,16 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
               {t('connections.browse')}
             </ButtonLink>
           )}
-          <Actions resource={resource} draft={draft} />
+          <Actions {...{ resource, draft, save, run }} />
         </>
       }
       tabs={tabs}
     >
-      <LeaveGuard when={draft.isUnsaved} keptAcross={['tab', 'old', 'new']} />
+      <LeaveGuard when={draft.isUnsaved} keptAcross={['tab', 'old', 'new', 'in', 'run']} />
       {tab === 'definition' && (
         <DefinitionEditor
           {...{ draft, schemas, kind, type, stored }}
+          onRun={run}
           footer={kind === 'connection' && <ConnectionTest draft={draft} resource={resource} />}
         />
       )}
@@ -99,26 +115,35 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
   );
 }
 
-function Actions({ resource, draft }: { resource: Resource; draft: Draft }) {
+type Save = (then?: (saved: Resource) => unknown) => void;
+
+function Actions({
+  resource,
+  draft,
+  save,
+  run,
+}: {
+  resource: Resource;
+  draft: Draft;
+  save: Save;
+  run?: () => void;
+}) {
   const { t } = useTranslation();
   const openDialog = useOpenDialog();
   const { isUnsaved } = draft;
-  const saving = useSaving(resource, draft);
   const releasing = useReleasing(resource, isUnsaved);
   const organising = useOrganising();
-  const save = (then?: (saved: Resource) => unknown) => !saving.isPending && saving.mutate(then);
   useShortcut('s', () => isUnsaved && save());
 
   const isAhead = isUnsaved || resource.has_changes;
-  const run = (saved: Resource) => openDialog(<RunDialog resource={saved} prefersDraft={isAhead} />);
   const publish = (saved: Resource) => openDialog(<PublishDialog resource={saved} />);
   const deploy = ({ revision }: Resource) =>
     api.POST('/resources/{ref}/publish', { params: inPath(resource), body: { deploy: true, revision } });
 
   return (
     <>
-      {canRun(resource) && (
-        <Button icon={<CaretRightOutlined aria-hidden />} onClick={() => save(run)}>
+      {run && (
+        <Button icon={<CaretRightOutlined aria-hidden />} onClick={() => run()}>
           {t('runs.run')}
         </Button>
       )}

@@ -1,14 +1,22 @@
-import { ApiOutlined, CodeOutlined, FileOutlined, FolderFilled, PartitionOutlined } from '@ant-design/icons';
+import {
+  ApiOutlined,
+  CodeOutlined,
+  FileOutlined,
+  FolderFilled,
+  PartitionOutlined,
+  TagOutlined,
+} from '@ant-design/icons';
 import styles from './resources.module.css';
 
 /** Those that the app can make, in the order in which it offers them. */
-export const KINDS = ['workflow', 'script', 'connection'] as const;
+export const KINDS = ['workflow', 'script', 'connection', 'parameter'] as const;
 
 const ICONS = new Map([
   ['folder', FolderFilled],
   ['workflow', PartitionOutlined],
   ['script', CodeOutlined],
   ['connection', ApiOutlined],
+  ['parameter', TagOutlined],
 ]);
 
 export function KindIcon({ kind }: { kind: string }) {

@@ -19,16 +19,25 @@ export const canRun = (resource: Resource) =>
   resource.may.includes('run') &&
   (runsDeployed(resource) || runsDraft(resource));
 
+/** One step alone, or one with all that follow it. */
+export interface RunPart {
+  step?: string;
+  from_step?: string;
+}
+
 interface Props {
   resource: Resource;
   prefersDraft: boolean;
   /** An earlier run, whose parameters are offered again. */
   like?: Api['RunSummary'];
+  part?: RunPart;
+  /** The page on which to follow a run; by default its own. */
+  watchAt?: (id: string) => string;
 }
 
 type Values = Record<string, string | string[] | undefined>;
 
-export function RunDialog({ resource, prefersDraft, like }: Props) {
+export function RunDialog({ resource, prefersDraft, like, part, watchAt = runPage }: Props) {
   const { t } = useTranslation();
   const navigate = useNavigate();
   const [draft, setDraft] = useState(runsDraft(resource) && (prefersDraft || !runsDeployed(resource)));
@@ -38,9 +47,9 @@ export function RunDialog({ resource, prefersDraft, like }: Props) {
     const filled = Object.entries(given).flatMap(([name, value]) =>
       value?.length ? [[name, value] as const] : [],
     );
-    const request = { ref: refOf(resource), draft, parameters: Object.fromEntries(filled) };
+    const request = { ref: refOf(resource), draft, parameters: Object.fromEntries(filled), ...part };
     const run = await body(api.POST('/runs', { body: request }));
-    await navigate(runPage(run.run_id));
+    await navigate(watchAt(run.run_id));
   }
 
   const deployed = resource.deployed_version
@@ -48,7 +57,11 @@ export function RunDialog({ resource, prefersDraft, like }: Props) {
     : t('state.notDeployed');
   return (
     <FormDialog
-      title={t('runs.runNamed', { name: resource.name })}
+      title={
+        part?.from_step
+          ? t('runs.runFrom', { name: part.from_step })
+          : t('runs.runNamed', { name: part?.step ?? resource.name })
+      }
       action={t('runs.run')}
       disabled={!shown.data}
       onSubmit={start}
@@ -75,6 +88,14 @@ export function RunDialog({ resource, prefersDraft, like }: Props) {
           ))
         }
       </Loaded>
+      <Form.Item
+        name={['parameters', 'cyctime']}
+        label={t('runs.businessTime')}
+        extra={t('runs.businessTimeHint')}
+        initialValue={like?.business_time ?? undefined}
+      >
+        <Input placeholder={EXAMPLES.timestamp} />
+      </Form.Item>
     </FormDialog>
   );
 }
@@ -85,7 +106,6 @@ function ParameterItem({ name, parameter, last }: { name: string; parameter: Doc
   const type = textOf(parameter.type);
   const fallback = isList(parameter.default) ? parameter.default.join(', ') : textOf(parameter.default);
   const placeholder = fallback || EXAMPLES[type];
-  const isRequired = !('default' in parameter) && parameter.required !== false;
 
   // A run records a list as one text, which cannot tell the commas within the default's items.
   const wasDefault = isList(parameter.default) && last === parameter.default.join(',');
@@ -102,7 +122,7 @@ function ParameterItem({ name, parameter, last }: { name: string; parameter: Doc
       label={name}
       extra={textOf(parameter.description) || undefined}
       initialValue={parameter.many ? again?.split(',').filter(Boolean) : again}
-      rules={[{ required: isRequired }]}
+      rules={[{ required: parameter.required === true }]}
     >
       {input}
     </Form.Item>

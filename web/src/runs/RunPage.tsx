@@ -1,15 +1,14 @@
-import { RedoOutlined, StopOutlined } from '@ant-design/icons';
+import { RedoOutlined } from '@ant-design/icons';
 import { Alert, Breadcrumb, Button, Descriptions } from 'antd';
 import { useTranslation } from 'react-i18next';
 import { Link, useParams } from 'react-router';
-import { api } from '@/api/client';
 import type { Api } from '@/api/types';
 import { pageOfRef } from '@/resources/addresses';
 import { useShown } from '@/resources/queries';
+import { address } from '@/ui/address';
 import { ButtonLink } from '@/ui/ButtonLink';
 import { Count } from '@/ui/Count';
 import { useOpenDialog } from '@/ui/dialogs';
-import { FormDialog } from '@/ui/FormDialog';
 import { Loaded } from '@/ui/Loaded';
 import { Page } from '@/ui/Page';
 import { Section } from '@/ui/Section';
@@ -17,12 +16,14 @@ import { useTabs } from '@/ui/useTabs';
 import { Tags } from '@/ui/Tags';
 import { Time } from '@/ui/Time';
 import { DirtyRows } from './DirtyRows';
-import { Duration, runsPage, RunVersion, StatusTag } from './labels';
+import { Duration, runPage, runsPage, RunVersion, StatusTag } from './labels';
 import { useRun } from './queries';
 import { canRun, RunDialog } from './RunDialog';
 import { RunLineage } from './RunLineage';
 import { RunLog } from './RunLog';
+import { RunTable } from './RunTable';
 import { Steps } from './Steps';
+import { StopButton } from './StopButton';
 
 type Run = Api['RunInfo'];
 
@@ -36,6 +37,7 @@ function RunView({ run }: { run: Run }) {
   const [tab, tabs] = useTabs({
     steps: t('runs.steps'),
     lineage: t('lineage.title'),
+    called: run.steps.some(({ type }) => type === 'call') && t('runs.called'),
     dirty: run.dirty_rows > 0 && t('runs.dirty'),
   });
   const trail = [
@@ -68,6 +70,7 @@ function RunView({ run }: { run: Run }) {
         </>
       )}
       {tab === 'lineage' && <RunLineage steps={run.steps} />}
+      {tab === 'called' && <RunTable parent={run.run_id} />}
       {tab === 'dirty' && <DirtyRows run={run} />}
     </Page>
   );
@@ -88,7 +91,16 @@ function Facts({ run }: { run: Run }) {
         { label: t('versions.version'), children: <RunVersion run={run} /> },
         { label: t('runs.read'), children: <Count value={run.rows_read} /> },
         { label: t('runs.written'), children: <Count value={run.rows_written} /> },
-        { label: t('runs.parameters'), children: <Tags texts={parameters} />, span: 2 },
+        { label: t('runs.businessTime'), children: <Time exact value={run.business_time} /> },
+        {
+          label: t('runs.calledBy'),
+          children: run.parent_run_id ? (
+            <Link to={runPage(run.parent_run_id)}>{run.parent_run_id.slice(0, 8)}</Link>
+          ) : (
+            '—'
+          ),
+        },
+        { label: t('runs.parameters'), children: <Tags texts={parameters} />, span: 4 },
       ]}
     />
   );
@@ -98,25 +110,15 @@ function Actions({ run }: { run: Run }) {
   const { t } = useTranslation();
   const openDialog = useOpenDialog();
   const resource = useShown(run.resource).data?.resource;
-  const stop = (
-    <FormDialog
-      danger
-      title={t('runs.stopNamed', { name: run.name })}
-      action={t('runs.stop')}
-      onSubmit={() => api.POST('/runs/{run_id}/stop', { params: { path: { run_id: run.run_id } } })}
-    >
-      <p>{t('runs.stopHint')}</p>
-    </FormDialog>
-  );
 
   return (
     <>
-      {run.resource && <ButtonLink to={pageOfRef(run.resource)}>{t('runs.openWorkflow')}</ButtonLink>}
-      {!run.finished_at && run.may_stop && (
-        <Button danger icon={<StopOutlined aria-hidden />} onClick={() => openDialog(stop)}>
-          {t('runs.stop')}
-        </Button>
+      {run.resource && (
+        <ButtonLink to={address(pageOfRef(run.resource), { run: run.run_id })}>
+          {t('runs.openWorkflow')}
+        </ButtonLink>
       )}
+      <StopButton run={run} />
       {run.finished_at && resource && canRun(resource) && (
         <Button
           icon={<RedoOutlined aria-hidden />}

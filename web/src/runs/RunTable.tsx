@@ -9,17 +9,17 @@ import { Time } from '@/ui/Time';
 import { Duration, RunLink, RunVersion, StatusTag } from './labels';
 import { useRuns } from './queries';
 
-export function RunTable({ of, status }: { of?: string; status?: Status }) {
+export function RunTable({ of, status, parent }: { of?: string; status?: Status; parent?: string }) {
   const { t } = useTranslation();
   return (
     <PagedTable<Api['RunSummary']>
-      query={useRuns({ ref: of, status })}
+      query={useRuns({ ref: of, status, parent })}
       tableLayout="fixed"
       empty={
         <EmptyState
           icon={<PlayCircleOutlined />}
           title={t(status ? 'search.nothing' : 'runs.empty')}
-          hint={status ? undefined : t('runs.emptyHint')}
+          hint={status || parent ? undefined : t('runs.emptyHint')}
         />
       }
       columns={[

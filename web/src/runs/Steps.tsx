@@ -3,13 +3,15 @@ import { useTranslation } from 'react-i18next';
 import type { Api } from '@/api/types';
 import { useLookup } from '@/i18n';
 import { Count } from '@/ui/Count';
-import { Duration, StatusTag } from './labels';
+import { Duration, StatusTag, turnsOf } from './labels';
 
 type Step = Api['StepInfo'];
 
 export function Steps({ steps }: { steps: Step[] }) {
   const { t } = useTranslation();
   const lookup = useLookup();
+  const depthOf = (step?: Step): number =>
+    step?.loop ? 1 + depthOf(steps.find(({ name }) => name === step.loop)) : 0;
   const count = (title: string, field: 'rows_read' | 'rows_written' | 'dirty_rows') => ({
     title,
     align: 'right' as const,
@@ -24,7 +26,14 @@ export function Steps({ steps }: { steps: Step[] }) {
       pagination={false}
       dataSource={steps}
       columns={[
-        { title: t('runs.step'), dataIndex: 'name' },
+        {
+          title: t('runs.step'),
+          render: (_, step) => (
+            <span style={{ paddingLeft: 16 * depthOf(step) }}>
+              {step.name} <span className="muted">{turnsOf(step)}</span>
+            </span>
+          ),
+        },
         { title: t('common.type'), render: (_, { type }) => lookup(`type.${type}`) ?? type },
         { title: t('common.status'), render: (_, { status }) => <StatusTag status={status} /> },
         { title: t('runs.progress'), width: 220, render: (_, step) => <StepProgress step={step} /> },
@@ -40,7 +49,10 @@ export function Steps({ steps }: { steps: Step[] }) {
 /** The rows that are expected are the source's estimate, so only the end of a step says 100%. */
 function StepProgress({ step }: { step: Step }) {
   if (step.status === 'SUCCESS') return <Progress size="small" percent={100} />;
-  if (step.status !== 'RUNNING' || !step.rows_expected) return <span className="muted">—</span>;
-  const percent = Math.min(99, Math.floor((100 * step.rows_read) / step.rows_expected));
+  const [done, expected] = step.turns_expected
+    ? [step.turns ?? 0, step.turns_expected]
+    : [step.rows_read, step.rows_expected];
+  if (step.status !== 'RUNNING' || !expected) return <span className="muted">—</span>;
+  const percent = Math.min(99, Math.floor((100 * done) / expected));
   return <Progress size="small" status="active" percent={percent} />;
 }

@@ -67,3 +67,9 @@ export function Duration({
   const end = of.finished_at ? Date.parse(of.finished_at) : now;
   return <span className="nowrap">{formatDuration((end - Date.parse(of.started_at)) / 1000, language)}</span>;
 }
+
+/** How often a step in a loop has run, or how far a loop is. */
+export function turnsOf({ turns, turns_expected: expected }: Api['StepInfo']): string {
+  if (turns === null) return '';
+  return expected === null || expected === turns ? `×${turns}` : `${turns}/${expected}`;
+}

@@ -1,9 +1,9 @@
-import { useQuery, useQueryClient } from '@tanstack/react-query';
+import { skipToken, useQuery, useQueryClient } from '@tanstack/react-query';
 import { api, body } from '@/api/client';
 import { usePaged } from '@/api/paging';
 import type { Api, Status } from '@/api/types';
 
-export function useRuns(query: { ref?: string; status?: Status; limit?: number }) {
+export function useRuns(query: { ref?: string; status?: Status; parent?: string; limit?: number }) {
   return usePaged(
     ['store', 'runs', query],
     (after) => api.GET('/runs', { params: { query: { ...query, after } } }),
@@ -13,10 +13,10 @@ export function useRuns(query: { ref?: string; status?: Status; limit?: number }
   );
 }
 
-export function useRun(id: string) {
+export function useRun(id: string | undefined) {
   return useQuery({
     queryKey: ['store', 'run', id],
-    queryFn: () => body(api.GET('/runs/{run_id}', { params: { path: { run_id: id } } })),
+    queryFn: id ? () => body(api.GET('/runs/{run_id}', { params: { path: { run_id: id } } })) : skipToken,
     refetchInterval: ({ state }) => (state.data && !state.data.finished_at ? 500 : false),
   });
 }

@@ -11,7 +11,7 @@ interface Props extends PropsWithChildren {
 export function SideLayout({ side, width = 264, children }: Props) {
   return (
     <Splitter className={styles.sideLayout}>
-      <Splitter.Panel defaultSize={width} min={160} max="50%">
+      <Splitter.Panel defaultSize={width} min={160} max="50%" collapsible>
         {side}
       </Splitter.Panel>
       <Splitter.Panel>{children}</Splitter.Panel>

@@ -8,6 +8,7 @@ export function useNotify() {
   return {
     // Its text holds users' names, which antd shows as text.
     success: (text: string) => void message.success(text),
+    note: (text: string) => void message.info(text),
     failure: (error: Error) =>
       notification.error({
         title: t(`error.${codeOf(error)}`),

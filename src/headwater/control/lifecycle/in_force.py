@@ -9,7 +9,7 @@ from headwater.control.lifecycle import secrecy
 from headwater.control.lifecycle.reading import Reading, reading
 from headwater.control.runs.task import Task
 from headwater.control.workspace import Workspace
-from headwater.errors import DefinitionError, Forbidden
+from headwater.errors import DefinitionError, Forbidden, Problem
 from headwater.spec.base import Reference, Resource, distinct
 from headwater.spec.connections import Connection, ServerConnection, SshConnection
 from headwater.spec.global_parameters import GlobalParameter
@@ -121,9 +121,10 @@ def _placed(task: Task, reference: Reference) -> Iterator[None]:
     try:
         yield
     except (DefinitionError, Forbidden) as error:
-        message = task.definition.explain(reference.path, error.message.removesuffix(error.advice))
+        problem = Problem(reference.path, None, error.message.removesuffix(error.advice))
         refusal = Forbidden if isinstance(error, Forbidden) else DefinitionError
-        raise refusal(message, advice=error.advice) from None
+        message = task.definition.explain(reference.path, problem.message)
+        raise refusal(message, advice=error.advice, problems=[problem]) from None
 
 
 def _stored_connection(workspace: Workspace, actor: Actor, task: Task, reference: Reference) -> Connection:

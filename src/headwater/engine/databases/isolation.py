@@ -1,4 +1,4 @@
-"""Gives work on a DuckDB file a process of its own.
+"""Gives work in DuckDB a process of its own.
 
 DuckDB runs inside its caller. Its memory limit does not cover every statement, and a fault in it ends the
 process. That must not be the server's.
@@ -12,6 +12,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from headwater.connectors.cancellation import Cancellation
@@ -38,6 +39,15 @@ def isolated(
     """Other databases are called here and now. An argument may be a file to write."""
     if not isinstance(connection, DuckDbConnection):
         return work(connection, cancellation, *args, **kwargs)
+    crashed = f"DuckDB crashed on {connection.path}; what it had not committed is undone"
+    result: R = in_child(partial(work, **kwargs), connection, cancellation, *args, crashed=crashed)
+    return result
+
+
+def in_child(
+    work: Callable[..., Any], subject: object, cancellation: Cancellation, *args: object, crashed: str
+) -> Any:
+    """Gives what `work(subject, cancellation, *args)` does."""
     sent = [_OpenFile(given.fileno()) if isinstance(given, io.IOBase) else given for given in args]
     with subprocess.Popen(
         [sys.executable, "-P", "-c", _CHILD],
@@ -49,13 +59,13 @@ def isolated(
     ) as child:
         assert child.stdin
         assert child.stdout
-        pickle.dump((work, connection, sent, kwargs), child.stdin)
+        pickle.dump((work, subject, sent), child.stdin)
         child.stdin.flush()
         with cancellation.interrupting(child.stdin.close):
             answer = child.stdout.read()
     if not answer:
-        raise HeadwaterError(f"DuckDB crashed on {connection.path}; what it had not committed is undone")
-    result: R | Exception = pickle.loads(answer)
+        raise HeadwaterError(crashed)
+    result = pickle.loads(answer)
     if isinstance(result, Exception):
         raise result
     return result
@@ -66,7 +76,7 @@ def serve() -> None:
     # DuckDB itself can be made to print.
     answer = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    work, connection, sent, kwargs = pickle.load(sys.stdin.buffer)
+    work, subject, sent = pickle.load(sys.stdin.buffer)
     cancellation = Cancellation()
 
     def watch() -> None:
@@ -81,7 +91,7 @@ def serve() -> None:
                 files.enter_context(os.fdopen(a.descriptor, "wb")) if isinstance(a, _OpenFile) else a
                 for a in sent
             ]
-            result = work(connection, cancellation, *args, **kwargs)
+            result = work(subject, cancellation, *args)
     except Exception as error:
         result = error
     with answer:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 
 from pydantic_core import PydanticCustomError
 
@@ -12,10 +11,11 @@ from headwater.engine.context import StepContext
 from headwater.engine.dataflow.database import database
 from headwater.engine.dataflow.origins import NodeBinder, edges_into, edges_into_rows
 from headwater.engine.dataflow.plan import Plan, upstream_of
+from headwater.engine.dataflow.previewed import Hop, Preview, PreviewColumn
 from headwater.engine.dataflow.sources import Sources
 from headwater.engine.transfer.dirty import DirtyRows
 from headwater.errors import DefinitionError, suggestion, within
-from headwater.lineage.model import Edge, Role, Subtype
+from headwater.lineage.model import Edge
 from headwater.lineage.relations import Scan
 from headwater.lineage.sql import BindError
 from headwater.spec.definitions import bind
@@ -26,43 +26,11 @@ from headwater.spec.nodes.documents import ParseJson, ParseXml
 from headwater.spec.nodes.rows import SplitRows
 from headwater.spec.parameters import Value, texts_in
 from headwater.spec.placeholders import names_in
+from headwater.spec.terms import parse_term
 
 _BATCH_ROWS = 65_536
 # Each gives at least a row for each row that it takes, from that row alone.
 _ROW_BY_ROW = (Read, Select, Cast, MapValues, SplitColumns, MergeColumns, SplitRows, ParseJson, ParseXml)
-
-
-@dataclass(frozen=True)
-class Hop:
-    """How a column of a node's input bears on that node."""
-
-    node: str
-    column: str | None
-    """None where it decides the node's rows."""
-    input: str | None
-    """None, as is `input_column`, for a value that comes from no column."""
-    input_column: str | None
-    role: Role
-    subtype: Subtype
-    expression: str
-
-
-@dataclass(frozen=True)
-class PreviewColumn:
-    name: str
-    type: str
-    trace: Sequence[Hop]
-    """Back to the read nodes, each node's hops before those of its inputs."""
-
-
-@dataclass(frozen=True)
-class Preview:
-    columns: Sequence[PreviewColumn]
-    rows: Sequence[Sequence[str | None]]
-    more: bool
-    """There are rows after these."""
-    issues: Sequence[str]
-    """What the traces lack."""
 
 
 def preview(nodes: Sequence[Node], name: str, context: StepContext, rows: int = 100) -> Preview:
@@ -129,8 +97,8 @@ def _needed(nodes: Sequence[Node], name: str, context: StepContext) -> tuple[str
 
 def _bound(node: Node, parameters: Mapping[str, Value]) -> Node:
     for path, text in texts_in(node):
-        for name in names_in(text):
-            if name not in parameters:
+        for name in (parse_term(term).name for term in names_in(text)):
+            if not any(name == known.partition(".")[0] for known in parameters):
                 raise DefinitionError(f'no parameter "{name}".{suggestion(name, parameters)}', path=path)
     return bind(node, parameters)
 

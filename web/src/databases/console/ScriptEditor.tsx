@@ -44,7 +44,7 @@ export function ScriptEditor({ draft, document, stored, readOnly, children }: Pr
         script={name}
         readOnly={readOnly}
         idle={lastLog}
-        onChange={(sql) => draft.setText({ document: { ...document, sql } })}
+        onChange={(sql) => draft.setDocument({ ...document, sql })}
       />
     </>
   );

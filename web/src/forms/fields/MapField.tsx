@@ -1,10 +1,10 @@
 import { DeleteOutlined, PlusOutlined } from '@ant-design/icons';
 import { toFieldPathId } from '@rjsf/utils';
 import { Button, Flex, Input } from 'antd';
-import { useState } from 'react';
+import { use, useId, useState } from 'react';
 import { useTranslation } from 'react-i18next';
 import { IconButton } from '@/ui/IconButton';
-import { type ControlProps, useControl } from '../context';
+import { type ControlProps, FormContext, useControl } from '../context';
 import { isDocument } from '../document';
 import styles from '../forms.module.css';
 import { keyOf, nameOf } from '../keys';
@@ -71,19 +71,29 @@ interface EntryNameProps {
 function EntryName({ name, taken, disabled, onChange }: EntryNameProps) {
   const { t } = useTranslation();
   const [clash, setClash] = useState<string>();
+  const columns = new Set(Object.values(use(FormContext).inputs ?? {}).flat());
+  const list = useId();
   return (
-    <Input
-      aria-label={t('common.name')}
-      placeholder={t('common.name')}
-      disabled={disabled}
-      value={clash ?? name}
-      status={clash === undefined ? undefined : 'error'}
-      onBlur={() => setClash(undefined)}
-      onChange={({ target: { value } }) => {
-        const clashes = value !== name && taken.includes(value);
-        setClash(clashes ? value : undefined);
-        if (!clashes) onChange(value);
-      }}
-    />
+    <div>
+      <datalist id={list}>
+        {[...columns].map((column) => (
+          <option key={column} value={column} />
+        ))}
+      </datalist>
+      <Input
+        list={columns.size ? list : undefined}
+        aria-label={t('common.name')}
+        placeholder={t('common.name')}
+        disabled={disabled}
+        value={clash ?? name}
+        status={clash === undefined ? undefined : 'error'}
+        onBlur={() => setClash(undefined)}
+        onChange={({ target: { value } }) => {
+          const clashes = value !== name && taken.includes(value);
+          setClash(clashes ? value : undefined);
+          if (!clashes) onChange(value);
+        }}
+      />
+    </div>
   );
 }

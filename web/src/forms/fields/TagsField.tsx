@@ -19,7 +19,7 @@ export function TagsField(props: ControlProps) {
       className="full-width"
       mode="tags"
       notFoundContent={null}
-      tokenSeparators={[',']}
+      tokenSeparators={props.name === 'arguments' ? [] : [',']}
       value={value.map(textOf)}
       onChange={(texts) => set(texts.length ? texts : undefined)}
     />

@@ -1,12 +1,8 @@
-import { sql } from '@codemirror/lang-sql';
 import { AutoComplete, Input, Select } from 'antd';
 import { useTranslation } from 'react-i18next';
-import { CodeEditor } from '@/editor/CodeEditor';
 import { type ControlProps, useControl } from '../context';
 import { textOf } from '../document';
 import { useSuggestions } from './useSuggestions';
-
-const SQL = sql();
 
 export function TextField(props: ControlProps) {
   const { input, set } = useControl(props);
@@ -72,20 +68,6 @@ export function BooleanField(props: ControlProps) {
       {...props}
       schema={{ ...props.schema, choices }}
       onChange={(value, path) => props.onChange(value === undefined ? value : value === 'true', path)}
-    />
-  );
-}
-
-export function SqlField(props: ControlProps) {
-  const { input, set } = useControl(props);
-  return (
-    <CodeEditor
-      inline
-      label={input['aria-label']}
-      extension={SQL}
-      readOnly={props.disabled}
-      value={textOf(props.formData)}
-      onChange={set}
     />
   );
 }

@@ -1,35 +1,42 @@
 import { use, useState } from 'react';
-import { useConnection } from '@/connections/queries';
+import { useConnectionType } from '@/connections/queries';
 import { useCompletions } from '@/databases/queries';
 import { useSchemas } from '@/resources/queries';
 import { FormContext } from '../context';
-import { isList, type Path, textOf, valueAt } from '../document';
+import { type Path, textOf, valueAt } from '../document';
 
-const NAMES_A_SIBLING = ['after', 'input', 'inputs'];
-const NAMES_A_COLUMN = ['key', 'columns'];
+const NAMES_A_COLUMN = ['column', 'columns', 'key', 'keys', 'right_keys', 'by', 'drop', 'down', 'cursor'];
 
-/** For a field that names a step, a node, a table or a column: the props that offer those there are. */
-export function useSuggestions(path: Path) {
+/** Undefined while that is not known, as when no connection is chosen. */
+export function useIsDatabase(connection: string): boolean | undefined {
+  const type = useConnectionType(connection);
+  return useSchemas().data?.connections[type ?? '']?.is_database;
+}
+
+/** Of the connection and the table that are named beside a field. */
+export function useTables(path: Path, isWanted: boolean) {
   const { document } = use(FormContext);
-  const [isWanted, setIsWanted] = useState(false);
-  const field = String(path.at(-1));
   const beside = (name: string) => textOf(valueAt(document, [...path.slice(0, -1), name]));
   const connection = beside('connection');
-  const type = useConnection(isWanted ? connection : undefined).data?.resource.type;
-  const isDatabase = useSchemas().data?.connections[type ?? '']?.is_database;
-  const tables = new Map(Object.entries(useCompletions(isDatabase ? connection : undefined)?.tables ?? {}));
+  const isDatabase = useIsDatabase(connection);
+  const tables = new Map(
+    Object.entries(useCompletions(isWanted && isDatabase ? connection : undefined)?.tables ?? {}),
+  );
+  return { connection, tables: [...tables.keys()], columns: tables.get(beside('table')) ?? [] };
+}
 
-  const offer = (names: string[]) => ({ options: names.map((value) => ({ value })) });
-  const onFocus = () => setIsWanted(true);
+/** For a field that names a table or a column: the props that offer those there are. */
+export function useSuggestions(path: Path) {
+  const { inputs } = use(FormContext);
+  const [isWanted, setIsWanted] = useState(false);
+  const { connection, tables, columns } = useTables(path, isWanted);
+  const field = String(path.at(-1));
+  const offer = (names: string[]) => ({
+    options: [...new Set(names)].map((value) => ({ value })),
+    onFocus: () => setIsWanted(true),
+  });
 
-  const siblings = valueAt(document, path.slice(0, -2));
-  if (NAMES_A_SIBLING.includes(field) && isList(siblings)) {
-    const names = siblings.map((sibling) => textOf(valueAt(sibling, ['name'])));
-    return offer(names.filter((name) => name && name !== beside('name')));
-  }
-  if (connection && field === 'table') return { ...offer([...tables.keys()]), onFocus };
-  if (connection && NAMES_A_COLUMN.includes(field)) {
-    return { ...offer(tables.get(beside('table')) ?? []), onFocus };
-  }
-  return undefined;
+  if (connection && field === 'table') return offer(tables);
+  if (!NAMES_A_COLUMN.includes(field) || !(connection || inputs)) return undefined;
+  return offer(columns.length ? columns : Object.values(inputs ?? {}).flat());
 }

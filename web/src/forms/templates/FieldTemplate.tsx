@@ -23,7 +23,7 @@ export function FieldTemplate(props: FieldTemplateProps<unknown, FieldSchema>) {
   );
 
   if (schema.type === 'string' || schema.$id === 'tags') {
-    const isWide = schema.$id === 'sql';
+    const isWide = schema.$id === 'sql' || schema.$id === 'program';
     return (
       <div className={isWide ? styles.wide : undefined}>
         <label {...label} htmlFor={id}>

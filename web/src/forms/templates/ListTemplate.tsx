@@ -1,9 +1,8 @@
 import { ArrowDownOutlined, ArrowUpOutlined, DeleteOutlined, PlusOutlined } from '@ant-design/icons';
 import type { ArrayFieldItemTemplateProps, ArrayFieldTemplateProps } from '@rjsf/utils';
-import { Badge, Button, Flex, Tag } from 'antd';
+import { Badge, Button, Flex } from 'antd';
 import { use, useState } from 'react';
 import { useTranslation } from 'react-i18next';
-import { useLookup } from '@/i18n';
 import { IconButton } from '@/ui/IconButton';
 import { FormContext, useProblemsBelow } from '../context';
 import { textOf, valueAt } from '../document';
@@ -25,15 +24,13 @@ export function ListTemplate({ items, disabled, onAddClick }: ArrayFieldTemplate
   );
 }
 
-/** One item, folded to its name and type. */
+/** One item, folded to the column that it is about. */
 export function ListItemTemplate(props: ArrayFieldItemTemplateProps<unknown, FieldSchema>) {
   const { buttonsProps: buttons, index, totalItems, disabled, children } = props;
   const { t } = useTranslation();
-  const lookup = useLookup();
   const { path } = buttons.fieldPathId;
   const { document } = use(FormContext);
-  const name = textOf(valueAt(document, [...path, 'name']));
-  const type = textOf(valueAt(document, [...path, 'type']));
+  const name = textOf(valueAt(document, [...path, 'column']));
   const problems = useProblemsBelow(path);
   const [isOpen, setIsOpen] = useState(!name || totalItems === 1);
   const title = name || `#${index + 1}`;
@@ -43,7 +40,6 @@ export function ListItemTemplate(props: ArrayFieldItemTemplateProps<unknown, Fie
       <header>
         <Disclosure isOpen={isOpen} onChange={setIsOpen}>
           <strong className="ellipsis">{title}</strong>
-          {type && <Tag>{lookup(`type.${type}`) ?? type}</Tag>}
           <Badge count={problems.length} size="small" />
         </Disclosure>
         {!disabled && (

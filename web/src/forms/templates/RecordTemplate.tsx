@@ -2,18 +2,48 @@ import type { ObjectFieldTemplateProps } from '@rjsf/utils';
 import { use, useState } from 'react';
 import { useTranslation } from 'react-i18next';
 import { FormContext, useProblemsBelow } from '../context';
-import { valueAt } from '../document';
+import { textOf, valueAt } from '../document';
+import { useIsDatabase } from '../fields/useSuggestions';
 import styles from '../forms.module.css';
 import type { FieldSchema } from '../schema';
 import { Disclosure } from './Disclosure';
 
 /** The fields that most people fill in, in the order in which they do. Required fields count as such. */
 const COMMON = [
-  'name host port database user password private_key host_key connection table path query',
-  'after input inputs type default mode key how keys by parallel_steps',
+  'name host port database user password private_key host_key connection table path query type default',
+  'workflow script file arguments timeout wait for_each repeat_while item source column take value',
+  'mode where marker key how keys by separator into each values order descending frame array parallel_steps',
 ].flatMap((line) => line.split(' '));
 /** These follow the other common fields. */
-const LAST = ['description', 'columns', 'steps', 'nodes', 'parameters'];
+const LAST = ['columns', 'drop', 'rename', 'fields', 'rows', 'parameters', 'description'];
+
+const OF_FILES = ['path', 'format', 'delimiter', 'header', 'encoding', 'skip_lines'];
+const OF_DATABASES = ['table', 'query', 'split', 'key', 'truncate', 'before', 'after', 'where', 'marker'];
+const OF_MODES = {
+  where: ['overwrite'],
+  marker: ['merge'],
+  truncate: ['replace'],
+  key: ['upsert', 'ignore', 'merge'],
+};
+
+/** The fields of a source or target that its connection or its mode has no use for. One that is set is shown. */
+function useUnused(schema: FieldSchema, data: unknown): string[] {
+  const isEndpoint = Boolean(schema.properties?.table && schema.properties.path);
+  const given = (name: string) => valueAt(data, [name]);
+  const isDatabase = useIsDatabase(isEndpoint ? textOf(given('connection')) : '');
+  if (!isEndpoint) return [];
+  const byMode = Object.entries(OF_MODES).filter(([, modes]) => !modes.includes(textOf(given('mode'))));
+  const byType = given('connection')
+    ? isDatabase === undefined
+      ? []
+      : isDatabase
+        ? OF_FILES
+        : OF_DATABASES
+    : Object.keys(schema.properties ?? {});
+  return [...byType, ...byMode.map(([name]) => name)].filter(
+    (name) => name !== 'connection' && given(name) === undefined,
+  );
+}
 
 export function RecordTemplate(props: ObjectFieldTemplateProps<unknown, FieldSchema>) {
   const { properties, schema, formData, fieldPathId } = props;
@@ -28,7 +58,10 @@ export function RecordTemplate(props: ObjectFieldTemplateProps<unknown, FieldSch
     if (LAST.includes(name)) return COMMON.length + 1 + LAST.indexOf(name);
     return schema.required?.includes(name) ? COMMON.length : Infinity;
   };
-  const sorted = properties.toSorted((a, b) => rank(a.name) - rank(b.name) || 0);
+  const unused = useUnused(schema, formData);
+  const sorted = properties
+    .filter(({ name }) => !unused.includes(name))
+    .toSorted((a, b) => rank(a.name) - rank(b.name) || 0);
   const rare = sorted.filter(({ name }) => rank(name) === Infinity);
   const folded = rare.length > 1 ? rare : [];
   const shown = sorted.filter((property) => !folded.includes(property));

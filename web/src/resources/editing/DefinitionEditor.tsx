@@ -1,14 +1,17 @@
 import { CheckCircleOutlined, CloseCircleOutlined } from '@ant-design/icons';
-import { Alert, Button, Flex, Segmented } from 'antd';
+import { Alert, Button, Flex, Popover, Segmented } from 'antd';
 import { type ReactNode, useMemo } from 'react';
 import { useTranslation } from 'react-i18next';
 import type { Api, Problem } from '@/api/types';
+import { Canvas } from '@/canvas/Canvas';
 import { ScriptEditor } from '@/databases/console/ScriptEditor';
 import { YamlEditor } from '@/editor/YamlEditor';
 import { SchemaForm } from '@/forms/SchemaForm';
 import { type FieldSchema, without } from '@/forms/schema';
 import { useFieldSchema } from '@/forms/useFieldSchema';
 import { useHas } from '@/session/session';
+import type { RunPart } from '@/runs/RunDialog';
+import { EmptyState } from '@/ui/EmptyState';
 import styles from '../resources.module.css';
 import type { Draft, View } from './useDraft';
 
@@ -23,28 +26,33 @@ interface Props {
   /** Beside the switch between form and YAML. */
   extra?: ReactNode;
   footer?: ReactNode;
+  /** Of a workflow that the user may run. */
+  onRun?: (part: RunPart) => void;
 }
 
 const NONE: never[] = [];
 
 /** One definition, as a form or as YAML, with what the server finds wrong with it. */
-export function DefinitionEditor({ draft, schemas, kind, type, stored, extra, footer }: Props) {
+export function DefinitionEditor({ draft, schemas, kind, type, stored, extra, footer, onRun }: Props) {
   const { t } = useTranslation();
   const { edit, problems = NONE } = draft;
   const connectionType = schemas.connections[type ?? ''];
   const schema = useFieldSchema(connectionType?.json_schema ?? schemas.kinds[kind]);
   const formSchema = useFormSchema(schema, stored, useHas('local') ? NONE : connectionType?.local_fields);
   const isReadOnly = Boolean(stored && !stored.resource.may.includes('edit')) || draft.isSwitching;
-  const { document, yaml } = edit.text;
+  const { document } = draft;
+  const { yaml } = edit.text;
+  const hasCanvas = kind === 'workflow';
+  const isOnCanvas = hasCanvas && draft.view === 'form';
 
-  const form = document && (
+  const form = document && !hasCanvas && (
     <SchemaForm
       schema={formSchema}
       document={document}
       problems={problems}
       disabled={isReadOnly}
       secrets={{ stored: stored?.secrets ?? NONE, changes: edit.secrets, onChange: draft.setSecrets }}
-      onChange={(changed) => draft.setText({ document: changed })}
+      onChange={draft.setDocument}
     />
   );
 
@@ -55,7 +63,7 @@ export function DefinitionEditor({ draft, schemas, kind, type, stored, extra, fo
           aria-label={t('draft.view')}
           value={draft.view}
           options={[
-            { value: 'form', label: t('draft.form') },
+            { value: 'form', label: t(hasCanvas ? 'canvas.title' : 'draft.form') },
             { value: 'yaml', label: 'YAML' },
           ]}
           onChange={(view) => draft.switchTo(view)}
@@ -67,13 +75,28 @@ export function DefinitionEditor({ draft, schemas, kind, type, stored, extra, fo
             <CheckCircleOutlined aria-hidden /> {t('draft.valid')}
           </span>
         )}
+        {isOnCanvas && problems.length > 0 && (
+          <Popover trigger="click" placement="bottomRight" content={<Problems problems={problems} />}>
+            <Button danger size="small" type="text" icon={<CloseCircleOutlined aria-hidden />}>
+              {t('draft.problemCount', { total: problems.length })}
+            </Button>
+          </Popover>
+        )}
         {stored && draft.isUnsaved && (
           <Button size="small" onClick={draft.discard}>
             {t('draft.discard')}
           </Button>
         )}
       </Flex>
-      {yaml !== undefined && (
+      {draft.view === 'form' && !document && <EmptyState title={t('draft.unreadable')} />}
+      {isOnCanvas && document && yaml !== undefined && (
+        <Canvas
+          {...{ yaml, document, schema, problems, onRun }}
+          readOnly={isReadOnly}
+          onChange={(changed) => draft.setText({ yaml: changed })}
+        />
+      )}
+      {draft.view === 'yaml' && yaml !== undefined && (
         <YamlEditor
           label="YAML"
           schema={schema}
@@ -97,7 +120,7 @@ export function DefinitionEditor({ draft, schemas, kind, type, stored, extra, fo
       {stored && leavesSecret(draft, stored) && (
         <Alert showIcon type="warning" title={t('draft.secretStays')} />
       )}
-      <Problems problems={problems} />
+      {!isOnCanvas && <Problems problems={problems} />}
       {footer}
     </>
   );

@@ -1,4 +1,4 @@
-import { keepPreviousData, useMutation, useQuery } from '@tanstack/react-query';
+import { keepPreviousData, useIsMutating, useMutation, useQuery } from '@tanstack/react-query';
 import { useMemo, useState } from 'react';
 import { useTranslation } from 'react-i18next';
 import { ApiError } from '@/api/errors';
@@ -7,7 +7,8 @@ import type { SecretChanges } from '@/forms/context';
 import type { Document } from '@/forms/document';
 import { useDebounced } from '@/ui/useDebounced';
 import { check, documentOf, type Edit, type Text, yamlOf } from './edit';
-import { documentIn } from './yaml';
+import { patched } from './patch';
+import { documentIn, readLoosely } from './yaml';
 
 export type View = 'form' | 'yaml';
 
@@ -25,13 +26,15 @@ const NONE: Problem[] = [];
  * remembers the revision that it started from, so that the server can refuse to overwrite a later one.
  */
 export function useDraft(stored: Stored, { isChecked }: { isChecked: boolean }) {
+  // Its form is a view of its YAML, whose comments are kept. A connection's text may hold a secret, so it is not.
+  const keepsText = stored.document.kind !== 'connection';
   const { t } = useTranslation();
   const [view, setView] = useState<View>(localStorage.getItem(VIEW_KEY) === 'yaml' ? 'yaml' : 'form');
   const [unsaved, setUnsaved] = useState<Edit & { revision: number }>();
   const { document: data, yaml: spelt } = stored;
   const ordered = useMemo(() => documentIn({ document: data, yaml: spelt }), [data, spelt]);
   const edit = unsaved ?? {
-    text: view === 'form' ? { document: ordered } : { yaml: spelt },
+    text: view === 'form' && !keepsText ? { document: ordered } : { yaml: spelt },
     secrets: {},
     revision: stored.revision,
   };
@@ -47,7 +50,7 @@ export function useDraft(stored: Stored, { isChecked }: { isChecked: boolean }) 
 
   const switching = useMutation({
     async mutationFn(next: View) {
-      if (unsaved) {
+      if (unsaved && !keepsText) {
         const yaml = await yamlOf(unsaved.text);
         const document = next === 'form' ? await documentOf(yaml) : undefined;
         if (typeof document === 'string') throw new ApiError('invalid', t(`draft.${document}`));
@@ -58,8 +61,23 @@ export function useDraft(stored: Stored, { isChecked }: { isChecked: boolean }) 
     },
   });
 
+  const { yaml } = edit.text;
+  // What is stored is then about to be another text.
+  const isSaving = useIsMutating() > 0;
+  const said = useMemo(
+    () => (view === 'form' && yaml !== undefined ? readLoosely(yaml) : undefined),
+    [view, yaml],
+  );
+  const isAsStored = (text: Text) => keepsText && text.yaml === spelt && edit.revision === stored.revision;
+  const setText = (text: Text) =>
+    setUnsaved((last) => (isAsStored(text) && !isSaving ? undefined : { ...(last ?? edit), text }));
+
   return {
     edit,
+    /** For the form. Undefined in the other view, and if the YAML cannot be read. */
+    document: edit.text.document ?? said,
+    setDocument: (document: Document) =>
+      setText(yaml === undefined ? { document } : { yaml: patched(yaml, document) }),
     view,
     isUnsaved: unsaved !== undefined,
     /** Undefined until the server has looked. */
@@ -67,7 +85,7 @@ export function useDraft(stored: Stored, { isChecked }: { isChecked: boolean }) 
     checked: checked.data,
     isSwitching: switching.isPending,
     switchTo: switching.mutate,
-    setText: (text: Text) => setUnsaved((last) => ({ ...(last ?? edit), text })),
+    setText,
     setSecrets: (secrets: SecretChanges) => setUnsaved((last) => ({ ...(last ?? edit), secrets })),
     discard: () => setUnsaved(undefined),
     /** What was typed while the save was on its way is still to be saved. */

@@ -15,7 +15,10 @@ export function useSaving(resource: Resource, draft: Draft) {
   const openDialog = useOpenDialog();
 
   async function put(edit: Edit, revision: number) {
-    const request = { params: inPath(resource), body: { ...(await submitted(edit)), revision } };
+    const request = {
+      params: inPath(resource),
+      body: { ...(await submitted(edit)), revision, unfinished: true },
+    };
     const saved = await body(api.PUT('/resources/{ref}/draft', request));
     // First, so that the editor never falls back on the text from before.
     await cache.refetchQueries({ queryKey: ['store', 'resource', refOf(resource), 'draft'] });

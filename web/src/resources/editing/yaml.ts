@@ -1,10 +1,16 @@
-import { parse, stringify } from 'yaml';
+import { parse, type parseDocument, stringify } from 'yaml';
 import { type Document, isDocument } from '@/forms/document';
 import { fromMaps, inOrderOf, toMaps } from '@/forms/keys';
 
-/** As the server reads it. Scalars stay text, as they were typed: `007` or a long id is no number. */
-const read = (yaml: string): unknown =>
-  parse(yaml, { schema: 'failsafe', customTags: ['null'], merge: true, mapAsMap: true, logLevel: 'error' });
+/** Scalars stay text, as they were typed: `007` or a long id is no number. */
+export const AS_THE_SERVER = {
+  schema: 'failsafe',
+  customTags: ['null'],
+  merge: true,
+  logLevel: 'error',
+} satisfies Parameters<typeof parseDocument>[1];
+
+const read = (yaml: string): unknown => parse(yaml, { ...AS_THE_SERVER, mapAsMap: true });
 
 /** For the form, from the two spellings that the server gives. */
 export const documentIn = ({ document, yaml }: { document: Document; yaml: string }) =>

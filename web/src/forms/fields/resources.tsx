@@ -1,4 +1,5 @@
 import { ConnectionSelect } from '@/connections/ConnectionSelect';
+import { ResourceSelect } from '@/resources/ResourceSelect';
 import { type ControlProps, useControl } from '../context';
 import { textOf } from '../document';
 
@@ -8,8 +9,21 @@ export function ConnectionField(props: ControlProps) {
     <ConnectionSelect
       {...input}
       className="full-width"
-      only={props.name === 'tunnel' ? 'tunnels' : 'data'}
+      only={props.schema.format === 'ssh-connection' ? 'tunnels' : 'data'}
       allowClear={!props.required}
+      value={textOf(props.formData) || undefined}
+      onChange={set}
+    />
+  );
+}
+
+export function WorkflowField(props: ControlProps) {
+  const { input, set } = useControl(props);
+  return (
+    <ResourceSelect
+      {...input}
+      kind="workflow"
+      className="full-width"
       value={textOf(props.formData) || undefined}
       onChange={set}
     />

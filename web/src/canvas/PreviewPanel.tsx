@@ -1,0 +1,153 @@
+import { ReloadOutlined } from '@ant-design/icons';
+import { useQuery, useQueryClient } from '@tanstack/react-query';
+import { Alert, Button, Checkbox, Flex, Input, Popover, Segmented, Tag } from 'antd';
+import { useState } from 'react';
+import { useTranslation } from 'react-i18next';
+import type { Api } from '@/api/types';
+import { DataGrid } from '@/ui/DataGrid';
+import { IconButton } from '@/ui/IconButton';
+import { Loaded } from '@/ui/Loaded';
+import { useDebounced } from '@/ui/useDebounced';
+import styles from './canvas.module.css';
+import { previewOf, type useColumns } from './previews';
+
+type Previewed = Api['Previewed'];
+
+interface Props {
+  request: string;
+  columns: ReturnType<typeof useColumns>;
+  traced: string | undefined;
+  onTrace: (column: string | undefined) => void;
+  /** Lines of `name = value`. */
+  values: string;
+  onValues: (values: string) => void;
+}
+
+const ROWS = 100;
+const NUMBER = /^(u?(tiny|small|medium|big)?int|decimal|double|real)/;
+
+/** A node's columns, where each comes from, and its first rows. Rows are read only when they are asked for. */
+export function PreviewPanel({ request, columns, traced, onTrace, values, onValues }: Props) {
+  const { t } = useTranslation();
+  const cache = useQueryClient();
+  const [showsRows, setShowsRows] = useState(false);
+  const [isCached, setIsCached] = useState(true);
+  const settled = useDebounced(request, 800);
+  const rows = useQuery({
+    ...previewOf(showsRows ? settled : undefined, ROWS),
+    ...(!isCached && { staleTime: 0, gcTime: 0 }),
+  });
+
+  const typed = (
+    <Input.TextArea
+      rows={3}
+      className="code"
+      style={{ width: 320 }}
+      aria-label={t('runs.parameters')}
+      placeholder="day = 2026-01-31"
+      value={values}
+      onChange={({ target }) => onValues(target.value)}
+    />
+  );
+  return (
+    <section className={styles.panel} aria-label={t('preview.title')}>
+      <Flex align="center" gap={12}>
+        <Segmented
+          size="small"
+          value={showsRows}
+          options={[
+            { value: false, label: t('tables.columns') },
+            { value: true, label: t('preview.rows') },
+          ]}
+          onChange={setShowsRows}
+        />
+        <span className="muted ellipsis" style={{ flex: 1 }}>
+          {t(showsRows ? 'preview.rowsHint' : 'preview.columnsHint', { total: ROWS })}
+        </span>
+        <Popover trigger="click" title={t('preview.valuesHint')} content={typed}>
+          <Button size="small">{t('runs.parameters')}</Button>
+        </Popover>
+        {showsRows && (
+          <Checkbox checked={isCached} onChange={({ target }) => setIsCached(target.checked)}>
+            {t('preview.cache')}
+          </Checkbox>
+        )}
+        <IconButton
+          size="small"
+          label={t('common.refresh')}
+          icon={<ReloadOutlined />}
+          onClick={() => void cache.resetQueries({ queryKey: ['database', null, 'preview'] })}
+        />
+      </Flex>
+      <Loaded query={showsRows ? rows : columns}>
+        {(found) => {
+          const [problem] = found.problems;
+          if (problem) {
+            const place = problem.node && `${problem.node}: `;
+            return (
+              <Alert
+                showIcon
+                type="warning"
+                title={
+                  <span className="lines">
+                    {place}
+                    {problem.message}
+                  </span>
+                }
+              />
+            );
+          }
+          const described = found.columns.map(({ name, type }) => ({ name, numeric: NUMBER.test(type) }));
+          if (showsRows) return <DataGrid label={t('tables.rows')} columns={described} rows={found.rows} />;
+          return <Columns found={found} traced={traced} onTrace={onTrace} />;
+        }}
+      </Loaded>
+    </section>
+  );
+}
+
+function Columns({ found, traced, onTrace }: Pick<Props, 'traced' | 'onTrace'> & { found: Previewed }) {
+  const { t } = useTranslation();
+  const trace = found.columns.find(({ name }) => name === traced)?.trace;
+  // A column that is only handed on under its own name says nothing.
+  const hops = trace?.filter((hop) => hop.subtype !== 'IDENTITY' || hop.column !== hop.input_column);
+
+  return (
+    <div className={styles.columns}>
+      <ul aria-label={t('tables.columns')}>
+        {found.columns.map(({ name, type }) => (
+          <li key={name}>
+            <button
+              type="button"
+              aria-pressed={name === traced}
+              onClick={() => onTrace(name === traced ? undefined : name)}
+            >
+              <span className="ellipsis">{name}</span>
+              <span className="muted nowrap">{type}</span>
+            </button>
+          </li>
+        ))}
+      </ul>
+      {hops && (
+        <ul aria-label={t('preview.trace')}>
+          {hops.map((hop, index) => (
+            <li key={index}>
+              <Tag color={hop.role === 'INDIRECT' ? 'default' : 'processing'}>{t(`edge.${hop.subtype}`)}</Tag>
+              <span className="lines">
+                {[hop.node, hop.column].filter(Boolean).join('.')}
+                {hop.input && ` ← ${hop.input}.${hop.input_column ?? ''}`}{' '}
+                <code className="muted">{hop.expression}</code>
+              </span>
+            </li>
+          ))}
+          {!hops.length && <li className="muted">{t('preview.unchanged')}</li>}
+          {found.issues.map((issue) => (
+            <li key={issue} className="muted">
+              {issue}
+            </li>
+          ))}
+        </ul>
+      )}
+    </div>
+  );
+}
