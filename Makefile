@@ -8,7 +8,7 @@ WEB_APP := src/headwater/server/static/index.html
 WEB_SOURCES := $(shell find web -mindepth 1 -name node_modules -prune -o -print)
 API_TYPES := $(BIN)/python -m headwater.server.openapi | $(NPM) run api-types
 
-.PHONY: install demo test test-quick lint api-types bench bench-dataflow bench-lineage bench-server bench-loop lock
+.PHONY: install demo test test-quick lint api-types bench bench-dataflow bench-lineage bench-server bench-loop bench-canvas lock
 
 # pip compiles what it installs, but not an editable package, and start-up is slower without.
 install: .venv/installed $(WEB_APP)
@@ -20,7 +20,7 @@ demo: install
 test: .venv/installed-dev install
 	$(BIN)/python -m scripts.servers install
 	$(NPM) test
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 test-quick: .venv/installed-dev install
 	$(NPM) test
@@ -54,6 +54,10 @@ bench-server: .venv/installed-dev install
 bench-loop: .venv/installed-dev install
 	$(BIN)/python -m scripts.servers install
 	$(BIN)/python -m benchmarks.loop $(ARGS)
+
+bench-canvas: .venv/installed-dev install
+	$(BIN)/python -m scripts.servers install
+	$(BIN)/python -m benchmarks.canvas
 
 lock: .venv/installed-dev
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \

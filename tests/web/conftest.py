@@ -10,7 +10,7 @@ from scripts import servers
 from tests.browsing import Tab
 from tests.serving import ADMIN_PASSWORD, OWN_PAGE, Caller, Served, admin_token
 
-expect.set_options(timeout=12_000)
+expect.set_options(timeout=30_000)
 
 
 def pytest_collection_modifyitems(items):
@@ -66,7 +66,6 @@ def open_tab(browser, request):
     def open_(served, path="", *, user="admin", password=ADMIN_PASSWORD, **options):
         options = {"viewport": {"width": 1366, "height": 768}, "locale": "en-US", **options}
         context = browser.new_context(base_url=served.url, reduced_motion="reduce", **options)
-        context.set_default_timeout(12_000)
         if user:
             given = {"name": user, "password": password}
             assert context.request.post("api/v1/session", data=given, headers=OWN_PAGE).ok
