@@ -23,6 +23,8 @@ def cast(to, pattern="", **more):
             {" 9007199254740993": 9007199254740993, "4.0": 4, "4.6": None, "1e30": None, "": None},
         ),
         ("decimal(4,2)", "", {"1.5": Decimal("1.50"), "1.555": None, "100": None}),
+        ("int", "", {"007": 7, "0x10": None, "2026_01": None}),
+        ("time", "", {"08:30": time(8, 30), "08:30:00+05": None, "2026-01-01 08:30:00": None}),
         ("double", "", {"1.5": 1.5, "1e999": None, "inf": float("inf")}),
         ("boolean", "", {"TRUE": True, "0": False, "2": None}),
         ("varchar(2)", "", {"数据": "数据", "abc": None, "": ""}),

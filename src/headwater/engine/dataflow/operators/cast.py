@@ -68,24 +68,29 @@ def converted(
 
 def _attempt(scope: Scope, source: LogicalType, to: LogicalType, pattern: str) -> str:
     """SQL for `x` as the new type, which is NULL if any of the value would be lost."""
-    native, kinds = scalar_type(to), {source.kind, to.kind}
+    kinds = {source.kind, to.kind}
     if pattern and not (Kind.TEXT in kinds and kinds.intersection(_CLOCKS)):
         raise BuildError(f"a format goes between text and a date or time, not from {source} to {to}")
     if not _can_become(source.kind, to.kind):
         raise BuildError(f"{source} cannot become {to}; write an expression for it in a compute node")
     if to.kind in (Kind.TEXT, Kind.BINARY):
         return _characters(source, to, pattern)
-    if to.kind in (Kind.INTEGER, Kind.DECIMAL):
-        return scope.casts.checked(exp.column("x"), native, or_null=True).sql("duckdb")
+    if to.kind in NUMBERS:
+        return _number(scope, source, to)
     if to.kind in _CLOCKS:
         return _clock(source, to, pattern)
     if to.kind is Kind.BOOLEAN and source.kind in NUMBERS:
         return "CASE x WHEN 0 THEN false WHEN 1 THEN true END"
-    if to.kind is Kind.FLOAT and source.kind is Kind.TEXT:
-        # Too great a number would become infinite.
-        number = f"TRY_CAST(x AS {native})"
-        return rf"CASE WHEN isfinite({number}) OR NOT regexp_matches(x, '\d') THEN {number} END"
-    return f"TRY_CAST(x AS {native})"
+    return f"TRY_CAST(x AS {scalar_type(to)})"
+
+
+def _number(scope: Scope, source: LogicalType, to: LogicalType) -> str:
+    value = scope.casts.checked(exp.column("x"), scalar_type(to), or_null=True).sql("duckdb")
+    if source.kind is not Kind.TEXT:
+        return value
+    # DuckDB would read codes such as 0x10 and 2026_01 as numbers, and make too great a number infinite.
+    finite = rf" AND (isfinite({value}) OR NOT regexp_matches(x, '\d'))" if to.kind is Kind.FLOAT else ""
+    return f"CASE WHEN NOT regexp_matches(x, '[_xXbB]'){finite} THEN {value} END"
 
 
 def _can_become(source: Kind, to: Kind) -> bool:
@@ -124,6 +129,9 @@ def _clock(source: LogicalType, to: LogicalType, pattern: str) -> str:
         value = _WALL_TIME.format(type=whole)
     else:
         value = f"TRY_CAST(x AS {whole})"
+    if to.kind is Kind.TIME and source.kind is Kind.TEXT and not pattern:
+        # A date before the time, or an offset after it, would be dropped.
+        value = f"CASE WHEN NOT regexp_matches(x, '[+-]') THEN {value} END"
     if to.kind is Kind.DATE:
         value = f"CASE WHEN {value} = ({value})::DATE THEN ({value})::DATE END"
     if source.kind is Kind.TEXT or (source.precision or 0) > 6:
