@@ -130,8 +130,12 @@ def _needed(nodes: Sequence[Node], name: str, context: StepContext) -> tuple[str
 def _bound(node: Node, parameters: Mapping[str, Value]) -> Node:
     for path, text in texts_in(node):
         for name in names_in(text):
-            if name not in parameters:
-                raise DefinitionError(f'no parameter "{name}".{suggestion(name, parameters)}', path=path)
+            try:
+                with within(*path):
+                    parameters[name]
+            except KeyError:
+                hint = suggestion(name, parameters)
+                raise DefinitionError(f'no parameter "{name}".{hint}', path=path) from None
     return bind(node, parameters)
 
 
