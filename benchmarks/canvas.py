@@ -27,7 +27,14 @@ PAINTED = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(do
 
 def workflow(size: int) -> str:
     """Chains of ten nodes."""
-    lines = ["kind: workflow", f"name: n{size}", "steps:", "  - name: flow", "    type: dataflow", "    nodes:"]
+    lines = [
+        "kind: workflow",
+        f"name: n{size}",
+        "steps:",
+        "  - name: flow",
+        "    type: dataflow",
+        "    nodes:",
+    ]
     for n in range(size):
         fields = {
             0: ["type: read", "source: {connection: here, path: rows.csv}"],
@@ -71,15 +78,23 @@ def measure(page: Page, size: int) -> dict[str, float]:
     node.wait_for()
     page.wait_for_timeout(2000)
     box, area = node.bounding_box(), board.bounding_box()
-    found = {"A frame while a box is dragged": frames_of_drag(page, box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)}
+    found = {
+        "A frame while a box is dragged": frames_of_drag(
+            page, box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        )
+    }
     page.wait_for_timeout(2000)
-    found["A frame while all of it is panned"] = frames_of_drag(page, area["x"] + area["width"] / 2, area["y"] + 6)
+    found["A frame while all of it is panned"] = frames_of_drag(
+        page, area["x"] + area["width"] / 2, area["y"] + 6
+    )
     node.press("Enter")
     page.get_by_role("textbox", name="Condition").click()
     page.wait_for_timeout(3000)
     found["A key in a form, the YAML changed"] = answer(page, lambda: page.keyboard.type("1"))
     node.focus()
-    found["A box moved by a key, the YAML changed"] = answer(page, lambda: page.keyboard.press("Shift+ArrowDown"))
+    found["A box moved by a key, the YAML changed"] = answer(
+        page, lambda: page.keyboard.press("Shift+ArrowDown")
+    )
     return found
 
 
@@ -90,11 +105,19 @@ def main() -> None:
         definitions = ["{kind: connection, name: here, type: files, root: .}\n", *map(workflow, SIZES)]
         Path(folder, "all.yaml").write_text("---\n".join(definitions))
         headwater = [sys.executable, "-m", "headwater"]
-        subprocess.run([*headwater, "apply", f"{folder}/all.yaml"], env=environment, check=True, capture_output=True)
-        with subprocess.Popen([*headwater, "serve", "--port", "0"], env=environment, stdout=subprocess.PIPE, text=True) as server:
+        subprocess.run(
+            [*headwater, "apply", f"{folder}/all.yaml"], env=environment, check=True, capture_output=True
+        )
+        with subprocess.Popen(
+            [*headwater, "serve", "--port", "0"], env=environment, stdout=subprocess.PIPE, text=True
+        ) as server:
             try:
-                browser = playwright.chromium.launch(executable_path=servers.chromium(), args=["--disable-gpu"])
-                context = browser.new_context(base_url=server.stdout.readline().split()[-1], viewport={"width": 1366, "height": 768})
+                browser = playwright.chromium.launch(
+                    executable_path=servers.chromium(), args=["--disable-gpu"]
+                )
+                context = browser.new_context(
+                    base_url=server.stdout.readline().split()[-1], viewport={"width": 1366, "height": 768}
+                )
                 given = {"name": "admin", "password": PASSWORD}
                 context.request.post("api/v1/session", data=given, headers={"X-Requested-With": "benchmark"})
                 small, large = (measure(context.new_page(), size) for size in SIZES)

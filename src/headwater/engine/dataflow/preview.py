@@ -26,7 +26,6 @@ from headwater.spec.nodes.documents import ParseJson, ParseXml
 from headwater.spec.nodes.rows import SplitRows
 from headwater.spec.parameters import Value, texts_in
 from headwater.spec.placeholders import names_in
-from headwater.spec.terms import parse_term
 
 _BATCH_ROWS = 65_536
 # Each gives at least a row for each row that it takes, from that row alone.
@@ -97,9 +96,13 @@ def _needed(nodes: Sequence[Node], name: str, context: StepContext) -> tuple[str
 
 def _bound(node: Node, parameters: Mapping[str, Value]) -> Node:
     for path, text in texts_in(node):
-        for name in (parse_term(term).name for term in names_in(text)):
-            if not any(name == known.partition(".")[0] for known in parameters):
-                raise DefinitionError(f'no parameter "{name}".{suggestion(name, parameters)}', path=path)
+        for name in names_in(text):
+            try:
+                with within(*path):
+                    parameters[name]
+            except KeyError:
+                hint = suggestion(name, parameters)
+                raise DefinitionError(f'no parameter "{name}".{hint}', path=path) from None
     return bind(node, parameters)
 
 
