@@ -19,7 +19,9 @@ MOST_FRAME_MS, MOST_ANSWER_MS = 34, 200
 """Every other frame of 60 a second; and what still feels immediate."""
 RECORD = """() => {
   window.frames_ = []; let last = performance.now();
-  const tick = (now) => { window.frames_.push(now - last); last = now; window.tick_ = requestAnimationFrame(tick); };
+  const tick = (now) => {
+    window.frames_.push(now - last); last = now; window.tick_ = requestAnimationFrame(tick);
+  };
   window.tick_ = requestAnimationFrame(tick);
 }"""
 PAINTED = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
