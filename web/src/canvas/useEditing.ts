@@ -97,11 +97,11 @@ export function useEditing({ document, level, models, places, selection, apply }
     link: (from: string, to: string) => apply(withLink(pinned(), from, find(to) ?? {})),
     move: (points: Map<string, Point>) => apply(moved(document, level, new Map([...places, ...points]))),
     duplicate: () => insert(chosen()),
-    remove() {
+    remove: () => {
       const links = members.flatMap(linksInto).filter((link) => selection.links.includes(linkId(link)));
       if (links.length || selection.boxes.length) apply(removed(pinned(), level, selection.boxes, links), []);
     },
-    arrange() {
+    arrange: () => {
       apply(moved(pinned(), level, arranged(members)));
       setTimeout(() => void flow.fitView(FIT), 50);
     },

@@ -56,7 +56,9 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
   );
   const openDialog = useOpenDialog();
   const saving = useSaving(resource, draft);
-  const save: Save = (then) => void (saving.isPending || saving.mutate(then));
+  const save: Save = (then) => {
+    if (!saving.isPending) saving.mutate(then);
+  };
   const [tab, tabs] = useTabs({
     definition: t('resources.definition'),
     runs: kind === 'workflow' && t('runs.title'),
