@@ -236,3 +236,28 @@ def test_a_global_parameter_knows_its_users_and_they_follow_its_name(notes, ask)
 
     assert "${area} || ' ${area} $${region}'" in ask(browsing.show_resource, "user").yaml
     assert notes.left == ["global global ${region}"]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_value_stays_text_in_a_path(notes, tmp_path, suffix):
+    name = 'it\'s; "x" %s $(id) ${cyctime} 数'
+    notes.apply("{kind: connection, name: here, type: files, root: .}")
+    file = f'{{connection: here, path: "${{name}}.{suffix}"}}'
+
+    notes.run(
+        f"""
+        parameters: {{name: {{}}}}
+        steps:
+          - {{name: out, type: copy, source: {{connection: db, query: "SELECT ${{name}} AS note"}}, target: {file}}}
+          - name: back
+            type: dataflow
+            after: [out]
+            nodes:
+              - {{name: rows, type: read, source: {file}}}
+              - {{name: noted, type: write, input: rows, target: {{connection: db, table: notes}}}}
+        """,
+        {"name": name},
+    )
+
+    assert (tmp_path / f"{name}.{suffix}").exists()
+    assert notes.left == [name]
