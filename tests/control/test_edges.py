@@ -210,3 +210,28 @@ def test_a_step_runs_alone_or_with_all_that_follow_it(notes, option, left):
 def test_wrong_structure_is_refused_with_its_line(notes, steps, message):
     with pytest.raises(DefinitionError, match=f"notes.yaml:5: step b.*{message}"):
         notes.run(f"steps:\n  - {{name: a, type: noop}}\n  - {steps}")
+
+
+@pytest.mark.parametrize("option", [{"step": "tell"}, {"from_step": "join"}])
+@pytest.mark.parametrize(("size", "word"), [("9", "large"), ("1", "small")])
+def test_a_part_takes_its_values_from_the_way_that_a_whole_run_would_go(notes, option, size, word):
+    run = notes.run(
+        """
+        parameters: {size: {type: number}}
+        steps:
+          - {name: limit, type: assign, set: {most: {value: "5"}}}
+          - {name: which, type: branch, after: [limit], condition: "${size} > ${most}"}
+          - {name: load, type: noop, after: [{step: which, when: then}]}
+          - {name: large, type: assign, after: [load], set: {word: {value: "'large'"}}}
+          - {name: small, type: assign, after: [{step: which, when: else}], set: {word: {value: "'small'"}}}
+          - {name: rescue, type: assign, after: [{step: load, when: failure}], set: {word: {value: "'lost'"}}}
+          - {name: join, type: noop, wait_for: any, after: [large, small, rescue]}
+          - name: tell
+            after: [join]
+            note: ${word}
+        """,
+        {"size": size},
+        **option,
+    )
+
+    assert (run.error, notes.left) == (None, [word])

@@ -26,7 +26,7 @@ def failed(*errors: HeadwaterError) -> Ending:
 
 
 _SKIPPED = Ending(("always",))
-_LEFT_OUT = Ending(("success", "failure", "always", "then", "else"))
+_LEFT_OUT = Ending(("success", "always", "then", "else"))
 Assigned = dict[str, tuple[int, Value]]
 """With the rank of the step that assigned each, since the later of two wins, whichever ended first."""
 
@@ -35,9 +35,11 @@ Assigned = dict[str, tuple[int, Value]]
 class Part:
     """The steps of a run that leaves the others out."""
 
-    first: Collection[str]
-    """These run whatever their edges say."""
-    others: Collection[str]
+    chosen: Collection[str]
+    helpers: Collection[str]
+    """The `assign` steps that give those their values, and the branches that choose among them."""
+    certain: Collection[str]
+    """These are due whatever their edges say."""
 
 
 class Graph:
@@ -112,20 +114,23 @@ class Graph:
                 self._ready.append((position, seen))
                 continue
             self._skip(step)
-            ending = _LEFT_OUT if self._is_left_out(step.name) else Ending() if is_due else _SKIPPED
+            ending = _SKIPPED if not is_due else Ending() if step.disabled else _LEFT_OUT
             waiting += self._settle(position, seen, ending)
 
     def _is_left_out(self, name: str) -> bool:
-        return self._part is not None and name not in self._part.first and name not in self._part.others
+        return self._part is not None and name not in self._part.chosen and name not in self._part.helpers
 
     def _is_due(self, step: Step) -> bool | None:
         """None while that depends on steps that have not ended."""
         edges = step.edges
         is_settled = all(edge.step in self._endings for edge in edges)
-        if self._part and step.name not in self._part.others:
+        if self._part and step.name in self._part.certain:
             return is_settled or None
-        if step.wait_for == "any":
-            edges = [edge for edge in edges if not self._is_left_out(edge.step)]
+        if self._part and step.name in self._part.chosen:
+            outer = {edge.step for edge in edges if edge.step not in self._part.chosen}
+            if not outer <= self._endings.keys():
+                return None
+            edges = [edge for edge in edges if edge.step not in outer or self._endings[edge.step].errors]
         met = [edge.when in self._endings[edge.step].meets for edge in edges if edge.step in self._endings]
         if step.wait_for == "any" and any(met):
             return True
