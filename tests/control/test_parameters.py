@@ -236,3 +236,50 @@ def test_a_global_parameter_knows_its_users_and_they_follow_its_name(notes, ask)
 
     assert "${area} || ' ${area} $${region}'" in ask(browsing.show_resource, "user").yaml
     assert notes.left == ["global global ${region}"]
+
+
+def test_an_assigned_instant_finds_its_row_whatever_the_servers_zone(notes_everywhere):
+    notes, database = notes_everywhere, notes_everywhere.database
+    kind = "TIMESTAMPTZ" if database.system in ("postgresql", "duckdb") else "TIMESTAMP"
+    database.execute(f"CREATE TABLE seen (moment {kind} NULL)")
+    database.execute("INSERT INTO seen VALUES ('2026-03-01 10:00:00')")
+
+    run = notes.run("""
+        timezone: Asia/Shanghai
+        steps:
+          - {name: read, type: assign, source: {connection: db, table: seen}, set: {last: {}, all: {take: all}}}
+          - {name: drop, type: sql, after: [read], connection: db, sql: "DELETE FROM seen WHERE moment = ${last} AND moment IN (${all})"}
+    """)
+
+    assert (run.error, database.rows("seen")) == (None, [])
+
+
+def assigning(notes, expression, term="x"):
+    return notes.run(f"""
+        timezone: Asia/Shanghai
+        parameters: {{none: {{many: true, default: []}}, missing: {{many: true, required: false}}}}
+        steps:
+          - {{name: work out, type: assign, set: {{x: {{value: "{expression}"}}}}}}
+          - name: tell
+            after: [work out]
+            note: '${{{term}}}'
+    """)
+
+
+@pytest.mark.parametrize(
+    ("expression", "term", "text"),
+    [
+        ("TIMESTAMPTZ '2026-03-01 01:00:00+08'", "x | yyyyMMdd HH", "20260301 01"),
+        ("INTERVAL 2 DAY", "x", "2 days"),
+        ("['101'::BIT]", "x", "101"),
+        ("len([${none}])", "x", "0"),
+        ("'a' NOT IN (coalesce(${missing}, 'b'))", "x", "true"),
+    ],
+)
+def test_an_expression_gives_its_value(notes, expression, term, text):
+    assert (assigning(notes, expression, term).error, notes.left) == (None, [text])
+
+
+@pytest.mark.parametrize("items", ["${none}", "${missing}", "lower('B'), /* and */ ${none}"])
+def test_not_in_refuses_what_would_make_it_match_nothing(notes, items):
+    assert "NOT IN (NULL) would match no row" in assigning(notes, f"'a' NOT IN ({items})").error

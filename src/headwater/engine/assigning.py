@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from datetime import date, datetime
+from datetime import UTC, date, datetime, tzinfo
 from decimal import Decimal
 from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
 
 from headwater.connectors.protocols import ReadRequest
 from headwater.engine.context import StepContext
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 _BATCH_ROWS = 4096
 _MAX_BYTES = 64 << 20
+_ONLY_AS_TEXT = ("INTERVAL", "BIT", "BIGNUM", "TIME WITH TIME ZONE")
+"""Arrow has these types of DuckDB in no form that reads as their value."""
 
 
 def assigned(assign: Assign, context: StepContext) -> dict[str, Value]:
@@ -127,19 +130,23 @@ def _read(
             if size > _MAX_BYTES:
                 raise HeadwaterError(f"parameters take at most {_MAX_BYTES >> 20} MB from a source")
             pairs = zip(kept.columns, positions, strict=True)
-            rows += zip(*(_scalars(array, columns[position].type) for array, position in pairs), strict=True)
+            scalars = (_scalars(array, columns[position].type, context.timezone) for array, position in pairs)
+            rows += zip(*scalars, strict=True)
             if count > keep and not counts:
                 break
     return rows, count
 
 
-def _scalars(array: "pa.Array", logical: LogicalType) -> list[Scalar]:
+def _scalars(array: "pa.Array", logical: LogicalType, timezone: str) -> list[Scalar]:
+    """An instant is in the workflow's zone, so that its date is the one that `cyctime` would have."""
     from headwater.connectors.values.text import to_text
 
-    return [None if text is None else _scalar(text, logical) for text in to_text(array, logical).to_pylist()]
+    zone = UTC if timezone == "UTC" else ZoneInfo(timezone)
+    texts = to_text(array, logical).to_pylist()
+    return [None if text is None else _scalar(text, logical, zone) for text in texts]
 
 
-def _scalar(text: str, logical: LogicalType) -> Scalar:
+def _scalar(text: str, logical: LogicalType, zone: tzinfo) -> Scalar:
     """What a parameter's types cannot hold exactly, such as NaN or nanoseconds, stays text."""
     try:
         match logical.kind:
@@ -154,7 +161,8 @@ def _scalar(text: str, logical: LogicalType) -> Scalar:
             case Kind.TIMESTAMP | Kind.TIMESTAMPTZ if (
                 not text.partition(".")[2].partition("+")[0][6:].strip("0")
             ):
-                return datetime.fromisoformat(text)
+                time = datetime.fromisoformat(text)
+                return time.astimezone(zone) if time.tzinfo else time
     except (ValueError, KeyError, ArithmeticError):
         pass
     return text
@@ -178,14 +186,17 @@ def evaluate(sql: str, context: StepContext) -> Value:
         for macro in casts.macros.values():
             client.execute(macro)
         with client.errors():
-            result = client.connection.sql(f"SELECT {tree.sql('duckdb')}").to_arrow_table().column(0)
+            query = client.connection.sql(f"SELECT {tree.sql('duckdb')} AS value")
+            if (kind := str(query.types[0])).removesuffix("[]") in _ONLY_AS_TEXT:
+                query = query.project(f"value::VARCHAR{'[]' * kind.endswith('[]')}")
+            result = query.to_arrow_table().column(0)
     if len(result) != 1:
         raise BuildError(f"the expression gives {len(result):,} rows, not one value")
     is_list = hasattr(result.type, "value_field") and result[0].is_valid
     values = result[0].values if is_list else result
     if len(values) > MAX_VALUES:
         raise HeadwaterError(f"a list holds at most {MAX_VALUES:,} values")
-    scalars = _scalars(to_carrier(values, logical := logical_type(values.type)), logical)
+    scalars = _scalars(to_carrier(values, logical := logical_type(values.type)), logical, context.timezone)
     return scalars if is_list else scalars[0]
 
 

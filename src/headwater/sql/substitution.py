@@ -1,15 +1,14 @@
 """Puts parameter values into SQL by token, so that a value can never become code."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 from headwater.errors import BuildError, quoted
 from headwater.spec import placeholders
 from headwater.spec.parameters import Value, as_text
 from headwater.sql.dialects import Dialect, escape_text
 from headwater.sql.lexer import Part, Token, tokens
-
-_NOT_IN = re.compile(r"\bNOT\s+IN\s*\(\s*$", re.IGNORECASE)
 
 
 def substitute(sql: str, values: Mapping[str, Value], dialect: Dialect) -> str:
@@ -22,18 +21,31 @@ def substitute(sql: str, values: Mapping[str, Value], dialect: Dialect) -> str:
     for index, token in enumerate(all_tokens):
         if "${" not in token.text or token.part is Part.COMMENT:
             pieces.append(token.text)
-        else:
+        elif not _is_left_empty(all_tokens, index, values):
             neighbours = [other.text for other in all_tokens[max(index - 1, 0) : index + 2]]
-            if values.get(placeholders.sole_name(token.text) or "") == [] and _NOT_IN.search(
-                "".join(pieces[-8:])
-            ):
-                raise BuildError(
-                    f"{token.text} is an empty list, and NOT IN (NULL) would match no row at all"
-                )
             pieces.append(_substituted(token, values, dialect, "." in neighbours, last_word))
         if token.part is Part.WORD and token.text.upper() not in ("LANGUAGE", "PLPGSQL"):
             last_word = token.text.upper()
     return "".join(pieces)
+
+
+def _is_left_empty(all_tokens: Sequence[Token], index: int, values: Mapping[str, Value]) -> bool:
+    """An empty list is NULL, for `IN (…)`. That would be an item of `[…]`, and spoil `NOT IN`."""
+    name = placeholders.sole_name(all_tokens[index].text)
+    if name is None or values[name] not in (None, []):
+        return False
+    code = [t for t in all_tokens if t.part not in (Part.SPACE, Part.COMMENT)]
+    words, at = [t.text.upper() for t in code], code.index(all_tokens[index])
+    before, after = "".join(words[at - 1 : at]), "".join(words[at + 1 : at + 2])
+    if before in ("(", ",") and after in (")", ","):
+        depth, start = 0, at
+        while start and depth >= 0:
+            start -= 1
+            depth += (words[start] in (")", "]")) - (words[start] in ("(", "["))
+        if words[max(start - 2, 0) : start + 1] == ["NOT", "IN", "("] and words[start + 1] != "SELECT":
+            what = "NULL" if values[name] is None else "an empty list"
+            raise BuildError(f"${{{name}}} is {what}, and NOT IN (NULL) would match no row at all")
+    return values[name] == [] and (before, after) == ("[", "]")
 
 
 def _substituted(
@@ -51,8 +63,17 @@ def _substituted(
         )
     name = placeholders.sole_name(token.text)
     if name and not dotted:
-        return dialect.literal(values[name])
+        return _literal(values[name], dialect)
     return placeholders.expand(token.text, lambda name: _name_part(name, values[name]))
+
+
+def _literal(value: Value, dialect: Dialect) -> str:
+    if isinstance(value, list) and value:
+        return ", ".join(_literal(item, dialect) for item in value)
+    if isinstance(value, datetime) and value.tzinfo and not dialect.zoned_literals:
+        # MySQL reads a literal in the session's zone, which is UTC in a source but not in a `sql` step.
+        return f"CONVERT_TZ({dialect.literal(value)}, '+00:00', @@session.time_zone)"
+    return dialect.literal(value)
 
 
 def _name_part(name: str, value: Value) -> str:
