@@ -136,3 +136,25 @@ def test_stopping_a_parent_stops_the_loop_in_its_child(notes, ask, command):
         ("child", "INTERRUPT", "stopped by the run that called it"),
         ("parent", "INTERRUPT", "stopped on request"),
     ]
+
+
+def test_a_null_in_a_list_reaches_the_child_as_null(notes):
+    notes.apply(CHILD.replace("printf('%s|%s at %s', ${words}, ${cyctime})", "json_array(${words})"))
+
+    notes.run("""
+        steps:
+          - {name: list, type: assign, set: {words: {value: "['', NULL]"}}}
+          - {name: calls, type: call, after: [list], workflow: child, parameters: {words: "${words}"}}
+    """)
+
+    assert notes.left == ['["",null]']
+
+
+def test_a_grandchild_that_nobody_waits_for_runs_with_no_server(notes):
+    unwaited = "steps: [{name: calls, type: call, workflow: %s, wait: false, parameters: {words: 'a,b'}}]\n"
+    notes.apply(CHILD)
+    notes.apply("kind: workflow\nname: middle\nparameters: {words: {}}\n" + unwaited % "child")
+
+    notes.run(unwaited % "middle")
+
+    eventually(lambda: notes.left)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.databases import eventually
+
 SHELL = "kind: workflow\nname: task\nsteps: [{name: each, type: loop, for_each: [a], steps: [{name: p, type: shell, script: id%s}]}]"
 CALLS = "kind: workflow\nname: parent\nsteps: [{name: calls, type: call, workflow: child, wait: %s}]"
 CHILD = "kind: workflow\nname: child\nsteps: [{name: rests, type: noop}]"
@@ -69,3 +71,17 @@ def test_a_worker_with_one_place_runs_a_parent_and_its_child(serve, wait):
     assert [(run["status"], run["business_time"]) for run in (parent, child)] == [
         ("SUCCESS", "2026-01-31T00:00:00Z")
     ] * 2
+
+
+def test_what_a_child_does_not_wait_for_waits_for_a_place(serve):
+    admin = serve(HEADWATER_PARALLEL_RUNS="1").admin
+    top = "kind: workflow\nname: top\nsteps: [{name: calls, type: call, workflow: parent}, %s]"
+    rests = "{name: rests, type: shell, after: [calls], script: sleep 600}"
+    admin.apply(f"{CHILD}\n---\n{CALLS % 'false'}\n---\n{top % rests}")
+
+    run_id = admin("POST /runs", ref="top")["run_id"]
+    eventually(lambda: admin("GET /runs", parent=run_id)["items"])
+    parent = admin.ended(admin("GET /runs", parent=run_id)["items"][0])
+
+    assert [run["status"] for run in admin("GET /runs", parent=parent["run_id"])["items"]] == ["QUEUING"]
+    admin(f"POST /runs/{run_id}/stop")

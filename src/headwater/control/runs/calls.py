@@ -1,5 +1,7 @@
 """The `call` step: a run of another workflow, which has a record of its own."""
 
+from collections.abc import Mapping
+
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.lifecycle import in_force
 from headwater.control.runs import queueing, worker
@@ -10,7 +12,8 @@ from headwater.engine.context import StepContext
 from headwater.errors import BuildError, HeadwaterError, within
 from headwater.spec.definitions import bind_fields
 from headwater.spec.flow_steps import Call
-from headwater.spec.values import BUSINESS_TIME, expanded
+from headwater.spec.placeholders import sole_name
+from headwater.spec.values import BUSINESS_TIME, Value, as_text, expanded
 from headwater.store.records import RunRecord, Status
 
 MAX_DEPTH = 20
@@ -31,7 +34,7 @@ def run_call(
         task = in_force.stored_task(workspace, parent.actor, call.workflow)
         task, connections = in_force.equipped(workspace, parent.actor, task)
     with within("parameters"):
-        given = {name: expanded(text, context.parameters) for name, text in call.parameters.items()}
+        given = {name: _passed(text, context.parameters) for name, text in call.parameters.items()}
         request = RunRequest(
             task,
             connections,
@@ -41,6 +44,7 @@ def run_call(
             parent.actor,
             keeps_events=parent.keeps_events,
             caller=Caller(record.run_id, above),
+            has_worker=parent.has_worker,
         )
         run = Run(workspace, request) if call.wait else None
         context.observer.committing()
@@ -48,9 +52,15 @@ def run_call(
     context.observer.log("INFO", f"started run {run_id[:8]} of {call.workflow}")
     if run:
         _wait_for(run, context.cancellation)
-    elif not parent.claimed:
-        # The parent is a command's, so there may be no worker.
+    elif not parent.has_worker:
         worker.start_unattended(workspace, run_id)
+
+
+def _passed(text: str, values: Mapping[str, Value]) -> object:
+    """As text, which the child reads as the type that it declares. A NULL in a list stays one."""
+    if (name := sole_name(text)) and isinstance(items := values[name], list):
+        return [None if item is None else as_text(item) for item in items]
+    return expanded(text, values)
 
 
 def _wait_for(run: Run, cancellation: Cancellation) -> None:

@@ -90,7 +90,7 @@ def _queue(workspace: Workspace, request: RunRequest, beside: Sequence[Resource]
         with reading(workspace, actor) as read:
             read.rights.check_local(task.workflow)
             task = in_force.pinned(read, task, beside)
-    request = replace(request, task=in_force.equipped(workspace, actor, task, beside)[0])
+    request = replace(request, task=in_force.equipped(workspace, actor, task, beside)[0], has_worker=True)
     return show_run(workspace, actor, enqueue(workspace, request, beside))
 
 
@@ -108,6 +108,7 @@ def enqueue(workspace: Workspace, request: RunRequest, beside: Sequence[Resource
         step=request.step,
         from_step=request.from_step,
         caller=request.caller,
+        has_worker=request.has_worker,
     )
     definition = pack_for_run(task.definition, task.connection_ids)
     with workspace.store.writing() as store:
@@ -139,6 +140,7 @@ def request_of(workspace: Workspace, run_id: str, claimed: Claimed) -> RunReques
         step=packed.get("step"),
         from_step=packed.get("from_step"),
         caller=Caller(caller[0], tuple(caller[1])) if caller else None,
+        has_worker=packed.get("has_worker", True),
     )
 
 

@@ -72,6 +72,8 @@ class RunRequest:
     from_step: str | None = None
     """Run only this one and all that follow it."""
     caller: Caller | None = None
+    has_worker: bool = False
+    """It descends from a run that was asked of a server, so a worker will take up what it queues."""
 
     def part(self) -> Part | None:
         if self.step and self.from_step:
