@@ -283,3 +283,23 @@ def test_an_expression_gives_its_value(notes, expression, term, text):
 @pytest.mark.parametrize("items", ["${none}", "${missing}", "lower('B'), /* and */ ${none}"])
 def test_not_in_refuses_what_would_make_it_match_nothing(notes, items):
     assert "NOT IN (NULL) would match no row" in assigning(notes, f"'a' NOT IN ({items})").error
+
+
+@pytest.mark.parametrize(
+    "node",
+    ["compute, columns: {'sum_${cyctime | MM}': '1'}", "map_values, column: note, values: {'${old}': new}"],
+)
+def test_a_parameter_in_a_key_is_refused(notes, node):
+    with pytest.raises(
+        DefinitionError, match=r"node made: .* is a key, and a parameter can stand only in a value"
+    ):
+        notes.run(f"""
+            parameters: {{old: {{default: a}}}}
+            steps:
+              - name: flow
+                type: dataflow
+                nodes:
+                  - {{name: rows, type: read, source: {{connection: db, table: notes}}}}
+                  - {{name: made, input: rows, type: {node}}}
+                  - {{name: out, type: write, input: made, target: {{connection: db, table: made}}}}
+        """)

@@ -1,5 +1,6 @@
 """`kind: workflow`: a graph of steps."""
 
+import re
 from collections.abc import Iterable, Iterator, Set
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
@@ -12,9 +13,10 @@ from headwater.spec import (
 )
 from headwater.spec.base import Model, Name, Reference, Resource, invalid
 from headwater.spec.endpoints import Count, Positive, Source
-from headwater.spec.flow_steps import Assign, Call, check_edges, every_step
+from headwater.spec.flow_steps import Assign, Call, Loop, check_edges, every_step
 from headwater.spec.nodes import Node
 from headwater.spec.parameters import OwnName, Parameter, models_in
+from headwater.spec.placeholders import names_in
 from headwater.spec.scoping import unbound
 from headwater.spec.steps import STEPS, Step
 from headwater.spec.values import SAMPLE_BUILT_INS, TURN
@@ -74,7 +76,22 @@ class Workflow(Resource):
         for path, name, _ in self._unbound():
             if name == TURN:
                 raise invalid(f"${{{TURN}}} counts the turns of a loop, and this is in none", *path)
+        self._check_keys()
         return self
+
+    def _check_keys(self) -> None:
+        """Nothing is put into a key, so one that names a parameter would silently match nothing."""
+        known = {*self.parameters, *SAMPLE_BUILT_INS, TURN}
+        for _, step, _ in every_step(self.steps):
+            known.update(
+                step.set if isinstance(step, Assign) else [step.item] if isinstance(step, Loop) else []
+            )
+        for path, part in models_in(self.steps, ("steps",)):
+            for field, key in ((f, key) for f, value in part if isinstance(value, dict) for key in value):
+                if any(re.split(r"\W", term)[0] in known for term in names_in(str(key))):
+                    raise invalid(
+                        f'"{key}" is a key, and a parameter can stand only in a value', *path, field, key
+                    )
 
     def _unbound(self) -> Iterator[tuple[FieldPath, str, Set[str]]]:
         return unbound(self.steps, {*self.parameters, *SAMPLE_BUILT_INS})
