@@ -311,6 +311,6 @@ def heading_of(text: str) -> dict[str, str]:
     named = (
         (key.value, value.value)
         for key, value in pairs
-        if isinstance(value.value, str) and not _is_null(value)
+        if isinstance(value.value, str) and not _is_null(value) and not _HALF_A_CHARACTER.search(value.value)
     )
     return {name: value for name, value in named if name in ("kind", "name", "description")}

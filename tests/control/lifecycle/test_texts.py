@@ -131,3 +131,11 @@ def test_a_workflow_starts_unfinished_under_a_valid_name(ask, show):
             Submission(yaml="{kind: connection, name: c, password: x}"),
             unfinished=True,
         )
+
+
+def test_half_a_character_in_unfinished_work_stays_in_its_text(ask, show):
+    text = 'kind: workflow\nname: new\ndescription: "\\ud800"\n'
+
+    ask(drafts.create_resource, Submission(yaml=text), unfinished=True)
+
+    assert (show("new").yaml, show("new").document.get("description")) == (text, None)
