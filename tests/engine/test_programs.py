@@ -259,3 +259,9 @@ def test_no_text_of_a_user_stands_in_the_windows_command_or_its_script():
         base64.b64decode(found).decode() for found in re.findall(r"FromBase64String\('(.*?)'\)", script)
     ]
     assert values == [text, text, text, windows.command_line([text])]
+
+
+@pytest.mark.parametrize("declared", [{"required": False}, {"default": ""}])
+def test_a_folder_with_no_value_is_not_the_home_folder(task, declared):
+    with pytest.raises(HeadwaterError, match="the folder is NULL or empty"):
+        headwater.run(task(parameters={"place": declared}, script="true", folder="${place}"))

@@ -100,6 +100,14 @@ class Program(Step):
         )
         return data | {name: f"{base}/{path}" for name, path in relative}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_its_folder(cls, data: Any, info: ValidationInfo) -> Any:
+        """A script that clears its folder must not find itself at home."""
+        if info.context and info.context.bound and data.get("folder", "~") in (None, ""):
+            raise invalid("the folder is NULL or empty; the home folder is written ~", "folder")
+        return data
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if bool(self.script and self.script.strip()) == bool(self.file):
