@@ -251,3 +251,17 @@ def test_a_dirty_row_names_its_turn(notes, ask):
     """)
 
     assert [row.place for row in ask(history.run_dirty_rows, run.run_id).items] == ["turn 2: row 1"]
+
+
+def test_a_while_loop_that_fails_up_to_its_cap_says_why(notes):
+    run = notes.run("""
+        steps:
+          - name: again
+            type: loop
+            repeat_while: "true"
+            max_turns: 2
+            on_failure: continue
+            steps: [{name: look, type: sql, connection: db, sql: SELECT * FROM absent}]
+    """)
+
+    assert run.error.count("no such table: absent") == 2

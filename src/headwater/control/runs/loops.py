@@ -47,6 +47,9 @@ def run_loop(
         while not is_over() and _goes_on(loop, number, replace(context, parameters=values.with_(carried))):
             carried |= take(number, carried)
             number += 1
+            if failures and number > loop.max_turns:
+                # They are the likely reason why the condition still holds.
+                break
     context.cancellation.check()
     return dict(sorted(failures.items()))
 
