@@ -78,7 +78,7 @@ export function SchemaForm({ schema, document, onChange, problems, secrets, inpu
         validator={NO_VALIDATOR}
         experimental_defaultFormStateBehavior={NO_DEFAULTS}
         onChange={({ formData }) => {
-          const changed = withoutBlanks(schema, formData);
+          const changed = withoutBlanks(schema, formData, document);
           if (isDocument(changed)) onChange(changed);
         }}
       />

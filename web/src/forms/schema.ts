@@ -1,5 +1,5 @@
 import type { StrictRJSFSchema } from '@rjsf/utils';
-import { type Document, isDocument, isList, textOf } from './document';
+import { type Document, isDocument, isList, textOf, valueAt } from './document';
 
 export type Control =
   | 'text'
@@ -29,6 +29,8 @@ export interface FieldSchema extends StrictRJSFSchema {
   choices?: { value: string; label: string }[];
   /** Of a map. */
   values?: FieldSchema;
+  /** Of a map: whether an entry may be NULL. */
+  takesNull?: boolean;
   /** Of a list: how many items it takes. */
   most?: number;
   /** The records that `type` chooses among. */
@@ -95,6 +97,8 @@ export function simplify(root: Document, words: Words): FieldSchema {
     const names = Object.keys(all).filter((name) => !(TAGS.includes(name) && 'const' in child(all, name)));
     const described = (name: string): FieldSchema => ({
       ...field(child(all, name), name),
+      // The schema does not say where NULL is a value.
+      ...(model === 'MapValues' && name === 'values' && { takesNull: true }),
       title: words.label(model, name) ?? (textOf(child(all, name).title) || name),
       description: words.help(model, name) ?? textOf(child(all, name).description),
     });
@@ -139,21 +143,28 @@ export function variantOf(schema: FieldSchema, value: unknown): FieldSchema {
   return (isDocument(value) && schema.variants?.[textOf(value.type)]) || schema;
 }
 
-/** Without the fields that were emptied, since `incremental: {}` does not mean what no `incremental` does. */
-export function withoutBlanks(schema: FieldSchema, value: unknown): unknown {
+/**
+ * Without the fields that were emptied, since `incremental: {}` does not mean what no `incremental` does.
+ * What was blank `before` stays.
+ */
+export function withoutBlanks(schema: FieldSchema, value: unknown, before?: unknown): unknown {
+  const old = (key: string | number) => valueAt(before, [key]);
   const { items, values, properties } = variantOf(schema, value);
-  if (isList(value)) return items ? value.map((item) => withoutBlanks(items, item)) : value;
+  if (isList(value))
+    return items ? value.map((item, index) => withoutBlanks(items, item, old(index))) : value;
   if (!isDocument(value)) return value;
 
   const entries = Object.entries(value).map(([key, item]) => {
     const below = values ?? properties?.[key];
-    return [key, below ? withoutBlanks(below, item) : item] as const;
+    return [key, below ? withoutBlanks(below, item, old(key)) : item] as const;
   });
+  const blank = values?.properties ? {} : '';
+  const wasBlank = (key: string) => old(key) !== undefined && isBlank(old(key));
   // An entry of a map is there because its user added it.
   return Object.fromEntries(
     values
-      ? entries.map(([key, item]) => [key, item ?? (values.properties ? {} : '')])
-      : entries.filter(([, item]) => !isBlank(item)),
+      ? entries.map(([key, item]) => [key, item === undefined ? blank : item])
+      : entries.filter(([key, item]) => !isBlank(item) || wasBlank(key)),
   );
 }
 

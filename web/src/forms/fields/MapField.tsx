@@ -37,6 +37,20 @@ export function MapField(props: ControlProps) {
             formData={value}
             fieldPathId={toFieldPathId(key, registry.globalFormOptions, fieldPathId)}
           />
+          {schema.takesNull && (
+            <Button
+              {...(value === null && { color: 'primary', variant: 'filled' })}
+              className={styles.null}
+              aria-label={t('form.nullFor', { name: nameOf(key) })}
+              aria-pressed={value === null}
+              disabled={disabled && value !== null}
+              onClick={() =>
+                disabled || set(Object.fromEntries(entries.with(index, [key, value === null ? '' : null])))
+              }
+            >
+              NULL
+            </Button>
+          )}
           {!disabled && (
             <IconButton
               label={t('form.removeNamed', { name: nameOf(key) })}
