@@ -113,3 +113,15 @@ test('any text reads back, in a block and inside braces', () => {
     }
   }
 }, 60_000);
+
+test('the first step takes its comment with it too', () => {
+  const [a, b] = ['  # Of a.\n  - name: a\n', '  # Of b.\n  - name: b\n'];
+  const yaml = `steps:\n${a}\n${b}`;
+
+  expect(set(yaml, ['steps'], [{ name: 'b' }])).toBe(`steps:\n${b}`);
+  expect(set(yaml, ['steps'], [{ name: 'b' }, { name: 'a' }])).toBe(`steps:\n${b}${a}`);
+});
+
+test('the line ends of Windows stay', () => {
+  expect(set('a: x\r\nb: y\r\n', ['c'], 'z')).toBe('a: x\r\nb: y\r\nc: z\r\n');
+});

@@ -16,6 +16,8 @@ import { AS_THE_SERVER } from './yaml';
 
 /** A YAML text, changed to say what the document does. All that need not change stays as it was typed. */
 export function patched(yaml: string, document: Document): string {
+  if (yaml.includes('\r\n') && !/(?<!\r)\n/.test(yaml))
+    return patched(yaml.replaceAll('\r\n', '\n'), document).replaceAll('\n', '\r\n');
   const wanted = asText(document);
   const tree = parseDocument(yaml, AS_THE_SERVER);
   const style = styleOf(yaml);
@@ -125,10 +127,15 @@ function changedNode(tree: Tree, node: unknown, before: unknown, after: unknown,
     const { items } = node;
     const origins = matched(before, after);
     if (!items.length && after.some(hasName)) node.flow = false;
+    const [first] = items;
+    const hasNewFirst = origins[0] !== 0 && isNode(first) && !node.flow;
+    // The library gives the first item's comment to the list.
+    if (hasNewFirst) [first.commentBefore, node.commentBefore] = [node.commentBefore, undefined];
     node.items = after.map((value, index) => {
       const origin = origins[index];
       return origin === undefined ? created(tree, value) : below(items[origin], before[origin], value);
     });
+    if (hasNewFirst && isNode(node.items[0])) node.items[0].spaceBefore = false;
     return node;
   }
   if (isScalar(node) && typeof after === 'string') {
