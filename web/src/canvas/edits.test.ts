@@ -60,3 +60,11 @@ test('boxes with no position get one that covers no other', () => {
   expect(new Set([...places.values()].map(({ x, y }) => `${x} ${y}`)).size).toBe(4);
   expect(Math.min(places.get('b')?.y ?? 0, places.get('c')?.y ?? 0)).toBeGreaterThan(60);
 });
+
+test('edges and fields stay as they are written, even a wrong one', () => {
+  const yaml = `steps: [{type: noop, name: a}, {name: b, after: [{step: a, when: success}, {step: c, when: failed}]}]`;
+  const [a] = membersOf(linked(read(yaml), TOP, 'after', { from: 'c', to: 'a' }), TOP);
+
+  expect(renamed(read(yaml), TOP, 'a', 'z')).toEqual(read(yaml.replaceAll(': a', ': z')));
+  expect(Object.keys(a ?? {})).toEqual(['type', 'name', 'after']);
+});

@@ -28,6 +28,8 @@ export interface Link {
   when?: When;
   /** Of a node that has several inputs: which this is, from 1. */
   place?: number;
+  /** Of an edge that is written as a record. */
+  spelt?: Document;
 }
 
 export const TOP: Level = { path: ['steps'], holds: 'steps', trail: [] };
@@ -69,6 +71,8 @@ export function freeName(wanted: string, taken: Set<string>): string {
   return name;
 }
 
+const whenOf = (edge: Document) => WHENS.find((when) => when === edge.when) ?? 'success';
+
 export function linksInto(member: Document): Link[] {
   const to = nameOfMember(member);
   if (member.input) return [{ from: textOf(member.input), to }];
@@ -76,7 +80,7 @@ export function linksInto(member: Document): Link[] {
     return member.inputs.map((from, index) => ({ from: textOf(from), to, place: index + 1 }));
   return (isList(member.after) ? member.after : []).map((edge) => {
     if (!isDocument(edge)) return { from: textOf(edge), to, when: 'success' };
-    return { from: textOf(edge.step), to, when: WHENS.find((when) => when === edge.when) ?? 'success' };
+    return { from: textOf(edge.step), to, when: whenOf(edge), spelt: edge };
   });
 }
 
@@ -84,11 +88,15 @@ export type LinkField = 'after' | 'input' | 'inputs';
 
 /** A field that is new goes after the type, where a reader looks for it. */
 export function withLinks(member: Document, field: LinkField, links: readonly Link[]): Document {
-  const edges = links.map(({ from, when = 'success' }) => (when === 'success' ? from : { step: from, when }));
+  const edges = links.map(({ from, when = 'success', spelt }) => {
+    if (spelt && whenOf(spelt) === when) return { ...spelt, step: from };
+    return when === 'success' ? from : { step: from, when };
+  });
   const value = field === 'input' ? edges[0] : edges.length ? edges : undefined;
   if (field in member || value === undefined) return withValue(member, [field], value);
-  const { name, type, ...others } = member;
-  return { name, type, [field]: value, ...others };
+  const entries = Object.entries(member);
+  const place = entries.findLastIndex(([key]) => key === 'name' || key === 'type') + 1;
+  return Object.fromEntries(entries.toSpliced(place, 0, [field, value]));
 }
 
 /** Changes or drops each link into a member, and leaves one that has none as it is. */
