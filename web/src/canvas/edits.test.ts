@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { readLoosely } from '@/resources/editing/yaml';
 import { copiesOf, linked, removed, renamed } from './edits';
-import { type Level, levelsOf, membersOf, TOP } from './graph';
+import { isDrawable, type Level, levelsOf, membersOf, TOP } from './graph';
 import { placesOf } from './layout';
 
 const read = (yaml: string) => readLoosely(yaml) ?? {};
@@ -67,4 +67,15 @@ test('edges and fields stay as they are written, even a wrong one', () => {
 
   expect(renamed(read(yaml), TOP, 'a', 'z')).toEqual(read(yaml.replaceAll(': a', ': z')));
   expect(Object.keys(a ?? {})).toEqual(['type', 'name', 'after']);
+});
+
+test.each([
+  'steps: {a: {type: noop}}',
+  'steps: [a]',
+  'steps: [{name: a, type: dataflow, nodes: a}]',
+  'steps: [{name: a, after: b}]',
+  'notes: hello',
+  'positions: [1]',
+])('%s is not drawn, since an edit would overwrite it', (yaml) => {
+  expect([workflow, read('steps:'), read(yaml)].map(isDrawable)).toEqual([true, true, false]);
 });

@@ -54,6 +54,20 @@ export function levelsOf(document: Document, level = TOP): Level[] {
   return [level, ...inner];
 }
 
+/** False if an edit would overwrite something that the canvas cannot show, such as steps that are no list. */
+export function isDrawable(document: Document): boolean {
+  const levels = levelsOf(document);
+  const lists = [document.notes, ...levels.map(({ path }) => valueAt(document, path))];
+  const links = levels
+    .flatMap((level) => membersOf(document, level))
+    .flatMap((one) => [one.after, one.inputs]);
+  return (
+    lists.every((list) => list == null || (isList(list) && list.every(isDocument))) &&
+    links.every((list) => list == null || isList(list)) &&
+    isDocument(document.positions ?? {})
+  );
+}
+
 /** No two steps of a workflow share a name, in whatever loop. */
 export function takenNames(document: Document, level: Level): Set<string> {
   const levels =

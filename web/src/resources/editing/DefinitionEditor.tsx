@@ -6,6 +6,7 @@ import type { Api, Problem } from '@/api/types';
 import { Canvas } from '@/canvas/Canvas';
 import { ScriptEditor } from '@/databases/console/ScriptEditor';
 import { YamlEditor } from '@/editor/YamlEditor';
+import { isDrawable } from '@/canvas/graph';
 import { SchemaForm } from '@/forms/SchemaForm';
 import { type FieldSchema, without } from '@/forms/schema';
 import { useFieldSchema } from '@/forms/useFieldSchema';
@@ -43,7 +44,8 @@ export function DefinitionEditor({ draft, schemas, kind, type, stored, extra, fo
   const { document } = draft;
   const { yaml } = edit.text;
   const hasCanvas = kind === 'workflow';
-  const isOnCanvas = hasCanvas && draft.view === 'form';
+  const isMisshapen = hasCanvas && document !== undefined && !isDrawable(document);
+  const isOnCanvas = hasCanvas && draft.view === 'form' && document !== undefined && !isMisshapen;
 
   const form = document && !hasCanvas && (
     <SchemaForm
@@ -89,7 +91,8 @@ export function DefinitionEditor({ draft, schemas, kind, type, stored, extra, fo
         )}
       </Flex>
       {draft.view === 'form' && !document && <EmptyState title={t('draft.unreadable')} />}
-      {isOnCanvas && document && yaml !== undefined && (
+      {isMisshapen && <EmptyState title={t('canvas.misshapen')} />}
+      {isOnCanvas && yaml !== undefined && (
         <Canvas
           {...{ yaml, document, schema, problems, onRun }}
           readOnly={isReadOnly}
