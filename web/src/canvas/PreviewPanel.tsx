@@ -7,9 +7,8 @@ import type { Api } from '@/api/types';
 import { DataGrid } from '@/ui/DataGrid';
 import { IconButton } from '@/ui/IconButton';
 import { Loaded } from '@/ui/Loaded';
-import { useDebounced } from '@/ui/useDebounced';
 import styles from './canvas.module.css';
-import { previewOf, type useColumns } from './previews';
+import { previewOf, type useColumns, useSettled } from './previews';
 
 type Previewed = Api['Previewed'];
 
@@ -32,7 +31,7 @@ export function PreviewPanel({ request, columns, traced, onTrace, values, onValu
   const cache = useQueryClient();
   const [showsRows, setShowsRows] = useState(false);
   const [isCached, setIsCached] = useState(true);
-  const settled = useDebounced(request, 800);
+  const settled = useSettled(request, 800);
   const rows = useQuery({
     ...previewOf(showsRows ? settled : undefined, ROWS),
     ...(!isCached && { staleTime: 0, gcTime: 0 }),

@@ -40,8 +40,14 @@ export const previewOf = (request: string | undefined, rows: number) =>
 
 const PAUSE = 500;
 
-export const useColumns = (request: string | undefined) =>
-  useQuery(previewOf(useDebounced(request, PAUSE), 0));
+/** The request, once typing pauses. Until then the last one stands, unless it was for another node. */
+export function useSettled(request: string | undefined, pause: number) {
+  const settled = useDebounced(request, pause);
+  const nodeOf = (text?: string) => text && (JSON.parse(text) as { node: string }).node;
+  return nodeOf(settled) === nodeOf(request) ? settled : undefined;
+}
+
+export const useColumns = (request: string | undefined) => useQuery(previewOf(useSettled(request, PAUSE), 0));
 
 /** The columns that a member's form can offer: of each of a node's inputs, or of a step's source. */
 export function useInputs(nodes: readonly Document[] | undefined, member: Document, setting: Setting) {
