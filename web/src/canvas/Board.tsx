@@ -30,7 +30,7 @@ interface Props {
 
 const NODE_TYPES = { box: Box };
 const SNAP: [number, number] = [GRID, GRID];
-export const FIT = { maxZoom: 1, padding: 0.1 };
+export const FIT = { maxZoom: 1, padding: 24 };
 
 /** Draws boxes and links. While a box is dragged only this knows of it, so nothing else is computed. */
 export function Board({

@@ -26,7 +26,7 @@ import { RunPanel } from './RunPanel';
 import { modelsOf } from './types';
 import { useEditing } from './useEditing';
 import { useHistory } from './useHistory';
-import { useReveal } from './useReveal';
+import { useReveal, useRevealRun } from './useReveal';
 
 interface Props {
   yaml: string;
@@ -88,6 +88,7 @@ function LevelView({
   const board = useRef<HTMLDivElement>(null);
   const only = selection.boxes.length === 1 ? selection.boxes[0] : undefined;
   useReveal(board, only);
+  useRevealRun(level.holds === 'steps' ? run?.run_id : undefined);
 
   const cache = useQueryClient();
   const ended = run?.finished_at;

@@ -1,5 +1,6 @@
 import { useReactFlow } from '@xyflow/react';
 import { type RefObject, useEffect } from 'react';
+import { FIT } from './Board';
 import { BOX } from './layout';
 
 /** As long as a double click may take, and as long as a panel that has just opened lets clicks through. */
@@ -22,4 +23,14 @@ export function useReveal(board: RefObject<HTMLElement | null>, id: string | und
     }, PAUSE);
     return () => clearTimeout(timer);
   }, [board, flow, id]);
+}
+
+/** A run's log opens over the lower half of the board, where the steps that light up may be. */
+export function useRevealRun(id: string | undefined) {
+  const flow = useReactFlow();
+  useEffect(() => {
+    if (id === undefined) return;
+    const timer = setTimeout(() => void flow.fitView(FIT), 50);
+    return () => clearTimeout(timer);
+  }, [flow, id]);
 }
