@@ -187,13 +187,13 @@ def test_a_loop_is_left_unfinished_then_filled_and_run_alone(served, admin, open
 
     tab.enter("each")
     tab.add("Shell", "tell")
-    tab.write("Script", 'echo "got $1"')
-    tab.tag("Arguments", "${item}")
+    tab.write("Script", 'echo "got $*"')
+    tab.tag("Arguments", "-v", "${item}", "-v")
     tab.press("Workflow", tab.page)
     tab.select("each")
     tab.act_on("Loop", "Run this step")
     tab.confirm("Run")
 
-    tab.shows("turn 2: got b", tab.page.get_by_role("log"))
+    tab.shows("turn 2: got -v b -v", tab.page.get_by_role("log"))
     expect(tab.box("each")).to_contain_text("Succeeded · ×2")
     expect(tab.box("one")).to_contain_text("Skipped")
