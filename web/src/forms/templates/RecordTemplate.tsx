@@ -12,10 +12,16 @@ import { Disclosure } from './Disclosure';
 const COMMON = [
   'name host port database user password private_key host_key connection table path query type default',
   'workflow script file arguments timeout wait for_each repeat_while item source column take value',
-  'mode where marker key how keys by separator into each values order descending frame array parallel_steps',
+  'mode where key how keys right_keys marker suffix down by separator into each values others',
+  'order descending frame array parallel_steps',
 ].flatMap((line) => line.split(' '));
 /** These follow the other common fields. */
-const LAST = ['columns', 'drop', 'rename', 'fields', 'rows', 'parameters', 'description'];
+const LAST = ['columns', 'drop', 'rename', 'fields', 'rows', 'parameters'];
+/** These follow the field that they belong with, in a record that has it. */
+const AFTER = new Map([
+  ['default', 'others'],
+  ['rows', 'for_each'],
+]);
 
 const OF_FILES = ['path', 'format', 'delimiter', 'header', 'encoding', 'skip_lines'];
 const OF_DATABASES = ['table', 'query', 'split', 'key', 'truncate', 'before', 'after', 'where', 'marker'];
@@ -54,6 +60,12 @@ export function RecordTemplate(props: ObjectFieldTemplateProps<unknown, FieldSch
   const rank = (name: string) => {
     // Beside a new resource's name, which keeps host and port in one row.
     if (name === 'description' && !fieldPathId.path.length && schema.properties?.name) return 0.5;
+    if (name === 'description') return Number.MAX_VALUE;
+    const leader = AFTER.get(name) ?? '';
+    if (schema.properties?.[leader]) return COMMON.indexOf(leader) + 0.5;
+    const isChosenFirst =
+      name === 'columns' && schema.required?.includes(name) && schema.properties?.separator;
+    if (isChosenFirst) return COMMON.indexOf('column');
     if (COMMON.includes(name)) return COMMON.indexOf(name);
     if (LAST.includes(name)) return COMMON.length + 1 + LAST.indexOf(name);
     return schema.required?.includes(name) ? COMMON.length : Infinity;
@@ -63,8 +75,12 @@ export function RecordTemplate(props: ObjectFieldTemplateProps<unknown, FieldSch
     .filter(({ name }) => !unused.includes(name))
     .toSorted((a, b) => rank(a.name) - rank(b.name) || 0);
   const rare = sorted.filter(({ name }) => rank(name) === Infinity);
-  const folded = rare.length > 1 ? rare : [];
-  const shown = sorted.filter((property) => !folded.includes(property));
+  const isLong = rare.length > 1 || rare.some(({ name }) => schema.properties?.[name]?.properties);
+  const folded = isLong ? rare : [];
+  const isLast = (name: string) => Number(rank(name) === Number.MAX_VALUE);
+  const shown = sorted
+    .filter((property) => !folded.includes(property))
+    .toSorted((a, b) => isLast(a.name) - isLast(b.name));
 
   const [isOpen, setIsOpen] = useState(() =>
     folded.some(({ name }) => valueAt(formData, [name]) !== undefined || stored.includes(name)),
