@@ -102,6 +102,7 @@ function LevelView({
     setShowsSettings(false);
   }
   function apply(changed: Document, boxes?: string[]) {
+    if (readOnly) return;
     change(changed);
     if (boxes) select({ boxes, links: [] });
   }
@@ -161,7 +162,7 @@ function LevelView({
     event.preventDefault();
     const text = editing.copy();
     if (text) event.clipboardData.setData('text/plain', text);
-    if (text && event.type === 'cut') editing.remove();
+    if (text && event.type === 'cut') editing.removeCopied();
   }
 
   const trail = [t('kind.workflow'), ...level.trail].map((name, depth) => ({

@@ -101,6 +101,8 @@ export function useEditing({ document, level, models, places, selection, apply }
       const links = members.flatMap(linksInto).filter((link) => selection.links.includes(linkId(link)));
       if (links.length || selection.boxes.length) apply(removed(pinned(), level, selection.boxes, links), []);
     },
+    /** Notes are not copied, so a cut leaves them. */
+    removeCopied: () => apply(removed(pinned(), level, chosen().map(nameOfMember)), []),
     arrange: () => {
       apply(moved(pinned(), level, arranged(members)));
       setTimeout(() => void flow.fitView(FIT), 50);
