@@ -3,7 +3,7 @@ import Form from '@rjsf/core/lib/components/Form.js';
 import type { ValidatorType } from '@rjsf/utils';
 import { use, useId, useMemo } from 'react';
 import { type ControlProps, FormContext, type FormState } from './context';
-import { type Document, isDocument, isList } from './document';
+import { type Document, isDocument, isList, isTrue, valueAt } from './document';
 import { BooleanField, ChoiceField, NumberField, TextField } from './fields/scalars';
 import { ProgramField, SqlField } from './fields/code';
 import { ConnectionField, WorkflowField } from './fields/resources';
@@ -27,10 +27,16 @@ function AnyMapField(props: ControlProps) {
   return props.name === 'rename' && knowsColumns ? <MappingField {...props} /> : <MapField {...props} />;
 }
 
+/** A parameter's value is a text or, with `many`, a list of them. */
+function AnyTextField(props: ControlProps) {
+  const { formData, name, fieldPathId } = props;
+  const many = valueAt(use(FormContext).document, [...fieldPathId.path.slice(0, -1), 'many']);
+  const wantsList = formData === undefined && ['value', 'default'].includes(name) && isTrue(many);
+  return isList(formData) || wantsList ? <TagsField {...props} /> : <TextField {...props} />;
+}
+
 const FIELDS = {
-  // A parameter's default is a text or a list of them.
-  text: (props: ControlProps) =>
-    isList(props.formData) ? <TagsField {...props} /> : <TextField {...props} />,
+  text: AnyTextField,
   number: NumberField,
   boolean: BooleanField,
   choice: ChoiceField,

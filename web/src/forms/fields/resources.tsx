@@ -10,7 +10,8 @@ export function ConnectionField(props: ControlProps) {
       {...input}
       className="full-width"
       only={props.schema.format === 'ssh-connection' ? 'tunnels' : 'data'}
-      allowClear={!props.required}
+      // The source that needs it may itself be optional.
+      allowClear={!props.required || props.fieldPathId.path.length > 1}
       value={textOf(props.formData) || undefined}
       onChange={set}
     />

@@ -10,8 +10,8 @@ import { Disclosure } from './Disclosure';
 
 /** The fields that most people fill in, in the order in which they do. Required fields count as such. */
 const COMMON = [
-  'name host port database user password private_key host_key connection table path query type default',
-  'workflow script file arguments timeout wait for_each repeat_while item source column take value',
+  'name host port database user password private_key host_key connection table path query type many default',
+  'workflow script file arguments timeout wait for_each repeat_while item column take value source',
   'mode where key how keys right_keys marker suffix down by separator into each values others',
   'order descending frame array parallel_steps',
 ].flatMap((line) => line.split(' '));
