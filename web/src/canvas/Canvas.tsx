@@ -119,8 +119,8 @@ function LevelView({
   const column = traced?.node === node ? traced?.column : undefined;
   const hops = columns.data?.columns.find(({ name }) => name === column)?.trace;
 
-  // What only the sources can tell, such as a column that is not there.
-  const found = columns.data?.problems;
+  // What only the sources can tell, such as a column that is not there. A viewer's may be a lack of grants.
+  const found = readOnly ? undefined : columns.data?.problems;
   const problems = useMemo(() => {
     const names = membersOf(document, level).map(nameOfMember);
     const placed = (found ?? []).flatMap(({ node: name, path, message }) =>
