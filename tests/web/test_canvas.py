@@ -179,6 +179,8 @@ def test_boxes_are_copied_pasted_deleted_and_brought_back(served, admin, open_ta
 def test_a_loop_is_left_unfinished_then_filled_and_run_alone(served, admin, open_tab):
     tab = open_tab(served, "develop/workflow/task")
     tab.select("two")
+    tab.press("Workflow settings")
+    tab.select("two")
     tab.add("Loop", "each")
     tab.tag("For each of", "a", "b")
     expect(tab.box("each").get_by_role("img")).to_be_visible()

@@ -212,7 +212,10 @@ function LevelView({
           <Button
             type="text"
             icon={<SettingOutlined aria-hidden />}
-            onClick={() => setShowsSettings(!showsSettings)}
+            onClick={() => {
+              setSelection(NOTHING);
+              setShowsSettings(!showsSettings);
+            }}
           >
             {t('canvas.settings')}
           </Button>
