@@ -179,6 +179,8 @@ def test_boxes_are_copied_pasted_deleted_and_brought_back(served, admin, open_ta
 def test_a_loop_is_left_unfinished_then_filled_and_run_alone(served, admin, open_tab):
     tab = open_tab(served, "develop/workflow/task")
     tab.select("two")
+    tab.press("Workflow settings")
+    tab.select("two")
     tab.add("Loop", "each")
     tab.tag("For each of", "a", "b")
     expect(tab.box("each").get_by_role("img")).to_be_visible()
@@ -187,13 +189,13 @@ def test_a_loop_is_left_unfinished_then_filled_and_run_alone(served, admin, open
 
     tab.enter("each")
     tab.add("Shell", "tell")
-    tab.write("Script", 'echo "got $1"')
-    tab.tag("Arguments", "${item}")
+    tab.write("Script", 'echo "got $*"')
+    tab.tag("Arguments", "-v", "${item}", "-v")
     tab.press("Workflow", tab.page)
     tab.select("each")
     tab.act_on("Loop", "Run this step")
     tab.confirm("Run")
 
-    tab.shows("turn 2: got b", tab.page.get_by_role("log"))
+    tab.shows("turn 2: got -v b -v", tab.page.get_by_role("log"))
     expect(tab.box("each")).to_contain_text("Succeeded · ×2")
     expect(tab.box("one")).to_contain_text("Skipped")

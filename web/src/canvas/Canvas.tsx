@@ -26,7 +26,7 @@ import { RunPanel } from './RunPanel';
 import { modelsOf } from './types';
 import { useEditing } from './useEditing';
 import { useHistory } from './useHistory';
-import { useReveal } from './useReveal';
+import { useReveal, useRevealRun } from './useReveal';
 
 interface Props {
   yaml: string;
@@ -88,6 +88,7 @@ function LevelView({
   const board = useRef<HTMLDivElement>(null);
   const only = selection.boxes.length === 1 ? selection.boxes[0] : undefined;
   useReveal(board, only);
+  useRevealRun(level.holds === 'steps' ? run?.run_id : undefined);
 
   const cache = useQueryClient();
   const ended = run?.finished_at;
@@ -101,6 +102,7 @@ function LevelView({
     setShowsSettings(false);
   }
   function apply(changed: Document, boxes?: string[]) {
+    if (readOnly) return;
     change(changed);
     if (boxes) select({ boxes, links: [] });
   }
@@ -117,8 +119,8 @@ function LevelView({
   const column = traced?.node === node ? traced?.column : undefined;
   const hops = columns.data?.columns.find(({ name }) => name === column)?.trace;
 
-  // What only the sources can tell, such as a column that is not there.
-  const found = columns.data?.problems;
+  // What only the sources can tell, such as a column that is not there. A viewer's may be a lack of grants.
+  const found = readOnly ? undefined : columns.data?.problems;
   const problems = useMemo(() => {
     const names = membersOf(document, level).map(nameOfMember);
     const placed = (found ?? []).flatMap(({ node: name, path, message }) =>
@@ -160,7 +162,7 @@ function LevelView({
     event.preventDefault();
     const text = editing.copy();
     if (text) event.clipboardData.setData('text/plain', text);
-    if (text && event.type === 'cut') editing.remove();
+    if (text && event.type === 'cut') editing.removeCopied();
   }
 
   const trail = [t('kind.workflow'), ...level.trail].map((name, depth) => ({
@@ -210,7 +212,10 @@ function LevelView({
           <Button
             type="text"
             icon={<SettingOutlined aria-hidden />}
-            onClick={() => setShowsSettings(!showsSettings)}
+            onClick={() => {
+              setSelection(NOTHING);
+              setShowsSettings(!showsSettings);
+            }}
           >
             {t('canvas.settings')}
           </Button>

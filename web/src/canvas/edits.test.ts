@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { readLoosely } from '@/resources/editing/yaml';
 import { copiesOf, linked, removed, renamed } from './edits';
-import { type Level, levelsOf, membersOf, TOP } from './graph';
+import { isDrawable, type Level, levelsOf, membersOf, TOP } from './graph';
 import { placesOf } from './layout';
 
 const read = (yaml: string) => readLoosely(yaml) ?? {};
@@ -59,4 +59,23 @@ test('boxes with no position get one that covers no other', () => {
   expect(places.get('a')).toEqual({ x: 1, y: 1 });
   expect(new Set([...places.values()].map(({ x, y }) => `${x} ${y}`)).size).toBe(4);
   expect(Math.min(places.get('b')?.y ?? 0, places.get('c')?.y ?? 0)).toBeGreaterThan(60);
+});
+
+test('edges and fields stay as they are written, even a wrong one', () => {
+  const yaml = `steps: [{type: noop, name: a}, {name: b, after: [{step: a, when: success}, {step: c, when: failed}]}]`;
+  const [a] = membersOf(linked(read(yaml), TOP, 'after', { from: 'c', to: 'a' }), TOP);
+
+  expect(renamed(read(yaml), TOP, 'a', 'z')).toEqual(read(yaml.replaceAll(': a', ': z')));
+  expect(Object.keys(a ?? {})).toEqual(['type', 'name', 'after']);
+});
+
+test.each([
+  'steps: {a: {type: noop}}',
+  'steps: [a]',
+  'steps: [{name: a, type: dataflow, nodes: a}]',
+  'steps: [{name: a, after: b}]',
+  'notes: hello',
+  'positions: [1]',
+])('%s is not drawn, since an edit would overwrite it', (yaml) => {
+  expect([workflow, read('steps:'), read(yaml)].map(isDrawable)).toEqual([true, true, false]);
 });
