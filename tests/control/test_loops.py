@@ -171,7 +171,7 @@ def test_turns_share_a_session_but_nothing_that_was_left_in_it(notes_everywhere)
             "SET @left = 'left', sql_mode = 'NO_BACKSLASH_ESCAPES', NAMES latin1",
             "@left",
         ),
-        False: ("pg_backend_pid()", "SET my.left = 'left'", "nullif(current_setting('my.left', true), '')"),
+        False: ("pg_backend_pid()", "SET my.kept = 'left'", "nullif(current_setting('my.kept', true), '')"),
     }[notes.database.is_mysql]
 
     run = notes.run(f"""
@@ -213,7 +213,7 @@ COPIES = """
           - name: fill
             type: sql
             connection: db
-            sql: CREATE TABLE IF NOT EXISTS copy_${item} AS SELECT n + ${turn} AS m FROM notes
+            sql: DROP TABLE IF EXISTS copy_${item}; CREATE TABLE copy_${item} AS SELECT n + ${turn} AS m FROM notes
 """
 
 

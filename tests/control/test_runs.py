@@ -83,8 +83,8 @@ def test_parameters_work_in_any_field_and_are_checked_once_bound(sqlite, workflo
     )
 
     headwater.run(task, {"day": "2026-01-31"})
-    with pytest.raises(HeadwaterError, match='workflow.yaml:14: step load: mode cannot be "merge"'):
-        headwater.run(task, {"day": "2026-01-31", "how": "merge"})
+    with pytest.raises(HeadwaterError, match='workflow.yaml:14: step load: mode cannot be "blend"'):
+        headwater.run(task, {"day": "2026-01-31", "how": "blend"})
 
     assert sqlite.rows('"sales${day}"') == [(1,)]
 

@@ -22,6 +22,11 @@ WALK = {
     "GET /schemas": ({}, 200, 200),
     "POST /definitions/check": ({"definition": NEW}, 200, 200),
     "POST /apply": ({"definitions": [TASK], "deploy": True}, 403, 422),
+    "POST /previews": (
+        {"node": "n", "nodes": [{"name": "n", "type": "read", "source": {"connection": "db", "table": "t"}}]},
+        200,
+        200,
+    ),
     "GET /resources": ({}, 200, 200),
     "POST /resources": ({"definition": NEW}, 403, 200),
     "GET /resources/db": ({}, 200, 404),

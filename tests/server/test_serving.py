@@ -50,7 +50,7 @@ def test_a_queued_run_is_carried_out_and_recorded(store, serve, sqlite, db):
     edges = {(edge["source_column"], edge["subtype"]) for edge in run["steps"][0]["lineage"]["columns"]}
     assert ("n", "FILTER") in edges
     log = admin("GET /runs/latest/log")
-    assert (log["items"][-1]["message"].startswith("wrote 1 rows"), log["next"]) == (True, None)
+    assert (log["items"][-1]["message"].startswith("wrote 1 row to"), log["next"]) == (True, None)
     assert [row["values"] for row in admin("GET /runs/latest/dirty")["items"]] == [{"a": "x"}]
 
     def samples():

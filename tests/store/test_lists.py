@@ -120,7 +120,7 @@ def test_runs(workspace, store, monkeypatch):
 
         found = every(
             lambda after, status=status, limit=limit: history.list_runs(
-                workspace, ada, None, status, after, limit
+                workspace, ada, None, status, after=after, limit=limit
             )
         )
 

@@ -36,7 +36,7 @@ def run_script(script: SqlScript, context: StepContext) -> None:
                 raise type(error)(
                     f"statement {number}, on line {statement.line} of the SQL: {error}", path=("sql",)
                 ) from None
-            context.observer.log("INFO", f"statement {number}: {rows:,} rows changed")
+            context.observer.log("INFO", f"statement {number}: {rows:,} row{'s' * (rows != 1)} changed")
             changed += rows
             if not session.in_transaction:
                 context.observer.committed(None, changed)

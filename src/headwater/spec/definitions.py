@@ -178,6 +178,8 @@ def _problem(details: ErrorDetails) -> tuple[FieldPath, str]:
             return path, details["msg"]
         case "missing":
             return path, f'"{name}" is missing'
+        case "too_short":
+            return path, f"{name}: give at least {context['min_length']}"
         case "literal_error":
             choices = context["expected"].split("'")[1::2]
             given = str(details["input"])

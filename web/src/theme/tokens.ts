@@ -51,7 +51,12 @@ export function themeConfig(isDark: boolean): ThemeConfig {
     cssVar: { key: 'headwater' },
     hashed: false,
     algorithm: isDark ? theme.darkAlgorithm : theme.defaultAlgorithm,
-    token: { fontFamily: FONT, fontFamilyCode: CODE_FONT, ...(isDark ? DARK : LIGHT) },
+    token: {
+      motion: !matchMedia('(prefers-reduced-motion: reduce)').matches,
+      fontFamily: FONT,
+      fontFamilyCode: CODE_FONT,
+      ...(isDark ? DARK : LIGHT),
+    },
     components: {
       Button: { primaryShadow: 'none', defaultShadow: 'none', dangerShadow: 'none' },
       Form: { itemMarginBottom: 16, verticalLabelPadding: '0 0 4px' },

@@ -84,4 +84,4 @@ def _run(
     except HeadwaterError as error:
         message = f"{field}: statement {number}, on line {statement.line} of the SQL: {error}"
         raise type(error)(message.rstrip(".") + note if note else message, path=("target", field)) from None
-    observer.log("INFO", f"{field}: statement {number}: {rows:,} rows changed")
+    observer.log("INFO", f"{field}: statement {number}: {rows:,} row{'s' * (rows != 1)} changed")

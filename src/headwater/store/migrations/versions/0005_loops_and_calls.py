@@ -12,7 +12,7 @@ def upgrade() -> None:
     op.add_column("runs", sa.Column("parent_run_id", sa.String(36)))
     called = sa.text("parent_run_id IS NOT NULL")
     op.create_index(
-        "ix_runs_parent_run_id",
+        "ix_runs_parent_run_id_started_at",
         "runs",
         ["parent_run_id", "started_at"],
         sqlite_where=called,
