@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterable, Iterator, Set
 from typing import Annotated, Literal, Self
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
-from pydantic import AfterValidator, Field, PlainValidator, SerializeAsAny, model_validator
+from pydantic import Field, PlainValidator, SerializeAsAny, model_validator
 
 from headwater.errors import FieldPath, suggestion
 from headwater.spec import (
     program_steps,  # noqa: F401 (it registers its steps)
 )
 from headwater.spec.base import Model, Name, Reference, Resource, invalid
-from headwater.spec.endpoints import Count, Positive, Source
+from headwater.spec.clock import Zone
+from headwater.spec.control import Control
+from headwater.spec.endpoints import Source
 from headwater.spec.flow_steps import Assign, Call, Loop, check_edges, every_step
 from headwater.spec.nodes import Node
 from headwater.spec.parameters import OwnName, Parameter, models_in
@@ -20,24 +21,6 @@ from headwater.spec.placeholders import names_in
 from headwater.spec.scoping import unbound
 from headwater.spec.steps import STEPS, Step
 from headwater.spec.values import SAMPLE_BUILT_INS, TURN
-
-
-def _timezone(name: str) -> str:
-    try:
-        if name != "UTC":
-            ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise invalid(f'unknown time zone "{name}".{suggestion(name, available_timezones())}') from None
-    return name
-
-
-class Control(Model):
-    """How a task runs."""
-
-    max_dirty: Count = 0
-    """How many rows the targets of each step may refuse."""
-    parallel_steps: Positive = 4
-    """How many independent steps run side by side."""
 
 
 class Note(Model):
@@ -55,7 +38,7 @@ Position = Annotated[str, Field(pattern=r"^-?[0-9]{1,7}, ?-?[0-9]{1,7}$")]
 class Workflow(Resource):
     kind: Literal["workflow"] = "workflow"
     parameters: dict[OwnName, Parameter] = Field(default_factory=dict)
-    timezone: Annotated[str, AfterValidator(_timezone)] = "UTC"
+    timezone: Zone = "UTC"
     """The zone of `cyctime`, and in which expressions see instants."""
     control: Control = Field(default_factory=Control)
     steps: Annotated[
@@ -114,11 +97,11 @@ class Workflow(Resource):
             if name in assigners:
                 hint = f' Step "{assigners[name]}" assigns it, but only for the steps that follow it.'
             found.append(Reference("parameter", name, path, only_reads=True, hint=hint))
-        return found
+        return found + self.control.references()
 
     def needs(self) -> list[Reference]:
         """The references of the steps that are not disabled."""
-        disabled = [path for path, step, _ in every_step(self.steps) if step.disabled]
+        disabled = [("control",), *(path for path, step, _ in every_step(self.steps) if step.disabled)]
         return [r for r in self.references() if not any(r.path[: len(path)] == path for path in disabled)]
 
 

@@ -1,0 +1,72 @@
+"""Task control: how a task runs, and who hears of it."""
+
+from datetime import datetime, timedelta
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from headwater.errors import FieldPath
+from headwater.spec.base import Model, Name, Reference
+from headwater.spec.clock import Delay, Duration, duration_of, instant_of, time_of, zone_of
+from headwater.spec.endpoints import Count, Positive
+
+Occasion = Literal["failure", "dirty_rows", "retry", "recovery", "deadline"]
+Overlap = Literal["queue", "latest", "allow"]
+
+
+class Recipients(Model):
+    channels: Annotated[list[Name], Field(min_length=1)]
+    users: list[str] = Field(default_factory=list)
+    """They get it at their own addresses, through the mail channels among `channels`."""
+    roles: list[str] = Field(default_factory=list)
+    """The same for each of their members."""
+
+    def references(self, *path: str | int) -> list[Reference]:
+        return [Reference("channel", name, (*path, "channels", n)) for n, name in enumerate(self.channels)]
+
+
+class Alert(Recipients):
+    when: Annotated[list[Occasion], Field(min_length=1)] = Field(default=["failure"])
+
+
+def _is_time_of_day(text: str) -> bool:
+    return ":" in text or "：" in text
+
+
+def _deadline(text: str) -> str:
+    (time_of if _is_time_of_day(text) else duration_of)(text)
+    return text
+
+
+class Control(Model):
+    """How a task runs."""
+
+    timeout: Duration | None = None
+    """A run that takes longer is stopped, and fails."""
+    retries: Annotated[int, Field(ge=0, le=100)] = 0
+    """How often a run that fails is tried again."""
+    retry_delay: Delay = "1m"
+    retry_from: Literal["failed_step", "start"] = "failed_step"
+    max_dirty: Count = 0
+    """How many rows the targets of each step may refuse."""
+    parallel_steps: Positive = 4
+    """How many independent steps run side by side."""
+    priority: Annotated[int, Field(ge=-100, le=100)] = 0
+    """Of the runs that wait, those with the highest start first."""
+    overlap: Overlap = "queue"
+    """While one run is under way, later ones wait in order, or only the latest waits, or they start."""
+    log_level: Literal["INFO", "WARNING", "ERROR"] = "INFO"
+    """The least that is kept in a run's log."""
+    deadline: Annotated[str, AfterValidator(_deadline)] | None = None
+    """By when a run must have succeeded: so long after it was due, or the next such time of day."""
+    alerts: list[Alert] = Field(default_factory=list)
+
+    def deadline_after(self, due: datetime, timezone: str) -> datetime | None:
+        if self.deadline is None or not _is_time_of_day(self.deadline):
+            return None if self.deadline is None else due + duration_of(self.deadline)
+        zone = zone_of(timezone)
+        today = datetime.combine(due.astimezone(zone).date(), time_of(self.deadline))
+        return next(at for n in range(3) if (at := instant_of(today + timedelta(days=n), zone)) > due)
+
+    def references(self, path: FieldPath = ("control",)) -> list[Reference]:
+        return [used for n, alert in enumerate(self.alerts) for used in alert.references(*path, "alerts", n)]
