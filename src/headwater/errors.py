@@ -86,6 +86,10 @@ class StoreFailed(HeadwaterError):
     """Headwater's own database could not be used."""
 
 
+class LeaseLost(HeadwaterError):
+    """A run was given up for lost while its process was paused or cut off. That may change nothing more."""
+
+
 class ConnectionFailed(HeadwaterError):
     """A server could not be reached, refused the sign-in, or went away."""
 

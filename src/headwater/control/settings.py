@@ -9,6 +9,7 @@ from typing import Any
 from headwater.errors import DefinitionError, suggestion
 
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+_LEAST = {"session_hours": 1, "lease_seconds": 3}
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,12 @@ class Settings:
     session_hours: int = 168
     parallel_runs: int = 4
     """How many runs one worker has under way."""
+    max_runs: int = 0
+    """How many runs all workers together have under way; 0 is no limit."""
+    lease_seconds: int = 60
+    """How long a run's process may be silent before the run counts as lost."""
+    keep_days: int = 90
+    """How long the records of runs and alerts are kept; 0 is for ever."""
     shutdown_seconds: int = 20
     """How long a worker that is told to stop lets its runs go on."""
 
@@ -55,7 +62,7 @@ def load_settings(home: Path | None = None) -> Settings:
         if values[name] is None:
             raise DefinitionError(f"{place} must be true or false")
         if type(defaults[name]) is int:
-            least = 1 if name == "session_hours" else 0
+            least = _LEAST.get(name, 0)
             if not re.fullmatch("[0-9]{1,5}", text) or int(text) < least:
                 raise DefinitionError(f"{place} must be a whole number from {least} to 99999")
             values[name] = int(text)

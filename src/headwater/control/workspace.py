@@ -21,7 +21,7 @@ class Workspace:
         self.settings = settings
         self.vault = Vault(settings.home / "secret.key", settings.secret_key)
         self.queued = threading.Event()
-        """Wakes a worker in this process. Those in others find a new run within a second."""
+        """Wakes the dispatcher in this process. Those in others look five times a second."""
         self._store: Store | None = None
         self._opening = threading.Lock()
 

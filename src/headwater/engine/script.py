@@ -23,11 +23,11 @@ def run_script(script: SqlScript, context: StepContext) -> None:
         raise BuildError("the script has no statement", path=("sql",))
     with context.sessions.session(script.connection, database) as session:
         _trace(sql, database.dialect, session, context)
-        context.observer.committing()
         if script.transaction:
             session.execute("BEGIN")
         changed = 0
         for number, statement in enumerate(statements, 1):
+            context.observer.committing()
             try:
                 rows = session.execute(statement.sql)
             except Cancelled:
@@ -42,6 +42,7 @@ def run_script(script: SqlScript, context: StepContext) -> None:
                 context.observer.committed(None, changed)
                 changed = 0
         if script.transaction and session.in_transaction:
+            context.observer.committing()
             session.execute("COMMIT")
             context.observer.committed(None, changed)
         elif session.in_transaction:

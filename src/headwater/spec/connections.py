@@ -31,6 +31,8 @@ class Connection(Resource):
     type: str
     namespace: str | None = None
     """Names the instance in lineage and in checkpoints, in place of its address."""
+    max_runs: Annotated[int, Field(ge=1, le=10_000)] | None = None
+    """How many runs may use it at once. Further ones wait in the queue."""
 
     _is_shared: bool = False
     _is_read_only: bool = False

@@ -29,6 +29,9 @@ Deed: TypeAlias = Literal[
     "sign in",
     "fail to sign in",
     "stop",
+    "retry",
+    "backfill",
+    "prune",
     "run sql",
     "download",
 ]

@@ -12,15 +12,19 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event
 from headwater.errors import DefinitionError, HeadwaterError
 
 _BUSY_SECONDS = 30
+_LOCK = "pg_advisory_xact_lock(hashtext('{}'), hashtext(current_schema()))"
 
 
 class Backend(Protocol):
     engine: Engine
     name: str
     """For messages. It holds no password."""
+    libpq: dict[str, Any] | None
+    """How others connect to it, if it is a PostgreSQL."""
     reading: str
     writing: str
     editing: str
+    dispatching: str
     """These are the first statements of each kind of transaction."""
 
     def migrating(self) -> AbstractContextManager[Connection]: ...
@@ -31,9 +35,10 @@ def backend_of(place: Path | str) -> Backend:
 
 
 class Sqlite:
+    libpq: dict[str, Any] | None = None
     reading = "BEGIN"
     # The write lock is taken at once, since SQLite does not wait for it in the middle of a transaction.
-    writing = editing = "BEGIN IMMEDIATE"
+    writing = editing = dispatching = "BEGIN IMMEDIATE"
 
     def __init__(self, path: Path) -> None:
         self.name = str(path)
@@ -77,7 +82,12 @@ class Postgres:
     reading = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
     writing = ""
     # Each statement after the lock must see what its last holder committed, whatever the server's default.
-    editing = "SELECT pg_advisory_xact_lock(hashtext('headwater'), hashtext(current_schema()))"
+    editing = f"SELECT {_LOCK.format('headwater')}"
+    # Every host's scheduler waits for this lock, so a holder that is paused loses it soon.
+    dispatching = (
+        "SELECT set_config('idle_in_transaction_session_timeout', '5s', true), "
+        + _LOCK.format("headwater runs")
+    )
 
     def __init__(self, url: str) -> None:
         from headwater.spec.connections import PostgresConnection
@@ -93,11 +103,18 @@ class Postgres:
             )
         self.name = f"postgresql://{server.host}:{server.port}/{server.database or ''}"
         password = server.secrets().get("password")
+        # A server that vanishes without a word is given up within a minute.
+        options = {
+            **{"connect_timeout": "10", "client_encoding": "utf8", "tcp_user_timeout": "30000"},
+            **{"keepalives_idle": "15", "keepalives_interval": "5", **server.libpq_options()},
+        }
+        address = {"host": server.host, "port": server.port, "dbname": server.database, "user": server.user}
+        self.libpq: dict[str, Any] | None = {**address, "password": password, **options}
         self.engine = create_engine(
             URL.create(
                 "postgresql+psycopg", server.user, password, server.host, server.port, server.database
             ),
-            connect_args={"connect_timeout": "10", "client_encoding": "utf8", **server.libpq_options()},
+            connect_args=options,
             isolation_level="READ COMMITTED",
             hide_parameters=True,
             max_overflow=-1,
@@ -113,5 +130,7 @@ class Postgres:
 
 
 def _bound_waits(connection: Any, _: object) -> None:
-    connection.execute(f"SET lock_timeout = '{_BUSY_SECONDS}s'")
+    # The second ends the transaction of a process that is paused, or whose host is gone, and frees its locks.
+    limits = {"lock_timeout": _BUSY_SECONDS, "idle_in_transaction_session_timeout": _BUSY_SECONDS - 5}
+    connection.execute("; ".join(f"SET {name} = '{seconds}s'" for name, seconds in limits.items()))
     connection.commit()

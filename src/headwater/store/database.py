@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 from sqlalchemy import Connection, exc, insert, text
@@ -12,13 +13,14 @@ from headwater.store.backends import Backend, backend_of
 from headwater.store.tables import REVISION, ROOT, folders, metadata
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
+_EPOCH = "SELECT extract(epoch FROM clock_timestamp())"
 
 
 class Store:
     def __init__(self, place: Path | str) -> None:
         """`place` is a SQLite file, or the URL of a PostgreSQL database."""
         self._backend: Backend = backend_of(place)
-        self.name = self._backend.name
+        self.name, self.libpq = self._backend.name, self._backend.libpq
         try:
             with self.reading() as connection:
                 current = self._revision(connection)
@@ -42,6 +44,10 @@ class Store:
     def editing(self) -> AbstractContextManager[Connection]:
         """For definitions and folders. One runs at a time, so what it has read stays true until it ends."""
         return self._transaction(self._backend.editing)
+
+    def dispatching(self) -> AbstractContextManager[Connection]:
+        """For deciding which runs are made and may start. One runs at a time, on all hosts."""
+        return self._transaction(self._backend.dispatching)
 
     @contextmanager
     def _transaction(self, *statements: str) -> Iterator[Connection]:
@@ -77,6 +83,13 @@ class Store:
                 f"the store {self._backend.name} was written by a newer Headwater; upgrade to open it"
             )
         return revision
+
+
+def clock(connection: Connection) -> datetime:
+    """The store's time, so that hosts whose own clocks differ agree on what is due and what has lapsed."""
+    if connection.dialect.name == "sqlite":
+        return datetime.now(UTC)
+    return datetime.fromtimestamp(float(connection.exec_driver_sql(_EPOCH).scalar_one()), UTC)
 
 
 def _create(connection: Connection) -> None:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from headwater.lineage.model import Lineage
 
 COUNTS = ("rows_read", "rows_written", "bytes_read", "dirty_rows")
+Trigger = Literal["manual", "schedule", "event", "backfill", "call", "retry", "replay"]
 
 
 class Status(StrEnum):
@@ -22,13 +23,16 @@ class Status(StrEnum):
     INTERRUPT = "INTERRUPT"
     """It was stopped, or its process was lost."""
     INVALID = "INVALID"
-    """It was stopped before it started."""
+    """It was dropped before it started."""
     SKIPPED = "SKIPPED"
     """A step that did not start: it is disabled, or its edges were not met."""
 
     @property
     def has_ended(self) -> bool:
         return self not in (Status.INITIAL, Status.QUEUING, Status.RUNNING)
+
+
+FAILURES = (Status.ERROR, Status.BUILD_FAIL, Status.INTERRUPT)
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,13 @@ class RunRecord:
     started_by: str | None = None
     business_time: datetime | None = None
     parent_run_id: str | None = None
+    trigger: Trigger = "manual"
+    """`retry` is one by hand. One by itself keeps the trigger of the first attempt."""
+    trigger_id: str | None = None
+    """Of the schedule, event schedule or backfill."""
+    retry_of: str | None = None
+    attempt: int = 1
+    queued_at: datetime | None = None
     steps: tuple[StepRecord, ...] = ()
 
     @property

@@ -105,6 +105,15 @@ def get(connection: Connection, resource_id: str) -> StoredResource:
     return fetch(connection, ROWS.where(resources.c.id == resource_id))[0]
 
 
+def get_if_any(connection: Connection, resource_id: str) -> StoredResource | None:
+    return next(iter(fetch(connection, ROWS.where(resources.c.id == resource_id))), None)
+
+
+def ids_of(connection: Connection, kind: str, names: Collection[str]) -> dict[str, str]:
+    query = select(resources.c.name, resources.c.id).where(LIVE, resources.c.kind == kind)
+    return {r.name: r.id for r in connection.execute(query.where(resources.c.name.in_(names)))} if names else {}
+
+
 def find(connection: Connection, kind: str, name: str) -> StoredResource | None:
     return next(iter(named(connection, [kind], name)), None)
 
@@ -116,9 +125,10 @@ def named(connection: Connection, kinds: Collection[str], name: str) -> list[Sto
     return fetch(connection, ROWS.where(LIVE, resources.c.kind.in_(kinds), resources.c.name == name))
 
 
-def refs(connection: Connection, ids: Collection[str]) -> dict[str, str]:
+def refs(connection: Connection, ids: Collection[str], scope: Scope | None = None) -> dict[str, str]:
     """`KIND:NAME` of those that are not in the recycle bin."""
-    rows = connection.execute(select(*resources.c["id", "kind", "name"]).where(LIVE, resources.c.id.in_(ids)))
+    query = select(*resources.c["id", "kind", "name"]).where(LIVE, resources.c.id.in_(ids))
+    rows = connection.execute(query.where(scope.condition()) if scope else query)
     return {row.id: f"{row.kind}:{row.name}" for row in rows}
 
 

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Select, Table, false, func, se
 
 from headwater.lineage.model import Lineage
 from headwater.store.formats import readable
-from headwater.store.records import COUNTS, LogLine, RunRecord, Status, StepRecord
+from headwater.store.records import COUNTS, FAILURES, LogLine, RunRecord, Status, StepRecord, Trigger
 from headwater.store.resources import Scope
 from headwater.store.runs import RUN_FIELDS
 from headwater.store.tables import dirty_rows, resources, run_events, run_logs, run_steps, runs
@@ -18,6 +18,29 @@ from headwater.store.tables import dirty_rows, resources, run_events, run_logs, 
 _ID_SHAPE = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
 _LOOK_AHEAD = 16
 _HEADS = select(runs.c.resource_id, runs.c.id, *runs.c[RUN_FIELDS])
+_RETRY = runs.alias("retry")
+NOT_RETRIED = ~select(_RETRY.c.id).where(_RETRY.c.retry_of == runs.c.id).exists()
+
+
+@dataclass(frozen=True)
+class Only:
+    """Narrows a list of runs further."""
+
+    trigger: Trigger | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    unresolved: bool = False
+    dirty: bool = False
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        has_dirty = select(run_steps.c.run_id).where(run_steps.c.run_id == runs.c.id, run_steps.c.dirty_rows > 0)
+        return [
+            *([runs.c.trigger == self.trigger] if self.trigger else []),
+            *([runs.c.started_at >= self.since] if self.since else []),
+            *([runs.c.started_at < self.until] if self.until else []),
+            *([runs.c.status.in_(FAILURES), runs.c.stop_wanted_by.is_(None), NOT_RETRIED] * self.unresolved),
+            *([has_dirty.exists()] * self.dirty),
+        ]
 
 
 @dataclass(frozen=True)
@@ -60,9 +83,11 @@ def latest(
     after: tuple[datetime, str] | None,
     limit: int,
     parent_run_id: str | None = None,
+    trigger_id: str | None = None,
+    only: Only | None = None,
 ) -> list[StoredRun]:
     """Newest first."""
-    time, among = runs.c.started_at, []
+    time, among = runs.c.started_at, only.conditions() if only else []
     if after:
         among += [time <= after[0], (time < after[0]) | (runs.c.id > after[1])]
     # Where a resource leads, the sum keeps SQLite off the index on status, most of which is one value.
@@ -74,8 +99,8 @@ def latest(
     def page(*conditions: ColumnElement[bool]) -> list[StoredRun]:
         return _all(connection, _HEADS.where(*conditions).order_by(time.desc(), runs.c.id).limit(limit))
 
-    if resource_id or parent_run_id:
-        given = {"resource_id": resource_id, "parent_run_id": parent_run_id}
+    given = {"resource_id": resource_id, "parent_run_id": parent_run_id, "trigger_id": trigger_id}
+    if any(given.values()):
         return page(*by_resource, *(runs.c[n] == v for n, v in given.items() if v), *_visible(scope, actor))
     if scope.is_all:
         return page(*by_status)
@@ -112,9 +137,25 @@ def starting_with(
     return _all(connection, _HEADS.where(match, *_visible(scope, actor)).limit(limit))
 
 
-def counts_since(connection: Connection, scope: Scope, actor: str, since: datetime) -> dict[Status, int]:
+def with_ids(connection: Connection, scope: Scope, actor: str, run_ids: Collection[str]) -> list[StoredRun]:
+    return _all(connection, _HEADS.where(runs.c.id.in_(run_ids), *_visible(scope, actor)))
+
+
+def retries_of(connection: Connection, run_ids: Collection[str]) -> dict[str, str]:
+    """The latest retry of each that has one."""
+    query = select(runs.c.retry_of, runs.c.id).where(runs.c.retry_of.in_(run_ids))
+    return {row.retry_of: row.id for row in connection.execute(query.order_by(runs.c.started_at))}
+
+
+def host_of(connection: Connection, run_id: str) -> str:
+    return connection.scalars(select(runs.c.host).where(runs.c.id == run_id)).one()
+
+
+def counts_since(
+    connection: Connection, scope: Scope, actor: str, since: datetime, until: datetime | None = None
+) -> dict[Status, int]:
     # With every status named, the index on status and time answers by itself.
-    recent = runs.c.status.in_(list(Status)), runs.c.started_at >= since, *_visible(scope, actor)
+    recent = runs.c.status.in_(list(Status)), *Only(None, since, until).conditions(), *_visible(scope, actor)
     rows = connection.execute(select(runs.c.status, func.count()).where(*recent).group_by(runs.c.status))
     return {Status(name): count for name, count in rows}
 

@@ -1,15 +1,14 @@
 """Records runs and what they leave."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from headwater.connectors.protocols import DirtyRow
-from headwater.store.formats import versioned
+from headwater.store.formats import readable, versioned
 from headwater.store.records import LogLine, RunRecord, Status, StepRecord
-from headwater.store.tables import dirty_rows, run_events, run_logs, run_steps, runs
+from headwater.store.tables import dirty_rows, run_events, run_logs, run_outcomes, run_steps, runs
 
 RUN_FIELDS = (
     "name",
@@ -22,6 +21,11 @@ RUN_FIELDS = (
     "started_by",
     "business_time",
     "parent_run_id",
+    "trigger",
+    "trigger_id",
+    "retry_of",
+    "attempt",
+    "queued_at",
 )
 
 
@@ -30,12 +34,12 @@ def start(
     run: RunRecord,
     definition: Mapping[str, Any],
     resource_id: str | None,
-    host: str,
-    pid: int,
-    request: Mapping[str, Any] | None = None,
+    host: str = "",
+    pid: int = 0,
+    **others: Any,
 ) -> None:
     fields = {name: getattr(run, name) for name in RUN_FIELDS}
-    owner = {"resource_id": resource_id, "host": host, "pid": pid, "request": request}
+    owner = {"resource_id": resource_id, "host": host, "pid": pid, **others}
     connection.execute(insert(runs), {"id": run.run_id, "definition": definition, **owner, **fields})
     steps = [{"run_id": run.run_id, "position": n, **_step_fields(step)} for n, step in enumerate(run.steps)]
     connection.execute(insert(run_steps), steps)
@@ -50,34 +54,28 @@ def save_step(connection: Connection, run_id: str, position: int, step: StepReco
     connection.execute(update(run_steps).where(row), _step_fields(step))
 
 
-def finish(
-    connection: Connection, run_id: str, status: Status, finished_at: datetime | None, error: str | None
-) -> None:
-    connection.execute(
-        update(runs).where(runs.c.id == run_id),
-        {"status": status, "finished_at": finished_at, "error": error, "request": None},
-    )
+def change(connection: Connection, run_id: str, **values: Any) -> None:
+    connection.execute(update(runs).where(runs.c.id == run_id), values)
 
 
-def running_on(connection: Connection, host: str) -> dict[str, int]:
-    """The process id of each run that has not ended."""
-    rows = connection.execute(
-        select(runs.c.id, runs.c.pid).where(runs.c.status == Status.RUNNING, runs.c.host == host)
-    )
-    return {row.id: row.pid for row in rows}
-
-
-def abandon(
-    connection: Connection, run_id: str, status: Status, reason: str, *, was: Status = Status.RUNNING
-) -> bool:
-    """End a run that cannot record its own end, if it is still as it `was`."""
-    ending = {"status": status, "finished_at": datetime.now(UTC), "error": reason, "request": None}
-    if not connection.execute(update(runs).where(runs.c.id == run_id, runs.c.status == was), ending).rowcount:
-        return False
+def close_steps(connection: Connection, run_id: str) -> None:
+    """Of a run that cannot record its own end."""
     for before, after in ((Status.RUNNING, Status.INTERRUPT), (Status.INITIAL, Status.SKIPPED)):
         steps = update(run_steps).where(run_steps.c.run_id == run_id, run_steps.c.status == before)
         connection.execute(steps.values(status=after))
-    return True
+
+
+def add_outcomes(connection: Connection, run_id: str, outcomes: Mapping[str, Mapping[str, Any]]) -> None:
+    if rows := [{"run_id": run_id, "step": s, "outcome": versioned(**o)} for s, o in outcomes.items()]:
+        # A write whose commit went unanswered is made again.
+        own = run_outcomes.c.run_id == run_id, run_outcomes.c.step.in_(outcomes)
+        connection.execute(delete(run_outcomes).where(*own))
+        connection.execute(insert(run_outcomes), rows)
+
+
+def outcomes_of(connection: Connection, run_id: str) -> dict[str, Mapping[str, Any]]:
+    query = select(run_outcomes.c.step, run_outcomes.c.outcome).where(run_outcomes.c.run_id == run_id)
+    return {step: readable(outcome) for step, outcome in connection.execute(query)}
 
 
 def ask_to_stop(connection: Connection, run_id: str, actor: str) -> bool:

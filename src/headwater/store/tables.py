@@ -23,7 +23,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0005"
+REVISION = "0007"
 ROOT = "root"
 """The id of the folder that holds all others."""
 
@@ -252,8 +252,13 @@ credentials = Table(
     UniqueConstraint("user_id", "name"),
 )
 
+
+def _where_given(column: str, *others: str, unique: bool = False) -> Index:
+    given = text(f"{column} IS NOT NULL")
+    return Index(None, column, *others, unique=unique, sqlite_where=given, postgresql_where=given)
+
+
 _UNSTORED = text("resource_id IS NULL")
-_CALLED = text("parent_run_id IS NOT NULL")
 runs = Table(
     "runs",
     metadata,
@@ -271,15 +276,135 @@ runs = Table(
     Column("error", Prose),
     Column("started_by", String(128)),
     Column("stop_wanted_by", String(128)),
-    # What a worker needs to start it. It is removed when the run ends.
+    # What a worker needs to start it. It is removed once the run has ended and is settled.
     Column("request", JSON(none_as_null=True)),
     Column("business_time", Instant),
     Column("parent_run_id", String(36)),
-    Index(None, "parent_run_id", "started_at", sqlite_where=_CALLED, postgresql_where=_CALLED),
+    Column("trigger", String(16), nullable=False, server_default="manual"),
+    Column("trigger_id", String(36)),
+    Column("retry_of", String(36)),
+    Column("attempt", Integer, nullable=False, server_default="1"),
+    Column("queued_at", Instant),
+    # The parameters and the part that were asked for, for a retry.
+    Column("given", JSON(none_as_null=True)),
+    # A SHA-256 of its starter and their idempotency key.
+    Column("key", String(64)),
+    # Until it is met, or has been reported as missed.
+    Column("deadline", Instant),
+    _where_given("parent_run_id", "started_at"),
+    _where_given("trigger_id", "started_at"),
+    _where_given("retry_of"),
+    _where_given("key", unique=True),
+    _where_given("deadline"),
     Index(None, "started_at"),
     Index(None, "status", "started_at"),
     Index(None, "resource_id", "started_at"),
     Index(None, "started_by", "started_at", sqlite_where=_UNSTORED, postgresql_where=_UNSTORED),
+)
+
+# A run has a row here from when it is asked for until all that follows from its end is done. Every change
+# of its state goes through this row first.
+active_runs = Table(
+    "active_runs",
+    metadata,
+    _owner("runs", "run_id", key=True),
+    Column("state", String(16), nullable=False),
+    Column("resource_id", String(36)),
+    Column("backfill_id", String(36)),
+    Column("priority", Integer, nullable=False),
+    Column("place", Instant, nullable=False),
+    Column("overlap", String(16), nullable=False),
+    # Between spaces.
+    Column("connection_ids", Text, nullable=False),
+    Column("not_before", Instant),
+    Column("lease_until", Instant),
+    Column("worker_id", String(36)),
+    # Among which processes its `pid` means something.
+    Column("machine", String(255)),
+    Index(None, "state"),
+    Index(None, "resource_id"),
+)
+
+# What each step that succeeded passed on, so that a retry need not run it again.
+run_outcomes = Table(
+    "run_outcomes",
+    metadata,
+    _owner("runs", "run_id", key=True),
+    Column("step", String(128), primary_key=True),
+    Column("outcome", JSON, nullable=False),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", String(36), primary_key=True),
+    Column("host", String(255), nullable=False),
+    Column("pid", Integer, nullable=False),
+    Column("version", String(64), nullable=False),
+    Column("slots", Integer, nullable=False),
+    Column("max_runs", Integer, nullable=False),
+    Column("draining", Boolean, nullable=False),
+    Column("started_at", Instant, nullable=False),
+    Column("seen_at", Instant, nullable=False),
+    Column("lease_until", Instant, nullable=False),
+)
+
+# One for each schedule, event schedule and calendar in force, and one for each group that has set times.
+timers = Table(
+    "timers",
+    metadata,
+    _owner("resources", "resource_id", key=True),
+    Column("part", String(128), primary_key=True),
+    # The first time that is not dealt with.
+    Column("next_at", Instant),
+    Column("look_at", Instant, index=True),
+    Column("opened_at", Instant, nullable=False),
+    Column("actor_name", String(128), nullable=False),
+    Column("actor_id", String(36)),
+    Column("problem", Prose),
+)
+
+# The ends of upstream runs, as each group of an event schedule has seen them.
+group_events = Table(
+    "group_events",
+    metadata,
+    _owner("resources", "resource_id", key=True),
+    Column("part", String(128), primary_key=True),
+    Column("run_id", String(36), primary_key=True),
+    Column("task_id", String(36), nullable=False),
+    Column("succeeded", Boolean, nullable=False),
+    Column("business_time", Instant, nullable=False),
+    Column("finished_at", Instant, nullable=False),
+    Column("used", Boolean, nullable=False),
+)
+
+backfills = Table(
+    "backfills",
+    metadata,
+    Column("id", String(36), primary_key=True),
+    _owner("resources", "resource_id", key=False),
+    Column("status", String(16), nullable=False, index=True),
+    Column("plan", JSON, nullable=False),
+    Column("first_time", Instant, nullable=False),
+    Column("last_time", Instant, nullable=False),
+    Column("total", Integer, nullable=False),
+    Column("queued", Integer, nullable=False),
+    Column("parallel", Integer, nullable=False),
+    Column("keep_going", Boolean, nullable=False),
+    Column("actor_name", String(128), nullable=False),
+    Column("actor_id", String(36)),
+    Column("created_at", Instant, nullable=False, index=True),
+    Column("resumed_at", Instant, nullable=False),
+    Column("finished_at", Instant),
+    Column("error", Prose),
+)
+
+# Those whose last run failed for good.
+failing_tasks = Table(
+    "failing_tasks",
+    metadata,
+    _owner("resources", "resource_id", key=True),
+    Column("since", Instant, nullable=False),
 )
 
 run_steps = Table(

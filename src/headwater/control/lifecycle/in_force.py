@@ -158,8 +158,7 @@ def pinned(read: Reading, task: Task, at_hand: Sequence[Resource] = ()) -> Task:
     """With the ids of the stored connections that it names."""
     names = {reference.name for reference in task.workflow.references() if reference.kind == "connection"}
     names -= {resource.name for resource in at_hand if isinstance(resource, Connection)}
-    found = {name: resources.find(read.store, "connection", name) for name in names}
-    return replace(task, connection_ids={name: stored.id for name, stored in found.items() if stored})
+    return replace(task, connection_ids=resources.ids_of(read.store, "connection", names))
 
 
 def stored_task(workspace: Workspace, actor: Actor, name: str, *, draft: bool = False) -> Task:

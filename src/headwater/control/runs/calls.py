@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.lifecycle import in_force
-from headwater.control.runs import queueing, worker
-from headwater.control.runs.running import Run
-from headwater.control.runs.task import Caller, RunRequest, Watcher
+from headwater.control.runs import queueing, runners
+from headwater.control.runs.running import Attempts
+from headwater.control.runs.task import Caller, RunRequest, Watcher, stop_by
 from headwater.control.workspace import Workspace
 from headwater.engine.context import StepContext
 from headwater.errors import BuildError, HeadwaterError, within
@@ -45,15 +45,16 @@ def run_call(
             keeps_events=parent.keeps_events,
             caller=Caller(record.run_id, above),
             has_worker=parent.has_worker,
+            trigger="call",
         )
-        run = Run(workspace, request) if call.wait else None
+        run = Attempts(workspace, request) if call.wait else None
         context.observer.committing()
-        run_id = run.run_id if run else queueing.enqueue(workspace, request)
+        run_id = run.first_id if run else queueing.enqueue(workspace, request)
     context.observer.log("INFO", f"started run {run_id[:8]} of {call.workflow}")
     if run:
         _wait_for(run, context.cancellation)
     elif not parent.has_worker:
-        worker.start_unattended(workspace, run_id)
+        runners.start_unattended(workspace, run_id)
 
 
 def _passed(text: str, values: Mapping[str, Value]) -> object:
@@ -63,9 +64,9 @@ def _passed(text: str, values: Mapping[str, Value]) -> object:
     return expanded(text, values)
 
 
-def _wait_for(run: Run, cancellation: Cancellation) -> None:
+def _wait_for(run: Attempts, cancellation: Cancellation) -> None:
     """In the parent's process, so that parents cannot take up every place of a worker and wait for ever."""
-    with cancellation.interrupting(lambda: run.stop("the run that called it")):
+    with cancellation.interrupting(lambda: run.halt(stop_by("the run that called it"))):
         ended = run.execute().record
     if ended.status is not Status.SUCCESS:
         cancellation.check()

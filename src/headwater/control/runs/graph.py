@@ -51,8 +51,13 @@ class Graph:
         run: Callable[[int, Mapping[str, Value]], Ending],
         skip: Callable[[Step], None],
         part: Part | None = None,
+        kept: Mapping[str, Ending] | None = None,
     ) -> None:
-        """`run` gets a step's position, and what the steps before it have assigned."""
+        """`run` gets a step's position, and what the steps before it have assigned.
+
+        A step in `kept` ends that way again, without running.
+        """
+        self._kept = kept or {}
         self._steps, self._run, self._skip, self._part = steps, run, skip, part
         self._ranks = {name: n for n, name in enumerate(in_order({s.name: s.upstream for s in steps}))}
         self._followers: dict[str, list[int]] = {step.name: [] for step in steps}
@@ -110,11 +115,14 @@ class Graph:
                 continue
             self._undecided.remove(position)
             seen = self._merged(step.upstream)
-            if is_due and not step.disabled and not self._is_left_out(step.name):
+            if not is_due or step.disabled:
+                ending = Ending() if is_due else _SKIPPED
+            elif step.name in self._kept or self._is_left_out(step.name):
+                ending = self._kept.get(step.name, _LEFT_OUT)
+            else:
                 self._ready.append((position, seen))
                 continue
             self._skip(step)
-            ending = _SKIPPED if not is_due else Ending() if step.disabled else _LEFT_OUT
             waiting += self._settle(position, seen, ending)
 
     def _is_left_out(self, name: str) -> bool:

@@ -17,8 +17,8 @@ from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError, Forbidden, NotFound
 from headwater.store import resources, run_history
 from headwater.store.formats import connection_ids_in
-from headwater.store.records import LogLine, Status
-from headwater.store.run_history import SetAside, StoredRun
+from headwater.store.records import LogLine, Status, Trigger
+from headwater.store.run_history import Only, SetAside, StoredRun
 from headwater.store.runs import RUN_FIELDS
 
 T = TypeVar("T")
@@ -39,6 +39,14 @@ def list_runs(
     ref: Ref | None = None,
     status: Status | None = None,
     parent: Annotated[RunId | None, Field(description="Only those that this run called.")] = None,
+    trigger: Trigger | None = None,
+    trigger_id: Annotated[
+        Word | None, Field(max_length=36, description="Of a schedule, event schedule or backfill.")
+    ] = None,
+    since: Moment | None = None,
+    until: Moment | None = None,
+    unresolved: Annotated[bool, Field(description="Only failures that no retry has followed.")] = False,
+    dirty: Annotated[bool, Field(description="Only those that set rows aside.")] = False,
     after: After = None,
     limit: Limit = 50,
 ) -> Page[RunSummary]:
@@ -52,11 +60,13 @@ def list_runs(
             resource_id=read.find(ref).id if ref else None,
             status=status,
             parent_run_id=find_run(read, parent).record.run_id if parent else None,
+            trigger_id=trigger_id,
+            only=Only(trigger, since, until, unresolved, dirty),
             after=key_in(after, tuple[Moment, Word]),
             limit=limit + 1,
         )
         page = page_of(found, limit, lambda run: (run.record.started_at, run.record.run_id), lambda run: run)
-        return Page(_summaries(read, page.items), page.next)
+        return Page(summaries(read, page.items), page.next)
 
 
 def show_run(workspace: Workspace, actor: Actor, run_id: RunId) -> RunInfo:
@@ -66,9 +76,11 @@ def show_run(workspace: Workspace, actor: Actor, run_id: RunId) -> RunInfo:
         run = find_run(read, run_id)
         steps = run_history.with_steps(read.store, run.record).steps
         return RunInfo(
-            **vars(_summaries(read, [run])[0]),
+            **vars(summaries(read, [run])[0]),
             steps=_steps().validate_python([step.to_json() for step in steps]),
+            host=run_history.host_of(read.store, run.record.run_id) or None,
             may_stop=may_stop(read, run),
+            may_retry=_may_retry(read, run),
             may_see_dirty_rows=_may_see_data(read, run),
         )
 
@@ -121,6 +133,13 @@ def may_stop(read: Reading, run: StoredRun) -> bool:
     return run.resource_id is not None and "run" in read.rights.on(resources.get(read.store, run.resource_id))
 
 
+def _may_retry(read: Reading, run: StoredRun) -> bool:
+    if run.resource_id is None or run.record.trigger == "replay" or not run.record.status.has_ended:
+        return False
+    stored = resources.get(read.store, run.resource_id)
+    return not stored.deleted_at and "run" in read.rights.on(stored)
+
+
 def _may_see_data(read: Reading, run: StoredRun) -> bool:
     if read.rights.is_admin:
         return True
@@ -148,13 +167,18 @@ def _left_by(
     return page_of(found, limit, lambda row: row[0], lambda row: row[1])
 
 
-def _summaries(read: Reading, found: Sequence[StoredRun]) -> list[RunSummary]:
+def summaries(read: Reading, found: Sequence[StoredRun]) -> list[RunSummary]:
     totals = run_history.totals(read.store, [run.record.run_id for run in found])
+    retries = run_history.retries_of(read.store, [run.record.run_id for run in found])
     refs = resources.refs(read.store, {run.resource_id for run in found if run.resource_id})
+    triggers = {run.record.trigger_id for run in found if run.record.trigger_id}
+    refs |= resources.refs(read.store, triggers, read.rights.scope) if triggers else {}
     return [
         RunSummary(
             **{name: getattr(run.record, name) for name in ("run_id", *RUN_FIELDS)},
             **totals[run.record.run_id],
+            triggered_by=refs.get(run.record.trigger_id or ""),
+            retried_by=retries.get(run.record.run_id),
             resource=refs.get(run.resource_id or ""),
         )
         for run in found

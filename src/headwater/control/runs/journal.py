@@ -1,51 +1,74 @@
-"""Gathers what one run has to record, and writes it to the store in chunks."""
+"""Gathers what one run has to record, writes it to the store in chunks, and holds the run's lease."""
 
-import os
-import socket
+from __future__ import annotations
+
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.protocols import DirtyRow
-from headwater.control.runs.task import Task
+from headwater.control.runs.task import Halt, RunRequest, stop_by
 from headwater.control.workspace import Workspace
-from headwater.errors import HeadwaterError
-from headwater.store.formats import pack_for_run
+from headwater.errors import HeadwaterError, LeaseLost, StoreFailed
 from headwater.store.records import LogLine, RunRecord, StepRecord
 
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+T = TypeVar("T")
+STORE_PATIENCE = timedelta(minutes=10)
 _FLUSH_SECONDS = 1.0
+_LOST = "its lease ran out while its process was paused or cut off, so the run was given up"
+
+
+def patiently(work: Callable[[], T], sleep: Callable[[float], None] = time.sleep) -> T:
+    """Outlast a restart of the store."""
+    deadline = time.monotonic() + STORE_PATIENCE.total_seconds()
+    while True:
+        try:
+            return work()
+        except StoreFailed:
+            if time.monotonic() >= deadline:
+                raise
+        sleep(0.5)
 
 
 class Journal:
     """A thread flushes every second, so that a single copy opens the store while its rows already move.
 
-    Whoever is about to change a target calls `secure` first: nothing is changed without a record.
+    Whoever is about to change a target calls `secure` first: nothing is changed without a record and a lease.
     """
 
     def __init__(
         self,
         workspace: Workspace,
         run: RunRecord,
-        task: Task,
-        stop: Callable[[str], None],
-        *,
-        is_recorded: bool,
+        request: RunRequest,
+        halt: Callable[[Halt], None],
+        cancellation: Cancellation,
     ) -> None:
-        """`stop` is called with the name of whoever asks for that, from any host."""
-        self._workspace = workspace
-        self._run = run
-        self._task = task
-        self._stop = stop
-        self._is_started = is_recorded
+        """`halt` is called when someone asks for that, from any host, and when the lease is lost."""
+        self._workspace, self._run, self._request = workspace, run, request
+        self._halt, self._cancellation = halt, cancellation
+        self._lease = timedelta(seconds=workspace.settings.lease_seconds)
+        self._is_started = request.claimed is not None
+        # A worker's run has nobody else to tell, and would count as lost although its work is done.
+        self._is_patient = request.has_worker or self._is_started
+        self.outcomes = dict(request.kept)
         self._steps: dict[int, StepRecord] = {}
         self._lines: list[LogLine] = []
         self._dirty: list[tuple[str, str, Sequence[DirtyRow]]] = []
         self._events: list[Mapping[str, Any]] = []
+        self._outcomes: list[tuple[str, Mapping[str, Any]]] = []
         self._secured: set[str] = set()
         self._noting = threading.Lock()
         self._flushing = threading.Lock()
         self._wake = threading.Event()
+        self._renewed: tuple[float, float] | None = None
         self._has_ended = False
         self._is_behind = False
         threading.Thread(target=self._keep_flushing, daemon=True).start()
@@ -64,18 +87,48 @@ class Journal:
         with self._noting:
             self._events.append(event)
 
+    def note_outcome(self, step: str, outcome: Mapping[str, Any]) -> None:
+        with self._noting:
+            self.outcomes[step] = outcome
+            self._outcomes.append((step, outcome))
+
     def note_dirty(self, step: str, table: str, rows: Sequence[DirtyRow]) -> None:
         with self._noting:
             self._dirty.append((step, table, rows))
             waiting = sum(len(rows) for _, _, rows in self._dirty) if len(rows) > 1 else 0
         if waiting > 1000:
-            self.flush()
+            self._must(self._flush, self._cancellation.sleep)
 
     def secure(self, step: str) -> None:
         """Wait until the store has the step and its dirty rows. Its later turns wait only for dirty rows."""
-        if step not in self._secured or self._dirty or self._is_behind:
-            self.flush()
+        if step not in self._secured or self._dirty or self._is_behind or self._is_renewal_due():
+            self._must(self._flush, self._cancellation.sleep)
             self._secured.add(step)
+
+    def close(self, ended: RunRecord, stopped_by: str | None, *, closes_steps: bool = False) -> None:
+        from headwater.store import run_queue
+
+        def record_end(store: Connection) -> None:
+            end = run_queue.abandon if closes_steps else run_queue.end
+            more: dict[str, Any] = {"finished_at": ended.finished_at, "stop_wanted_by": stopped_by}
+            end(store, ended.run_id, ended.status, ended.error, **more)
+            if not (self._request.claimed or ended.version):
+                run_queue.release(store, ended.run_id, had_request=False)
+
+        try:
+            self._must(lambda: self._flush(record_end), time.sleep)
+        finally:
+            self._wake.set()
+
+    def _must(self, write: Callable[[], None], sleep: Callable[[float], None]) -> None:
+        return patiently(write, sleep) if self._is_patient else write()
+
+    def _is_renewal_due(self) -> bool:
+        if self._renewed is None:
+            return True
+        # The first stands still while the machine sleeps, and the second can be set back.
+        age = max(time.monotonic() - self._renewed[0], time.time() - self._renewed[1])
+        return age > self._lease.total_seconds() / 6
 
     def _keep_flushing(self) -> None:
         while not self._has_ended:
@@ -83,53 +136,60 @@ class Journal:
             self._wake.clear()
             # What could not be written stays, and the next flush that must succeed reports why.
             with suppress(HeadwaterError):
-                self.flush()
-                self.look_for_stop()
+                self._flush()
+                self._look_for_stop()
 
-    def look_for_stop(self) -> None:
+    def _look_for_stop(self) -> None:
         from headwater.store import runs
 
-        with self._flushing, suppress(HeadwaterError):
+        with self._flushing:
             if not self._has_ended:
                 with self._workspace.store.reading() as store:
                     if actor := runs.stop_wanted_by(store, self._run.run_id):
-                        self._stop(actor)
+                        self._halt(stop_by(actor))
 
-    def flush(self, ended: RunRecord | None = None) -> None:
-        """With `ended`, the last one, which may be tried again if it fails."""
+    def _flush(self, last: Callable[[Connection], None] | None = None) -> None:
+        """With `last`, the last one, which may be tried again if it fails."""
         from headwater.control.runs.recovery import close_lost_runs
         from headwater.store import runs
 
         with self._flushing:
             with self._noting:
                 steps, lines, dirty = dict(self._steps), list(self._lines), list(self._dirty)
-                events = list(self._events)
-            is_idle = self._is_started and not (steps or lines or dirty or events)
-            if ended is None and (self._has_ended or is_idle):
+                events, outcomes = list(self._events), list(self._outcomes)
+            is_idle = not (steps or lines or dirty or events or outcomes or self._is_renewal_due())
+            if last is None and (self._has_ended or is_idle):
                 return
-            self._has_ended, self._is_behind = ended is not None, True
+            self._has_ended, self._is_behind = last is not None, True
             if not self._is_started:
                 close_lost_runs(self._workspace)
+            run_id, began = self._run.run_id, (time.monotonic(), time.time())
             with self._workspace.store.writing() as store:
-                if not self._is_started:
-                    definition = pack_for_run(self._task.definition, self._task.connection_ids)
-                    runs.start(
-                        store,
-                        self._run,
-                        definition,
-                        self._task.resource_id,
-                        socket.gethostname(),
-                        os.getpid(),
-                    )
+                self._hold(store)
                 for position, step in steps.items():
-                    runs.save_step(store, self._run.run_id, position, step)
-                runs.add_log(store, self._run.run_id, lines)
-                runs.add_events(store, self._run.run_id, events)
+                    runs.save_step(store, run_id, position, step)
+                runs.add_log(store, run_id, lines)
+                runs.add_events(store, run_id, events)
+                runs.add_outcomes(store, run_id, dict(outcomes))
                 for chunk in dirty:
-                    runs.add_dirty_rows(store, self._run.run_id, *chunk)
-                if ended:
-                    runs.finish(store, ended.run_id, ended.status, ended.finished_at, ended.error)
-            self._is_started, self._is_behind = True, False
+                    runs.add_dirty_rows(store, run_id, *chunk)
+                if last:
+                    last(store)
+            self._is_started, self._is_behind, self._renewed = True, False, began
             with self._noting:
                 self._steps = {n: step for n, step in self._steps.items() if steps.get(n) is not step}
                 del self._lines[: len(lines)], self._dirty[: len(dirty)], self._events[: len(events)]
+                del self._outcomes[: len(outcomes)]
+
+    def _hold(self, store: Connection) -> None:
+        from headwater.control.runs.entering import enter_running
+        from headwater.store import run_queue, runs
+
+        if not self._is_started:
+            enter_running(store, self._request, self._run, self._lease)
+        elif not run_queue.renew(store, self._run.run_id, self._lease):
+            self._halt(Halt(_LOST))
+            raise LeaseLost(_LOST)
+        elif self._renewed is None and self._run.parameters:
+            # Their defaults are known only now.
+            runs.change(store, self._run.run_id, parameters=self._run.parameters)

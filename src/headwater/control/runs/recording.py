@@ -8,7 +8,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from headwater.connectors.protocols import DirtyRow
+from headwater.control.runs.graph import Ending
 from headwater.control.runs.journal import Journal
+from headwater.control.runs.outcomes import outcome_of
 from headwater.control.runs.task import Watcher
 from headwater.control.settings import Settings
 from headwater.engine.context import Level, PlanLineage
@@ -18,6 +20,7 @@ from headwater.lineage.union import Union
 from headwater.store.records import LogLine, RunRecord, Status
 
 _END_EVENTS: dict[Status, EventType] = {Status.SUCCESS: "COMPLETE", Status.INTERRUPT: "ABORT"}
+_RANKS: dict[Level, int] = {"INFO": 0, "OUTPUT": 0, "WARNING": 1, "ERROR": 2}
 
 
 @dataclass(frozen=True)
@@ -29,10 +32,12 @@ class Recording:
     settings: Settings
     emit: Callable[[Mapping[str, Any]], None] | None
     watcher: Watcher
+    log_level: Level
 
     def log(self, step: str, level: Level, message: str) -> None:
         line = LogLine(datetime.now(UTC), level, step, message)
-        self.journal.note_line(line)
+        if _RANKS[level] >= _RANKS[self.log_level]:
+            self.journal.note_line(line)
         self.watcher.on_log(line)
 
 
@@ -134,6 +139,11 @@ class Attempt:
         if table is not None:
             self._written[table] = self._written.get(table, 0) + rows
             self.log("INFO", f"wrote {rows:,} row{'s' * (rows != 1)} to {table}")
+
+    def succeed(self, ending: Ending) -> None:
+        if not self._turn:
+            self._recording.journal.note_outcome(self._name, outcome_of(ending))
+        self.finish(Status.SUCCESS)
 
     def finish(self, status: Status, error: str | None = None) -> None:
         if error is not None:

@@ -1,29 +1,61 @@
-"""Closes the records of runs whose processes were killed."""
+"""Closes the records of runs whose processes were killed, or have fallen silent."""
 
 import os
 import shutil
 import socket
+from contextlib import suppress
+from datetime import datetime
+from functools import cache
+from pathlib import Path
 
+from headwater.control.runs.journal import STORE_PATIENCE
 from headwater.control.workspace import Workspace
-from headwater.store import runs
+from headwater.store import run_queue
+from headwater.store.database import clock
 from headwater.store.records import Status
+from headwater.store.run_queue import Holder
+
+
+def this_process(worker_id: str | None = None) -> Holder:
+    return Holder(socket.gethostname(), _machine(), os.getpid(), worker_id)
+
+
+@cache
+def _machine() -> str:
+    """Containers can share a host's name, and not its process ids."""
+    with suppress(OSError):
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return f"{boot} {Path('/proc/self/ns/pid').readlink()}"
+    return socket.gethostname()
 
 
 def close_lost_runs(workspace: Workspace) -> None:
-    """Those of this host."""
+    """Those whose processes on this machine are gone, and those anywhere that are long overdue."""
     with workspace.store.reading() as store:
-        running = runs.running_on(store, socket.gethostname())
+        running = run_queue.running_on(store, _machine())
+        long_ago = clock(store) - STORE_PATIENCE
+        are_overdue = run_queue.has_lapsed(store, long_ago)
     for run_id, pid in running.items():
         if not _is_alive(pid):
             close_lost_run(workspace, run_id, "its process ended before the run did", pid)
+    if are_overdue:
+        close_silent_runs(workspace, long_ago)
 
 
-def close_lost_run(workspace: Workspace, run_id: str, reason: str, pid: int | None = None) -> None:
-    """Record its end, and remove its temporary files. With `pid`, only if that still has the run."""
+def close_lost_run(workspace: Workspace, run_id: str, reason: str, pid: int) -> None:
+    """Record its end and remove its temporary files, if that process on this machine still has it."""
     with workspace.store.writing() as store:
-        if pid is None or runs.running_on(store, socket.gethostname()).get(run_id) == pid:
-            runs.abandon(store, run_id, Status.INTERRUPT, reason)
+        if run_queue.running_on(store, _machine()).get(run_id) == pid:
+            run_queue.abandon(store, run_id, Status.INTERRUPT, reason)
             shutil.rmtree(workspace.scratch(run_id), ignore_errors=True)
+
+
+def close_silent_runs(workspace: Workspace, moment: datetime) -> None:
+    """Those whose leases ran out before it."""
+    reason = "its lease ran out: its host is gone, or its process is paused or cut off from the store"
+    with workspace.store.writing() as store:
+        for run_id in run_queue.silent_since(store, moment):
+            run_queue.abandon(store, run_id, Status.INTERRUPT, reason)
 
 
 def _is_alive(pid: int) -> bool:

@@ -3,25 +3,27 @@
 import shutil
 import threading
 import time
+from collections.abc import Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from headwater.connectors.cancellation import Cancellation
+from headwater.control.runs import outcomes
 from headwater.control.runs.events import EventFile
+from headwater.control.runs.graph import Ending
 from headwater.control.runs.journal import Journal
 from headwater.control.runs.recording import Recording, StepRecorder
 from headwater.control.runs.stepping import Stepper, as_ours, worst
-from headwater.control.runs.task import RunRequest
+from headwater.control.runs.task import Halt, RunRequest
 from headwater.control.workspace import Workspace
 from headwater.engine.context import StepContext, Unobserved
 from headwater.engine.sessions import Sessions
-from headwater.errors import HeadwaterError, StoreFailed
+from headwater.errors import HeadwaterError
+from headwater.spec.clock import duration_of
 from headwater.spec.flow_steps import Call
-from headwater.spec.values import Value
+from headwater.spec.values import BUSINESS_TIME, Value
 from headwater.store.records import LogLine, RunRecord, Status
-
-_STORE_PATIENCE_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,12 @@ class Outcome:
 
 def run_task(workspace: Workspace, request: RunRequest) -> Outcome:
     """A KeyboardInterrupt stops the run, which then ends as INTERRUPT; a second one is raised."""
-    run = Run(workspace, request)
+    attempts = Attempts(workspace, request)
     outcome: Future[Outcome] = Future()
 
     def work() -> None:
         try:
-            outcome.set_result(run.execute())
+            outcome.set_result(attempts.execute())
         except BaseException as error:
             outcome.set_exception(error)
 
@@ -51,9 +53,51 @@ def run_task(workspace: Workspace, request: RunRequest) -> Outcome:
             if outcome.done():
                 return outcome.result()
         except KeyboardInterrupt:
-            if run.cancellation.requested:
+            if attempts.is_halted:
                 raise
-            run.cancellation.cancel()
+            attempts.halt(Halt("stopped on request", request.actor.name))
+
+
+class Attempts:
+    """A run that is waited for, with its retries. Those of a queued run go through the queue."""
+
+    def __init__(self, workspace: Workspace, request: RunRequest) -> None:
+        self._workspace, self._request = workspace, request
+        self._run = Run(workspace, request)
+        self._halted = threading.Event()
+        self._changing = threading.Lock()
+        self.first_id = self._run.run_id
+
+    @property
+    def is_halted(self) -> bool:
+        return self._halted.is_set()
+
+    def halt(self, halt: Halt) -> None:
+        with self._changing:
+            self._halted.set()
+            self._run.halt(halt)
+
+    def execute(self) -> Outcome:
+        request, control = self._request, self._request.task.workflow.control
+        while True:
+            failed = (outcome := self._run.execute()).record
+            if failed.status not in (Status.ERROR, Status.BUILD_FAIL) or not request.may_retry:
+                return outcome
+            message = f"attempt {failed.attempt} failed, and the next is in {control.retry_delay}: {failed.error}"
+            request.watcher.on_log(LogLine(datetime.now(UTC), "WARNING", failed.name, message))
+            self._halted.wait(duration_of(control.retry_delay).total_seconds())
+            resumes = control.retry_from == "failed_step"
+            request = replace(
+                request,
+                parameters={**request.parameters, BUSINESS_TIME: str(failed.business_time)},
+                retry_of=failed.run_id,
+                attempt=failed.attempt + 1,
+                kept=outcomes.to_keep(request.task.workflow, failed, self._run.outcomes) if resumes else {},
+            )
+            with self._changing:
+                if self.is_halted:
+                    return outcome
+                self._run = Run(self._workspace, request)
 
 
 class Run:
@@ -63,42 +107,59 @@ class Run:
         self._record, self._values = request.new_record(Status.RUNNING)
         self._part = request.part()
         emit = EventFile(request.events).emit if request.events else None
-        self._why_stopped = "stopped on request"
+        self._halt: Halt | None = None
+        self.halted_at: float | None = None
+        """On the monotonic clock."""
         self.run_id = self._record.run_id
         self.cancellation = Cancellation()
-        self._journal = Journal(
-            workspace, self._record, request.task, self.stop, is_recorded=request.claimed is not None
-        )
+        self._journal = Journal(workspace, self._record, request, self.halt, self.cancellation)
+        self.outcomes = self._journal.outcomes
         emit = self._journal.note_event if request.keeps_events else emit
-        self._recording = Recording(self._record, self._journal, workspace.settings, emit, request.watcher)
+        level = request.task.workflow.control.log_level
+        self._recording = Recording(
+            self._record, self._journal, workspace.settings, emit, request.watcher, level
+        )
         self._steps = {s.name: StepRecorder(self._recording, n) for n, s in enumerate(self._record.steps)}
 
-    def stop(self, actor: str) -> None:
-        self._why_stopped = f"stopped by {actor}"
+    def halt(self, halt: Halt) -> None:
+        if self._halt is None:
+            self._halt, self.halted_at = halt, time.monotonic()
         self.cancellation.cancel()
 
+    def give_up(self) -> None:
+        """Record its end without its steps, which do not stop. The process must end next."""
+        assert self._halt
+        error = f"{self._halt.reason}; it did not stop by itself, so its process was ended"
+        ended = replace(self._record, status=self._halt.status, finished_at=datetime.now(UTC), error=error)
+        self._journal.close(ended, self._halt.by, closes_steps=True)
+
     def execute(self) -> Outcome:
-        if self._request.claimed:
-            # It has counted as running since before this process began.
-            self._journal.look_for_stop()
+        timer = None
+        if timeout := self._request.task.workflow.control.timeout:
+            halt = Halt(f"timed out after {timeout}", status=Status.ERROR)
+            timer = threading.Timer(duration_of(timeout).total_seconds(), self.halt, [halt])
+            timer.daemon = True
+            timer.start()
         try:
             errors = self._run_steps()
         except Exception as raised:
             errors = [as_ours(raised)]
         finally:
+            if timer:
+                timer.cancel()
             shutil.rmtree(self._workspace.scratch(self.run_id), ignore_errors=True)
+        halted = self._halt if errors or self._is_cut_short() else None
+        if halted:
+            status, errors = halted.status, [HeadwaterError(halted.reason)]
+        else:
+            status = worst(errors)
         for error in errors:
             error.run_id = self.run_id
-        record = self._ended(errors)
+        message = "\n".join(error.message for error in errors) or None
+        record = replace(self._record, status=status, finished_at=datetime.now(UTC), error=message)
         for step in self._steps.values():
             step.skip()
-        try:
-            self._record_end(record)
-        except HeadwaterError as error:
-            # That undoes nothing which the steps did, so it does not change the outcome.
-            if error.message not in (record.error or ""):
-                line = LogLine(datetime.now(UTC), "WARNING", record.name, f"its end is not recorded: {error}")
-                self._request.watcher.on_log(line)
+        self._record_end(record, halted.by if halted else None)
         return Outcome(
             replace(record, steps=tuple(step.record for step in self._steps.values())), tuple(errors)
         )
@@ -122,44 +183,51 @@ class Run:
                 "INFO",
                 f"this run is of this step {'alone' if request.step else 'and all that follow it'}",
             )
-        values = self._values.with_(self._read_parameters(context))
+        kept = {name: outcomes.ending_of(outcome) for name, outcome in request.kept.items()}
+        for name in (step.name for step in workflow.steps if step.name in kept):
+            self._recording.log(name, "INFO", f"it is not run again: run {str(request.retry_of)[:8]} has its result")
+        before = kept.pop(outcomes.PARAMETERS, Ending()).assigned
+        values = self._values.with_(self._read_parameters(context, before))
         stepper = Stepper(
             request.task.definition, self._steps, context, workflow.control.parallel_steps, self._call
         )
-        return list(stepper.run(workflow.steps, values, self._part).errors)
+        return list(stepper.run(workflow.steps, values, self._part, kept=kept).errors)
 
-    def _read_parameters(self, context: StepContext) -> dict[str, Value]:
+    def _read_parameters(self, context: StepContext, before: Mapping[str, Value]) -> dict[str, Value]:
         task = self._request.task
         if not (wanted := [p for name, p in task.global_parameters.items() if name not in self._values]):
             return {}
         from headwater.engine.assigning import read_parameter
 
         declared = task.workflow.parameters
-        return {p.name: read_parameter(p, declared.get(p.name, p.declaration), context) for p in wanted}
+        read = {
+            p.name: before[p.name]
+            if p.name in before
+            else read_parameter(p, declared.get(p.name, p.declaration), context)
+            for p in wanted
+        }
+        self._journal.note_outcome(outcomes.PARAMETERS, outcomes.outcome_of(Ending(assigned=read)))
+        return read
 
     def _call(self, call: Call, context: StepContext) -> None:
         from headwater.control.runs.calls import run_call
 
         run_call(call, context, self._workspace, self._request, self._record)
 
-    def _record_end(self, record: RunRecord) -> None:
-        """A queued run has nobody else to tell, and would count as lost although its work is done."""
-        deadline = time.monotonic() + (_STORE_PATIENCE_SECONDS if self._request.claimed else 0)
-        while True:
-            try:
-                return self._journal.flush(ended=record)
-            except StoreFailed:
-                if time.monotonic() >= deadline:
-                    raise
-            time.sleep(1)
-
-    def _ended(self, errors: list[HeadwaterError]) -> RunRecord:
+    def _is_cut_short(self) -> bool:
         steps = [step.record for step in self._steps.values()]
-        is_cut_short = any(
-            s.status is Status.INTERRUPT or (s.status is Status.INITIAL and not s.loop) for s in steps
-        )
-        if self.cancellation.requested and (errors or is_cut_short):
-            status, error = Status.INTERRUPT, self._why_stopped
-        else:
-            status, error = worst(errors), "\n".join(failure.message for failure in errors)
-        return replace(self._record, status=status, finished_at=datetime.now(UTC), error=error or None)
+        return any(s.status is Status.INTERRUPT or (s.status is Status.INITIAL and not s.loop) for s in steps)
+
+    def _record_end(self, record: RunRecord, stopped_by: str | None) -> None:
+        request, what = self._request, "its end is not recorded"
+        try:
+            self._journal.close(record, stopped_by)
+            if request.task.version and not request.has_worker:
+                from headwater.control.runs.settling import settle_now
+
+                what = "what follows from its end is left to a server"
+                settle_now(self._workspace, self.run_id)
+        except HeadwaterError as error:
+            # That undoes nothing which the steps did, so it does not change the outcome.
+            if error.message not in (record.error or ""):
+                request.watcher.on_log(LogLine(datetime.now(UTC), "WARNING", record.name, f"{what}: {error}"))

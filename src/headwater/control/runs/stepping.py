@@ -36,6 +36,7 @@ class Stepper:
         part: Part | None = None,
         path: FieldPath = (),
         turns: tuple[int, ...] = (),
+        kept: Mapping[str, Ending] | None = None,
     ) -> Ending:
         """`turns` has the number of the turn of each loop that the steps are in."""
 
@@ -47,7 +48,7 @@ class Stepper:
             if not turns:
                 self._recorders[step.name].skip()
 
-        return Graph(steps, run_one, skip, part).go(
+        return Graph(steps, run_one, skip, part, kept).go(
             self._parallel, lambda: self._context.cancellation.requested
         )
 
@@ -63,7 +64,7 @@ class Stepper:
             error = self._placed(raised, path, attempt.prefix)
             attempt.finish(status_of(error), error.message)
             return failed(error)
-        attempt.finish(Status.SUCCESS)
+        attempt.succeed(ending)
         return ending
 
     def _carry_out(self, step: Step, context: StepContext) -> Ending:
@@ -101,7 +102,7 @@ class Stepper:
         with context.sessions.kept():
             failures = run_loop(loop, context, turn, attempt.expect_turns)
         if not failures:
-            attempt.finish(Status.SUCCESS)
+            attempt.succeed(Ending())
             return Ending()
         told = list(failures)[:_MOST_TURNS_TOLD]
         errors = [error for number in told for error in failures[number]]

@@ -2,25 +2,25 @@
 
 import uuid
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
-from zoneinfo import ZoneInfo
+from typing import Any, NamedTuple
 
 from headwater.control.access.actors import Actor, local_actor
 from headwater.control.runs.graph import Part
 from headwater.control.runs.parts import part_of
 from headwater.control.runs.views import StepInfo
 from headwater.errors import DefinitionError
+from headwater.spec.clock import zone_of
 from headwater.spec.connections import Connection
 from headwater.spec.definitions import Definition
 from headwater.spec.flow_steps import every_step
 from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.parameters import Parameter, resolve
-from headwater.spec.values import BUSINESS_TIME, Values, as_text, built_ins
+from headwater.spec.values import BUSINESS_TIME, Value, Values, as_text, built_ins
 from headwater.spec.workflows import Workflow
-from headwater.store.records import LogLine, RunRecord, Status, StepRecord
+from headwater.store.records import LogLine, RunRecord, Status, StepRecord, Trigger
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,19 @@ class Caller(NamedTuple):
     """Its own, after those that called it."""
 
 
+class Halt(NamedTuple):
+    """Why a run is cut short."""
+
+    reason: str
+    by: str | None = None
+    """Who wanted it. Such a run is not retried, and raises no alert."""
+    status: Status = Status.INTERRUPT
+
+
+def stop_by(actor: str) -> Halt:
+    return Halt(f"stopped by {actor}", actor)
+
+
 @dataclass(frozen=True)
 class RunRequest:
     task: Task
@@ -74,6 +87,23 @@ class RunRequest:
     caller: Caller | None = None
     has_worker: bool = False
     """It descends from a run that was asked of a server, so a worker will take up what it queues."""
+    trigger: Trigger = "manual"
+    trigger_id: str | None = None
+    retry_of: str | None = None
+    attempt: int = 1
+    kept: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """The outcomes of the steps that an earlier attempt has done."""
+
+    @property
+    def is_whole(self) -> bool:
+        """It is of all of a deployed version."""
+        return self.task.version is not None and not (self.step or self.from_step)
+
+    @property
+    def may_retry(self) -> bool:
+        """Whoever tries out a stored draft or a single step wants its failure at once."""
+        is_trial = self.step or self.from_step or (self.task.resource_id and not self.task.version)
+        return not is_trial and self.attempt <= self.task.workflow.control.retries
 
     def part(self) -> Part | None:
         if self.step and self.from_step:
@@ -81,37 +111,47 @@ class RunRequest:
         name = self.step or self.from_step
         return part_of(self.task.workflow, name, with_followers=not self.step) if name else None
 
-    def new_record(self, status: Status) -> tuple[RunRecord, Values]:
-        """With the values of its parameters, but for those that are still to be read from a source."""
-        workflow, run_id, now = self.task.workflow, self.claimed or str(uuid.uuid4()), datetime.now(UTC)
-        given, shared = dict(self.parameters), self.task.global_parameters
+    def blank_record(self, status: Status, run_id: str | None = None) -> RunRecord:
+        """With its parameters as they are given, unchecked."""
+        workflow, now, given = self.task.workflow, datetime.now(UTC), dict(self.parameters)
         business_time = self._business_time(given.pop(BUSINESS_TIME, None) or now)
-        values = Values(built_ins(business_time, workflow.name, run_id))
-        declared = {name: parameter.declaration for name, parameter in shared.items()}
-        for name, own in workflow.parameters.items():
-            declared[name] = own.model_copy(update={"default": shared[name].value}) if name in shared else own
-        to_read = {name for name, parameter in shared.items() if parameter.source and name not in given}
-        resolved = resolve({n: p for n, p in declared.items() if n not in to_read}, given, values)
-        steps = every_step(workflow.steps)
-        record = RunRecord(
-            run_id,
+        return RunRecord(
+            run_id or self.claimed or str(uuid.uuid4()),
             workflow.name,
             self.task.version,
-            {name: as_text(value) for name, value in resolved.items()},
+            {name: as_text(as_given(value)) for name, value in given.items()},
             status,
             now,
             started_by=self.actor.name,
             business_time=business_time.astimezone(UTC),
             parent_run_id=self.caller.run_id if self.caller else None,
+            trigger=self.trigger,
+            trigger_id=self.trigger_id,
+            retry_of=self.retry_of,
+            attempt=self.attempt,
+            queued_at=now,
             steps=tuple(
-                StepRecord(step.name, step.type, loop=loop.name if loop else None) for _, step, loop in steps
+                StepRecord(step.name, step.type, loop=loop.name if loop else None)
+                for _, step, loop in every_step(workflow.steps)
             ),
         )
-        return record, values.with_(resolved)
+
+    def new_record(self, status: Status) -> tuple[RunRecord, Values]:
+        """With the values of its parameters, but for those that are still to be read from a source."""
+        workflow, record, shared = self.task.workflow, self.blank_record(status), self.task.global_parameters
+        given = {name: value for name, value in self.parameters.items() if name != BUSINESS_TIME}
+        values = Values(built_ins(self._business_time(record.business_time), workflow.name, record.run_id))
+        declared = {name: parameter.declaration for name, parameter in shared.items()}
+        for name, own in workflow.parameters.items():
+            declared[name] = own.model_copy(update={"default": shared[name].value}) if name in shared else own
+        to_read = {name for name, parameter in shared.items() if parameter.source and name not in given}
+        resolved = resolve({n: p for n, p in declared.items() if n not in to_read}, given, values)
+        shown = {name: as_text(value) for name, value in resolved.items()}
+        return replace(record, parameters=shown), values.with_(resolved)
 
     def _business_time(self, given: object) -> datetime:
         """In the task's zone, which a time without an offset is taken to be in."""
-        zone = UTC if (name := self.task.workflow.timezone) == "UTC" else ZoneInfo(name)
+        zone = zone_of(self.task.workflow.timezone)
         time = resolve({BUSINESS_TIME: Parameter.model_construct(type="timestamp")}, {BUSINESS_TIME: given})[
             BUSINESS_TIME
         ]
@@ -119,3 +159,10 @@ class RunRequest:
         if not 1 < time.year < 9999:
             raise DefinitionError(f'parameter "{BUSINESS_TIME}": its year is from 2 to 9998')
         return (time.astimezone(zone) if time.tzinfo else time.replace(tzinfo=zone)).replace(microsecond=0)
+
+
+def as_given(value: object) -> Value:
+    """A caller's value as JSON can hold it, and as a parameter reads it the same."""
+    if isinstance(value, list | tuple):
+        return [None if item is None else str(item) for item in value]
+    return None if value is None else str(value)

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from headwater.lineage.model import Role, Subtype
-from headwater.store.records import Status
+from headwater.store.records import Status, Trigger
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,16 @@ class RunSummary(_Work):
     """Its `cyctime`."""
     parent_run_id: str | None
     """Of the run that called it."""
+    trigger: Trigger
+    """`retry` is one by hand. One by itself keeps the trigger of the first attempt."""
+    trigger_id: str | None
+    """Of the schedule, event schedule or backfill."""
+    triggered_by: str | None
+    """`KIND:NAME` of that schedule or event schedule."""
+    retry_of: str | None
+    retried_by: str | None
+    attempt: int
+    queued_at: datetime | None
     resource: str | None
     """`KIND:NAME` as it is called now, unless it is deleted or was never stored."""
 
@@ -75,5 +85,7 @@ class RunSummary(_Work):
 @dataclass(frozen=True, kw_only=True)
 class RunInfo(RunSummary):
     steps: list[StepInfo]
+    host: str | None
     may_stop: bool
+    may_retry: bool
     may_see_dirty_rows: bool

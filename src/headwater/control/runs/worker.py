@@ -1,35 +1,47 @@
-"""Takes runs from the queue. Each gets a process of its own, so that none can stall or crash another."""
+"""What every `serve` and `worker` process does: it dispatches, delivers alerts, and carries out its share of runs."""
 
-import json
-import logging
-import os
-import socket
-import subprocess
-import sys
 import threading
 import time
+import uuid
 from collections import Counter
+from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import asdict, replace
+from datetime import datetime, timedelta
 
-from headwater.control.runs.recovery import close_lost_run, close_lost_runs
+from headwater.control.alerts.courier import Courier
+from headwater.control.runs.carriers import carrier_of
+from headwater.control.runs.child import SHUTDOWN, UNDO_SECONDS
+from headwater.control.runs.dispatcher import Dispatcher
+from headwater.control.runs.duties import Complaints, log
+from headwater.control.runs.recovery import close_lost_run, this_process
+from headwater.control.runs.runners import RunnerEnded, RunnerProcess, Runners
 from headwater.control.workspace import Workspace
 from headwater.errors import HeadwaterError
-from headwater.store import run_history, run_queue, runs
+from headwater.store import run_queue, workers
+from headwater.store.database import clock
 from headwater.store.records import Status
+from headwater.store.workers import StoredWorker
+from headwater.version import __version__
 
-_POLL_SECONDS = 1.0
-_UNDO_SECONDS = 10
-_log = logging.getLogger("headwater.worker")
+_REPORT_SECONDS = 5
+_LAST_SECONDS = 10
+"""What a shutdown leaves its interrupted runs to undo their writes."""
 
 
 class Worker:
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._children: dict[str, subprocess.Popen[bytes]] = {}
+        self._workspace, self._id = workspace, str(uuid.uuid4())
+        self._courier, self._carrier = Courier(workspace), carrier_of(workspace)
+        self._dispatcher = Dispatcher(workspace, self._carrier, self._courier.wake)
+        self._runners = Runners(workspace, self._id)
+        self._busy: dict[str, RunnerProcess] = {}
+        self._given_up: dict[str, float] = {}
+        self._taking = threading.Lock()
         self._thread = threading.Thread(target=self._work, name="worker", daemon=True)
-        self._is_stopping = False
-        self._patience_ends = 0.0
+        self._stopping = threading.Event()
+        self._patience_ends = self._report_at = 0.0
+        self._started_at: datetime | None = None
+        self._complaints = Complaints()
         self.ended: Counter[Status] = Counter()
         """How its runs have ended."""
 
@@ -38,102 +50,120 @@ class Worker:
 
     def stop(self) -> None:
         """Take no more runs, and give those under way their time. A second call cuts that short."""
-        wait = 0 if self._is_stopping else self._workspace.settings.shutdown_seconds
-        self._patience_ends, self._is_stopping = time.monotonic() + wait, True
+        wait = 0 if self._stopping.is_set() else self._workspace.settings.shutdown_seconds
+        self._patience_ends = time.monotonic() + wait
+        self._stopping.set()
 
     def join(self) -> None:
         self._thread.join()
 
     def _work(self) -> None:
-        last_fault = None
-        while not self._is_stopping:
-            self._workspace.queued.clear()
-            try:
-                self._reap()
-                close_lost_runs(self._workspace)
-                self._take_runs()
-                last_fault = None
-            except (HeadwaterError, OSError) as error:
-                if last_fault != (last_fault := str(error)):
-                    _log.error("%s", error)
-            self._workspace.queued.wait(_POLL_SECONDS)
-        self._wind_down()
+        self._look_after()
+        self._courier.start()
+        threads = [threading.Thread(target=self._dispatcher.serve, args=[self._stopping], daemon=True)]
+        if self._workspace.settings.parallel_runs:
+            serving = {"take": self._take, "stopping": self._stopping}
+            threads.append(threading.Thread(target=self._carrier.serve, kwargs=serving, daemon=True))
+        for thread in threads:
+            thread.start()
+        while not self._stopping.wait(1):
+            self._look_after()
+        self._drain()
+        self._runners.close()
+        for thread in threads:
+            thread.join(_LAST_SECONDS)
+        with self._complaints.about("leaving"):
+            with self._workspace.store.writing() as store:
+                workers.remove(store, self._id)
+            # So that the retries and alerts of its last runs wait in the store.
+            self._dispatcher.settle()
+        self._courier.stop()
+        self._courier.join()
 
-    def _take_runs(self) -> None:
-        if (room := self._workspace.settings.parallel_runs - len(self._children)) <= 0:
+    def _look_after(self) -> None:
+        settings = self._workspace.settings
+        with self._complaints.about("reporting"):
+            if time.monotonic() >= self._report_at:
+                self._report()
+                self._report_at = time.monotonic() + min(_REPORT_SECONDS, settings.lease_seconds / 4)
+                self._end_given_up()
+        with self._complaints.about("starting a runner"):
+            self._runners.keep_ready(len(self._busy) < settings.parallel_runs and not self._stopping.is_set())
+
+    def _report(self) -> None:
+        settings, own = self._workspace.settings, this_process()
+        with self._workspace.store.writing() as store:
+            now = clock(store)
+            self._started_at = self._started_at or now
+            until = now + timedelta(seconds=min(settings.lease_seconds, 4 * _REPORT_SECONDS))
+            load = settings.parallel_runs, settings.max_runs, self._stopping.is_set()
+            workers.report(
+                store, StoredWorker(self._id, own.host, own.pid, __version__, *load, self._started_at, now, until)
+            )
+
+    def _end_given_up(self) -> None:
+        """A runner that is stuck or paused cannot learn by itself that it has lost its run."""
+        if not (busy := dict(self._busy)):
             return
         with self._workspace.store.reading() as store:
-            waiting = run_queue.oldest(store, room)
-        for run_id in waiting:
-            self._start_child(run_id)
+            over = [r for r in busy if not (active := run_queue.get(store, r)) or active.state == "ended"]
+        self._given_up = {run_id: self._given_up.get(run_id, time.monotonic()) for run_id in over}
+        for run_id, since in self._given_up.items():
+            if time.monotonic() > since + UNDO_SECONDS and self._busy.get(run_id) is busy[run_id]:
+                busy[run_id].kill()
 
-    def _start_child(self, run_id: str) -> None:
-        if (child := _start(self._workspace, run_id)) is None:
-            return
-        self._children[run_id] = child
+    def _take(self, run_id: str) -> Future[None] | None:
+        with self._taking:
+            is_full = len(self._busy) >= self._workspace.settings.parallel_runs
+            if is_full or run_id in self._busy or self._stopping.is_set():
+                return None
+            runner = self._busy[run_id] = self._runners.take()
+        ended: Future[None] = Future()
+        threading.Thread(target=self._attend, args=(run_id, runner, ended), daemon=True).start()
+        return ended
 
-        def attend() -> None:
-            child.wait()
+    def _attend(self, run_id: str, runner: RunnerProcess, ended: Future[None]) -> None:
+        status = None
+        try:
+            status = runner.carry_out(run_id)
+        except RunnerEnded as error:
+            status = Status.INTERRUPT
+            with suppress(HeadwaterError):
+                self._close(run_id, runner, error.message)
+        finally:
+            self._runners.give_back(runner)
+            with self._taking:
+                del self._busy[run_id]
+                self.ended.update([status] if status else [])
+            ended.set_result(None)
             self._workspace.queued.set()
+        if status:
+            self._carrier.wake()
+            log.info("run %s: %s", run_id[:8], status)
 
-        threading.Thread(target=attend, daemon=True).start()
+    def _close(self, run_id: str, runner: RunnerProcess, how: str) -> None:
+        close_lost_run(self._workspace, run_id, f"its process {how} before the run ended", runner.pid)
+        if not self._stopping.is_set():
+            # Offered again, it would make runners for ever where none can start.
+            with self._workspace.store.writing() as store:
+                reason = f"its process {how} before the run began"
+                run_queue.abandon(store, run_id, Status.INTERRUPT, reason, queued=True)
 
-    def _reap(self) -> None:
-        for run_id, child in list(self._children.items()):
-            if (status := child.poll()) is not None:
-                how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-                close_lost_run(self._workspace, run_id, f"its process {how} before the run ended")
-                with self._workspace.store.reading() as store:
-                    self.ended[ending := run_history.status_of(store, run_id)] += 1
-                _log.info("run %s: %s", run_id[:8], ending)
-                del self._children[run_id]
-
-    def _wind_down(self) -> None:
-        if self._alive():
-            _log.info("waiting for %d runs; a second signal interrupts them", len(self._alive()))
-        while self._alive() and time.monotonic() < self._patience_ends:
+    def _drain(self) -> None:
+        self._report_at = 0
+        if self._busy:
+            log.info("waiting for %d runs; a second signal interrupts them", len(self._busy))
+        while self._busy and time.monotonic() < self._patience_ends:
+            self._look_after()
             time.sleep(0.05)
-        with suppress(HeadwaterError), self._workspace.store.writing() as store:
-            for run_id in self._alive():
-                runs.ask_to_stop(store, run_id, "the shutdown of its worker")
-        deadline = time.monotonic() + _UNDO_SECONDS
-        for child in self._alive().values():
-            try:
-                child.wait(max(deadline - time.monotonic(), 0))
-            except subprocess.TimeoutExpired:
-                child.kill()
-                child.wait()
-        with suppress(HeadwaterError):
-            self._reap()
+        for runner in list(self._busy.values()):
+            runner.send(halt=SHUTDOWN)
+        self._await_runs(_LAST_SECONDS)
+        for runner in list(self._busy.values()):
+            runner.kill()
+        self._await_runs(_LAST_SECONDS)
 
-    def _alive(self) -> dict[str, subprocess.Popen[bytes]]:
-        return {run_id: child for run_id, child in self._children.items() if child.poll() is None}
-
-
-def _start(workspace: Workspace, run_id: str, errors: int | None = None) -> subprocess.Popen[bytes] | None:
-    """Claim a run, unless another has, and give it a process."""
-    with workspace.store.writing() as store:
-        if not run_queue.claim(store, run_id, socket.gethostname(), os.getpid()):
-            return None
-    settings = replace(workspace.settings, token=None, admin_password=None)
-    command = [sys.executable, "-P", "-m", "headwater.control.runs.child", run_id]
-    try:
-        # In a session of its own, so that Ctrl-C reaches only the worker.
-        child = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=errors, start_new_session=True
-        )
-    except OSError as error:
-        close_lost_run(workspace, run_id, f"its process could not be started: {error.strerror}")
-        return None
-    assert child.stdin
-    with suppress(BrokenPipeError), child.stdin:
-        child.stdin.write(json.dumps(asdict(settings), default=str).encode())
-    return child
-
-
-def start_unattended(workspace: Workspace, run_id: str) -> None:
-    """Carry out a queued run with no worker. It outlives this process."""
-    if child := _start(workspace, run_id, subprocess.DEVNULL):
-        with workspace.store.writing() as store:
-            run_queue.take_over(store, run_id, child.pid)
-        threading.Thread(target=child.wait, daemon=True).start()
+    def _await_runs(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self._busy and time.monotonic() < deadline:
+            time.sleep(0.05)

@@ -1,0 +1,73 @@
+"""What is needed of a run after its end: to retry it, to report on it, and at last to forget it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, delete, insert, select
+
+from headwater.store.records import RunRecord, Status
+from headwater.store.runs import RUN_FIELDS
+from headwater.store.tables import active_runs, backfills, failing_tasks, runs
+
+_OTHERS = ("resource_id", "definition", "request", "given", "stop_wanted_by", "deadline")
+_WHOLE = select(runs.c.id, *runs.c[RUN_FIELDS], *runs.c[_OTHERS]).where(runs.c.id == bindparam("run"))
+
+
+@dataclass(frozen=True)
+class WholeRun:
+    record: RunRecord
+    """Without its steps."""
+    resource_id: str | None
+    definition: Mapping[str, Any]
+    request: Mapping[str, Any] | None
+    """None if it did not come through the queue, or is settled."""
+    given: Mapping[str, Any] | None
+    stopped_by: str | None
+    deadline: datetime | None
+
+
+def whole(connection: Connection, run_id: str) -> WholeRun | None:
+    if (row := connection.execute(_WHOLE, {"run": run_id}).first()) is None:
+        return None
+    fields = {name: row._mapping[name] for name in RUN_FIELDS} | {"status": Status(row.status)}
+    return WholeRun(RunRecord(run_id, **fields), *row[-len(_OTHERS) :])
+
+
+def with_key(connection: Connection, key: str) -> str | None:
+    return connection.scalar(select(runs.c.id).where(runs.c.key == key))
+
+
+def overdue(connection: Connection, now: datetime, limit: int) -> list[str]:
+    query = select(runs.c.id).where(runs.c.deadline.is_not(None), runs.c.deadline <= now)
+    return list(connection.scalars(query.order_by(runs.c.deadline).limit(limit)))
+
+
+def failing_since(connection: Connection, resource_id: str) -> datetime | None:
+    return connection.scalar(select(failing_tasks.c.since).where(failing_tasks.c.resource_id == resource_id))
+
+
+def set_failing(connection: Connection, resource_id: str, since: datetime | None) -> None:
+    connection.execute(delete(failing_tasks).where(failing_tasks.c.resource_id == resource_id))
+    if since:
+        connection.execute(insert(failing_tasks), {"resource_id": resource_id, "since": since})
+
+
+def prune(connection: Connection, before: datetime, limit: int) -> int:
+    """Delete runs that ended before a time, but not the last of a task, or those of a backfill under way."""
+    later = runs.alias()
+    has_later = select(later.c.id).where(
+        later.c.resource_id == runs.c.resource_id, later.c.started_at > runs.c.started_at
+    )
+    going_on = select(backfills.c.id).where(backfills.c.id == runs.c.trigger_id)
+    old = select(runs.c.id).where(
+        runs.c.started_at < before,
+        runs.c.finished_at < before,
+        runs.c.resource_id.is_(None) | has_later.exists(),
+        ~select(active_runs.c.run_id).where(active_runs.c.run_id == runs.c.id).exists(),
+        ~going_on.exists(),
+    )
+    connection.execute(delete(backfills).where(backfills.c.finished_at < before))
+    ids = connection.scalars(old.order_by(runs.c.started_at).limit(limit)).all()
+    return connection.execute(delete(runs).where(runs.c.id.in_(ids))).rowcount if ids else 0

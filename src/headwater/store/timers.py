@@ -1,0 +1,95 @@
+"""When each schedule, event schedule and calendar in force next needs the scheduler."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Select, bindparam, delete, func, insert, select, update
+
+from headwater.store.resources import Scope
+from headwater.store.tables import resources, timers, uses
+
+WHOLE = ""
+"""The part that stands for the resource itself. Other parts are groups."""
+
+
+@dataclass(frozen=True)
+class Timer:
+    resource_id: str
+    part: str
+    next_at: datetime | None
+    look_at: datetime | None
+    opened_at: datetime
+    actor_name: str
+    actor_id: str | None
+    problem: str | None
+
+
+def _all(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Timer]:
+    return [Timer(*row) for row in connection.execute(query)]
+
+
+def of(connection: Connection, resource_id: str, *, lock: bool = False) -> dict[str, Timer]:
+    query = select(timers).where(timers.c.resource_id == resource_id)
+    return {timer.part: timer for timer in _all(connection, query.with_for_update() if lock else query)}
+
+
+def replace(connection: Connection, resource_id: str, new: Collection[Timer]) -> None:
+    connection.execute(delete(timers).where(timers.c.resource_id == resource_id))
+    if new:
+        connection.execute(insert(timers), list(map(vars, new)))
+
+
+def next_look(connection: Connection) -> datetime | None:
+    return connection.scalar(select(func.min(timers.c.look_at)))
+
+
+def due(connection: Connection, now: datetime, limit: int) -> list[Timer]:
+    """They are locked. One that an edit holds is left for later. Times come before mere looks."""
+    is_time = (timers.c.look_at == timers.c.next_at).is_(True)
+    query = select(timers).where(timers.c.look_at <= now).order_by(is_time.desc(), timers.c.look_at)
+    return _all(connection, query.limit(limit).with_for_update(skip_locked=True))
+
+
+_ONE = update(timers).where(timers.c.resource_id == bindparam("id"), timers.c.part == bindparam("own"))
+
+
+def advance(connection: Connection, changed: Collection[Timer]) -> None:
+    rows = [
+        {"id": t.resource_id, "own": t.part, "next_at": t.next_at, "look_at": t.look_at, "problem": t.problem}
+        for t in changed
+    ]
+    if rows:
+        connection.execute(_ONE, rows)
+
+
+def _naming(kind: str, name: str) -> Select[str]:
+    deployed = (resources.c.id == uses.c.resource_id) & (resources.c.deployed_version == uses.c.version)
+    return select(uses.c.resource_id).join(resources, deployed).where(uses.c.kind == kind, uses.c.name == name)
+
+
+def look_again(connection: Connection, kind: str, name: str, now: datetime) -> None:
+    """At all that name a resource which has changed."""
+    is_later = timers.c.look_at.is_(None) | (timers.c.look_at > now)
+    naming = timers.c.resource_id.in_(_naming(kind, name))
+    connection.execute(update(timers).where(naming, is_later), {"look_at": now})
+
+
+def of_plans(connection: Connection, task: str | None = None) -> list[Timer]:
+    """Of the open event schedules; or of those that name a workflow."""
+    plans = select(resources.c.id).where(resources.c.kind == "event_schedule", resources.c.deleted_at.is_(None))
+    if task is not None:
+        named = uses.c.resource_id == resources.c.id, uses.c.version == resources.c.deployed_version
+        plans = plans.where(select(uses).where(*named, uses.c.kind == "workflow", uses.c.name == task).exists())
+    return _all(connection, select(timers).where(timers.c.part == WHOLE, timers.c.resource_id.in_(plans)))
+
+
+def with_problems(connection: Connection, scope: Scope, limit: int) -> list[Timer]:
+    query = select(timers).join(resources).where(timers.c.problem.is_not(None), scope.condition())
+    return _all(connection, query.order_by(resources.c.name).limit(limit))
+
+
+def upcoming(connection: Connection, scope: Scope, limit: int) -> list[Timer]:
+    query = select(timers).join(resources).where(resources.c.kind != "calendar", scope.condition())
+    return _all(connection, query.where(timers.c.next_at.is_not(None)).order_by(timers.c.look_at).limit(limit))
