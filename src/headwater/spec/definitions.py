@@ -11,15 +11,23 @@ from pydantic_core import ErrorDetails
 
 from headwater.errors import DefinitionError, FieldPath, Problem, suggestion, within
 from headwater.spec.base import Model, Reading, Resource, invalid
+from headwater.spec.calendars import Calendar
 from headwater.spec.connections import Connection, validate_connection
 from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.parameters import Value, substituted
+from headwater.spec.schedules import Schedule
 from headwater.spec.scripts import Script
 from headwater.spec.workflows import Workflow
 
 M = TypeVar("M", bound=Model)
 
-MODELS: dict[str, type[Resource]] = {"workflow": Workflow, "script": Script, "parameter": GlobalParameter}
+MODELS: dict[str, type[Resource]] = {
+    "workflow": Workflow,
+    "script": Script,
+    "parameter": GlobalParameter,
+    "schedule": Schedule,
+    "calendar": Calendar,
+}
 """A connection's model goes by its type."""
 KINDS = ("connection", *MODELS)
 _MEMBERS = {"steps": "step", "nodes": "node"}

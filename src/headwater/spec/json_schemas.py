@@ -20,6 +20,7 @@ from headwater.spec.registry import load_plugins
 
 Schema = dict[str, Any]
 _PICKED = {"connection": "connection", "tunnel": "ssh-connection", "workflow": "workflow"}
+_FORMATS = {"tasks": "workflows", "calendar": "calendar", "timezone": "timezone", "cron": "cron"}
 
 
 class _Generator(GenerateJsonSchema):
@@ -41,6 +42,8 @@ class _Generator(GenerateJsonSchema):
                 field["format"] = "sql"
             elif name in _PICKED:
                 field["format"] = _PICKED["tunnel" if issubclass(schema["cls"], Program) else name]
+            elif name in _FORMATS:
+                field["format"] = _FORMATS[name]
             if name in descriptions:
                 field["description"] = descriptions[name]
         return found
