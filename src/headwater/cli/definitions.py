@@ -31,3 +31,5 @@ def apply(
             f"version {result.deployed_version} is deployed" if result.deployed_version else "not deployed"
         )
         typer.echo(f"{result.kind}/{result.name}: {'saved' if result.changed else 'unchanged'}, {state}")
+        for warning in result.warnings:
+            typer.echo(f"warning: {result.kind}/{result.name}: {warning}", err=True)

@@ -24,7 +24,8 @@ from headwater.control.lifecycle import (
     submitting,
     usage,
 )
-from headwater.control.runs import history, queueing
+from headwater.control.runs import history, queueing, retention, retrying, trends, waiting
+from headwater.control.scheduling import backfills, status
 
 BASE = "/api/v1"
 Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
@@ -129,6 +130,22 @@ _ROUTES: dict[str, list[tuple[Method, str, Any]]] = {
         ("GET", "/runs/{run_id}/dirty", history.run_dirty_rows),
         ("GET", "/runs/{run_id}/events", history.run_events),
         ("POST", "/runs/{run_id}/stop", queueing.stop_run),
+        ("POST", "/runs/{run_id}/retry", retrying.retry_run),
+        ("POST", "/runs/batch", retrying.act_on_runs),
+        ("POST", "/runs/prune", retention.prune_runs),
+    ],
+    "Operations": [
+        ("GET", "/trends", trends.show_trends),
+        ("GET", "/queue", waiting.show_queue),
+        ("GET", "/workers", waiting.list_workers),
+        ("GET", "/schedules", status.list_schedules),
+        ("GET", "/schedules/{ref}/status", status.show_schedule),
+        ("GET", "/backfills", backfills.list_backfills),
+        ("POST", "/backfills", backfills.start_backfill),
+        ("POST", "/backfills/preview", backfills.preview_backfill),
+        ("GET", "/backfills/{backfill_id}", backfills.show_backfill),
+        ("POST", "/backfills/{backfill_id}/stop", backfills.stop_backfill),
+        ("POST", "/backfills/{backfill_id}/resume", backfills.resume_backfill),
     ],
     "Access": [
         ("PUT", "/password", signing_in.change_password),

@@ -51,7 +51,7 @@ def instant_of(wall: datetime, zone: tzinfo) -> datetime:
     return after
 
 
-def _zone(name: str) -> str:
+def checked_zone(name: str) -> str:
     try:
         zone_of(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
@@ -75,7 +75,7 @@ def _time(text: str) -> str:
     return text
 
 
-Zone = Annotated[str, AfterValidator(_zone)]
+Zone = Annotated[str, AfterValidator(checked_zone)]
 Delay = Annotated[str, AfterValidator(_duration)]
 """A duration that may be zero."""
 Duration = Annotated[str, AfterValidator(_lasting)]

@@ -13,6 +13,7 @@ from headwater.errors import DefinitionError, FieldPath, Problem, suggestion, wi
 from headwater.spec.base import Model, Reading, Resource, invalid
 from headwater.spec.calendars import Calendar
 from headwater.spec.connections import Connection, validate_connection
+from headwater.spec.event_schedules import EventSchedule
 from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.parameters import Value, substituted
 from headwater.spec.schedules import Schedule
@@ -26,11 +27,12 @@ MODELS: dict[str, type[Resource]] = {
     "script": Script,
     "parameter": GlobalParameter,
     "schedule": Schedule,
+    "event_schedule": EventSchedule,
     "calendar": Calendar,
 }
 """A connection's model goes by its type."""
 KINDS = ("connection", *MODELS)
-_MEMBERS = {"steps": "step", "nodes": "node"}
+_MEMBERS = {"steps": "step", "nodes": "node", "groups": "group"}
 _MOST_ERRORS = 10
 
 

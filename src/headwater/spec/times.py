@@ -96,7 +96,7 @@ class Times(Model):
             raise invalid(f"this never fires, since there is no day {days} in {months}", "days")
         if self.once and not isinstance(moment_of(self.once), datetime):
             raise invalid(f'"once" needs a time of day too, as in {self.once} 06:30', "once")
-        first, last = self._span()
+        first, last = self.span()
         if last < first:
             raise invalid('"end" is before "start"', "end")
         if self.once and not first <= _instant(self.once, self.timezone) <= last:
@@ -105,7 +105,7 @@ class Times(Model):
 
     def after(self, moment: datetime, days: Days | None = None) -> Iterator[datetime]:
         """The firings later than an aware `moment`, ascending and in UTC. `days` are those of `calendar`."""
-        first, last = self._span()
+        first, last = self.span()
         if moment >= last:
             return iter(())
         earliest = first if moment < first else moment.astimezone(UTC).replace(microsecond=0) + SECOND
@@ -133,7 +133,7 @@ class Times(Model):
     def _dates(self) -> ChosenDates:
         return _dates(tuple(self.days), tuple(self.weekdays), tuple(self.months))
 
-    def _span(self) -> tuple[datetime, datetime]:
+    def span(self) -> tuple[datetime, datetime]:
         first = _instant(self.start, self.timezone) if self.start else _EARLIEST
         return first, _last_instant(self.end, self.timezone) if self.end else _LATEST
 

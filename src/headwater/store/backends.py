@@ -84,9 +84,8 @@ class Postgres:
     # Each statement after the lock must see what its last holder committed, whatever the server's default.
     editing = f"SELECT {_LOCK.format('headwater')}"
     # Every host's scheduler waits for this lock, so a holder that is paused loses it soon.
-    dispatching = (
-        "SELECT set_config('idle_in_transaction_session_timeout', '5s', true), "
-        + _LOCK.format("headwater runs")
+    dispatching = "SELECT set_config('idle_in_transaction_session_timeout', '5s', true), " + _LOCK.format(
+        "headwater runs"
     )
 
     def __init__(self, url: str) -> None:

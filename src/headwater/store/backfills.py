@@ -47,8 +47,12 @@ def plan_of(connection: Connection, backfill_id: str) -> Mapping[str, Any]:
     return readable(connection.scalars(select(backfills.c.plan).where(backfills.c.id == backfill_id)).one())
 
 
-def _all(connection: Connection, *where: ColumnElement[bool], limit: int | None = None) -> list[StoredBackfill]:
-    query = select(*(backfills.c[field.name] for field in fields(StoredBackfill))).join(resources).where(*where)
+def _all(
+    connection: Connection, *where: ColumnElement[bool], limit: int | None = None
+) -> list[StoredBackfill]:
+    query = (
+        select(*(backfills.c[field.name] for field in fields(StoredBackfill))).join(resources).where(*where)
+    )
     rows = connection.execute(query.order_by(backfills.c.created_at.desc(), backfills.c.id).limit(limit))
     return [StoredBackfill(own, task, Status(status), *rest) for own, task, status, *rest in rows]
 

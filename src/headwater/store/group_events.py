@@ -32,7 +32,9 @@ def of(connection: Connection, plan_id: str, group: str) -> list[Event]:
     return [Event(*row) for row in connection.execute(query.order_by(_ROW.finished_at, _ROW.run_id))]
 
 
-def tidy(connection: Connection, plan_id: str, group: str, used: Collection[str], gone: Collection[str]) -> None:
+def tidy(
+    connection: Connection, plan_id: str, group: str, used: Collection[str], gone: Collection[str]
+) -> None:
     own = _ROW.resource_id == plan_id, _ROW.part == group
     for run_id in gone:
         connection.execute(delete(group_events).where(*own, _ROW.run_id == run_id))

@@ -26,7 +26,11 @@ def install(connection: Connection) -> None:
     """Make or migrate the tables. The comment on one names the last of the library's migrations that it has."""
     migrations = sorted(Path(SchemaManager.get_migrations_path()).glob("*.sql"))
     last = connection.exec_driver_sql(_INSTALLED).scalar()
-    scripts = [file.read_text() for file in migrations if file.name > last] if last else [SchemaManager.get_schema()]
+    scripts = (
+        [file.read_text() for file in migrations if file.name > last]
+        if last
+        else [SchemaManager.get_schema()]
+    )
     if not scripts:
         return
     driver = _driver(connection)

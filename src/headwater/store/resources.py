@@ -111,7 +111,9 @@ def get_if_any(connection: Connection, resource_id: str) -> StoredResource | Non
 
 def ids_of(connection: Connection, kind: str, names: Collection[str]) -> dict[str, str]:
     query = select(resources.c.name, resources.c.id).where(LIVE, resources.c.kind == kind)
-    return {r.name: r.id for r in connection.execute(query.where(resources.c.name.in_(names)))} if names else {}
+    return (
+        {r.name: r.id for r in connection.execute(query.where(resources.c.name.in_(names)))} if names else {}
+    )
 
 
 def find(connection: Connection, kind: str, name: str) -> StoredResource | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from headwater.store.records import RunRecord, Status
 from headwater.store.runs import RUN_FIELDS
@@ -42,6 +42,19 @@ def with_key(connection: Connection, key: str) -> str | None:
 def overdue(connection: Connection, now: datetime, limit: int) -> list[str]:
     query = select(runs.c.id).where(runs.c.deadline.is_not(None), runs.c.deadline <= now)
     return list(connection.scalars(query.order_by(runs.c.deadline).limit(limit)))
+
+
+def meet_deadlines(connection: Connection, run: WholeRun) -> None:
+    """Its own, and those of the task's earlier attempts and times that it makes up for."""
+    record = run.record
+    rows = update(runs).where(
+        runs.c.deadline.is_not(None),
+        runs.c.deadline >= record.finished_at,
+        runs.c.resource_id + "" == run.resource_id,
+        runs.c.business_time <= record.business_time,
+        runs.c.finished_at.is_not(None),
+    )
+    connection.execute(rows, {"deadline": None})
 
 
 def failing_since(connection: Connection, resource_id: str) -> datetime | None:

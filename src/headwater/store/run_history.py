@@ -33,7 +33,9 @@ class Only:
     dirty: bool = False
 
     def conditions(self) -> list[ColumnElement[bool]]:
-        has_dirty = select(run_steps.c.run_id).where(run_steps.c.run_id == runs.c.id, run_steps.c.dirty_rows > 0)
+        has_dirty = select(run_steps.c.run_id).where(
+            run_steps.c.run_id == runs.c.id, run_steps.c.dirty_rows > 0
+        )
         return [
             *([runs.c.trigger == self.trigger] if self.trigger else []),
             *([runs.c.started_at >= self.since] if self.since else []),
@@ -158,6 +160,19 @@ def counts_since(
     recent = runs.c.status.in_(list(Status)), *Only(None, since, until).conditions(), *_visible(scope, actor)
     rows = connection.execute(select(runs.c.status, func.count()).where(*recent).group_by(runs.c.status))
     return {Status(name): count for name, count in rows}
+
+
+def rows_between(
+    connection: Connection, scope: Scope, actor: str, since: datetime, until: datetime
+) -> tuple[int, int]:
+    """Those written, and those set aside."""
+    sums = select(*(func.sum(run_steps.c[name]) for name in ("rows_written", "dirty_rows"))).join_from(
+        runs, run_steps
+    )
+    written, dirty = connection.execute(
+        sums.where(*Only(None, since, until).conditions(), *_visible(scope, actor))
+    ).one()
+    return int(written or 0), int(dirty or 0)
 
 
 def totals(connection: Connection, run_ids: Collection[str]) -> dict[str, dict[str, Any]]:

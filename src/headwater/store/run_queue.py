@@ -55,7 +55,9 @@ _ACTIVE = select(*_ROW[Active._fields]).order_by(_ROW.place, _ROW.run_id)
 
 def every(connection: Connection, *states: State) -> list[Active]:
     """In the order of the line."""
-    return list(map(Active._make, connection.execute(_ACTIVE.where(_ROW.state.in_(states)) if states else _ACTIVE)))
+    return list(
+        map(Active._make, connection.execute(_ACTIVE.where(_ROW.state.in_(states)) if states else _ACTIVE))
+    )
 
 
 def get(connection: Connection, run_id: str) -> Active | None:
@@ -123,7 +125,11 @@ def has_lapsed(connection: Connection, moment: datetime, state: State = "running
 
 def claim(connection: Connection, run_id: str, holder: Holder, lease: timedelta) -> bool:
     """Of all that try, one succeeds. A worker takes only what is admitted."""
-    taken = {"worker_id": holder.worker_id, "machine": holder.machine, "lease_until": clock(connection) + lease}
+    taken = {
+        "worker_id": holder.worker_id,
+        "machine": holder.machine,
+        "lease_until": clock(connection) + lease,
+    }
     if not _move(connection, run_id, ["admitted"] if holder.worker_id else _QUEUED, state="running", **taken):
         return False
     place = {"host": holder.host, "pid": holder.pid, "started_at": datetime.now(UTC)}
@@ -137,17 +143,31 @@ def renew(connection: Connection, run_id: str, lease: timedelta) -> bool:
 
 
 def end(
-    connection: Connection, run_id: str, status: Status, error: str | None, *, queued: bool = False, **more: Any
+    connection: Connection,
+    run_id: str,
+    status: Status,
+    error: str | None,
+    *,
+    queued: bool = False,
+    **more: Any,
 ) -> bool:
     """End a run if it is still under way; or with `queued`, if it still waits."""
     if not _move(connection, run_id, _QUEUED if queued else ["running"], state="ended", lease_until=None):
         return False
-    records.change(connection, run_id, **{"finished_at": datetime.now(UTC), **more}, status=status, error=error)
+    records.change(
+        connection, run_id, **{"finished_at": datetime.now(UTC), **more}, status=status, error=error
+    )
     return True
 
 
 def abandon(
-    connection: Connection, run_id: str, status: Status, reason: str | None, *, queued: bool = False, **more: Any
+    connection: Connection,
+    run_id: str,
+    status: Status,
+    reason: str | None,
+    *,
+    queued: bool = False,
+    **more: Any,
 ) -> bool:
     """The same, for one that cannot record its own end."""
     if has_ended := end(connection, run_id, status, reason, queued=queued, **more):

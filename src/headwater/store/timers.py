@@ -7,8 +7,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, bindparam, delete, func, insert, select, update
 
-from headwater.store.resources import Scope
-from headwater.store.tables import resources, timers, uses
+from headwater.store.resources import LIVE, ROWS, Scope, StoredResource, fetch
+from headwater.store.tables import resources, search_texts, timers, uses
 
 WHOLE = ""
 """The part that stands for the resource itself. Other parts are groups."""
@@ -66,7 +66,9 @@ def advance(connection: Connection, changed: Collection[Timer]) -> None:
 
 def _naming(kind: str, name: str) -> Select[str]:
     deployed = (resources.c.id == uses.c.resource_id) & (resources.c.deployed_version == uses.c.version)
-    return select(uses.c.resource_id).join(resources, deployed).where(uses.c.kind == kind, uses.c.name == name)
+    return (
+        select(uses.c.resource_id).join(resources, deployed).where(uses.c.kind == kind, uses.c.name == name)
+    )
 
 
 def look_again(connection: Connection, kind: str, name: str, now: datetime) -> None:
@@ -76,13 +78,45 @@ def look_again(connection: Connection, kind: str, name: str, now: datetime) -> N
     connection.execute(update(timers).where(naming, is_later), {"look_at": now})
 
 
-def of_plans(connection: Connection, task: str | None = None) -> list[Timer]:
-    """Of the open event schedules; or of those that name a workflow."""
-    plans = select(resources.c.id).where(resources.c.kind == "event_schedule", resources.c.deleted_at.is_(None))
+_TASK = resources.alias("task")
+_PLANS = (
+    select(_TASK.c.name, timers)
+    .join_from(_TASK, uses, (uses.c.kind == "workflow") & (uses.c.name == _TASK.c.name))
+    .join(
+        resources, (resources.c.id == uses.c.resource_id) & (resources.c.deployed_version == uses.c.version)
+    )
+    .join(timers, (timers.c.resource_id == resources.c.id) & (timers.c.part == WHOLE))
+    .where(_TASK.c.id == bindparam("task_id"), _TASK.c.deleted_at.is_(None))
+    .where(resources.c.kind + "" == "event_schedule")
+)
+
+
+def of_plans_naming(connection: Connection, task_id: str) -> list[tuple[str, Timer]]:
+    """Of the open event schedules that name a workflow, each with the name that it has now."""
+    return [(name, Timer(*row)) for name, *row in connection.execute(_PLANS, {"task_id": task_id})]
+
+
+def schedules(
+    connection: Connection,
+    scope: Scope,
+    kinds: Collection[str],
+    task: str | None,
+    search: str,
+    after: tuple[str, str] | None,
+    limit: int,
+) -> list[StoredResource]:
+    name, kind = resources.c.name, resources.c.kind
+    query = ROWS.where(LIVE, kind.in_(kinds), scope.condition())
     if task is not None:
-        named = uses.c.resource_id == resources.c.id, uses.c.version == resources.c.deployed_version
-        plans = plans.where(select(uses).where(*named, uses.c.kind == "workflow", uses.c.name == task).exists())
-    return _all(connection, select(timers).where(timers.c.part == WHOLE, timers.c.resource_id.in_(plans)))
+        current = uses.c.version == func.coalesce(resources.c.deployed_version, 0)
+        named = uses.c.resource_id == resources.c.id, uses.c.kind == "workflow", uses.c.name == task
+        query = query.where(select(uses).where(current, *named).exists())
+    if search:
+        has_it = search_texts.c.text.contains(search.casefold(), autoescape=True)
+        query = query.where(resources.c.id.in_(select(search_texts.c.resource_id).where(has_it)))
+    if after:
+        query = query.where((name > after[0]) | ((name == after[0]) & (kind > after[1])))
+    return fetch(connection, query.order_by(name, kind).limit(limit))
 
 
 def with_problems(connection: Connection, scope: Scope, limit: int) -> list[Timer]:
@@ -92,4 +126,6 @@ def with_problems(connection: Connection, scope: Scope, limit: int) -> list[Time
 
 def upcoming(connection: Connection, scope: Scope, limit: int) -> list[Timer]:
     query = select(timers).join(resources).where(resources.c.kind != "calendar", scope.condition())
-    return _all(connection, query.where(timers.c.next_at.is_not(None)).order_by(timers.c.look_at).limit(limit))
+    return _all(
+        connection, query.where(timers.c.next_at.is_not(None)).order_by(timers.c.look_at).limit(limit)
+    )

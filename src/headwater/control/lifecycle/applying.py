@@ -1,7 +1,7 @@
 """Saves definitions from files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from headwater.control.access.actors import Actor
 from headwater.control.lifecycle import secrecy
@@ -24,6 +24,8 @@ class Applied:
     changed: bool
     """Whether the draft, a secret or the deployed version is different now."""
     deployed_version: int | None
+    warnings: list[str] = field(default_factory=list)
+    """Of a schedule or a calendar: what would keep tasks from starting."""
 
 
 def apply(
@@ -60,7 +62,19 @@ def apply(
                     resource.kind, resource.name, changed or resource.in_force != before, resource.in_force
                 )
             )
-    return results
+        return (
+            [replace(r, warnings=_warnings(edit, d)) for r, d in zip(results, given, strict=True)]
+            if deploy
+            else results
+        )
+
+
+def _warnings(edit: Editing, definition: Definition) -> list[str]:
+    if definition.resource.kind not in ("schedule", "event_schedule", "calendar"):
+        return []
+    from headwater.control.scheduling.problems import problems_of
+
+    return [problem.message for problem in problems_of(edit.store, definition.resource, edit.now)]
 
 
 def _save(edit: Editing, definition: Definition, folder: str, force: bool) -> tuple[StoredResource, bool]:

@@ -1,6 +1,13 @@
-"""Finds workflows that would call each other for ever."""
+"""Finds workflows that would call or start each other for ever."""
 
 from collections.abc import Callable, Iterable
+from functools import cache
+
+from sqlalchemy import Connection
+
+from headwater.control.lifecycle.deployed import resource_in_force
+from headwater.spec.event_schedules import EventSchedule
+from headwater.store import resources
 
 
 def cycle_through(start: str, first: str, called_by: Callable[[str], Iterable[str]]) -> list[str] | None:
@@ -13,4 +20,26 @@ def cycle_through(start: str, first: str, called_by: Callable[[str], Iterable[st
             if called not in ways:
                 ways[called] = [*ways[name], called]
                 waiting.append(called)
+    return None
+
+
+def cycle_of_plans(store: Connection, plan: EventSchedule) -> list[str] | None:
+    """Tasks that would start each other, by this event schedule together with the others that are in force."""
+
+    @cache
+    def started_by(task: str) -> list[str]:
+        others = [
+            r
+            for r in resources.naming(store, "workflow", task)
+            if r.kind == plan.kind and r.name != plan.name
+        ]
+        plans = [resource_in_force(store, other) for other in others if other.in_force]
+        found = [p.triggers() for p in plans if isinstance(p, EventSchedule) and not p.disabled]
+        return [upstream for triggers in (own, *found) for upstream in triggers.get(task, [])]
+
+    own = {} if plan.disabled else plan.triggers()
+    for task, upstream in own.items():
+        for first in upstream:
+            if cycle := cycle_through(task, first, started_by):
+                return cycle[::-1]
     return None

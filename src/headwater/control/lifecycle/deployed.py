@@ -42,7 +42,9 @@ def why_not_in_force(stored: StoredResource | None, kind: str, name: str) -> str
 def _definition(store: Connection, stored: StoredResource) -> Definition:
     if not stored.deployed_version:
         return _unpacked(resources.draft_of(store, stored.id), {})
-    return _unpacked(versions.definition_of(store, stored.id, stored.deployed_version), stored.deployed_control)
+    return _unpacked(
+        versions.definition_of(store, stored.id, stored.deployed_version), stored.deployed_control
+    )
 
 
 def _unpacked(packed: Mapping[str, Any], control: Mapping[str, Any] | None) -> Definition:

@@ -20,7 +20,7 @@ from headwater.errors import Conflict, DefinitionError, FieldPath
 from headwater.spec import placeholders
 from headwater.spec.definitions import Origin, define
 from headwater.store import resource_lists, resources, versions
-from headwater.store.formats import unpack_definition
+from headwater.store.formats import unpack_definition, versioned
 from headwater.store.resources import StoredResource
 from headwater.store.versions import DRAFT
 
@@ -140,9 +140,21 @@ def rename(workspace: Workspace, actor: Actor, ref: Ref, name: str) -> ResourceI
                 continue
             for number in numbers:
                 _rewrite(edit, user, number, _with_reference(edit.packed(user, number), resource, name))
+            if user.deployed_control and user.deployed_version in numbers:
+                _rename_in_control(edit, user, resource, name)
             # Whoever has the draft open would put the old name back, so it is a new revision.
             edit.change(user, **edit.revised("edit", user, f"{resource.ref} is now {name}"))
         return edit.info(resources.get(edit.store, renamed.id))
+
+
+def _rename_in_control(edit: Editing, user: StoredResource, used: StoredResource, name: str) -> None:
+    number = user.deployed_version or DRAFT
+    deployed = versioned(document=edit.document(user, number, as_deployed=True), file=None, lines={})
+    renamed = _with_reference(deployed, used, name)
+    edit.index(user.id, number, edit.definition(user, number), unpack_definition(renamed, {}))
+    edit.change(
+        user, deployed_control={n: renamed["document"]["control"][n] for n in user.deployed_control or {}}
+    )
 
 
 def checked_name(edit: Editing, resource: StoredResource, name: str) -> str:

@@ -17,8 +17,9 @@ from headwater.control.lifecycle.tree import Tree, names_in
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError, Forbidden, Stale
 from headwater.spec.definitions import Definition
-from headwater.store import audit, connection_tests, grants, resources, versions
+from headwater.store import audit, connection_tests, grants, resources, timers, versions
 from headwater.store.audit import Deed
+from headwater.store.database import clock
 from headwater.store.formats import pack_definition
 from headwater.store.grants import Holder, Target
 from headwater.store.resources import StoredResource
@@ -54,7 +55,19 @@ class Editing(Reading):
 
     def change(self, resource: StoredResource, **values: Any) -> StoredResource:
         resources.change(self.store, resource.id, **values)
-        return resources.get(self.store, resource.id)
+        changed = resources.get(self.store, resource.id)
+        if "offline" in values:
+            self._tell_scheduler(changed)
+        return changed
+
+    def _tell_scheduler(self, resource: StoredResource) -> None:
+        """Of one that has come into force, or gone out of it."""
+        if resource.kind in ("workflow", "calendar"):
+            timers.look_again(self.store, resource.kind, resource.name, clock(self.store))
+        if resource.kind in ("schedule", "event_schedule", "calendar"):
+            from headwater.control.scheduling.arming import arm
+
+            arm(self.store, resource, self.actor, clock(self.store))
 
     def check_free(self, kind: str, name: str) -> None:
         if resources.find(self.store, kind, name):
@@ -160,6 +173,8 @@ class Editing(Reading):
             return resource
         self.note("roll back" if back else "deploy", resource, f"version {number}")
         connection_tests.forget(self.store, resource.id)
+        if resource.deployed_control and (old := resource.deployed_version):
+            self.index(resource.id, old, self.definition(resource, old))
         before = resource.deployed_before or []
         if back:
             before = before[:-1]
@@ -175,11 +190,11 @@ class Editing(Reading):
             deployed_by=self.actor.name,
         )
 
-    def index(self, resource_id: str, number: int, definition: Definition) -> None:
+    def index(self, resource_id: str, number: int, definition: Definition, *others: Definition) -> None:
         # What an unfinished draft uses is taken to be what it last did.
         if definition.unfinished:
             return
-        used = ((reference.kind, reference.name) for reference in definition.resource.references())
+        used = ((r.kind, r.name) for one in (definition, *others) for r in one.resource.references())
         versions.set_uses(self.store, resource_id, number, used)
 
 

@@ -13,12 +13,13 @@ from sqlalchemy import Connection
 
 from headwater.control.access.actors import Actor
 from headwater.control.access.rights import Rights
-from headwater.control.lifecycle.cycles import cycle_through
+from headwater.control.lifecycle.cycles import cycle_of_plans, cycle_through
 from headwater.control.lifecycle.tree import Tree, names_in, tree_to_read
 from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError, Forbidden, NotFound, suggestion
 from headwater.spec.base import Reference, distinct
 from headwater.spec.definitions import KINDS, Definition
+from headwater.spec.event_schedules import EventSchedule
 from headwater.store import resources, versions
 from headwater.store.folders import Folder
 from headwater.store.formats import readable, unpack_definition
@@ -168,6 +169,15 @@ class Reading:
                 faults.append((reference.path, error.message.removesuffix(error.advice)))
             except Forbidden as error:
                 raise Forbidden(definition.explain(reference.path, error.message)) from None
+        if isinstance(plan := definition.resource, EventSchedule) and (
+            cycle := cycle_of_plans(self.store, plan)
+        ):
+            faults.append(
+                (
+                    ("groups",),
+                    f"with other event schedules, tasks would start each other: {' → '.join(cycle)}",
+                )
+            )
         if faults:
             raise definition.origin.error(definition.document(), faults)
 

@@ -74,15 +74,22 @@ def set_control(workspace: Workspace, actor: Actor, ref: Ref, values: Mapping[st
         resource = edit.find(ref, "edit")
         if not resource.deployed_version:
             raise DefinitionError(f"{resource.ref} is not deployed")
-        edit.check_references(edit.definition(resource, resource.deployed_version))
-        document = edit.packed(resource, resource.deployed_version)["document"]
-        wanted = {**(resource.deployed_control or {}), **values}
-        control = define({**document, "control": {**document.get("control", {}), **wanted}}).document()[
-            "control"
-        ]
-        edit.note("set control", resource, ", ".join(f"{name} = {control.get(name)}" for name in values))
-        return edit.info(
-            edit.change(
-                resource, deployed_control={name: control[name] for name in wanted if name in control}
-            )
+        version = edit.definition(resource, resource.deployed_version)
+        document = version.document()
+        wanted = {
+            **(resource.deployed_control or {}),
+            **{name: _unless_empty(v) for name, v in values.items()},
+        }
+        edit.check_references(
+            changed := define({**document, "control": {**document.get("control", {}), **wanted}})
         )
+        edit.index(resource.id, resource.deployed_version, version, changed)
+        control, own = changed.document()["control"], document.get("control", {})
+        edit.note("set control", resource, ", ".join(f"{name} = {control.get(name)}" for name in values))
+        # A null turns off what the version sets.
+        kept = {name: control.get(name) for name in wanted if name in control or name in own}
+        return edit.info(edit.change(resource, deployed_control=kept))
+
+
+def _unless_empty(value: object) -> object:
+    return None if value == "" else value

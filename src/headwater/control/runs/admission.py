@@ -46,7 +46,9 @@ def capacity_of(store: Connection, now: datetime) -> Capacity:
 
 
 def free_slots(busy: Sequence[Active], capacity: Capacity) -> int:
-    return sum(capacity.slots.values()) - sum(r.state == "admitted" or r.worker_id in capacity.slots for r in busy)
+    return sum(capacity.slots.values()) - sum(
+        r.state == "admitted" or r.worker_id in capacity.slots for r in busy
+    )
 
 
 def judge(active: Sequence[Active], capacity: Capacity, now: datetime) -> Iterator[Verdict]:
@@ -60,7 +62,9 @@ def judge(active: Sequence[Active], capacity: Capacity, now: datetime) -> Iterat
     ahead = _ahead_of_each(active)
 
     def is_full(connection_id: str) -> bool:
-        return (limit := capacity.connection_limit(connection_id)) is not None and using[connection_id] >= limit
+        return (limit := capacity.connection_limit(connection_id)) is not None and using[
+            connection_id
+        ] >= limit
 
     for run in sorted((run for run in active if run.state == "waiting"), key=lambda run: -run.priority):
         if run.not_before and run.not_before > now:
@@ -91,7 +95,9 @@ def _ahead_of_each(active: Sequence[Active]) -> dict[str, str]:
         if run.resource_id is None:
             continue
         earlier = firsts[run.resource_id]
-        others = [other for other in earlier if not (run.backfill_id and other.backfill_id == run.backfill_id)]
+        others = [
+            other for other in earlier if not (run.backfill_id and other.backfill_id == run.backfill_id)
+        ]
         if others and run.state == "waiting" and run.overlap != "allow":
             ahead[run.run_id] = others[0].run_id
         if len(earlier) < 2 and len(others) == len(earlier):

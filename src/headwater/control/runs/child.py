@@ -146,7 +146,9 @@ def main() -> None:
     if not (line := sys.stdin.readline()):
         return
     given = json.loads(line)
-    with open_workspace(Settings(**given["settings"] | {"home": Path(given["settings"]["home"])})) as workspace:
+    with open_workspace(
+        Settings(**given["settings"] | {"home": Path(given["settings"]["home"])})
+    ) as workspace:
         import_module("headwater.engine.script")
         with suppress(HeadwaterError):
             _ = workspace.store

@@ -61,7 +61,9 @@ def enter_running(store: Connection, request: RunRequest, record: RunRecord, lea
     holder = this_process()
     _insert(store, request, record, host=holder.host, pid=holder.pid)
     active = _active(request, record)
-    run_queue.add(store, active._replace(state="running", lease_until=clock(store) + lease, machine=holder.machine))
+    run_queue.add(
+        store, active._replace(state="running", lease_until=clock(store) + lease, machine=holder.machine)
+    )
 
 
 def enter_skipped(store: Connection, request: RunRequest, reason: str) -> None:
@@ -71,7 +73,9 @@ def enter_skipped(store: Connection, request: RunRequest, reason: str) -> None:
     _insert(store, request, replace(record, finished_at=record.started_at, error=reason, steps=steps))
 
 
-def _insert(store: Connection, asked: RunRequest, record: RunRecord, key: Once | None = None, /, **columns: Any) -> None:
+def _insert(
+    store: Connection, asked: RunRequest, record: RunRecord, key: Once | None = None, /, **columns: Any
+) -> None:
     task = asked.task
     runs.start(
         store,

@@ -104,10 +104,14 @@ def stop_run(workspace: Workspace, actor: Actor, run_id: RunId) -> RunInfo:
 
 def drop(store: Connection, run_id: str, by: str) -> bool:
     """If it has not started."""
-    return run_queue.abandon(store, run_id, Status.INVALID, f"stopped by {by}", queued=True, stop_wanted_by=by)
+    return run_queue.abandon(
+        store, run_id, Status.INVALID, f"stopped by {by}", queued=True, stop_wanted_by=by
+    )
 
 
-def _queue(workspace: Workspace, request: RunRequest, beside: Sequence[Resource], key: Once | None = None) -> RunInfo:
+def _queue(
+    workspace: Workspace, request: RunRequest, beside: Sequence[Resource], key: Once | None = None
+) -> RunInfo:
     actor, task = request.actor, request.task
     if task.resource_id is None:
         with reading(workspace, actor) as read:
@@ -146,7 +150,11 @@ def _digest(*parts: object) -> str:
 
 def _made_with(store: Connection, key: Once) -> str | None:
     run_id = run_follow_ups.with_key(store, key.key)
-    if run_id and (run := run_follow_ups.whole(store, run_id)) and (run.given or {}).get("asked") != key.asked:
+    if (
+        run_id
+        and (run := run_follow_ups.whole(store, run_id))
+        and (run.given or {}).get("asked") != key.asked
+    ):
         raise Conflict(f"this idempotency_key started run {run_id[:8]}, by a different request")
     return run_id
 
@@ -154,7 +162,9 @@ def _made_with(store: Connection, key: Once) -> str | None:
 def asked_for(run: WholeRun, task: Task) -> RunRequest:
     """What a run was asked for with, as far as that is kept. It has no connections."""
     record = run.record
-    older: Mapping[str, Any] = {"parameters": {**record.parameters, BUSINESS_TIME: str(record.business_time or record.started_at)}}
+    older: Mapping[str, Any] = {
+        "parameters": {**record.parameters, BUSINESS_TIME: str(record.business_time or record.started_at)}
+    }
     packed = readable(given) if (given := run.request or run.given) else older
     caller: Any = packed.get("caller")
     return RunRequest(
@@ -178,7 +188,10 @@ def sealed_in(run: WholeRun) -> dict[str, str] | None:
     """The connections that were given with it, and the run for which they were encrypted."""
     if not (run.request and run.request.get("connections")):
         return None
-    return {"connections": run.request["connections"], "sealed_for": run.request.get("sealed_for", run.record.run_id)}
+    return {
+        "connections": run.request["connections"],
+        "sealed_for": run.request.get("sealed_for", run.record.run_id),
+    }
 
 
 def request_of(workspace: Workspace, run: WholeRun, kept: Mapping[str, Mapping[str, Any]]) -> RunRequest:

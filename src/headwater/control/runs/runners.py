@@ -37,7 +37,9 @@ class RunnerProcess:
         self.pid, self.idle_since = self._process.pid, time.monotonic()
         self._runs_left = _MOST_RUNS
         self._writing = threading.Lock()
-        self.send(settings=asdict(replace(workspace.settings, token=None, admin_password=None)), worker=worker_id)
+        self.send(
+            settings=asdict(replace(workspace.settings, token=None, admin_password=None)), worker=worker_id
+        )
 
     @property
     def is_usable(self) -> bool:

@@ -83,7 +83,9 @@ class Attempts:
             failed = (outcome := self._run.execute()).record
             if failed.status not in (Status.ERROR, Status.BUILD_FAIL) or not request.may_retry:
                 return outcome
-            message = f"attempt {failed.attempt} failed, and the next is in {control.retry_delay}: {failed.error}"
+            message = (
+                f"attempt {failed.attempt} failed, and the next is in {control.retry_delay}: {failed.error}"
+            )
             request.watcher.on_log(LogLine(datetime.now(UTC), "WARNING", failed.name, message))
             self._halted.wait(duration_of(control.retry_delay).total_seconds())
             resumes = control.retry_from == "failed_step"
@@ -185,7 +187,9 @@ class Run:
             )
         kept = {name: outcomes.ending_of(outcome) for name, outcome in request.kept.items()}
         for name in (step.name for step in workflow.steps if step.name in kept):
-            self._recording.log(name, "INFO", f"it is not run again: run {str(request.retry_of)[:8]} has its result")
+            self._recording.log(
+                name, "INFO", f"it is not run again: run {str(request.retry_of)[:8]} has its result"
+            )
         before = kept.pop(outcomes.PARAMETERS, Ending()).assigned
         values = self._values.with_(self._read_parameters(context, before))
         stepper = Stepper(

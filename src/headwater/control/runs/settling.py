@@ -4,7 +4,7 @@ A run stays in the queue's table until this is done, in one transaction. So each
 """
 
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 
 from sqlalchemy import Connection, exc
 
@@ -19,6 +19,7 @@ from headwater.control.scheduling import groups
 from headwater.control.workspace import Workspace
 from headwater.spec.clock import duration_of
 from headwater.store import run_follow_ups, run_history, run_queue, runs
+from headwater.store.database import clock
 from headwater.store.records import FAILURES, Status
 from headwater.store.run_follow_ups import WholeRun
 from headwater.store.run_queue import Active
@@ -28,7 +29,10 @@ _MOST_AT_ONCE = 200
 
 def settle_ended(store: Connection, now: datetime) -> bool:
     """Says whether it has raised alerts."""
-    ended = [(active, run_follow_ups.whole(store, active.run_id)) for active in run_queue.every(store, "ended")[:_MOST_AT_ONCE]]
+    ended = [
+        (active, run_follow_ups.whole(store, active.run_id))
+        for active in run_queue.every(store, "ended")[:_MOST_AT_ONCE]
+    ]
     found = sorted(((a, run) for a, run in ended if run), key=lambda pair: pair[1].record.finished_at or now)
     return any([_settle(store, active, run, now) for active, run in found])  # noqa: C419
 
@@ -36,12 +40,18 @@ def settle_ended(store: Connection, now: datetime) -> bool:
 def settle_now(workspace: Workspace, run_id: str) -> None:
     """For a run that no worker may ever see."""
     with workspace.store.dispatching() as store:
-        active, run, now = run_queue.get(store, run_id), run_follow_ups.whole(store, run_id), datetime.now(UTC)
-        has_alerts = active and run and active.state == "ended" and _settle(store, active, run, now)
+        has_alerts = settle_one(store, run_id)
     if has_alerts:
         from headwater.control.alerts.courier import deliver_now
 
         deliver_now(workspace, run_id)
+
+
+def settle_one(store: Connection, run_id: str) -> bool:
+    if not ((active := run_queue.get(store, run_id)) and active.state == "ended"):
+        return False
+    run = run_follow_ups.whole(store, run_id)
+    return run is not None and _settle(store, active, run, clock(store))
 
 
 def _settle(store: Connection, active: Active, run: WholeRun, now: datetime) -> bool:
@@ -68,14 +78,16 @@ def _follow_up(store: Connection, active: Active, run: WholeRun, now: datetime) 
         _queue_retry(store, active, run, request, now)
     if not (run.resource_id and record.version):
         return False
-    if request.task.workflow.control.deadline and (record.status is Status.SUCCESS or run.stopped_by):
-        _meet_deadline(store, run)
+    if request.is_whole and (record.status is Status.SUCCESS or run.stopped_by):
+        run_follow_ups.meet_deadlines(store, run)
     if request.is_whole and not goes_on and record.status is not Status.INVALID and not record.parent_run_id:
         groups.hear_of(store, run, now)
     return raising.report_end(store, run, request, now, is_retried=goes_on)
 
 
-def _queue_retry(store: Connection, active: Active, run: WholeRun, request: RunRequest, now: datetime) -> None:
+def _queue_retry(
+    store: Connection, active: Active, run: WholeRun, request: RunRequest, now: datetime
+) -> None:
     workflow, failed, kept = request.task.workflow, run.record, {}
     if workflow.control.retry_from == "failed_step":
         steps = run_history.with_steps(store, failed)
@@ -89,11 +101,3 @@ def _queue_retry(store: Connection, active: Active, run: WholeRun, request: RunR
         place=active.place,
         not_before=now + duration_of(workflow.control.retry_delay),
     )
-
-
-def _meet_deadline(store: Connection, run: WholeRun) -> None:
-    first = run
-    while first.record.retry_of and (earlier := run_follow_ups.whole(store, first.record.retry_of)):
-        first = earlier
-    if first.deadline and run.record.finished_at and run.record.finished_at <= first.deadline:
-        runs.change(store, first.record.run_id, deadline=None)

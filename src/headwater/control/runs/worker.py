@@ -98,7 +98,8 @@ class Worker:
             until = now + timedelta(seconds=min(settings.lease_seconds, 4 * _REPORT_SECONDS))
             load = settings.parallel_runs, settings.max_runs, self._stopping.is_set()
             workers.report(
-                store, StoredWorker(self._id, own.host, own.pid, __version__, *load, self._started_at, now, until)
+                store,
+                StoredWorker(self._id, own.host, own.pid, __version__, *load, self._started_at, now, until),
             )
 
     def _end_given_up(self) -> None:

@@ -64,7 +64,11 @@ def _add_queue() -> None:
         "0, started_at, 'queue', '', started_at FROM runs WHERE status IN ('QUEUING', 'RUNNING')"
     )
     _table(
-        "run_outcomes", {"run_id": _ID, "step": _NAME, "outcome": sa.JSON}, {}, ["run_id", "step"], run_id="runs"
+        "run_outcomes",
+        {"run_id": _ID, "step": _NAME, "outcome": sa.JSON},
+        {},
+        ["run_id", "step"],
+        run_id="runs",
     )
     _table(
         "workers",
@@ -106,5 +110,9 @@ def _add_scheduling() -> None:
     _index("backfills", "status")
     _index("backfills", "created_at")
     _table(
-        "failing_tasks", {"resource_id": _ID, "since": sa.DateTime}, {}, ["resource_id"], resource_id="resources"
+        "failing_tasks",
+        {"resource_id": _ID, "since": sa.DateTime},
+        {},
+        ["resource_id"],
+        resource_id="resources",
     )

@@ -1,0 +1,110 @@
+"""Which alerts a run raises, and what they say."""
+
+from datetime import datetime
+
+from sqlalchemy import Connection
+
+from headwater.control.alerts import outbox
+from headwater.control.alerts.outbox import Notice
+from headwater.control.lifecycle.deployed import resource_in_force
+from headwater.control.runs.task import RunRequest
+from headwater.spec.calendars import Calendar
+from headwater.spec.clock import zone_of
+from headwater.spec.control import Occasion
+from headwater.spec.workflows import Workflow
+from headwater.store import resources, run_follow_ups, run_history, runs
+from headwater.store.records import FAILURES, Status
+from headwater.store.run_follow_ups import WholeRun
+
+_MOST_AT_ONCE = 200
+
+
+def report_end(
+    store: Connection, run: WholeRun, request: RunRequest, now: datetime, *, is_retried: bool
+) -> bool:
+    """Of a run of a deployed version. Says whether anyone is to hear of it."""
+    record, control = run.record, request.task.workflow.control
+    assert run.resource_id
+    news: list[tuple[Occasion, str, str]] = []
+    since = run_follow_ups.failing_since(store, run.resource_id)
+    if is_retried:
+        attempts = f"attempt {record.attempt} of {control.retries + 1}"
+        news.append(
+            (
+                "retry",
+                f"failed on {attempts}, and is tried again in {control.retry_delay}",
+                record.error or "",
+            )
+        )
+    elif record.status in FAILURES and not run.stopped_by:
+        news.append(("failure", "failed", record.error or ""))
+        if since is None and request.is_whole:
+            run_follow_ups.set_failing(store, run.resource_id, record.finished_at)
+    elif record.status is Status.SUCCESS and request.is_whole and since:
+        zone = zone_of(request.task.workflow.timezone)
+        news.append(
+            ("recovery", "has recovered", f"It had been failing since {_shown(since.astimezone(zone))}.")
+        )
+        run_follow_ups.set_failing(store, run.resource_id, None)
+    if dirty := run_history.totals(store, [record.run_id]).get(record.run_id, {}).get("dirty_rows"):
+        news.append(("dirty_rows", f"set {dirty:,} dirty row{'s' * (dirty != 1)} aside", ""))
+    return any([_report(store, run, *item, now) for item in news])  # noqa: C419
+
+
+def report_deadlines(store: Connection, now: datetime) -> None:
+    for run_id in run_follow_ups.overdue(store, now, _MOST_AT_ONCE):
+        if (run := run_follow_ups.whole(store, run_id)) and run.deadline:
+            last = run
+            while later := run_history.retries_of(store, [last.record.run_id]).get(last.record.run_id):
+                last = run_follow_ups.whole(store, later) or last
+            text = f"It was to succeed by {_shown(run.deadline)}. {last.record.error or ''}"
+            _report(store, last, "deadline", "has missed its deadline", text, now)
+        runs.change(store, run_id, deadline=None)
+
+
+def report_calendar(
+    store: Connection, calendar_id: str, calendar: Calendar, message: str, now: datetime
+) -> None:
+    if calendar.warn:
+        text = "Schedules that use it start nothing after that day. Add dates, and deploy it."
+        facts = {"calendar": calendar.name, "last_day": str(calendar.last_day)}
+        title = message[0].upper() + message[1:]
+        outbox.post(store, Notice("calendar", title, text, calendar_id, None, facts), [calendar.warn], now)
+
+
+def _report(
+    store: Connection, run: WholeRun, occasion: Occasion, what: str, detail: str, now: datetime
+) -> bool:
+    """To those whom the workflow names now, since a channel may have been renamed or taken out."""
+    stored = resources.get_if_any(store, run.resource_id or "")
+    workflow = resource_in_force(store, stored) if stored and not stored.deleted_at else None
+    if not isinstance(workflow, Workflow):
+        return False
+    if not (recipients := [alert for alert in workflow.control.alerts if occasion in alert.when]):
+        return False
+    record = run.record
+    business_time = (record.business_time or record.started_at).astimezone(zone_of(workflow.timezone))
+    lines = [
+        f"Run {record.run_id[:8]} of version {record.version}: {record.status}",
+        f"Business time: {_shown(business_time)}",
+        detail.strip(),
+    ]
+    facts = {
+        "workflow": workflow.name,
+        "status": record.status.value,
+        "business_time": business_time.isoformat(),
+    }
+    others = {
+        "version": record.version,
+        "attempt": record.attempt,
+        "trigger": record.trigger,
+        "error": record.error,
+    }
+    text = "\n".join(filter(None, lines))
+    notice = Notice(occasion, f"{workflow.name} {what}", text, run.resource_id, record.run_id, facts | others)
+    outbox.post(store, notice, recipients, now)
+    return True
+
+
+def _shown(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M:%S %Z}"
