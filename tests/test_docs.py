@@ -11,10 +11,12 @@ import headwater
 from headwater.cli.app import app
 from headwater.control.settings import Settings
 from headwater.spec import endpoints, nodes, workflows
+from headwater.spec.calendars import Calendar
 from headwater.spec.connections import CONNECTIONS
 from headwater.spec.flow_steps import Assignment
 from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.parameters import Parameter
+from headwater.spec.schedules import Schedule
 from headwater.spec.scripts import Script
 from headwater.spec.steps import Edge
 from headwater.spec.yaml_files import load
@@ -58,6 +60,8 @@ def test_every_type_field_flag_setting_and_public_name_is_in_the_manual():
         GlobalParameter,
         Edge,
         Assignment,
+        Schedule,
+        Calendar,
     ]
     names = {name for model in members + parts for name in model.model_fields} - {"kind"}
     names |= {model.model_fields["type"].default for model in members}
@@ -86,6 +90,7 @@ def test_links_lead_somewhere(page):
         "docs/workflows.md",
         "docs/parameters.md",
         "docs/databases.md",
+        "docs/schedules.md",
     ],
 )
 def test_the_yaml_examples_are_valid(file, page):

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from headwater.cli import (
+    calendars,
     connections,
     copying,
     databases,
@@ -16,6 +17,7 @@ from headwater.cli import (
     records,
     resources,
     runs,
+    schedules,
     serving,
     users,
 )
@@ -71,6 +73,8 @@ app.command()(lineage.lineage)
 app.command()(definitions.apply)
 app.command()(runs.run)
 app.add_typer(runs.history, name="runs")
+app.add_typer(schedules.app, name="schedule")
+app.add_typer(calendars.app, name="calendar")
 app.add_typer(resources.app, name="resources")
 app.add_typer(connections.app, name="connections")
 app.command()(databases.tables)

@@ -25,6 +25,7 @@ from headwater.control.lifecycle import (
     usage,
 )
 from headwater.control.runs import history, queueing
+from headwater.control.scheduling import calendars, previewing
 
 BASE = "/api/v1"
 Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
@@ -129,6 +130,11 @@ _ROUTES: dict[str, list[tuple[Method, str, Any]]] = {
         ("GET", "/runs/{run_id}/dirty", history.run_dirty_rows),
         ("GET", "/runs/{run_id}/events", history.run_events),
         ("POST", "/runs/{run_id}/stop", queueing.stop_run),
+    ],
+    "Schedules": [
+        ("POST", "/schedules/preview", previewing.preview_schedule),
+        ("POST", "/calendars/dates", calendars.read_dates),
+        ("PUT", "/calendars/{name}/dates", calendars.set_dates),
     ],
     "Access": [
         ("PUT", "/password", signing_in.change_password),

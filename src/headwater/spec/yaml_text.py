@@ -48,6 +48,25 @@ def with_values(text: str, changes: Mapping[FieldPath, Callable[[str], str]]) ->
     return text
 
 
+def with_list(text: str, key: str, items: Sequence[str]) -> str | None:
+    """With other items, which need no quotes, in a list at the top level. None if it has no such list."""
+    try:
+        root = YAML(typ="safe", pure=True).compose(text)
+    except YAMLError:
+        return None
+    for name, node in root.value if isinstance(root, MappingNode) else ():
+        if name.value == key and isinstance(node, SequenceNode):
+            if node.flow_style:
+                spelt, end = f"[{', '.join(items)}]", node.end_mark.index
+            else:
+                # A block's own end lies beyond the comments of the next field, and a remark is of its item.
+                line_end = text.find("\n", node.value[-1].end_mark.index)
+                spelt = f"\n{' ' * node.start_mark.column}".join(f"- {item}" for item in items)
+                end = len(text) if line_end < 0 else line_end
+            return text[: node.start_mark.index] + spelt + text[end:]
+    return None
+
+
 def _at(node: Node | None, path: FieldPath) -> Iterator[ScalarNode]:
     if isinstance(node, ScalarNode) and not path:
         yield node

@@ -1,0 +1,1 @@
+"""When tasks run: schedules, and the calendars that they keep to."""

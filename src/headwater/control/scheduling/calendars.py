@@ -1,0 +1,109 @@
+"""Finds the calendar in force, and fills one with dates."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Annotated
+
+from pydantic import Field
+from sqlalchemy import Connection
+
+from headwater.connectors.cancellation import Cancellation
+from headwater.control.access.actors import Actor
+from headwater.control.lifecycle.editing import editing
+from headwater.control.lifecycle.reading import FolderPath, ResourceInfo
+from headwater.control.scheduling.date_files import DateOptions, dates_in
+from headwater.control.workspace import Workspace
+from headwater.errors import DefinitionError, NotFound
+from headwater.spec.calendars import MOST_DATES, Calendar
+from headwater.spec.definitions import define
+from headwater.store import resources, versions
+from headwater.store.formats import unpack_definition
+from headwater.store.versions import DRAFT
+
+_MOST_KEPT = 1000
+_kept: dict[str, tuple[object, Calendar]] = {}
+"""By id, each with the state of its resource when it was read."""
+
+
+@dataclass(frozen=True)
+class FoundDates:
+    dates: list[date]
+    """Ascending, and each once."""
+
+
+def calendar_in_force(store: Connection, name: str) -> Calendar:
+    """As it is deployed; or its draft, if it never was. While it is unchanged, this takes one query."""
+    if (stored := resources.find(store, "calendar", name)) is None:
+        if any(binned.kind == "calendar" for binned in resources.binned(store, name)):
+            advice = "; bring it back with headwater bin restore"
+            raise NotFound(f'the calendar "{name}" is in the recycle bin', advice=advice)
+        raise NotFound(f'no calendar "{name}"')
+    if stored.offline:
+        advice = "; headwater resources deploy brings it back"
+        raise DefinitionError(f'calendar "{stored.name}" is offline', advice=advice)
+    state = (stored.deployed_version, stored.revision, stored.updated_at)
+    if (kept := _kept.get(stored.id)) and kept[0] == state:
+        return kept[1]
+    number = stored.deployed_version
+    packed = (
+        versions.definition_of(store, stored.id, number) if number else resources.draft_of(store, stored.id)
+    )
+    calendar = unpack_definition(packed, {}).resource
+    assert isinstance(calendar, Calendar)
+    if len(_kept) >= _MOST_KEPT:
+        _kept.clear()
+    _kept[stored.id] = state, calendar
+    return calendar
+
+
+def read_dates(
+    workspace: Workspace,
+    actor: Actor,
+    file: Annotated[str, Field(min_length=1, max_length=1000, description="What errors call it.")],
+    content: Annotated[str, Field(description="The file's bytes, in base64.")],
+    options: DateOptions | None = None,
+    *,
+    cancellation: Cancellation,
+) -> FoundDates:
+    """The dates in a CSV, text or Excel file. Nothing is saved."""
+    try:
+        decoded = base64.b64decode("".join(content.split()), validate=True)
+    except ValueError:
+        raise DefinitionError("content: expected the file's bytes in base64") from None
+    return FoundDates(dates_in(file, decoded, options, cancellation))
+
+
+def set_dates(
+    workspace: Workspace,
+    actor: Actor,
+    name: str,
+    dates: Annotated[Sequence[date], Field(min_length=1, max_length=MOST_DATES)],
+    deploy: bool = False,
+    folder: FolderPath = "",
+) -> ResourceInfo:
+    """Make a calendar, or replace the dates in its draft. Its other fields stay."""
+    from headwater.spec.yaml_text import with_list
+
+    listed = [day.isoformat() for day in sorted(set(dates))]
+    new = define({"kind": "calendar", "name": name, "dates": listed})
+    detail = f"{len(listed):,} dates"
+    with editing(workspace, actor) as edit:
+        if resources.find(edit.store, "calendar", new.resource.name) is None:
+            stored = edit.create(new, edit.folder(folder), edited=True, detail=detail)
+        else:
+            stored = edit.find(new.resource.name, "edit", kind="calendar")
+            old = edit.definition(stored, DRAFT)
+            if country := (document := old.document()).get("country"):
+                raise DefinitionError(
+                    f'calendar "{stored.name}" has the working days of {country}, and no dates to replace; '
+                    'correct it with "include" and "exclude", or choose another name'
+                )
+            text = old.text and with_list(old.text, "dates", listed)
+            changed = replace(define({**document, "dates": listed}), text=text)
+            stored = edit.save(stored, changed, edited=True, detail=detail)
+        if deploy:
+            stored = edit.publish(stored, detail)
+            stored = edit.deploy(stored, stored.latest_version or DRAFT)
+        return edit.info(stored)
