@@ -26,6 +26,7 @@ from headwater.control.lifecycle import (
 )
 from headwater.control.runs import history, queueing, retention, retrying, trends, waiting
 from headwater.control.scheduling import backfills, status
+from headwater.control.scheduling import calendars, previewing
 
 BASE = "/api/v1"
 Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
@@ -146,6 +147,11 @@ _ROUTES: dict[str, list[tuple[Method, str, Any]]] = {
         ("GET", "/backfills/{backfill_id}", backfills.show_backfill),
         ("POST", "/backfills/{backfill_id}/stop", backfills.stop_backfill),
         ("POST", "/backfills/{backfill_id}/resume", backfills.resume_backfill),
+    ],
+    "Schedules": [
+        ("POST", "/schedules/preview", previewing.preview_schedule),
+        ("POST", "/calendars/dates", calendars.read_dates),
+        ("PUT", "/calendars/{name}/dates", calendars.set_dates),
     ],
     "Access": [
         ("PUT", "/password", signing_in.change_password),
