@@ -77,6 +77,11 @@ WALK = {
     "GET /runs/latest/dirty": ({}, 200, 403),
     "GET /runs/latest/events": ({}, 200, 200),
     "POST /runs/latest/stop": ({}, 403, 200),
+    "GET /deliveries": ({}, 200, 200),
+    "GET /deliveries/0": ({}, 404, 404),
+    "POST /deliveries/0/resend": ({}, 404, 404),
+    "POST /channels/chat/test": ({}, 403, 200),
+    "PATCH /profile": ({"email": ""}, 200, 200),
     "PUT /password": ({"old": "a guess", "new": "a long new password"}, 401, 401),
     "GET /tokens": ({"user": "admin"}, 403, 403),
     "POST /tokens": ({"name": "mine", "user": "admin"}, 403, 403),
@@ -103,6 +108,7 @@ def furnished(store, admin, sqlite, db, task):
         folder="Sales",
     )
     admin.apply(task(sql="SELECT 3"))
+    admin.apply("{kind: channel, name: chat, type: slack}", deploy=False)
     admin("POST /bin", refs=["gone"])
     admin("POST /runs", ref="task")
 

@@ -27,7 +27,7 @@ def test_a_grant_covers_a_folder_and_all_below_it_and_hides_the_rest(teams, admi
         assert ada.names("GET /resources", **options) == ["orders"]
     assert ada.names("GET /runs") == ["orders"]
     assert ada("GET /overview") == {
-        "resources": {"connection": 0, "workflow": 1, "script": 0, "parameter": 0},
+        "resources": {"connection": 0, "workflow": 1, "script": 0, "parameter": 0, "channel": 0},
         "runs": {"QUEUING": 1},
     }
     assert ada.refused(f"GET /runs/{admin('GET /runs/latest')['run_id']}").startswith("not_found")

@@ -67,6 +67,7 @@ def test_a_session_lasts_until_it_is_ended(store, browser):
         "roles": ["administrator"],
         "permissions": ["admin", "connect", "local"],
         "edits_folders": True,
+        "email": None,
     }
     assert Caller(browser().http, cookie).refused("GET /users").startswith("unauthenticated")
 

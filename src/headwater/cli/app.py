@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from headwater.cli import (
+    alerts,
     connections,
     copying,
     databases,
@@ -71,6 +72,7 @@ app.command()(lineage.lineage)
 app.command()(definitions.apply)
 app.command()(runs.run)
 app.add_typer(runs.history, name="runs")
+app.add_typer(alerts.app, name="alerts")
 app.add_typer(resources.app, name="resources")
 app.add_typer(connections.app, name="connections")
 app.command()(databases.tables)

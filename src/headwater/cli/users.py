@@ -16,6 +16,7 @@ app = typer.Typer(help="List the users, or make, change and delete one.", rich_m
 token = typer.Typer(help="List the tokens, or make and revoke one.", rich_markup_mode=None)
 Name = Annotated[str, Argument(metavar="NAME")]
 FullName = Annotated[str | None, Option(metavar="TEXT")]
+Email = Annotated[str | None, Option(metavar="ADDRESS", help="Where their alerts go. Empty for none.")]
 Roles = Annotated[
     list[str] | None, Option("--role", metavar="NAME", help="May repeat. They replace the roles before.")
 ]
@@ -37,21 +38,26 @@ def list_users(context: typer.Context, as_json: Json = False) -> None:
     from headwater.control.access import users
 
     found = desk.listed(None, users.list_users)
-    rows = [(u.name, u.full_name, u.roles, u.signed_in_at or "never", "disabled" * u.disabled) for u in found]
+    rows = [
+        (u.name, u.full_name, u.email, u.roles, u.signed_in_at or "never", "disabled" * u.disabled)
+        for u in found
+    ]
     typer.echo(
         json_text({"users": found})
         if as_json
-        else text_table(["name", "", "roles", "signed in", ""], rows, "no users")
+        else text_table(["name", "", "email", "roles", "signed in", ""], rows, "no users")
     )
 
 
 @app.command("create")
-def create_user(name: Name, full_name: FullName = None, role: Roles = None, ask: Ask = False) -> None:
+def create_user(
+    name: Name, full_name: FullName = None, email: Email = None, role: Roles = None, ask: Ask = False
+) -> None:
     """Make a user. A password that is made up is printed."""
     from headwater.cli import desk
     from headwater.control.access import users
 
-    made = desk.call(users.create_user, name, full_name or "", role or (), _password(ask))
+    made = desk.call(users.create_user, name, full_name or "", role or (), _password(ask), email or "")
     typer.echo(made.password or f"user {made.user.name}: made")
 
 
@@ -59,6 +65,7 @@ def create_user(name: Name, full_name: FullName = None, role: Roles = None, ask:
 def change_user(
     name: Name,
     full_name: FullName = None,
+    email: Email = None,
     role: Roles = None,
     no_roles: Annotated[bool, Option("--no-roles", help="Take all roles away.")] = False,
     disabled: Annotated[
@@ -69,8 +76,18 @@ def change_user(
     from headwater.cli import desk
     from headwater.control.access import users
 
-    user = desk.call(users.change_user, name, full_name, role or ([] if no_roles else None), disabled)
+    user = desk.call(users.change_user, name, full_name, role or ([] if no_roles else None), disabled, email)
     typer.echo(f"user {user.name}: {', '.join(user.roles) or 'no roles'}{'; disabled' * user.disabled}")
+
+
+@app.command()
+def profile(email: Annotated[str, Option(metavar="ADDRESS", help="Empty for none.")]) -> None:
+    """Say where your own alerts go, on a server."""
+    from headwater.cli import desk
+    from headwater.control.access import signing_in
+
+    me = desk.call(signing_in.change_profile, email)
+    typer.echo(f"user {me.name}: {me.email or 'no mail address'}")
 
 
 @app.command()

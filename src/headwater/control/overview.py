@@ -10,7 +10,7 @@ from headwater.control.lifecycle.reading import reading
 from headwater.control.workspace import Workspace
 from headwater.spec.connections import CONNECTIONS, DatabaseConnection
 from headwater.spec.definitions import KINDS
-from headwater.spec.json_schemas import connection_schemas, kind_schemas
+from headwater.spec.json_schemas import channel_schemas, connection_schemas, kind_schemas
 from headwater.store import resources, run_history, run_queue
 from headwater.store.records import Status
 from headwater.version import __version__
@@ -46,8 +46,10 @@ class ConnectionType:
 @dataclass(frozen=True)
 class Schemas:
     kinds: dict[str, dict[str, Any]]
-    """The JSON Schema of each kind but `connection`."""
+    """The JSON Schema of each kind but `connection` and `channel`."""
     connections: dict[str, ConnectionType]
+    channels: dict[str, dict[str, Any]]
+    """The JSON Schema of each type."""
 
 
 def overview(workspace: Workspace, actor: Actor) -> Overview:
@@ -86,4 +88,4 @@ def list_schemas(workspace: Workspace, actor: Actor) -> Schemas:
         )
         for model in CONNECTIONS
     }
-    return Schemas(kind_schemas(), types)
+    return Schemas(kind_schemas(), types, channel_schemas())

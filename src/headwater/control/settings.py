@@ -30,6 +30,8 @@ class Settings:
     admin_password: str | None = field(default=None, repr=False)
     """Of the first administrator, in place of one that is made up."""
     path_prefix: str = ""
+    public_url: str | None = None
+    """Where people open the web app, for the links in alerts."""
     trusted_proxies: str = "127.0.0.1,::1"
     """Whose X-Forwarded-For and X-Forwarded-Proto are believed."""
     session_hours: int = 168
@@ -61,6 +63,10 @@ def load_settings(home: Path | None = None) -> Settings:
             values[name] = int(text)
         if name == "memory_limit" and not re.fullmatch(r"\d+(\.\d+)? ?[KMGT]i?B", text, re.IGNORECASE):
             raise DefinitionError(f"{place} must be a size such as 500MB or 4GB")
+        if name == "public_url" and not re.fullmatch(
+            r"https?://[^\s/?#<>@]{1,200}(/[^\s?#<>]{0,200})?", text
+        ):
+            raise DefinitionError(f"{place} must be an address such as https://headwater.example.org")
     return Settings(home, **values)
 
 

@@ -12,6 +12,8 @@ from typing import Any, Literal
 
 from headwater.control import connections, overview, previews
 from headwater.control.access import grants, roles, signing_in, tokens, users
+from headwater.control.alerts import by_hand
+from headwater.control.alerts import history as deliveries
 from headwater.control.databases import console, tables
 from headwater.control.lifecycle import (
     applying,
@@ -130,7 +132,14 @@ _ROUTES: dict[str, list[tuple[Method, str, Any]]] = {
         ("GET", "/runs/{run_id}/events", history.run_events),
         ("POST", "/runs/{run_id}/stop", queueing.stop_run),
     ],
+    "Alerts": [
+        ("GET", "/deliveries", deliveries.list_deliveries),
+        ("GET", "/deliveries/{delivery_id}", deliveries.show_delivery),
+        ("POST", "/deliveries/{delivery_id}/resend", by_hand.resend_delivery),
+        ("POST", "/channels/{name}/test", by_hand.check_channel),
+    ],
     "Access": [
+        ("PATCH", "/profile", signing_in.change_profile),
         ("PUT", "/password", signing_in.change_password),
         ("GET", "/tokens", tokens.list_tokens),
         ("POST", "/tokens", tokens.create_token),

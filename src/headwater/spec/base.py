@@ -153,6 +153,10 @@ class Resource(Model):
         """Whom its secrets are sent to. A secret is kept for its audience, and goes to no other."""
         return ""
 
+    def needed_secrets(self) -> list[str]:
+        """Those without which it cannot be deployed. A model cannot demand them: documents lack them."""
+        return []
+
     @classmethod
     def path_fields(cls) -> list[str]:
         return [

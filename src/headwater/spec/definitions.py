@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 
 from headwater.errors import DefinitionError, FieldPath, Problem, suggestion, within
 from headwater.spec.base import Model, Reading, Resource, invalid
+from headwater.spec.channels import CHANNELS
 from headwater.spec.connections import Connection, validate_connection
 from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.parameters import Value, substituted
@@ -20,8 +21,10 @@ from headwater.spec.workflows import Workflow
 M = TypeVar("M", bound=Model)
 
 MODELS: dict[str, type[Resource]] = {"workflow": Workflow, "script": Script, "parameter": GlobalParameter}
-"""A connection's model goes by its type."""
-KINDS = ("connection", *MODELS)
+"""The model of a connection or a channel goes by its type."""
+KINDS = ("connection", *MODELS, "channel")
+SECRET_KINDS = ("connection", "channel")
+"""They reach other systems, and may hold the secrets for that."""
 _MEMBERS = {"steps": "step", "nodes": "node"}
 _MOST_ERRORS = 10
 
@@ -72,7 +75,7 @@ class Definition:
     resource: Resource
     origin: Origin = field(default_factory=Origin)
     text: str | None = field(default=None, repr=False)
-    """Its YAML as it was written. Never of a connection, which may hold a secret."""
+    """Its YAML as it was written. Never of a kind that may hold a secret."""
     unfinished: bool = False
     """Its text is not valid yet, and `resource` only stands in for it."""
 
@@ -93,6 +96,8 @@ def _validate_resource(data: Any, info: ValidationInfo) -> Resource:
         raise invalid(f'unknown kind "{kind}".{suggestion(kind, KINDS)}', "kind")
     if kind == "connection":
         return validate_connection(data, info)
+    if kind == "channel":
+        return CHANNELS.validate(data, info)
     return MODELS[kind].model_validate(data, context=info.context)
 
 

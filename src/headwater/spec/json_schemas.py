@@ -12,14 +12,21 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
 from headwater.spec.base import SqlText
+from headwater.spec.channels import CHANNELS
 from headwater.spec.connections import CONNECTIONS
 from headwater.spec.definitions import MODELS
 from headwater.spec.flow_steps import ANY_STEP
 from headwater.spec.program_steps import Program
-from headwater.spec.registry import load_plugins
+from headwater.spec.registry import Family, load_plugins
 
 Schema = dict[str, Any]
-_PICKED = {"connection": "connection", "tunnel": "ssh-connection", "workflow": "workflow"}
+_PICKED = {
+    "connection": "connection",
+    "tunnel": "ssh-connection",
+    "workflow": "workflow",
+    "channel": "channel",
+    "channels": "channels",
+}
 
 
 class _Generator(GenerateJsonSchema):
@@ -63,7 +70,7 @@ def _descriptions(model: type[BaseModel]) -> dict[str, str]:
 
 @cache
 def kind_schemas() -> dict[str, Schema]:
-    """Of every kind but `connection`."""
+    """Of every kind but `connection` and `channel`."""
     load_plugins()
     schemas = {kind: model.model_json_schema(schema_generator=_Generator) for kind, model in MODELS.items()}
     # Pydantic takes no reference that it has not made itself.
@@ -73,9 +80,17 @@ def kind_schemas() -> dict[str, Schema]:
 
 @cache
 def connection_schemas() -> dict[str, Schema]:
-    """By their `type`."""
+    return _by_type(CONNECTIONS)
+
+
+@cache
+def channel_schemas() -> dict[str, Schema]:
+    return _by_type(CHANNELS)
+
+
+def _by_type(family: Family[Any]) -> dict[str, Schema]:
     load_plugins()
     return {
         model.model_fields["type"].default: model.model_json_schema(schema_generator=_Generator)
-        for model in CONNECTIONS
+        for model in family
     }

@@ -8,11 +8,12 @@ from pydantic import Field, PlainValidator, SerializeAsAny, model_validator
 
 from headwater.errors import FieldPath, suggestion
 from headwater.spec import (
+    notify_steps,  # noqa: F401 (it registers its step)
     program_steps,  # noqa: F401 (it registers its steps)
 )
 from headwater.spec.base import Model, Name, Reference, Resource, invalid
 from headwater.spec.clock import Zone
-from headwater.spec.control import Control
+from headwater.spec.control import Control, Recipients
 from headwater.spec.endpoints import Source
 from headwater.spec.flow_steps import Assign, Call, Loop, check_edges, every_step
 from headwater.spec.nodes import Node
@@ -90,6 +91,8 @@ class Workflow(Resource):
                 found.append(Reference("connection", name, (*path, "connection"), isinstance(part, Source)))
             if isinstance(part, Call):
                 found.append(Reference("workflow", part.workflow, (*path, "workflow")))
+            if isinstance(part, Recipients):
+                found += part.references(*path)
         assigners = {n: s.name for _, s, _ in every_step(self.steps) if isinstance(s, Assign) for n in s.set}
         for path, name, seen in self._unbound():
             hint = suggestion(name, seen - SAMPLE_BUILT_INS.keys()) or " Declare it under parameters."

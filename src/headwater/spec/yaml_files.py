@@ -16,7 +16,7 @@ from ruamel.yaml.reader import ReaderError
 
 from headwater.errors import DefinitionError, FieldPath, Problem
 from headwater.spec import placeholders
-from headwater.spec.definitions import Definition, Origin, define, line_key
+from headwater.spec.definitions import SECRET_KINDS, Definition, Origin, define, line_key
 from headwater.spec.parameters import texts_in
 from headwater.spec.yaml_text import text_of, with_values
 
@@ -213,9 +213,9 @@ class _Reader:
         self._is_connection = any((key.value, value.value) == ("kind", "connection") for key, value in pairs)
         document = self._data(node, ())
         definition = define(document, Origin(self._file, self._lines), self._base)
-        return (
-            definition if self._is_connection else replace(definition, text=self._own_text(node, definition))
-        )
+        if definition.resource.kind in SECRET_KINDS:
+            return definition
+        return replace(definition, text=self._own_text(node, definition))
 
     def _own_text(self, node: Node, definition: Definition) -> str:
         """With what only this reading could fill in: variables, and paths from the file's folder."""

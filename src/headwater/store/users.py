@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from headwater.store.tables import users
+from headwater.store.tables import members, users
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class StoredUser:
     disabled: bool
     created_at: datetime
     signed_in_at: datetime | None
+    email: str | None = None
 
 
 def find(connection: Connection, name: str) -> StoredUser | None:
@@ -28,6 +29,11 @@ def find(connection: Connection, name: str) -> StoredUser | None:
 def listed(connection: Connection, after: str | None = None, limit: int | None = None) -> list[StoredUser]:
     query = select(users).order_by(users.c.name).limit(limit)
     return [StoredUser(*row) for row in connection.execute(query.where(users.c.name > (after or "")))]
+
+
+def with_role(connection: Connection, role_id: str) -> list[StoredUser]:
+    query = select(users).join(members).where(members.c.role_id == role_id).order_by(users.c.name)
+    return [StoredUser(*row) for row in connection.execute(query)]
 
 
 def add(connection: Connection, user: StoredUser) -> None:

@@ -1,6 +1,7 @@
 """Who is acting."""
 
 import getpass
+import unicodedata
 from dataclasses import dataclass
 
 
@@ -15,6 +16,11 @@ class Actor:
     @property
     def is_local(self) -> bool:
         return self.user_id is None
+
+
+def folded(name: str) -> str:
+    """As the names of users and roles are kept."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def local_actor() -> Actor:

@@ -78,6 +78,10 @@ class Rights:
         if permission not in self.permissions:
             raise Forbidden(_LACKS[permission])
 
+    def need_to_connect(self, kind: str) -> None:
+        if "connect" not in self.permissions:
+            raise Forbidden(f'making a {kind} takes the permission "connect"')
+
     def check_local(self, resource: Resource) -> None:
         if "local" not in self.permissions and (fields := resource.local_fields()):
             raise Forbidden(

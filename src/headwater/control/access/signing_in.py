@@ -1,4 +1,4 @@
-"""Signing in and out, and changing one's own password. Guesses are limited."""
+"""Signing in and out, and changing one's own password and address. Guesses are limited."""
 
 import threading
 import time
@@ -12,12 +12,12 @@ from limits.strategies import MovingWindowRateLimiter
 from pydantic import SecretStr
 
 from headwater.control.access import passwords, tokens
-from headwater.control.access.actors import Actor
-from headwater.control.access.users import find_user, folded, set_password
+from headwater.control.access.actors import Actor, folded
+from headwater.control.access.users import Email, find_user, set_email, set_password
 from headwater.control.lifecycle.editing import editing
 from headwater.control.lifecycle.reading import reading
 from headwater.control.workspace import Workspace
-from headwater.errors import TooMany, WrongPassword
+from headwater.errors import DefinitionError, TooMany, WrongPassword
 from headwater.store import credentials, roles, users
 from headwater.store.roles import Permission
 from headwater.store.users import StoredUser
@@ -38,6 +38,7 @@ class Me:
     permissions: list[Permission]
     edits_folders: bool
     """Whether there is a folder in which they may create something."""
+    email: str | None
 
 
 def describe_me(workspace: Workspace, actor: Actor) -> Me:
@@ -45,7 +46,17 @@ def describe_me(workspace: Workspace, actor: Actor) -> Me:
         user = find_user(read, actor.name)
         held = roles.of_users(read.store, [user.id])[user.id]
         names, rights = [role.name for role in held], read.rights
-        return Me(user.name, user.full_name, names, rights.permissions, rights.edits_folders())
+        return Me(user.name, user.full_name, names, rights.permissions, rights.edits_folders(), user.email)
+
+
+def change_profile(workspace: Workspace, actor: Actor, email: Email) -> Me:
+    """Your own."""
+    if actor.is_local:
+        raise DefinitionError("here you are no user", advice="; use headwater users set NAME --email")
+    with editing(workspace, actor) as edit:
+        if set_email(edit, user := find_user(edit, actor.name), email):
+            edit.note_of("edit", user.id, "user", user.name, "mail address")
+    return describe_me(workspace, actor)
 
 
 def sign_in(workspace: Workspace, name: str, password: str, address: str) -> tuple[Actor, str]:

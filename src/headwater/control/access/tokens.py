@@ -10,8 +10,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from headwater.control.access.actors import Actor
-from headwater.control.access.users import ensure_administrator, find_user, folded
+from headwater.control.access.actors import Actor, folded
+from headwater.control.access.users import ensure_administrator, find_user
 from headwater.control.lifecycle.editing import Editing, editing
 from headwater.control.lifecycle.reading import Reading, reading
 from headwater.control.paging import After, Limit, Moment, Page, key_in, page_of

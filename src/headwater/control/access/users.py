@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,19 +12,21 @@ from typing import Annotated
 from pydantic import Field, SecretStr
 
 from headwater.control.access import passwords
-from headwater.control.access.actors import Actor, local_actor
+from headwater.control.access.actors import Actor, folded, local_actor
 from headwater.control.lifecycle.editing import Editing, editing
 from headwater.control.lifecycle.reading import Reading, reading
 from headwater.control.paging import After, Limit, Page, Word, key_in, page_of
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError, NotFound, quoted, suggestion
 from headwater.spec.base import without_marks
+from headwater.spec.channels import address_fault
 from headwater.store import credentials, roles, runs, users
 from headwater.store.roles import ADMINISTRATOR, StoredRole
 from headwater.store.users import StoredUser
 
 FIRST_USER = "admin"
 FullName = Annotated[str, Field(max_length=200)]
+Email = Annotated[str, Field(max_length=254, description="Where their alerts go. Empty for none.")]
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class User:
     disabled: bool
     created_at: datetime
     signed_in_at: datetime | None
+    email: str | None
 
 
 @dataclass(frozen=True)
@@ -61,12 +63,14 @@ def create_user(
     full_name: FullName = "",
     roles: Sequence[str] = (),
     password: SecretStr | None = None,
+    email: Email = "",
 ) -> NewPassword:
     """Without a password, one is made up."""
     made_up, password_hash = _chosen(workspace, actor, password)
     with editing(workspace, actor) as edit:
         edit.rights.need_permission("admin")
-        return NewPassword(_user(edit, _add(edit, name, full_name, roles, password_hash).name), made_up)
+        set_email(edit, user := _add(edit, name, full_name, roles, password_hash), email)
+        return NewPassword(_user(edit, user.name), made_up)
 
 
 def change_user(
@@ -76,6 +80,7 @@ def change_user(
     full_name: FullName | None = None,
     roles: Sequence[str] | None = None,
     disabled: bool | None = None,
+    email: Email | None = None,
 ) -> User:
     """What is left out stays. A disabled user's sessions end, and their tokens do not work meanwhile."""
     with editing(workspace, actor) as edit:
@@ -84,6 +89,8 @@ def change_user(
         if full_name not in (None, user.full_name):
             users.change(edit.store, user.id, full_name=full_name)
             changes.append("full name")
+        if email is not None and set_email(edit, user, email):
+            changes.append("mail address")
         if roles is not None:
             changes.append(_assign(edit, user, roles))
         if disabled not in (None, user.disabled):
@@ -118,6 +125,15 @@ def reset_password(
         edit.rights.need_permission("admin")
         set_password(edit, user := find_user(edit, name), password_hash)
         return NewPassword(_user(edit, user.name), made_up)
+
+
+def set_email(edit: Editing, user: StoredUser, email: str) -> bool:
+    """Whether that changes it."""
+    address = email.strip() or None
+    if address and (fault := address_fault(address)):
+        raise DefinitionError(f"email: {fault}")
+    users.change(edit.store, user.id, email=address)
+    return address != user.email
 
 
 def set_password(edit: Editing, user: StoredUser, password_hash: str) -> None:
@@ -163,10 +179,6 @@ def keep_an_administrator(edit: Editing) -> None:
     # The machine's own command line can always make another.
     if not (edit.actor.is_local or roles.administrators(edit.store)):
         raise Conflict("that would leave no administrator; make another first")
-
-
-def folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def checked_name(name: str, what: str) -> str:
@@ -226,4 +238,6 @@ def _user(read: Reading, name: str) -> User:
 
 def _shown(user: StoredUser, held: Sequence[StoredRole]) -> User:
     names = [role.name for role in held]
-    return User(user.name, user.full_name, names, user.disabled, user.created_at, user.signed_in_at)
+    return User(
+        user.name, user.full_name, names, user.disabled, user.created_at, user.signed_in_at, user.email
+    )

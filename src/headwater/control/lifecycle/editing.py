@@ -16,8 +16,8 @@ from headwater.control.lifecycle.reading import Reading
 from headwater.control.lifecycle.tree import Tree, names_in
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError, Forbidden, Stale
-from headwater.spec.definitions import Definition
-from headwater.store import audit, connection_tests, grants, resources, versions
+from headwater.spec.definitions import SECRET_KINDS, Definition
+from headwater.store import audit, connection_tests, grants, resources, secrets, versions
 from headwater.store.audit import Deed
 from headwater.store.formats import pack_definition
 from headwater.store.grants import Holder, Target
@@ -75,8 +75,8 @@ class Editing(Reading):
     def create(
         self, definition: Definition, folder_id: str, *, edited: bool, detail: str = ""
     ) -> StoredResource:
-        if is_connection := definition.resource.kind == "connection":
-            self.rights.need_permission("connect")
+        if definition.resource.kind in SECRET_KINDS:
+            self.rights.need_to_connect(definition.resource.kind)
         self.rights.check_local(definition.resource)
         self.check_free(definition.resource.kind, definition.resource.name)
         resource_id = str(uuid.uuid4())
@@ -97,7 +97,7 @@ class Editing(Reading):
             updated_by=self.actor.name,
         )
         self.index(resource_id, DRAFT, definition)
-        if is_connection and not self.rights.is_admin:
+        if definition.resource.kind == "connection" and not self.rights.is_admin:
             grants.replace(
                 self.store, Holder(self.actor.user_id, None), Target(None, resource_id), list(ACTIONS)
             )
@@ -155,7 +155,8 @@ class Editing(Reading):
     def deploy(self, resource: StoredResource, number: int, *, back: bool = False) -> StoredResource:
         if number == DRAFT:
             raise DefinitionError(f"{resource.ref} has no version to deploy; publish it first")
-        self.check_references(self.definition(resource, number))
+        self.check_references(definition := self.definition(resource, number))
+        self._check_secrets(resource, definition)
         if resource.in_force == number and not resource.deployed_control:
             return resource
         self.note("roll back" if back else "deploy", resource, f"version {number}")
@@ -174,6 +175,12 @@ class Editing(Reading):
             deployed_at=self.now,
             deployed_by=self.actor.name,
         )
+
+    def _check_secrets(self, resource: StoredResource, definition: Definition) -> None:
+        for name in definition.resource.needed_secrets():
+            if name not in secrets.kept_for(self.store, resource.id, definition.resource.audience()):
+                fault = (name,), f'{resource.kind} "{resource.name}" has no {name}'
+                raise definition.origin.error(definition.document(), [fault])
 
     def index(self, resource_id: str, number: int, definition: Definition) -> None:
         # What an unfinished draft uses is taken to be what it last did.

@@ -107,6 +107,9 @@ def equipped(
                     wanted += [used._replace(path=reference.path) for used in parameter.references()]
             elif kind == "workflow":
                 stored_task(workspace, actor, name)
+            elif kind == "channel":
+                with reading(workspace, actor) as read:
+                    read.follow(reference)
             elif name not in connections:
                 connections[name] = (
                     given_connection(workspace, actor, own, tunnels)

@@ -14,6 +14,7 @@ from sqlalchemy import Connection
 from headwater.control.access.actors import Actor
 from headwater.control.access.rights import Rights
 from headwater.control.lifecycle.cycles import cycle_through
+from headwater.control.lifecycle.recipients import faults_of_recipients
 from headwater.control.lifecycle.tree import Tree, names_in, tree_to_read
 from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError, Forbidden, NotFound, suggestion
@@ -56,7 +57,7 @@ class ResourceInfo:
     deleted_at: datetime | None
     deleted_by: str | None
     type: str | None
-    """Of a connection."""
+    """Of a connection or a channel."""
     may: list[Action]
 
     @property
@@ -168,6 +169,9 @@ class Reading:
                 faults.append((reference.path, error.message.removesuffix(error.advice)))
             except Forbidden as error:
                 raise Forbidden(definition.explain(reference.path, error.message)) from None
+        faults = faults or list(
+            faults_of_recipients(self.store, definition.resource, with_hints=self.rights.is_admin)
+        )
         if faults:
             raise definition.origin.error(definition.document(), faults)
 

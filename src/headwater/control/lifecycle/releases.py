@@ -74,12 +74,11 @@ def set_control(workspace: Workspace, actor: Actor, ref: Ref, values: Mapping[st
         resource = edit.find(ref, "edit")
         if not resource.deployed_version:
             raise DefinitionError(f"{resource.ref} is not deployed")
-        edit.check_references(edit.definition(resource, resource.deployed_version))
         document = edit.packed(resource, resource.deployed_version)["document"]
         wanted = {**(resource.deployed_control or {}), **values}
-        control = define({**document, "control": {**document.get("control", {}), **wanted}}).document()[
-            "control"
-        ]
+        changed = define({**document, "control": {**document.get("control", {}), **wanted}})
+        edit.check_references(changed)
+        control = changed.document()["control"]
         edit.note("set control", resource, ", ".join(f"{name} = {control.get(name)}" for name in values))
         return edit.info(
             edit.change(

@@ -11,7 +11,7 @@ from headwater.control.lifecycle.reading import reading
 from headwater.control.paging import Number
 from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError, Forbidden, Problem
-from headwater.spec.definitions import Definition, Origin, define
+from headwater.spec.definitions import SECRET_KINDS, Definition, Origin, define
 from headwater.spec.yaml_writing import to_yaml
 
 MAX_YAML = 500_000
@@ -69,9 +69,8 @@ def definitions_in(workspace: Workspace, submissions: Sequence[Submission]) -> l
         found += load_texts(texts, home)
     for given in (given for given in submissions if given.document is not None):
         definition = define(given.document, Origin(given.file, given.lines), home)
-        found.append(
-            definition if definition.resource.kind == "connection" else replace(definition, text=given.text)
-        )
+        is_secret = definition.resource.kind in SECRET_KINDS
+        found.append(definition if is_secret else replace(definition, text=given.text))
     seen = set()
     for resource in (definition.resource for definition in found):
         if (resource.kind, resource.name) in seen:

@@ -18,6 +18,7 @@ from headwater.engine.context import StepContext, Unobserved
 from headwater.engine.sessions import Sessions
 from headwater.errors import HeadwaterError, StoreFailed
 from headwater.spec.flow_steps import Call
+from headwater.spec.notify_steps import Notify
 from headwater.spec.values import Value
 from headwater.store.records import LogLine, RunRecord, Status
 
@@ -124,7 +125,12 @@ class Run:
             )
         values = self._values.with_(self._read_parameters(context))
         stepper = Stepper(
-            request.task.definition, self._steps, context, workflow.control.parallel_steps, self._call
+            request.task.definition,
+            self._steps,
+            context,
+            workflow.control.parallel_steps,
+            self._call,
+            self._notify,
         )
         return list(stepper.run(workflow.steps, values, self._part).errors)
 
@@ -141,6 +147,12 @@ class Run:
         from headwater.control.runs.calls import run_call
 
         run_call(call, context, self._workspace, self._request, self._record)
+
+    def _notify(self, step: Notify, context: StepContext) -> None:
+        from headwater.control.alerts.notifying import run_notify
+
+        request = self._request
+        run_notify(step, context, self._workspace, request.actor, self.run_id, request.task.resource_id)
 
     def _record_end(self, record: RunRecord) -> None:
         """A queued run has nobody else to tell, and would count as lost although its work is done."""

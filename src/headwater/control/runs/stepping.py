@@ -10,6 +10,7 @@ from headwater.engine.steps import run_step
 from headwater.errors import BuildError, Cancelled, DefinitionError, FieldPath, HeadwaterError, within
 from headwater.spec.definitions import Definition
 from headwater.spec.flow_steps import Assign, Branch, Call, Loop, NoOp
+from headwater.spec.notify_steps import Notify
 from headwater.spec.steps import Step
 from headwater.spec.values import Value, Values
 from headwater.store.records import Status
@@ -25,9 +26,10 @@ class Stepper:
         context: StepContext,
         parallel: int,
         call: Callable[[Call, StepContext], None],
+        notify: Callable[[Notify, StepContext], None],
     ) -> None:
         self._definition, self._recorders, self._context = definition, recorders, context
-        self._parallel, self._call = parallel, call
+        self._parallel, self._call, self._notify = parallel, call, notify
 
     def run(
         self,
@@ -82,6 +84,8 @@ class Stepper:
                 return Ending(("success", "always", "then" if is_true else "else"))
             case Call():
                 self._call(step, context)
+            case Notify():
+                self._notify(step, context)
             case NoOp():
                 pass
             case _:

@@ -1,0 +1,75 @@
+"""What mail and HTTP have in common: a bound on the whole exchange, TLS, and faults of the network."""
+
+import socket
+import ssl
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from headwater.connectors.cancellation import Cancellation
+from headwater.connectors.channels.model import Refused, Unavailable
+from headwater.connectors.network import unreachable
+from headwater.errors import HeadwaterError
+
+CONNECT_SECONDS = 10
+EXCHANGE_SECONDS = 30.0
+
+
+@contextmanager
+def bounded(peer: str, cancellation: Cancellation) -> Iterator[Callable[[socket.socket], None]]:
+    """Shuts the sockets that it is given when time is up. With a timeout on reads, a peer could drip on."""
+    watched: list[socket.socket] = []
+    is_over = threading.Event()
+
+    def shut() -> None:
+        is_over.set()
+        for end in watched:
+            with suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+
+    def watch(end: socket.socket) -> None:
+        # A copy, since TLS takes the descriptor away from the original.
+        watched.append(end.dup())
+        if is_over.is_set():
+            shut()
+
+    timer = threading.Timer(EXCHANGE_SECONDS, shut)
+    timer.daemon = True
+    timer.start()
+    try:
+        with cancellation.interrupting(shut):
+            yield watch
+    except HeadwaterError:
+        cancellation.check()
+        if is_over.is_set():
+            raise Unavailable(f"{peer} did not answer within {EXCHANGE_SECONDS:g} seconds") from None
+        raise
+    finally:
+        timer.cancel()
+        for end in watched:
+            end.close()
+
+
+def tls_context(tls_ca: str | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=tls_ca)
+    except ssl.SSLError:
+        raise Refused(f"cannot use tls_ca {tls_ca}: it must be a certificate in PEM") from None
+    except OSError as error:
+        raise Refused(f"cannot read tls_ca {tls_ca}: {error.strerror}") from None
+
+
+def network_fault(peer: str, error: BaseException) -> Refused | Unavailable:
+    """Only a certificate that fails its check is for good."""
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, OSError):
+        cause = cause.__cause__ or cause.__context__
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        # The rest of it names the host, which may be a part of a secret.
+        reason = cause.verify_message.partition(",")[0]
+        return Refused(unreachable(peer, f"certificate verify failed: {reason}").message)
+    if isinstance(cause, ssl.SSLError) and cause.reason in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
+        return Refused(f"cannot connect to {peer}: it does not speak TLS on this port")
+    if not isinstance(cause, OSError):
+        return Unavailable(f"{peer} broke off, or answered in another protocol")
+    return Unavailable(unreachable(peer, cause.strerror or str(cause)).message)
