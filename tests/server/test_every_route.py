@@ -80,6 +80,11 @@ WALK = {
     "POST /schedules/preview": ({"times": {"cron": "@daily"}}, 200, 200),
     "POST /calendars/dates": ({"file": "days.csv", "content": "MjAyNi0wMS0wNQ=="}, 200, 200),
     "PUT /calendars/days/dates": ({"dates": ["2026-01-05"]}, 403, 200),
+    "GET /deliveries": ({}, 200, 200),
+    "GET /deliveries/0": ({}, 404, 404),
+    "POST /deliveries/0/resend": ({}, 404, 404),
+    "POST /channels/chat/test": ({}, 403, 200),
+    "PATCH /profile": ({"email": ""}, 200, 200),
     "PUT /password": ({"old": "a guess", "new": "a long new password"}, 401, 401),
     "GET /tokens": ({"user": "admin"}, 403, 403),
     "POST /tokens": ({"name": "mine", "user": "admin"}, 403, 403),
@@ -106,6 +111,7 @@ def furnished(store, admin, sqlite, db, task):
         folder="Sales",
     )
     admin.apply(task(sql="SELECT 3"))
+    admin.apply("{kind: channel, name: chat, type: slack}", deploy=False)
     admin("POST /bin", refs=["gone"])
     admin("POST /runs", ref="task")
 

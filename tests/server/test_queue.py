@@ -1,24 +1,17 @@
 """What happens to a run between its request and its first step, and at its end."""
 
-import os
-import signal
-import socket
-
 import pytest
 
-from headwater.control.runs.child import carry_out
-from headwater.store import run_queue
+from headwater.control.runs.child import carry_out, claim
 from tests.databases import eventually, on
 
 
 @pytest.fixture
-def worker(app, monkeypatch):
+def worker(app):
     """Does as a worker and its child do, with `between` between the two."""
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
 
     def work(run, between=lambda: None):
-        with app.state.workspace.store.writing() as store:
-            assert run_queue.claim(store, run["run_id"], socket.gethostname(), os.getpid())
+        assert claim(app.state.workspace, run["run_id"], None)
         between()
         carry_out(app.state.workspace, run["run_id"])
 

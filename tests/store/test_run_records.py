@@ -1,4 +1,5 @@
 import json
+import socket
 
 import pytest
 
@@ -18,7 +19,13 @@ def test_a_record_reads_back_as_it_was_returned(sqlite, csv):
     with open_workspace() as workspace:
         for run in runs:
             shown = json.loads(json_text(history.show_run(workspace, local_actor(), run.run_id[:10])))
-            assert shown == run.to_json() | {"resource": None, "may_stop": True, "may_see_dirty_rows": True}
+            assert shown == run.to_json() | dict.fromkeys(["resource", "triggered_by", "retried_by"]) | {
+                "host": socket.gethostname(),
+                "is_settled": True,
+                "may_stop": True,
+                "may_retry": False,
+                "may_see_dirty_rows": True,
+            }
         assert history.show_run(workspace, local_actor(), "latest").run_id == runs[-1].run_id
         for start in ("%", "\0", "\udcff", runs[0].run_id + "0"):
             with pytest.raises(DefinitionError, match="no run"):

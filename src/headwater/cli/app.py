@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from headwater.cli import (
+    alerts,
+    backfills,
     calendars,
     connections,
     copying,
@@ -14,6 +16,7 @@ from headwater.cli import (
     folders,
     grants,
     lineage,
+    operations,
     records,
     resources,
     runs,
@@ -74,7 +77,11 @@ app.command()(definitions.apply)
 app.command()(runs.run)
 app.add_typer(runs.history, name="runs")
 app.add_typer(schedules.app, name="schedule")
+app.add_typer(backfills.app, name="backfill")
+app.command()(operations.queue)
+app.command()(operations.workers)
 app.add_typer(calendars.app, name="calendar")
+app.add_typer(alerts.app, name="alerts")
 app.add_typer(resources.app, name="resources")
 app.add_typer(connections.app, name="connections")
 app.command()(databases.tables)

@@ -121,6 +121,7 @@ def run_summary(record: Run) -> str:
     ]
     time = _seconds(record) and f" in {_seconds(record)}"
     parent = f", called by {record.parent_run_id[:8]}" if record.parent_run_id else ""
+    parent += f", a retry of {record.retry_of[:8]}" if record.retry_of else ""
     ending = f"{record.name}: {record.status}{time} (run {record.run_id[:8]}{parent}){_dirty(record)}"
     return f"{table(('step', 'status', 'read', 'written', 'dirty', 'bytes', 'time'), steps)}\n{ending}"
 
@@ -135,11 +136,12 @@ def runs_table(records: Sequence[RunSummary]) -> str:
             _seconds(r),
             r.rows_written,
             r.dirty_rows,
+            r.trigger + (f", attempt {r.attempt}" if r.attempt > 1 else ""),
         )
         for r in records
     ]
     return (
-        table(("run", "name", "status", "started", "time", "written", "dirty"), rows)
+        table(("run", "name", "status", "started", "time", "written", "dirty", "trigger"), rows)
         if rows
         else "Nothing has run yet."
     )

@@ -1,7 +1,8 @@
 """`headwater run` and `headwater runs`."""
 
 import json
-from typing import Annotated
+from datetime import UTC, datetime
+from typing import Annotated, cast, get_args
 
 import typer
 
@@ -9,7 +10,7 @@ from headwater.cli.layout import json_text
 from headwater.cli.options import Events, Json, Limit, pairs
 from headwater.errors import DefinitionError, suggestion
 
-history = typer.Typer(help="List past runs, or look into or stop one.", rich_markup_mode=None)
+history = typer.Typer(help="List past runs, or look into, stop or retry one.", rich_markup_mode=None)
 RunId = Annotated[
     str, typer.Argument(metavar="[ID]", help="A run's id, or its start. By default the latest.")
 ]
@@ -60,6 +61,13 @@ def list_runs(
         str | None, typer.Option(metavar="S", help="Only with this status, such as ERROR.")
     ] = None,
     parent: Annotated[str | None, typer.Option(metavar="ID", help="Only those that this run called.")] = None,
+    trigger: Annotated[
+        str | None, typer.Option(metavar="T", help="Only those started so, such as schedule.")
+    ] = None,
+    since: Annotated[str | None, typer.Option(metavar="DURATION", help="Only of the last 12h, say.")] = None,
+    unresolved: Annotated[
+        bool, typer.Option("--unresolved", help="Only failures that no retry has followed.")
+    ] = False,
     limit: Limit = 20,
     as_json: Json = False,
 ) -> None:
@@ -68,11 +76,28 @@ def list_runs(
     from headwater.cli import desk
     from headwater.cli.reporting import runs_table
     from headwater.control.runs.history import list_runs
-    from headwater.store.records import Status
+    from headwater.spec.clock import duration_of
+    from headwater.store.records import Status, Trigger
 
     if status and status.upper() not in Status.__members__:
         raise DefinitionError(f'unknown status "{status}".{suggestion(status, Status)}')
-    found = desk.listed(limit, list_runs, of, Status(status.upper()) if status else None, parent)
+    if trigger and trigger not in get_args(Trigger):
+        raise DefinitionError(f'unknown trigger "{trigger}".{suggestion(trigger, get_args(Trigger))}')
+    try:
+        start = datetime.now(UTC) - duration_of(since) if since else None
+    except ValueError as error:
+        raise DefinitionError(f"--since: {error}") from None
+    chosen = Status(status.upper()) if status else None
+    found = desk.listed(
+        limit,
+        list_runs,
+        of,
+        chosen,
+        parent,
+        cast(Trigger | None, trigger),
+        since=start,
+        unresolved=unresolved,
+    )
     typer.echo(json_text({"runs": found}) if as_json else runs_table(found))
 
 
@@ -115,3 +140,44 @@ def stop(run_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
 
     record = desk.call(stop_run, run_id)
     typer.echo(f"run {record.run_id[:8]}: {record.status if record.status.has_ended else 'asked to stop'}")
+
+
+@history.command()
+def retry(
+    context: typer.Context,
+    run_id: Annotated[str, typer.Argument(metavar="ID")],
+    from_failed: Annotated[
+        bool, typer.Option("--from-failed", help="Keep what the steps before the failed one did.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Run again with the same parameters and business time, as the workflow is deployed now."""
+    from dataclasses import replace
+
+    from headwater.cli.reporting import run_and_report, run_summary
+    from headwater.control.access.actors import local_actor
+    from headwater.control.runs import retrying
+    from headwater.control.settings import load_settings
+    from headwater.control.workspace import open_workspace
+
+    summary = None if as_json else run_summary
+    if (settings := load_settings()).server:
+        from headwater.cli.remote_runs import follow
+
+        return follow(lambda desk: desk.call(retrying.retry_run, run_id, from_failed), None, summary)
+    with open_workspace(settings) as workspace:
+        request = retrying.retry_request(workspace, local_actor(), run_id, from_failed_step=from_failed)
+        return run_and_report(context, workspace, replace(request, has_worker=False), summary)
+
+
+@history.command()
+def prune(
+    days: Annotated[
+        int, typer.Option(min=0, max=99_999, metavar="N", help="Keep what ended within so many.")
+    ],
+) -> None:
+    """Delete old runs and alerts now. The last run of each workflow stays."""
+    from headwater.cli import desk
+    from headwater.control.runs.retention import prune_runs
+
+    typer.echo(f"Deleted {desk.call(prune_runs, days).runs:,} runs")

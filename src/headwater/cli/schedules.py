@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from headwater.cli.options import Json, Limit, Ref
+
 app = typer.Typer(help="See when tasks run.", no_args_is_help=True, rich_markup_mode=None)
 
 
@@ -38,3 +40,56 @@ def preview(
     if len(found.firings) < count:
         last = f" Its calendar ends on {found.calendar_last_day}." if found.calendar_last_day else ""
         typer.echo(f"It does not fire after {'that' if found.firings else after or 'now'}.{last}", err=True)
+
+
+@app.command("list")
+def list_schedules(
+    of: Annotated[str | None, Option(metavar="NAME", help="Only those that name this workflow.")] = None,
+    limit: Limit = 1000,
+    as_json: Json = False,
+) -> None:
+    """List schedules and event schedules, with their next times and their problems."""
+    from headwater.cli import desk
+    from headwater.cli.layout import json_text, text_table
+    from headwater.control.scheduling import status
+
+    found = desk.listed(limit, status.list_schedules, task=of)
+    rows = [
+        (
+            s.resource.ref,
+            s.state,
+            s.next_at,
+            s.last_run and s.last_run.status,
+            s.tasks,
+            s.problems + s.warnings,
+        )
+        for s in found
+    ]
+    header = ["schedule", "state", "next", "last run", "tasks", ""]
+    typer.echo(json_text({"schedules": found}) if as_json else text_table(header, rows, "no schedules"))
+
+
+@app.command()
+def show(ref: Ref, as_json: Json = False) -> None:
+    """Show how one stands, and what each group of an event schedule waits for."""
+    from headwater.cli import desk
+    from headwater.cli.layout import json_text, text_table
+    from headwater.control.scheduling import groups, status
+
+    found = desk.call(status.show_schedule, ref)
+    if as_json:
+        typer.echo(json_text(found))
+        return
+    coming = f", next at {found.next_at.astimezone():%Y-%m-%d %H:%M:%S}" if found.next_at else ""
+    typer.echo("\n".join([f"{found.resource.ref}: {found.state}{coming}", *found.problems, *found.warnings]))
+    rows = [
+        (
+            g.name,
+            g.state,
+            [t.name for t in g.tasks],
+            [f"{u.task} {groups.WORDS[u.standing]}" for u in g.upstream],
+        )
+        for g in found.groups
+    ]
+    if rows:
+        typer.echo(text_table(["group", "state", "tasks", "upstream"], rows))

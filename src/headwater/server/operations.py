@@ -12,6 +12,8 @@ from typing import Any, Literal
 
 from headwater.control import connections, overview, previews
 from headwater.control.access import grants, roles, signing_in, tokens, users
+from headwater.control.alerts import by_hand
+from headwater.control.alerts import history as deliveries
 from headwater.control.databases import console, tables
 from headwater.control.lifecycle import (
     applying,
@@ -25,8 +27,7 @@ from headwater.control.lifecycle import (
     usage,
 )
 from headwater.control.runs import history, queueing, retention, retrying, trends, waiting
-from headwater.control.scheduling import backfills, status
-from headwater.control.scheduling import calendars, previewing
+from headwater.control.scheduling import backfills, calendars, previewing, status
 
 BASE = "/api/v1"
 Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
@@ -153,7 +154,14 @@ _ROUTES: dict[str, list[tuple[Method, str, Any]]] = {
         ("POST", "/calendars/dates", calendars.read_dates),
         ("PUT", "/calendars/{name}/dates", calendars.set_dates),
     ],
+    "Alerts": [
+        ("GET", "/deliveries", deliveries.list_deliveries),
+        ("GET", "/deliveries/{delivery_id}", deliveries.show_delivery),
+        ("POST", "/deliveries/{delivery_id}/resend", by_hand.resend_delivery),
+        ("POST", "/channels/{name}/test", by_hand.check_channel),
+    ],
     "Access": [
+        ("PATCH", "/profile", signing_in.change_profile),
         ("PUT", "/password", signing_in.change_password),
         ("GET", "/tokens", tokens.list_tokens),
         ("POST", "/tokens", tokens.create_token),

@@ -104,8 +104,12 @@ class Postgres:
         password = server.secrets().get("password")
         # A server that vanishes without a word is given up within a minute.
         options = {
-            **{"connect_timeout": "10", "client_encoding": "utf8", "tcp_user_timeout": "30000"},
-            **{"keepalives_idle": "15", "keepalives_interval": "5", **server.libpq_options()},
+            "connect_timeout": "10",
+            "client_encoding": "utf8",
+            "tcp_user_timeout": "30000",
+            "keepalives_idle": "15",
+            "keepalives_interval": "5",
+            **server.libpq_options(),
         }
         address = {"host": server.host, "port": server.port, "dbname": server.database, "user": server.user}
         self.libpq: dict[str, Any] | None = {**address, "password": password, **options}

@@ -1,7 +1,7 @@
 """Procrastinate's tables in a PostgreSQL store, and the jobs that carry admitted runs to workers.
 
-A job holds nothing but a run's id, and one that is lost or comes twice does no harm. So these tables are no part
-of the store's revision or of its data.
+A job holds nothing but a run's id, and one that is lost or comes twice does no harm. So these tables are no
+part of the store's revision or of its data.
 """
 
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ _INSTALLED = "SELECT obj_description(to_regclass('procrastinate_jobs'), 'pg_clas
 
 
 def install(connection: Connection) -> None:
-    """Make or migrate the tables. The comment on one names the last of the library's migrations that it has."""
+    """Make or migrate the tables. A comment on one names the last of the library's migrations."""
     migrations = sorted(Path(SchemaManager.get_migrations_path()).glob("*.sql"))
     last = connection.exec_driver_sql(_INSTALLED).scalar()
     scripts = (
@@ -45,8 +45,9 @@ def install(connection: Connection) -> None:
 def defer(connection: Connection, run_ids: Sequence[str]) -> None:
     """In the transaction that admits them."""
     deferrer = _app().configure_task(TASK, queue=QUEUE, connection=_driver(connection))
+    arguments: list[dict[str, Any]] = [{"run_id": run_id} for run_id in run_ids]
     try:
-        deferrer.batch_defer(*({"run_id": run_id} for run_id in run_ids))
+        deferrer.batch_defer(*arguments)
     except procrastinate.exceptions.ConnectorException as error:
         raise StoreFailed(f"cannot hand runs to the workers: {error.__cause__}") from None
 

@@ -31,12 +31,15 @@ class WholeRun:
 def whole(connection: Connection, run_id: str) -> WholeRun | None:
     if (row := connection.execute(_WHOLE, {"run": run_id}).first()) is None:
         return None
-    fields = {name: row._mapping[name] for name in RUN_FIELDS} | {"status": Status(row.status)}
+    fields: dict[str, Any] = {name: row._mapping[name] for name in RUN_FIELDS} | {
+        "status": Status(row.status)
+    }
     return WholeRun(RunRecord(run_id, **fields), *row[-len(_OTHERS) :])
 
 
 def with_key(connection: Connection, key: str) -> str | None:
-    return connection.scalar(select(runs.c.id).where(runs.c.key == key))
+    run_id: str | None = connection.scalar(select(runs.c.id).where(runs.c.key == key))
+    return run_id
 
 
 def overdue(connection: Connection, now: datetime, limit: int) -> list[str]:
@@ -58,7 +61,9 @@ def meet_deadlines(connection: Connection, run: WholeRun) -> None:
 
 
 def failing_since(connection: Connection, resource_id: str) -> datetime | None:
-    return connection.scalar(select(failing_tasks.c.since).where(failing_tasks.c.resource_id == resource_id))
+    query = select(failing_tasks.c.since).where(failing_tasks.c.resource_id == resource_id)
+    since: datetime | None = connection.scalar(query)
+    return since
 
 
 def set_failing(connection: Connection, resource_id: str, since: datetime | None) -> None:

@@ -150,7 +150,7 @@ def retries_of(connection: Connection, run_ids: Collection[str]) -> dict[str, st
 
 
 def host_of(connection: Connection, run_id: str) -> str:
-    return connection.scalars(select(runs.c.host).where(runs.c.id == run_id)).one()
+    return str(connection.scalars(select(runs.c.host).where(runs.c.id == run_id)).one())
 
 
 def counts_since(
@@ -169,10 +169,10 @@ def rows_between(
     sums = select(*(func.sum(run_steps.c[name]) for name in ("rows_written", "dirty_rows"))).join_from(
         runs, run_steps
     )
-    written, dirty = connection.execute(
+    row = connection.execute(
         sums.where(*Only(None, since, until).conditions(), *_visible(scope, actor))
     ).one()
-    return int(written or 0), int(dirty or 0)
+    return int(row[0] or 0), int(row[1] or 0)
 
 
 def totals(connection: Connection, run_ids: Collection[str]) -> dict[str, dict[str, Any]]:

@@ -1,7 +1,7 @@
 """The states of the runs that are not over: waiting, admitted, running, and ended but not yet settled.
 
-A run never goes back from running, and a retry is a run of its own. So the state is the whole fence: a process
-that has lost its run finds that at its next write, and the write is not made.
+A run never goes back from running, and a retry is a run of its own. So the state is the whole fence: a
+process that has lost its run finds that at its next write, and the write is not made.
 """
 
 from collections.abc import Collection, Mapping

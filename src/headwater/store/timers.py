@@ -42,7 +42,8 @@ def replace(connection: Connection, resource_id: str, new: Collection[Timer]) ->
 
 
 def next_look(connection: Connection) -> datetime | None:
-    return connection.scalar(select(func.min(timers.c.look_at)))
+    first: datetime | None = connection.scalar(select(func.min(timers.c.look_at)))
+    return first
 
 
 def due(connection: Connection, now: datetime, limit: int) -> list[Timer]:

@@ -6,6 +6,8 @@ from functools import cache
 from sqlalchemy import Connection
 
 from headwater.control.lifecycle.deployed import resource_in_force
+from headwater.errors import FieldPath
+from headwater.spec.base import Resource
 from headwater.spec.event_schedules import EventSchedule
 from headwater.store import resources
 
@@ -23,8 +25,8 @@ def cycle_through(start: str, first: str, called_by: Callable[[str], Iterable[st
     return None
 
 
-def cycle_of_plans(store: Connection, plan: EventSchedule) -> list[str] | None:
-    """Tasks that would start each other, by this event schedule together with the others that are in force."""
+def faults_of_plan(store: Connection, plan: Resource) -> list[tuple[FieldPath, str]]:
+    """Tasks that would start each other, by this event schedule with the others in force."""
 
     @cache
     def started_by(task: str) -> list[str]:
@@ -37,9 +39,10 @@ def cycle_of_plans(store: Connection, plan: EventSchedule) -> list[str] | None:
         found = [p.triggers() for p in plans if isinstance(p, EventSchedule) and not p.disabled]
         return [upstream for triggers in (own, *found) for upstream in triggers.get(task, [])]
 
-    own = {} if plan.disabled else plan.triggers()
+    own = plan.triggers() if isinstance(plan, EventSchedule) and not plan.disabled else {}
     for task, upstream in own.items():
         for first in upstream:
             if cycle := cycle_through(task, first, started_by):
-                return cycle[::-1]
-    return None
+                way = " → ".join(reversed(cycle))
+                return [(("groups",), f"with other event schedules, tasks would start each other: {way}")]
+    return []

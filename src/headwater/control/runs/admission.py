@@ -52,7 +52,7 @@ def free_slots(busy: Sequence[Active], capacity: Capacity) -> int:
 
 
 def judge(active: Sequence[Active], capacity: Capacity, now: datetime) -> Iterator[Verdict]:
-    """The runs that have not started, in the order in which they would. `active` is in the order of the line."""
+    """The runs that have not started, in the order that they would. `active` is in the line's order."""
     busy = [run for run in active if run.state in ("admitted", "running")]
     admitted = [run for run in busy if run.state == "admitted"]
     yield from (Verdict(run, "starting") for run in admitted)

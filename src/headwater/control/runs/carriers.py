@@ -1,4 +1,4 @@
-"""How an admitted run reaches a worker: through Procrastinate on PostgreSQL, and on SQLite by being looked for."""
+"""How an admitted run reaches a worker: on PostgreSQL through Procrastinate; on SQLite, it looks."""
 
 import asyncio
 import logging

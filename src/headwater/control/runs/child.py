@@ -1,7 +1,7 @@
 """A runner: the process that carries out queued runs, one at a time.
 
-Its worker writes lines of JSON to it: first the settings, which may hold secrets; then each run, and perhaps a
-reason to halt it. It answers each run with a line. When its input closes, the worker is gone, and so it goes.
+Its worker writes lines of JSON to it: first the settings, which may hold secrets; then each run, and perhaps
+a reason to halt. It answers each run with a line. When its input closes, the worker is gone, and so it goes.
 """
 
 import gc

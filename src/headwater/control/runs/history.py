@@ -15,7 +15,7 @@ from headwater.control.runs.recovery import close_lost_runs
 from headwater.control.runs.views import RunInfo, RunSummary, StepInfo
 from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError, Forbidden, NotFound
-from headwater.store import resources, run_history
+from headwater.store import resources, run_history, run_queue
 from headwater.store.formats import connection_ids_in
 from headwater.store.records import LogLine, Status, Trigger
 from headwater.store.run_history import Only, SetAside, StoredRun
@@ -79,6 +79,7 @@ def show_run(workspace: Workspace, actor: Actor, run_id: RunId) -> RunInfo:
             **vars(summaries(read, [run])[0]),
             steps=_steps().validate_python([step.to_json() for step in steps]),
             host=run_history.host_of(read.store, run.record.run_id) or None,
+            is_settled=run_queue.get(read.store, run.record.run_id) is None,
             may_stop=may_stop(read, run),
             may_retry=_may_retry(read, run),
             may_see_dirty_rows=_may_see_data(read, run),

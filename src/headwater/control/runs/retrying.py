@@ -119,7 +119,7 @@ def act_on_runs(
     action: Literal["stop", "retry", "retry_from_failed_step"],
     run_ids: Annotated[Sequence[RunId], Field(max_length=200)],
 ) -> list[Acted]:
-    """Each by itself, so that one refusal holds up no other. Retries are queued in the order of business times."""
+    """A refusal of one holds up no other. Retries are queued in the order of their business times."""
     with reading(workspace, actor) as read:
         known = run_history.with_ids(
             read.store, read.rights.scope, actor.name, [r for r in run_ids if r.isprintable()]

@@ -1,6 +1,6 @@
 """A worker's runners. Each run has a process to itself, so that none can stall or crash another.
 
-Starting Python takes longer than a small run, so one runner is kept ready, and those that are well are used again.
+Starting Python takes longer than a small run, so one runner is kept ready, and each is used again.
 """
 
 import json

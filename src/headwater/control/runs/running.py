@@ -22,6 +22,7 @@ from headwater.engine.sessions import Sessions
 from headwater.errors import HeadwaterError
 from headwater.spec.clock import duration_of
 from headwater.spec.flow_steps import Call
+from headwater.spec.notify_steps import Notify
 from headwater.spec.values import BUSINESS_TIME, Value
 from headwater.store.records import LogLine, RunRecord, Status
 
@@ -193,7 +194,12 @@ class Run:
         before = kept.pop(outcomes.PARAMETERS, Ending()).assigned
         values = self._values.with_(self._read_parameters(context, before))
         stepper = Stepper(
-            request.task.definition, self._steps, context, workflow.control.parallel_steps, self._call
+            request.task.definition,
+            self._steps,
+            context,
+            workflow.control.parallel_steps,
+            self._call,
+            self._notify,
         )
         return list(stepper.run(workflow.steps, values, self._part, kept=kept).errors)
 
@@ -217,6 +223,12 @@ class Run:
         from headwater.control.runs.calls import run_call
 
         run_call(call, context, self._workspace, self._request, self._record)
+
+    def _notify(self, step: Notify, context: StepContext) -> None:
+        from headwater.control.alerts.notifying import run_notify
+
+        request = self._request
+        run_notify(step, context, self._workspace, request.actor, self.run_id, request.task.resource_id)
 
     def _is_cut_short(self) -> bool:
         steps = [step.record for step in self._steps.values()]

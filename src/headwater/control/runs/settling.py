@@ -1,6 +1,6 @@
 """What follows from the end of a run: its retry, its alerts, and the groups that wait for it.
 
-A run stays in the queue's table until this is done, in one transaction. So each happens once, whoever is killed.
+A run stays in the queue's table until this is done, in one transaction. So each happens exactly once.
 """
 
 from dataclasses import replace

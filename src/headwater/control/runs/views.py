@@ -86,6 +86,8 @@ class RunSummary(_Work):
 class RunInfo(RunSummary):
     steps: list[StepInfo]
     host: str | None
+    is_settled: bool
+    """It has ended, and any retry, alert or event that follows from that is queued."""
     may_stop: bool
     may_retry: bool
     may_see_dirty_rows: bool

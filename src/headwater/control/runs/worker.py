@@ -1,4 +1,4 @@
-"""What every `serve` and `worker` process does: it dispatches, delivers alerts, and carries out its share of runs."""
+"""What every `serve` and `worker` process does: dispatch, deliver alerts, and carry out runs."""
 
 import threading
 import time

@@ -1,4 +1,4 @@
-"""Sets the timers of a schedule, event schedule or calendar, in the edit that puts it in force or takes it out."""
+"""Sets the timers of a schedule, event schedule or calendar, in the edit that turns it on or off."""
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta

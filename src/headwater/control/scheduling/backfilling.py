@@ -1,4 +1,4 @@
-"""Queues the runs of backfills a few at a time, so that the task's other runs need not wait behind all of them."""
+"""Queues the runs of backfills a few at a time, so that the task's other runs need not wait for all."""
 
 from dataclasses import replace
 from datetime import UTC, datetime

@@ -173,7 +173,8 @@ def _times(
     if isinstance(schedule, Schedule):
         taken = parameters_taken(task.workflow)
         given = {name: value for name, value in schedule.parameters.items() if name in taken}
-        times = schedule
+        # The days to make up for are often from before it began. An interval counts from its start, though.
+        times = schedule.model_copy(update={"end": None, "start": schedule.start if schedule.every else None})
     firings = times.after(first - timedelta(seconds=1), calendar_of(read.store, times))
     found = list(islice(takewhile(lambda time: time <= last, firings), MAX_TIMES + 1))
     if not found:

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.access.actors import Actor
+from headwater.control.lifecycle.deployed import resource_in_force
 from headwater.control.lifecycle.editing import editing
 from headwater.control.lifecycle.reading import FolderPath, ResourceInfo
 from headwater.control.scheduling.date_files import DateOptions, dates_in
@@ -18,13 +19,8 @@ from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError, NotFound
 from headwater.spec.calendars import MOST_DATES, Calendar
 from headwater.spec.definitions import define
-from headwater.store import resources, versions
-from headwater.store.formats import unpack_definition
+from headwater.store import resources
 from headwater.store.versions import DRAFT
-
-_MOST_KEPT = 1000
-_kept: dict[str, tuple[object, Calendar]] = {}
-"""By id, each with the state of its resource when it was read."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +30,7 @@ class FoundDates:
 
 
 def calendar_in_force(store: Connection, name: str) -> Calendar:
-    """As it is deployed; or its draft, if it never was. While it is unchanged, this takes one query."""
+    """As it is deployed; or its draft, if it never was."""
     if (stored := resources.find(store, "calendar", name)) is None:
         if any(binned.kind == "calendar" for binned in resources.binned(store, name)):
             advice = "; bring it back with headwater bin restore"
@@ -43,18 +39,8 @@ def calendar_in_force(store: Connection, name: str) -> Calendar:
     if stored.offline:
         advice = "; headwater resources deploy brings it back"
         raise DefinitionError(f'calendar "{stored.name}" is offline', advice=advice)
-    state = (stored.deployed_version, stored.revision, stored.updated_at)
-    if (kept := _kept.get(stored.id)) and kept[0] == state:
-        return kept[1]
-    number = stored.deployed_version
-    packed = (
-        versions.definition_of(store, stored.id, number) if number else resources.draft_of(store, stored.id)
-    )
-    calendar = unpack_definition(packed, {}).resource
+    calendar = resource_in_force(store, stored)
     assert isinstance(calendar, Calendar)
-    if len(_kept) >= _MOST_KEPT:
-        _kept.clear()
-    _kept[stored.id] = state, calendar
     return calendar
 
 

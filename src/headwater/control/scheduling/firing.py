@@ -1,4 +1,4 @@
-"""Deals with the timers that are due. A timer moves on in the transaction that queues its runs, so each fires once."""
+"""Fires the timers that are due. One moves on in the transaction that queues its runs, so it fires once."""
 
 import time
 from collections import deque
@@ -33,7 +33,7 @@ _TURN_SECONDS = 1
 
 
 def fire_due(store: Connection, now: datetime) -> int:
-    """Gives how many timers it has dealt with. It leaves the rest for a later call, so that the lock is held briefly."""
+    """Gives how many timers it has dealt with. It may leave some, so that the lock is held briefly."""
     launcher, moved, deadline = Launcher(store), [], time.monotonic() + _TURN_SECONDS
     for timer in timers.due(store, now, _MOST_AT_ONCE):
         try:

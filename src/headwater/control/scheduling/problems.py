@@ -58,12 +58,12 @@ def running_out(calendar: Calendar, today: date) -> Problem | None:
 def calendar_of(store: Connection, times: Times) -> Calendar | None:
     if times.calendar is None:
         return None
-    stored = resources.find(store, "calendar", times.calendar)
-    if stored is None or stored.offline:
-        raise DefinitionError(why_not_in_force(stored, "calendar", times.calendar) or "")
-    calendar = resource_in_force(store, stored)
-    assert isinstance(calendar, Calendar)
-    return calendar
+    from headwater.control.scheduling.calendars import calendar_in_force
+
+    try:
+        return calendar_in_force(store, times.calendar)
+    except DefinitionError as error:
+        raise DefinitionError(error.message.removesuffix(error.advice)) from None
 
 
 def parameters_taken(workflow: Workflow) -> set[str]:

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from alembic import op
 
 revision = "0007"
-down_revision = "0005"
+down_revision = "0006"
 _ID, _NAME, _WORD = sa.String(36), sa.String(128), sa.String(16)
 
 
@@ -36,7 +36,12 @@ def upgrade() -> None:
 def _extend_runs() -> None:
     op.add_column("runs", sa.Column("trigger", _WORD, nullable=False, server_default="manual"))
     op.add_column("runs", sa.Column("attempt", sa.Integer, nullable=False, server_default="1"))
-    optional = {"trigger_id": _ID, "retry_of": _ID, "queued_at": sa.DateTime(), "given": sa.JSON()}
+    optional: dict[str, Any] = {
+        "trigger_id": _ID,
+        "retry_of": _ID,
+        "queued_at": sa.DateTime(),
+        "given": sa.JSON(),
+    }
     for name, type_ in (optional | {"key": sa.String(64), "deadline": sa.DateTime()}).items():
         op.add_column("runs", sa.Column(name, type_))
     op.execute("""UPDATE runs SET "trigger" = 'call' WHERE parent_run_id IS NOT NULL""")
