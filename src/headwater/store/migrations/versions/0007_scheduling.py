@@ -42,7 +42,8 @@ def _extend_runs() -> None:
         "queued_at": sa.DateTime(),
         "given": sa.JSON(),
     }
-    for name, type_ in (optional | {"key": sa.String(64), "deadline": sa.DateTime()}).items():
+    optional |= {"key": sa.String(64), "deadline": sa.DateTime()}
+    for name, type_ in optional.items():
         op.add_column("runs", sa.Column(name, type_))
     op.execute("""UPDATE runs SET "trigger" = 'call' WHERE parent_run_id IS NOT NULL""")
     for columns in (("trigger_id", "started_at"), ("retry_of",), ("key",), ("deadline",)):
