@@ -73,6 +73,7 @@ WALK = {
     "POST /runs": ({"ref": "task"}, 403, 422),
     "POST /copies": ({"source": "db", "target": "db", "options": {"table": "t", "to": "u"}}, 403, 404),
     "GET /runs/latest": ({}, 200, 200),
+    "GET /runs/latest/graph": ({}, 200, 200),
     "GET /runs/latest/log": ({}, 200, 200),
     "GET /runs/latest/dirty": ({}, 200, 403),
     "GET /runs/latest/events": ({}, 200, 200),

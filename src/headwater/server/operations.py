@@ -128,6 +128,7 @@ _ROUTES: dict[str, list[tuple[Method, str, Any]]] = {
         ("POST", "/runs", queueing.start_run),
         ("POST", "/copies", queueing.start_copy),
         ("GET", "/runs/{run_id}", history.show_run),
+        ("GET", "/runs/{run_id}/graph", history.run_graph),
         ("GET", "/runs/{run_id}/log", history.run_log),
         ("GET", "/runs/{run_id}/dirty", history.run_dirty_rows),
         ("GET", "/runs/{run_id}/events", history.run_events),

@@ -34,10 +34,9 @@ class Dispatcher:
         workspace: Workspace,
         carrier: Carrier,
         posted: Callable[[], None] = lambda: None,
-        clock: Callable[[Connection], datetime] = clock,
     ) -> None:
         """`posted` is called when there may be new alerts to deliver."""
-        self._workspace, self._carrier, self._posted, self._clock = workspace, carrier, posted, clock
+        self._workspace, self._carrier, self._posted = workspace, carrier, posted
         self._complaints = Complaints()
         self._in_touch: tuple[datetime, datetime] | None = None
         """Since when, and until when, it has reached the store without a break."""
@@ -65,18 +64,18 @@ class Dispatcher:
     def fire(self) -> float:
         """Gives the seconds until the next time that it knows of."""
         with self._workspace.store.reading() as store:
-            now, look_at = self._clock(store), timers.next_look(store)
+            now, look_at = clock(store), timers.next_look(store)
         if look_at is None or look_at > now:
             return (look_at - now).total_seconds() if look_at else _POLL_SECONDS
         with self._workspace.store.dispatching() as store:
-            return 0 if fire_due(store, self._clock(store)) else _POLL_SECONDS
+            return 0 if fire_due(store, clock(store)) else _POLL_SECONDS
 
     def sweep(self) -> None:
         """Close lost runs, and report missed deadlines."""
         lease = timedelta(seconds=self._workspace.settings.lease_seconds)
         before, self._in_touch = self._in_touch, None
         with self._workspace.store.reading() as store:
-            now = self._clock(store)
+            now = clock(store)
             has_lapsed, overdue = run_queue.has_lapsed(store, now), run_follow_ups.overdue(store, now, 1)
         self._in_touch = (before[0] if before and now - before[1] < lease else now), now
         recovery.close_lost_runs(self._workspace)
@@ -91,13 +90,13 @@ class Dispatcher:
 
     def settle(self) -> None:
         with self._workspace.store.dispatching() as store:
-            settle_ended(store, self._clock(store))
+            settle_ended(store, clock(store))
 
     def dispatch(self) -> None:
         if not self._has_work():
             return
         with self._workspace.store.dispatching() as store:
-            now = self._clock(store)
+            now = clock(store)
             has_alerts = settle_ended(store, now)
             backfilling.feed(store, now)
             run_queue.take_back(store, now)
@@ -114,7 +113,7 @@ class Dispatcher:
             states = run_queue.states(store)
             if "ended" in states or any(backfilling.has_room(store, b) for b in backfills.under_way(store)):
                 return True
-            now = self._clock(store)
+            now = clock(store)
             if "admitted" in states and run_queue.has_lapsed(store, now, "admitted"):
                 return True
             return "waiting" in states and bool(self._choose(store, now))

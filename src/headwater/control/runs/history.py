@@ -9,12 +9,14 @@ from pydantic import Field, TypeAdapter
 from sqlalchemy import Connection
 
 from headwater.control.access.actors import Actor
+from headwater.control.lifecycle.deployed import task_of_run
 from headwater.control.lifecycle.reading import Reading, Ref, reading
 from headwater.control.paging import After, Limit, Moment, Page, Serial, Word, cursor_at, key_in, page_of
 from headwater.control.runs.recovery import close_lost_runs
-from headwater.control.runs.views import RunInfo, RunSummary, StepInfo
+from headwater.control.runs.views import GraphEdge, GraphStep, RunGraph, RunInfo, RunSummary, StepInfo
 from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError, Forbidden, NotFound
+from headwater.spec.flow_steps import every_step
 from headwater.store import resources, run_history, run_queue
 from headwater.store.formats import connection_ids_in
 from headwater.store.records import LogLine, Status, Trigger
@@ -84,6 +86,23 @@ def show_run(workspace: Workspace, actor: Actor, run_id: RunId) -> RunInfo:
             may_retry=_may_retry(read, run),
             may_see_dirty_rows=_may_see_data(read, run),
         )
+
+
+def run_graph(workspace: Workspace, actor: Actor, run_id: RunId) -> RunGraph:
+    """The steps and edges of the definition that it ran."""
+    with reading(workspace, actor) as read:
+        packed = run_history.definition_of(read.store, find_run(read, run_id).record.run_id)
+    return RunGraph(
+        [
+            GraphStep(
+                step.name,
+                step.type,
+                loop.name if loop else None,
+                [GraphEdge(e.step, e.when) for e in step.edges],
+            )
+            for _, step, loop in every_step(task_of_run(packed, None, None).workflow.steps)
+        ]
+    )
 
 
 def run_log(

@@ -37,9 +37,9 @@ def prune_runs(
     return Pruned(total)
 
 
-def prune_some(workspace: Workspace, now: datetime | None = None) -> bool:
+def prune_some(workspace: Workspace) -> bool:
     """In a transaction short enough to hold up no run. Says whether there may be more."""
-    now, days = now or datetime.now(UTC), workspace.settings.keep_days
+    now, days = datetime.now(UTC), workspace.settings.keep_days
     with workspace.store.writing() as store:
         workers.forget_silent(store, now - _SILENT_WORKERS)
     _clear_scratch(workspace)

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from headwater.lineage.model import Role, Subtype
+from headwater.spec.steps import When
 from headwater.store.records import Status, Trigger
 
 
@@ -91,3 +92,22 @@ class RunInfo(RunSummary):
     may_stop: bool
     may_retry: bool
     may_see_dirty_rows: bool
+
+
+@dataclass(frozen=True)
+class GraphEdge:
+    step: str
+    when: When
+
+
+@dataclass(frozen=True)
+class GraphStep:
+    name: str
+    type: str
+    loop: str | None
+    edges: list[GraphEdge]
+
+
+@dataclass(frozen=True)
+class RunGraph:
+    steps: list[GraphStep]

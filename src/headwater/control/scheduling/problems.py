@@ -71,8 +71,10 @@ def parameters_taken(workflow: Workflow) -> set[str]:
 
 
 def _of_times(store: Connection, times: Times, now: datetime) -> Iterator[Problem]:
-    # One that has come to its own end is no fault.
-    if times.calendar is None or next(times.after(now), None) is None:
+    if next(times.after(now), None) is None:
+        yield Problem("all of its times have passed", is_fault=False)
+        return
+    if times.calendar is None:
         return
     try:
         calendar = calendar_of(store, times)
