@@ -10,7 +10,9 @@ import pytest
 from hypothesis import settings
 
 from scripts import servers
+from tests.chat_services import hook, new_service  # noqa: F401
 from tests.databases import DATABASES, SERVERS, Database, params
+from tests.mailbox import mailbox, new_mailbox  # noqa: F401
 
 pytest.register_assert_rewrite("tests.lineage.notation")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

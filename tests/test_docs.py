@@ -11,6 +11,7 @@ import headwater
 from headwater.cli.app import app
 from headwater.control.settings import Settings
 from headwater.spec import endpoints, nodes, workflows
+from headwater.spec.channels import CHANNELS
 from headwater.spec.connections import CONNECTIONS
 from headwater.spec.flow_steps import Assignment
 from headwater.spec.global_parameters import GlobalParameter
@@ -45,7 +46,7 @@ def flags(command):
 
 
 def test_every_type_field_flag_setting_and_public_name_is_in_the_manual():
-    members = [*CONNECTIONS, *workflows.STEPS, *nodes.NODES]
+    members = [*CONNECTIONS, *CHANNELS, *workflows.STEPS, *nodes.NODES]
     parts = [
         endpoints.Source,
         endpoints.Target,
@@ -86,10 +87,12 @@ def test_links_lead_somewhere(page):
         "docs/workflows.md",
         "docs/parameters.md",
         "docs/databases.md",
+        "docs/alerts.md",
     ],
 )
 def test_the_yaml_examples_are_valid(file, page):
     environment = {"WAREHOUSE_URL": "sqlite:///w.db", "SHOP_PASSWORD": "x"}
+    environment |= {"SMTP_PASSWORD": "x", "ROBOT_URL": "https://example.org/robot", "ROBOT_SECRET": "x"}
 
     assert load([file("example.yaml", "---\n".join(blocks(page, "yaml")))], environment)
 

@@ -62,11 +62,10 @@ def _open(client: _Client, channel: MailChannel, tls: ssl.SSLContext | None, pee
     ways, password = client.esmtp_features.get("auth", "").upper().split(), channel.secrets()["password"]
     if "PLAIN" in ways:
         # smtplib takes only ASCII, and tries a wrong password once in each way.
-        code, words = client.docmd(
-            "AUTH PLAIN", base64.b64encode(f"\0{channel.user}\0{password}".encode()).decode()
-        )
+        token = base64.b64encode(f"\0{channel.user}\0{password}".encode())
+        code, words = client.docmd("AUTH PLAIN", token.decode())
         if code != 235:
-            raise smtplib.SMTPAuthenticationError(code, words)
+            raise smtplib.SMTPAuthenticationError(code, words.replace(token, b"***"))
     elif {"LOGIN", "CRAM-MD5"}.intersection(ways) and (channel.user + password).isascii():
         client.login(channel.user, password)
     else:

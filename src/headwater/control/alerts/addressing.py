@@ -33,7 +33,9 @@ def queued(store: Connection, delivery: StoredDelivery, now: datetime) -> Stored
         return failed(delivery, error.message, now)
     delivery = replace(delivery, envelope=(envelope := _addressed(store, channel, delivery.envelope)))
     if isinstance(channel, MailChannel) and not envelope.to:
-        causes = "; ".join(envelope.missed) or "all of its addresses have it already"
+        causes = "; ".join(envelope.missed) or (
+            "the others have it already" if envelope.reached else "no users or roles are named"
+        )
         return failed(delivery, f"there is nobody to send it to: {causes}", now)
     return delivery
 
