@@ -8,7 +8,7 @@ WEB_APP := src/headwater/server/static/index.html
 WEB_SOURCES := $(shell find web -mindepth 1 -name node_modules -prune -o -print)
 API_TYPES := $(BIN)/python -m headwater.server.openapi | $(NPM) run api-types
 
-.PHONY: install demo test test-quick lint api-types bench bench-dataflow bench-lineage bench-server bench-loop bench-canvas lock
+.PHONY: install demo test test-quick lint api-types bench bench-dataflow bench-lineage bench-server bench-loop bench-canvas bench-scheduling lock
 
 # pip compiles what it installs, but not an editable package, and start-up is slower without.
 install: .venv/installed $(WEB_APP)
@@ -54,6 +54,10 @@ bench-server: .venv/installed-dev install
 bench-loop: .venv/installed-dev install
 	$(BIN)/python -m scripts.servers install
 	$(BIN)/python -m benchmarks.loop $(ARGS)
+
+bench-scheduling: .venv/installed-dev install
+	$(BIN)/python -m scripts.servers install
+	$(BIN)/python -m benchmarks.scheduling $(ARGS)
 
 bench-canvas: .venv/installed-dev install
 	$(BIN)/python -m scripts.servers install

@@ -46,6 +46,8 @@ REQUESTS = {
     "List: runs, for a team's user": ("team", "runs"),
     "List: runs, for a user of one folder": ("narrow", "runs"),
     "List: runs, for a user who sees none": ("unrun", "runs"),
+    "List: unresolved failures": ("admin", "runs?unresolved=true"),
+    "Operations: 24 hours": ("admin", "trends"),
     "Overview": ("admin", "overview"),
     "Overview, for a team's user": ("team", "overview"),
 }
@@ -96,10 +98,12 @@ def filled(home: Path, size: int, postgres: servers.Server | None) -> tuple[Sett
 
 
 @contextmanager
-def serving(settings: Settings, tokens: dict[str, str]) -> Iterator[Served]:
+def serving(settings: Settings, tokens: dict[str, str], **more: str) -> Iterator[Served]:
     started, environment = (
         time.perf_counter(),
-        {"HEADWATER_HOME": str(settings.home), "HEADWATER_STORE": settings.store or ""},
+        {"HEADWATER_HOME": str(settings.home), "HEADWATER_STORE": settings.store or ""}
+        | {"HEADWATER_KEEP_DAYS": "0"}
+        | more,
     )
     with subprocess.Popen(
         [HEADWATER, "serve", "--port", "0"], env=environ | environment, stdout=subprocess.PIPE, text=True
@@ -157,8 +161,10 @@ def measure(store: str, both: list[Served], postgres: servers.Server, repeats: i
     for name, (user, path) in REQUESTS.items():
         small, whole = percentiles(both, user, path, repeats)
         print(f"| {name} | {small:.1f} | {whole:.1f} | {whole / small:.2f} |", flush=True)
-        # The overview counts the runs of a day, of which there are ten times as many.
-        missed += [name] * (whole > MOST_MS or (whole / small > MOST_GROWTH and path != "overview"))
+        # An overview counts the runs of a day, of which there are ten times as many.
+        missed += [name] * (
+            whole > MOST_MS or (whole / small > MOST_GROWTH and path not in ("overview", "trends"))
+        )
     idle, loaded = large.megabytes(), under_load(large, postgres, repeats)
     print(f"Ready in {large.ready_seconds:.1f} s; {idle:.0f} MB after all these; under load {loaded:.1f} ms")
     others = {

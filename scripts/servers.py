@@ -14,7 +14,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,8 @@ class Server:
     product: str
     port: int
     programs: Path
+    restart: Callable[[float], None] | None = None
+    """Crashes it, and starts it again after so many seconds."""
 
     def url(self, database: str) -> str:
         scheme = "postgresql" if self.product == "postgresql" else "mysql"
@@ -138,14 +140,23 @@ def running(product: str, *, durable: bool = False, options: Sequence[str] = ())
                     words, stdout=output, stderr=output, user=user, cwd=name, start_new_session=True
                 )
 
-        process = spawn([*launch(server, program, Path(name), durable, spawn), *options])
-        try:
-            _await(server, process, log)
-            yield server
-        finally:
-            # The data is thrown away, so take each server's quickest way out.
+        def kill() -> None:
+            # The data is thrown away or recovered, so take each server's quickest way out.
             process.send_signal(signal.SIGQUIT if product == "postgresql" else signal.SIGKILL)
             process.wait()
+
+        def restart(seconds: float) -> None:
+            nonlocal process
+            kill()
+            time.sleep(seconds)
+            _await(server, process := spawn(command), log)
+
+        process = spawn(command := [*launch(server, program, Path(name), durable, spawn), *options])
+        try:
+            _await(server, process, log)
+            yield replace(server, restart=restart)
+        finally:
+            kill()
 
 
 Spawn = Callable[[Sequence[object]], subprocess.Popen[bytes]]

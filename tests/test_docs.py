@@ -14,6 +14,8 @@ from headwater.spec import endpoints, nodes, workflows
 from headwater.spec.calendars import Calendar
 from headwater.spec.channels import CHANNELS
 from headwater.spec.connections import CONNECTIONS
+from headwater.spec.control import Alert
+from headwater.spec.event_schedules import EventSchedule, Group
 from headwater.spec.flow_steps import Assignment
 from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.parameters import Parameter
@@ -63,6 +65,9 @@ def test_every_type_field_flag_setting_and_public_name_is_in_the_manual():
         Assignment,
         Schedule,
         Calendar,
+        EventSchedule,
+        Group,
+        Alert,
     ]
     names = {name for model in members + parts for name in model.model_fields} - {"kind"}
     names |= {model.model_fields["type"].default for model in members}

@@ -140,11 +140,6 @@ def naming(connection: Connection, kind: str, name: str) -> list[StoredResource]
     return fetch(connection, ROWS.where(LIVE, resources.c.id.in_(users)))
 
 
-def with_own_control(connection: Connection) -> list[StoredResource]:
-    """Those whose control was changed since they were deployed."""
-    return fetch(connection, ROWS.where(LIVE, resources.c.deployed_control.is_not(None)))
-
-
 def names(connection: Connection, scope: Scope, kinds: Collection[str]) -> list[str]:
     query = select(resources.c.name).where(LIVE, scope.condition(), resources.c.kind.in_(kinds))
     return sorted(connection.scalars(query))

@@ -144,8 +144,6 @@ def rename(workspace: Workspace, actor: Actor, ref: Ref, name: str) -> ResourceI
                 _rename_in_control(edit, user, resource, name)
             # Whoever has the draft open would put the old name back, so it is a new revision.
             edit.change(user, **edit.revised("edit", user, f"{resource.ref} is now {name}"))
-        if resource.kind == "channel":
-            _follow_in_controls(edit, resource.name, name)
         return edit.info(resources.get(edit.store, renamed.id))
 
 
@@ -157,14 +155,6 @@ def _rename_in_control(edit: Editing, user: StoredResource, used: StoredResource
     edit.change(
         user, deployed_control={n: renamed["document"]["control"][n] for n in user.deployed_control or {}}
     )
-def _follow_in_controls(edit: Editing, old: str, new: str) -> None:
-    """Alerts that were set on a deployed version are in no version."""
-    for user in resources.with_own_control(edit.store):
-        control = copy.deepcopy(user.deployed_control or {})
-        for alert in control.get("alerts", ()):
-            alert["channels"] = [new if name == old else name for name in alert["channels"]]
-        if control != user.deployed_control:
-            edit.change(user, deployed_control=control)
 
 
 def checked_name(edit: Editing, resource: StoredResource, name: str) -> str:
