@@ -1,5 +1,7 @@
+import { useQueryClient } from '@tanstack/react-query';
 import { Button, Descriptions, Form, Input } from 'antd';
 import { useTranslation } from 'react-i18next';
+import { SESSION } from '@/api/cache';
 import { api } from '@/api/client';
 import { useMe } from '@/session/session';
 import { useOpenDialog } from '@/ui/dialogs';
@@ -7,6 +9,7 @@ import { FormDialog } from '@/ui/FormDialog';
 import { Page } from '@/ui/Page';
 import { Tags } from '@/ui/Tags';
 import { useNotify } from '@/ui/useNotify';
+import { EmailItem } from './EmailItem';
 import { PasswordItem } from './PasswordItem';
 
 export function ProfilePage() {
@@ -16,7 +19,14 @@ export function ProfilePage() {
   return (
     <Page
       title={t('profile.title')}
-      actions={<Button onClick={() => openDialog(<PasswordDialog />)}>{t('profile.changePassword')}</Button>}
+      actions={
+        <>
+          <Button onClick={() => openDialog(<EmailDialog email={me.email ?? ''} />)}>
+            {t('profile.changeEmail')}
+          </Button>
+          <Button onClick={() => openDialog(<PasswordDialog />)}>{t('profile.changePassword')}</Button>
+        </>
+      }
     >
       <Descriptions
         bordered
@@ -26,6 +36,10 @@ export function ProfilePage() {
         items={[
           { label: t('session.name'), children: me.name },
           { label: t('users.fullName'), children: me.full_name },
+          {
+            label: t('users.email'),
+            children: me.email ?? <span className="muted">{t('profile.noEmail')}</span>,
+          },
           { label: t('roles.title'), children: <Tags texts={me.roles} /> },
           {
             label: t('roles.permissions'),
@@ -34,6 +48,24 @@ export function ProfilePage() {
         ]}
       />
     </Page>
+  );
+}
+
+function EmailDialog({ email }: { email: string }) {
+  const { t } = useTranslation();
+  const cache = useQueryClient();
+  return (
+    <FormDialog<{ email: string }>
+      title={t('profile.changeEmail')}
+      action={t('common.save')}
+      initialValues={{ email }}
+      onSubmit={async (values) => {
+        await api.PATCH('/profile', { body: values });
+        await cache.invalidateQueries({ queryKey: [...SESSION] });
+      }}
+    >
+      <EmailItem />
+    </FormDialog>
   );
 }
 

@@ -12,6 +12,7 @@ import { PagedTable } from '@/ui/PagedTable';
 import { SecretDialog } from '@/ui/SecretDialog';
 import { Tags } from '@/ui/Tags';
 import { Time } from '@/ui/Time';
+import { EmailItem } from './EmailItem';
 import { PasswordItem } from './PasswordItem';
 import { useRoles } from './queries';
 
@@ -68,6 +69,7 @@ export function UsersPage() {
             ),
           },
           { title: t('users.fullName'), dataIndex: 'full_name', className: 'lines' },
+          { title: t('users.email'), dataIndex: 'email', className: 'lines' },
           { title: t('roles.title'), render: (_, user) => <Tags texts={user.roles} /> },
           { title: t('users.signedIn'), render: (_, user) => <Time value={user.signed_in_at} /> },
           { width: 48, render: (_, user) => <ActionMenu small name={user.name} actions={actions(user)} /> },
@@ -85,6 +87,7 @@ function Details() {
       <Form.Item name="full_name" label={t('users.fullName')}>
         <Input />
       </Form.Item>
+      <EmailItem />
       <Form.Item name="roles" label={t('roles.title')}>
         <Select mode="multiple" options={roles.map(({ name }) => ({ value: name }))} />
       </Form.Item>
@@ -105,7 +108,7 @@ function CreateDialog() {
   const { t } = useTranslation();
   const showPassword = useShowPassword();
   return (
-    <FormDialog<{ name: string; full_name?: string; roles?: string[]; password?: string }>
+    <FormDialog<{ name: string; full_name?: string; email?: string; roles?: string[]; password?: string }>
       title={t('users.new')}
       action={t('common.create')}
       onSubmit={async (user) =>
@@ -124,7 +127,7 @@ function CreateDialog() {
 function EditDialog({ user }: { user: User }) {
   const { t } = useTranslation();
   return (
-    <FormDialog<Pick<User, 'full_name' | 'roles' | 'disabled'>>
+    <FormDialog<Pick<User, 'full_name' | 'email' | 'roles' | 'disabled'>>
       title={t('common.editNamed', { name: user.name })}
       action={t('common.save')}
       initialValues={user}

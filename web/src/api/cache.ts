@@ -4,7 +4,7 @@ import { codeOf } from './errors';
 declare module '@tanstack/react-query' {
   interface Register {
     /** The first word of a key says what makes its answer old. */
-    queryKey: ['session' | 'schemas' | 'store' | 'database' | 'log', ...unknown[]];
+    queryKey: ['session' | 'schemas' | 'store' | 'database' | 'log' | 'graph', ...unknown[]];
     mutationMeta: {
       /** Its page shows the failure, so no notice does. */
       showsError?: boolean;

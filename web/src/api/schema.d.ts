@@ -945,6 +945,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/runs/{run_id}/graph": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Run Graph
+         * @description The steps and edges of the definition that it ran.
+         */
+        get: operations["run_graph"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs/{run_id}/log": {
         parameters: {
             query?: never;
@@ -1023,6 +1043,431 @@ export interface paths {
         options?: never;
         head?: never;
         patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/retry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Retry Run
+         * @description Queue a run again with its parameters and business time, as its workflow is deployed now.
+         *
+         *     A run of a draft is retried as the draft is now.
+         */
+        post: operations["retry_run"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/batch": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Act On Runs
+         * @description A refusal of one holds up no other. Retries are queued in the order of their business times.
+         */
+        post: operations["act_on_runs"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/prune": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Prune Runs
+         * @description Delete old runs with their logs and dirty rows, and old alerts. The last run of each task stays.
+         */
+        post: operations["prune_runs"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/trends": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Show Trends
+         * @description Of what you may view.
+         */
+        get: operations["show_trends"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/queue": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Show Queue
+         * @description The runs that wait, and why.
+         */
+        get: operations["show_queue"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/workers": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Workers
+         * @description Every `serve` and `worker` process. One that is silent is forgotten after a day.
+         */
+        get: operations["list_workers"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/schedules": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Schedules
+         * @description By name.
+         */
+        get: operations["list_schedules"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/schedules/{ref}/status": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Show Schedule
+         * @description A schedule or an event schedule as it is deployed; or its draft, if it never was.
+         */
+        get: operations["show_schedule"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/backfills": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Backfills
+         * @description Newest first.
+         */
+        get: operations["list_backfills"];
+        put?: never;
+        /**
+         * Start Backfill
+         * @description Run a deployed workflow once for each business time in a range.
+         */
+        post: operations["start_backfill"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/backfills/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Preview Backfill
+         * @description The business times that a backfill would run.
+         */
+        post: operations["preview_backfill"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/backfills/{backfill_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show Backfill */
+        get: operations["show_backfill"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/backfills/{backfill_id}/stop": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stop Backfill
+         * @description Start no more of its runs, and stop those that are under way.
+         */
+        post: operations["stop_backfill"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/backfills/{backfill_id}/resume": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Resume Backfill
+         * @description Retry its runs that did not succeed, from their failed steps, and then go on. It takes your grants.
+         */
+        post: operations["resume_backfill"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/schedules/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Preview Schedule
+         * @description The next firings of some times, or of a schedule as it is deployed, or else of its draft.
+         *
+         *     Given both, each field of `times` replaces the schedule's.
+         */
+        post: operations["preview_schedule"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/calendars/dates": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Read Dates
+         * @description The dates in a CSV, text or Excel file. Nothing is saved.
+         */
+        post: operations["read_dates"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/calendars/{name}/dates": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Set Dates
+         * @description Make a calendar, or replace the dates in its draft. Its other fields stay.
+         */
+        put: operations["set_dates"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/deliveries": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Deliveries
+         * @description Newest first.
+         */
+        get: operations["list_deliveries"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/deliveries/{delivery_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Show Delivery
+         * @description With its message.
+         */
+        get: operations["show_delivery"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/deliveries/{delivery_id}/resend": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Resend Delivery
+         * @description Try a failed one again, with the channel and the people's addresses as they are now.
+         */
+        post: operations["resend_delivery"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/channels/{name}/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Check Channel
+         * @description Send a message through it, once. That is recorded as a delivery.
+         */
+        post: operations["check_channel"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/profile": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /**
+         * Change Profile
+         * @description Your own.
+         */
+        patch: operations["change_profile"];
         trace?: never;
     };
     "/api/v1/password": {
@@ -1270,6 +1715,25 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        /** ActOnRunsRequest */
+        ActOnRunsRequest: {
+            /**
+             * Action
+             * @enum {string}
+             */
+            action: "stop" | "retry" | "retry_from_failed_step";
+            /** Run Ids */
+            run_ids: string[];
+        };
+        /** Acted */
+        Acted: {
+            /** Run Id */
+            run_id: string;
+            /** Retry Id */
+            retry_id: string | null;
+            /** Error */
+            error: string | null;
+        };
         /** AlterTableRequest */
         AlterTableRequest: {
             /** Table */
@@ -1302,6 +1766,8 @@ export interface components {
             changed: boolean;
             /** Deployed Version */
             deployed_version: number | null;
+            /** Warnings */
+            warnings: string[];
         };
         /** ApplyRequest */
         ApplyRequest: {
@@ -1330,6 +1796,52 @@ export interface components {
              */
             force?: boolean;
         };
+        /** BackfillInfo */
+        BackfillInfo: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            status: components["schemas"]["Status"];
+            /**
+             * First Time
+             * Format: date-time
+             */
+            first_time: string;
+            /**
+             * Last Time
+             * Format: date-time
+             */
+            last_time: string;
+            /** Total */
+            total: number;
+            /** Runs */
+            runs: {
+                [key: string]: number;
+            };
+            /** Parallel */
+            parallel: number;
+            /** Keep Going */
+            keep_going: boolean;
+            /** Started By */
+            started_by: string;
+            /**
+             * Started At
+             * Format: date-time
+             */
+            started_at: string;
+            /** Finished At */
+            finished_at: string | null;
+            /** Error */
+            error: string | null;
+            /** May Change */
+            may_change: boolean;
+        };
+        /** BackfillTimes */
+        BackfillTimes: {
+            /** Times */
+            times: string[];
+        };
         /** ChangePasswordRequest */
         ChangePasswordRequest: {
             /**
@@ -1343,6 +1855,14 @@ export interface components {
              */
             new: string;
         };
+        /** ChangeProfileRequest */
+        ChangeProfileRequest: {
+            /**
+             * Email
+             * @description Where their alerts go. Empty for none.
+             */
+            email: string;
+        };
         /** ChangeUserRequest */
         ChangeUserRequest: {
             /** Full Name */
@@ -1351,6 +1871,21 @@ export interface components {
             roles?: string[] | null;
             /** Disabled */
             disabled?: boolean | null;
+            /** Email */
+            email?: string | null;
+        };
+        /** CheckChannelRequest */
+        CheckChannelRequest: {
+            /**
+             * Draft
+             * @default false
+             */
+            draft?: boolean;
+            /**
+             * User
+             * @description Who gets the mail. By default the channel's `to`, or else you.
+             */
+            user?: string | null;
         };
         /** CheckConnectionRequest */
         CheckConnectionRequest: {
@@ -1433,6 +1968,20 @@ export interface components {
             default: string | null;
             /** Comment */
             comment: string | null;
+        };
+        /** Coming */
+        Coming: {
+            /** Kind */
+            kind: string;
+            /** Name */
+            name: string;
+            /** Tasks */
+            tasks: string[];
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
         };
         /** Completions */
         Completions: {
@@ -1605,6 +2154,23 @@ export interface components {
             roles?: string[];
             /** Password */
             password?: string | null;
+            /**
+             * Email
+             * @description Where their alerts go. Empty for none.
+             * @default
+             */
+            email?: string;
+        };
+        /** DateOptions */
+        DateOptions: {
+            /** Order */
+            order?: ("day-first" | "month-first" | "year-first") | null;
+            /** Column */
+            column?: string | null;
+            /** Sheet */
+            sheet?: string | null;
+            /** Encoding */
+            encoding?: string | null;
         };
         /** DeleteResourcesRequest */
         DeleteResourcesRequest: {
@@ -1615,6 +2181,92 @@ export interface components {
              * @default false
              */
             force?: boolean;
+        };
+        /** Delivery */
+        Delivery: {
+            /** Id */
+            id: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** Occasion */
+            occasion: string;
+            /** Title */
+            title: string;
+            /** Resource */
+            resource: string | null;
+            /** Run Id */
+            run_id: string | null;
+            /** Channel */
+            channel: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "WAITING" | "SENDING" | "SENT" | "FAILED";
+            /** Attempts */
+            attempts: number;
+            /** Next Attempt At */
+            next_attempt_at: string | null;
+            /** Ended At */
+            ended_at: string | null;
+            /** Error */
+            error: string | null;
+            /** Missed */
+            missed: string[];
+        };
+        /** DeliveryBody */
+        DeliveryBody: {
+            /** Title */
+            title: string;
+            /** Text */
+            text: string;
+            /** Columns */
+            columns: string[];
+            /** Rows */
+            rows: (string | number | boolean | null)[][];
+            /** Has More */
+            has_more: boolean;
+        };
+        /** DeliveryInfo */
+        DeliveryInfo: {
+            /** Id */
+            id: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** Occasion */
+            occasion: string;
+            /** Title */
+            title: string;
+            /** Resource */
+            resource: string | null;
+            /** Run Id */
+            run_id: string | null;
+            /** Channel */
+            channel: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "WAITING" | "SENDING" | "SENT" | "FAILED";
+            /** Attempts */
+            attempts: number;
+            /** Next Attempt At */
+            next_attempt_at: string | null;
+            /** Ended At */
+            ended_at: string | null;
+            /** Error */
+            error: string | null;
+            /** Missed */
+            missed: string[];
+            /** Reached */
+            reached: string[];
+            body: components["schemas"]["DeliveryBody"] | null;
         };
         /** Dependant */
         Dependant: {
@@ -1673,7 +2325,7 @@ export interface components {
              * Action
              * @enum {string}
              */
-            action: "create" | "edit" | "rename" | "move" | "publish" | "deploy" | "roll back" | "take offline" | "set control" | "set secret" | "delete" | "restore" | "purge" | "grant" | "set password" | "sign in" | "fail to sign in" | "stop" | "run sql" | "download";
+            action: "create" | "edit" | "rename" | "move" | "publish" | "deploy" | "roll back" | "take offline" | "set control" | "set secret" | "delete" | "restore" | "purge" | "grant" | "set password" | "sign in" | "fail to sign in" | "stop" | "retry" | "backfill" | "prune" | "run sql" | "download";
             /** Subject Id */
             subject_id: string;
             /** Kind */
@@ -1738,6 +2390,24 @@ export interface components {
             /** Message */
             message: string;
         };
+        /** Firings */
+        Firings: {
+            /** Firings */
+            firings: string[];
+            /** Timezone */
+            timezone: string;
+            /** Calendar Last Day */
+            calendar_last_day: string | null;
+        };
+        /** Flagged */
+        Flagged: {
+            /** Kind */
+            kind: string;
+            /** Name */
+            name: string;
+            /** Problem */
+            problem: string;
+        };
         /** FolderInfo */
         FolderInfo: {
             /** Path */
@@ -1750,6 +2420,11 @@ export interface components {
             has_folders: boolean;
             /** May */
             may: ("view" | "edit" | "run" | "manage")[];
+        };
+        /** FoundDates */
+        FoundDates: {
+            /** Dates */
+            dates: string[];
         };
         /** Grant */
         Grant: {
@@ -1770,6 +2445,65 @@ export interface components {
             users: string[];
             /** Roles */
             roles: string[];
+        };
+        /** GraphEdge */
+        GraphEdge: {
+            /** Step */
+            step: string;
+            /**
+             * When
+             * @enum {string}
+             */
+            when: "success" | "failure" | "always" | "then" | "else";
+        };
+        /** GraphStep */
+        GraphStep: {
+            /** Name */
+            name: string;
+            /** Type */
+            type: string;
+            /** Loop */
+            loop: string | null;
+            /** Edges */
+            edges: components["schemas"]["GraphEdge"][];
+        };
+        /** GroupInfo */
+        GroupInfo: {
+            /** Name */
+            name: string;
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "closed" | "watched" | "waiting" | "ready";
+            /** Tasks */
+            tasks: components["schemas"]["GroupTask"][];
+            /** After */
+            after: string[];
+            /**
+             * Wait For
+             * @enum {string}
+             */
+            wait_for: "all" | "any";
+            /**
+             * When
+             * @enum {string}
+             */
+            when: "success" | "finished";
+            /** Fresh */
+            fresh: string | null;
+            /** Use Once */
+            use_once: boolean;
+            /** Next At */
+            next_at: string | null;
+            /** Upstream */
+            upstream: components["schemas"]["Upstream"][];
+        };
+        /** GroupTask */
+        GroupTask: {
+            /** Name */
+            name: string;
+            last_run: components["schemas"]["RunSummary"] | null;
         };
         /** Health */
         Health: {
@@ -1852,6 +2586,8 @@ export interface components {
             permissions: ("admin" | "connect" | "local")[];
             /** Edits Folders */
             edits_folders: boolean;
+            /** Email */
+            email: string | null;
         };
         /** MoveFolderRequest */
         MoveFolderRequest: {
@@ -1911,6 +2647,20 @@ export interface components {
             };
         };
         /** Page */
+        Page_BackfillInfo_: {
+            /** Items */
+            items: components["schemas"]["BackfillInfo"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page */
+        Page_Delivery_: {
+            /** Items */
+            items: components["schemas"]["Delivery"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page */
         Page_Entry_: {
             /** Items */
             items: components["schemas"]["Entry"][];
@@ -1960,6 +2710,13 @@ export interface components {
             next: string | null;
         };
         /** Page */
+        Page_ScheduleInfo_: {
+            /** Items */
+            items: components["schemas"]["ScheduleInfo"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page */
         Page_SetAside_: {
             /** Items */
             items: components["schemas"]["SetAside"][];
@@ -2002,6 +2759,55 @@ export interface components {
             }[];
             /** Next */
             next: string | null;
+        };
+        /** Period */
+        Period: {
+            /**
+             * Start
+             * Format: date-time
+             */
+            start: string;
+            /**
+             * End
+             * Format: date-time
+             */
+            end: string;
+            /** Runs */
+            runs: {
+                [key: string]: number;
+            };
+            /** Rows Written */
+            rows_written: number;
+            /** Dirty Rows */
+            dirty_rows: number;
+        };
+        /** PreviewBackfillRequest */
+        PreviewBackfillRequest: {
+            /**
+             * Ref
+             * @description `KIND:NAME`, or a name that only one kind has.
+             */
+            ref: string;
+            /**
+             * Start
+             * @description A date, or a date and a time. It is included.
+             */
+            start: string;
+            /**
+             * End
+             * @description A date, or a date and a time. It is included.
+             */
+            end: string;
+            /**
+             * Every
+             * @description The step from `start`; by default `1d`.
+             */
+            every?: string | null;
+            /**
+             * Schedule
+             * @description In place of `every`: this one's times, zone and parameters.
+             */
+            schedule?: string | null;
         };
         /** PreviewColumn */
         PreviewColumn: {
@@ -2046,6 +2852,31 @@ export interface components {
                 [key: string]: string;
             } | null;
         };
+        /** PreviewScheduleRequest */
+        PreviewScheduleRequest: {
+            /**
+             * Times
+             * @description The fields of a schedule that say when.
+             */
+            times?: {
+                [key: string]: unknown;
+            } | null;
+            /**
+             * Schedule
+             * @description The name of a stored one.
+             */
+            schedule?: string | null;
+            /**
+             * After
+             * @description In ISO 8601; without an offset, in the times' zone. By default, now.
+             */
+            after?: string | null;
+            /**
+             * Count
+             * @default 10
+             */
+            count?: number;
+        };
         /** Previewed */
         Previewed: {
             /** Problems */
@@ -2070,6 +2901,19 @@ export interface components {
              * @default []
              */
             issues: string[];
+        };
+        /** PruneRunsRequest */
+        PruneRunsRequest: {
+            /**
+             * Days
+             * @description Keep what ended within so many.
+             */
+            days: number;
+        };
+        /** Pruned */
+        Pruned: {
+            /** Runs */
+            runs: number;
         };
         /** PublishRequest */
         PublishRequest: {
@@ -2099,6 +2943,33 @@ export interface components {
              * @default false
              */
             everything?: boolean;
+        };
+        /** Queue */
+        Queue: {
+            /** Items */
+            items: components["schemas"]["Waiting"][];
+            /** Waiting */
+            waiting: number;
+            /** Running */
+            running: number;
+            /** Slots */
+            slots: number;
+            /** Max Runs */
+            max_runs: number | null;
+        };
+        /** ReadDatesRequest */
+        ReadDatesRequest: {
+            /**
+             * File
+             * @description What errors call it.
+             */
+            file: string;
+            /**
+             * Content
+             * @description The file's bytes, in base64.
+             */
+            content: string;
+            options?: components["schemas"]["DateOptions"] | null;
         };
         /** RenameRequest */
         RenameRequest: {
@@ -2177,6 +3048,15 @@ export interface components {
             /** Numeric */
             numeric: boolean;
         };
+        /** RetryRunRequest */
+        RetryRunRequest: {
+            /**
+             * From Failed Step
+             * @description Keep what the steps before it did.
+             * @default false
+             */
+            from_failed_step?: boolean;
+        };
         /** RevertRequest */
         RevertRequest: {
             /** Version */
@@ -2208,6 +3088,11 @@ export interface components {
             rows: (string | null)[][];
             /** More */
             more: boolean;
+        };
+        /** RunGraph */
+        RunGraph: {
+            /** Steps */
+            steps: components["schemas"]["GraphStep"][];
         };
         /** RunInfo */
         RunInfo: {
@@ -2245,12 +3130,35 @@ export interface components {
             business_time: string | null;
             /** Parent Run Id */
             parent_run_id: string | null;
+            /**
+             * Trigger
+             * @enum {string}
+             */
+            trigger: "manual" | "schedule" | "event" | "backfill" | "call" | "retry" | "replay";
+            /** Trigger Id */
+            trigger_id: string | null;
+            /** Triggered By */
+            triggered_by: string | null;
+            /** Retry Of */
+            retry_of: string | null;
+            /** Retried By */
+            retried_by: string | null;
+            /** Attempt */
+            attempt: number;
+            /** Queued At */
+            queued_at: string | null;
             /** Resource */
             resource: string | null;
             /** Steps */
             steps: components["schemas"]["StepInfo"][];
+            /** Host */
+            host: string | null;
+            /** Is Settled */
+            is_settled: boolean;
             /** May Stop */
             may_stop: boolean;
+            /** May Retry */
+            may_retry: boolean;
             /** May See Dirty Rows */
             may_see_dirty_rows: boolean;
         };
@@ -2290,6 +3198,23 @@ export interface components {
             business_time: string | null;
             /** Parent Run Id */
             parent_run_id: string | null;
+            /**
+             * Trigger
+             * @enum {string}
+             */
+            trigger: "manual" | "schedule" | "event" | "backfill" | "call" | "retry" | "replay";
+            /** Trigger Id */
+            trigger_id: string | null;
+            /** Triggered By */
+            triggered_by: string | null;
+            /** Retry Of */
+            retry_of: string | null;
+            /** Retried By */
+            retried_by: string | null;
+            /** Attempt */
+            attempt: number;
+            /** Queued At */
+            queued_at: string | null;
             /** Resource */
             resource: string | null;
         };
@@ -2309,6 +3234,56 @@ export interface components {
              * @default false
              */
             unfinished?: boolean;
+        };
+        /** ScheduleInfo */
+        ScheduleInfo: {
+            resource: components["schemas"]["ResourceInfo"];
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "OPEN" | "CLOSED" | "ABNORMAL";
+            /** Disabled */
+            disabled: boolean;
+            /** Tasks */
+            tasks: string[];
+            /** Times */
+            times: {
+                [key: string]: string | string[];
+            };
+            /** Next At */
+            next_at: string | null;
+            /** Problems */
+            problems: string[];
+            /** Warnings */
+            warnings: string[];
+            last_run: components["schemas"]["RunSummary"] | null;
+        };
+        /** ScheduleStatus */
+        ScheduleStatus: {
+            resource: components["schemas"]["ResourceInfo"];
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "OPEN" | "CLOSED" | "ABNORMAL";
+            /** Disabled */
+            disabled: boolean;
+            /** Tasks */
+            tasks: string[];
+            /** Times */
+            times: {
+                [key: string]: string | string[];
+            };
+            /** Next At */
+            next_at: string | null;
+            /** Problems */
+            problems: string[];
+            /** Warnings */
+            warnings: string[];
+            last_run: components["schemas"]["RunSummary"] | null;
+            /** Groups */
+            groups: components["schemas"]["GroupInfo"][];
         };
         /**
          * Schema
@@ -2331,6 +3306,12 @@ export interface components {
             /** Connections */
             connections: {
                 [key: string]: components["schemas"]["ConnectionType"];
+            };
+            /** Channels */
+            channels: {
+                [key: string]: {
+                    [key: string]: unknown;
+                };
             };
         };
         /** ScriptLog */
@@ -2375,6 +3356,22 @@ export interface components {
             values: {
                 [key: string]: unknown;
             };
+        };
+        /** SetDatesRequest */
+        SetDatesRequest: {
+            /** Dates */
+            dates: string[];
+            /**
+             * Deploy
+             * @default false
+             */
+            deploy?: boolean;
+            /**
+             * Folder
+             * @description Such as `/Sales/Nightly`. The top is `/`.
+             * @default
+             */
+            folder?: string;
         };
         /** SetFolderRequest */
         SetFolderRequest: {
@@ -2431,6 +3428,50 @@ export interface components {
              */
             password: string;
         };
+        /** StartBackfillRequest */
+        StartBackfillRequest: {
+            /**
+             * Ref
+             * @description `KIND:NAME`, or a name that only one kind has.
+             */
+            ref: string;
+            /**
+             * Start
+             * @description A date, or a date and a time. It is included.
+             */
+            start: string;
+            /**
+             * End
+             * @description A date, or a date and a time. It is included.
+             */
+            end: string;
+            /**
+             * Every
+             * @description The step from `start`; by default `1d`.
+             */
+            every?: string | null;
+            /**
+             * Schedule
+             * @description In place of `every`: this one's times, zone and parameters.
+             */
+            schedule?: string | null;
+            /** Parameters */
+            parameters?: {
+                [key: string]: string | string[];
+            } | null;
+            /**
+             * Parallel
+             * @description With 1, they run in order.
+             * @default 1
+             */
+            parallel?: number;
+            /**
+             * Keep Going
+             * @description Go on after a run that fails.
+             * @default false
+             */
+            keep_going?: boolean;
+        };
         /** StartCopyRequest */
         StartCopyRequest: {
             /** Source */
@@ -2479,6 +3520,11 @@ export interface components {
              * @description Run only this one and all that follow it.
              */
             from_step?: string | null;
+            /**
+             * Idempotency Key
+             * @description The same request with it again gives the same run.
+             */
+            idempotency_key?: string | null;
         };
         /** StatementResult */
         StatementResult: {
@@ -2698,6 +3744,33 @@ export interface components {
             /** Used At */
             used_at: string | null;
         };
+        /** Trends */
+        Trends: {
+            /** Periods */
+            periods: components["schemas"]["Period"][];
+            /** Failures */
+            failures: components["schemas"]["RunSummary"][];
+            /** Flagged */
+            flagged: components["schemas"]["Flagged"][];
+            /** Coming */
+            coming: components["schemas"]["Coming"][];
+        };
+        /** Upstream */
+        Upstream: {
+            /** Task */
+            task: string;
+            /**
+             * Standing
+             * @enum {string}
+             */
+            standing: "ready" | "not_run" | "failed" | "stale" | "used";
+            /** Run Id */
+            run_id: string | null;
+            /** Finished At */
+            finished_at: string | null;
+            /** Unused */
+            unused: number;
+        };
         /** Usage */
         Usage: {
             /** Users */
@@ -2722,6 +3795,8 @@ export interface components {
             created_at: string;
             /** Signed In At */
             signed_in_at: string | null;
+            /** Email */
+            email: string | null;
         };
         /** Version */
         Version: {
@@ -2736,6 +3811,53 @@ export interface components {
             published_by: string;
             /** Message */
             message: string;
+        };
+        /** Waiting */
+        Waiting: {
+            run: components["schemas"]["RunSummary"];
+            /** Priority */
+            priority: number;
+            /**
+             * Reason
+             * @enum {string}
+             */
+            reason: "starting" | "retry_delay" | "overlap" | "connection" | "max_runs" | "workers_busy" | "no_worker";
+            /** Not Before */
+            not_before: string | null;
+            /** Behind Run Id */
+            behind_run_id: string | null;
+            /** Connection */
+            connection: string | null;
+        };
+        /** WorkerInfo */
+        WorkerInfo: {
+            /** Id */
+            id: string;
+            /** Host */
+            host: string;
+            /** Pid */
+            pid: number;
+            /** Version */
+            version: string;
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "working" | "draining" | "silent";
+            /** Slots */
+            slots: number;
+            /** Running */
+            running: number;
+            /**
+             * Started At
+             * Format: date-time
+             */
+            started_at: string;
+            /**
+             * Seen At
+             * Format: date-time
+             */
+            seen_at: string;
         };
     };
     responses: never;
@@ -5015,6 +6137,15 @@ export interface operations {
                 status?: components["schemas"]["Status"] | null;
                 /** @description Only those that this run called. */
                 parent?: string | null;
+                trigger?: ("manual" | "schedule" | "event" | "backfill" | "call" | "retry" | "replay") | null;
+                /** @description Of a schedule, event schedule or backfill. */
+                trigger_id?: string | null;
+                since?: string | null;
+                until?: string | null;
+                /** @description Only failures that no retry has followed. */
+                unresolved?: boolean;
+                /** @description Only those that set rows aside. */
+                dirty?: boolean;
                 /** @description The `next` of the page before. */
                 after?: string | null;
                 /** @description The most items to give. */
@@ -5158,6 +6289,47 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["RunInfo"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    run_graph: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id, the start of that, or `latest`. */
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunGraph"];
                 };
             };
             /** @description A refusal */
@@ -5337,6 +6509,937 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["RunInfo"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    retry_run: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id, the start of that, or `latest`. */
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["RetryRunRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunInfo"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    act_on_runs: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ActOnRunsRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Acted"][];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    prune_runs: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PruneRunsRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Pruned"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    show_trends: {
+        parameters: {
+            query?: {
+                days?: number;
+                /** @description In which days begin. */
+                timezone?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Trends"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    show_queue: {
+        parameters: {
+            query?: {
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Queue"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_workers: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WorkerInfo"][];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_schedules: {
+        parameters: {
+            query?: {
+                kind?: ("schedule" | "event_schedule") | null;
+                /** @description Only those that name this workflow. */
+                task?: string | null;
+                search?: string;
+                /** @description The `next` of the page before. */
+                after?: string | null;
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_ScheduleInfo_"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    show_schedule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description `KIND:NAME`, or a name that only one kind has. */
+                ref: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ScheduleStatus"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_backfills: {
+        parameters: {
+            query?: {
+                /** @description The `next` of the page before. */
+                after?: string | null;
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_BackfillInfo_"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    start_backfill: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["StartBackfillRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BackfillInfo"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    preview_backfill: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PreviewBackfillRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BackfillTimes"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    show_backfill: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id, or the start of that. */
+                backfill_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BackfillInfo"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    stop_backfill: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id, or the start of that. */
+                backfill_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BackfillInfo"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    resume_backfill: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id, or the start of that. */
+                backfill_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BackfillInfo"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    preview_schedule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["PreviewScheduleRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Firings"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    read_dates: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ReadDatesRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FoundDates"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    set_dates: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SetDatesRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ResourceInfo"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_deliveries: {
+        parameters: {
+            query?: {
+                status?: ("WAITING" | "SENDING" | "SENT" | "FAILED") | null;
+                channel?: string | null;
+                run?: string | null;
+                /** @description The `next` of the page before. */
+                after?: string | null;
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Delivery_"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    show_delivery: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id, or the start of that. */
+                delivery_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeliveryInfo"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    resend_delivery: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id, or the start of that. */
+                delivery_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Delivery"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    check_channel: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description `KIND:NAME`, or a name that only one kind has. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["CheckChannelRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Tested"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    change_profile: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ChangeProfileRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Me"];
                 };
             };
             /** @description A refusal */

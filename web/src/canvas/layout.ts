@@ -15,24 +15,44 @@ export const BOX = { width: 176, height: 56 };
 export const GRID = 8;
 const GAP = { x: 56, y: 32 };
 
+export interface Size {
+  width: number;
+  height: number;
+}
+
 /** From left to right. It also gives an answer for links that form a cycle or lead nowhere. */
-export function arranged(members: readonly Document[]): Map<string, Point> {
-  const graph = new Graph().setGraph({ rankdir: 'LR', ranksep: GAP.x, nodesep: GAP.y });
+export function laidOut(
+  sizes: ReadonlyMap<string, Size>,
+  links: readonly { from: string; to: string }[],
+  gap = GAP.x,
+): Map<string, Point> {
+  const graph = new Graph().setGraph({ rankdir: 'LR', ranksep: gap, nodesep: GAP.y });
   // The library keeps its nodes in a plain object, where some names are taken.
-  const ids = new Map(members.map((member, index) => [nameOfMember(member), `n${index}`]));
-  for (const id of ids.values()) graph.setNode(id, { ...BOX });
-  for (const { from, to } of members.flatMap(linksInto)) {
+  const ids = new Map([...sizes.keys()].map((name, index) => [name, `n${index}`]));
+  for (const [name, id] of ids) graph.setNode(id, { ...sizes.get(name) });
+  for (const { from, to } of links) {
     const [source, target] = [ids.get(from), ids.get(to)];
     if (source && target) graph.setEdge(source, target, {});
   }
   layout(graph);
 
-  const snapped = (value: number) => Math.round(value / GRID) * GRID;
   return new Map(
     [...ids].map(([name, id]) => {
-      const { x, y } = graph.node(id) as Point;
-      return [name, { x: snapped(x - BOX.width / 2), y: snapped(y - BOX.height / 2) }];
+      const { x, y, width, height } = graph.node(id) as Point & Size;
+      return [name, { x: x - width / 2, y: y - height / 2 }];
     }),
+  );
+}
+
+/** On the grid. */
+export function arranged(members: readonly Document[]): Map<string, Point> {
+  const sizes = new Map(members.map((member) => [nameOfMember(member), BOX]));
+  const snapped = (value: number) => Math.round(value / GRID) * GRID;
+  return new Map(
+    [...laidOut(sizes, members.flatMap(linksInto))].map(([name, { x, y }]) => [
+      name,
+      { x: snapped(x), y: snapped(y) },
+    ]),
   );
 }
 

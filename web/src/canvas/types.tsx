@@ -1,5 +1,6 @@
 import {
   AppstoreOutlined,
+  BellOutlined,
   BranchesOutlined,
   CalculatorOutlined,
   CodeOutlined,
@@ -44,6 +45,7 @@ const GROUPS = {
       branch: BranchesOutlined,
       loop: RetweetOutlined,
       call: SubnodeOutlined,
+      notify: BellOutlined,
       noop: NodeIndexOutlined,
     },
     programs: { shell: CodeOutlined, python: PythonOutlined, bat: WindowsOutlined },

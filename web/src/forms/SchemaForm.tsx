@@ -2,17 +2,23 @@
 import Form from '@rjsf/core/lib/components/Form.js';
 import type { ValidatorType } from '@rjsf/utils';
 import { use, useId, useMemo } from 'react';
-import { type ControlProps, FormContext, type FormState } from './context';
+import { CountryField, DaysField } from '@/calendars/fields';
+import { CalendarTemplate } from '@/calendars/CalendarTemplate';
+import { ScheduleTemplate, TimesTemplate } from '@/schedules/TimesTemplate';
+import { ChangeContext, type ControlProps, FormContext, type FormState } from './context';
 import { type Document, isDocument, isList, isTrue, valueAt } from './document';
 import { BooleanField, ChoiceField, NumberField, TextField } from './fields/scalars';
 import { ProgramField, SqlField } from './fields/code';
-import { ConnectionField, WorkflowField } from './fields/resources';
+import { ConnectionField, ResourceField, ResourcesField } from './fields/resources';
+import { ChoicesField, GroupsField, PeopleField } from './fields/lists';
+import { DayField, IntervalField, MomentField, TimesOfDayField, ZoneField } from './fields/times';
 import { MapField } from './fields/MapField';
 import { SecretField } from './fields/SecretField';
 import { TagsField } from './fields/TagsField';
 import { MappingField } from './fields/MappingField';
 import { type Control, type FieldSchema, withoutBlanks } from './schema';
 import { FieldTemplate } from './templates/FieldTemplate';
+import type { RecordProps } from './templates/layouts';
 import { ListItemTemplate, ListTemplate } from './templates/ListTemplate';
 import { RecordTemplate } from './templates/RecordTemplate';
 
@@ -46,12 +52,30 @@ const FIELDS = {
   tags: TagsField,
   map: AnyMapField,
   program: ProgramField,
-  workflow: WorkflowField,
+  resource: ResourceField,
+  resources: ResourcesField,
+  choices: ChoicesField,
+  groups: GroupsField,
+  people: PeopleField,
+  day: DayField,
+  days: DaysField,
+  moment: MomentField,
+  interval: IntervalField,
+  timesOfDay: TimesOfDayField,
+  zone: ZoneField,
+  country: CountryField,
 } satisfies Record<Control, unknown>;
+
+function AnyRecordTemplate(props: RecordProps) {
+  if (props.schema.model === 'Schedule') return <ScheduleTemplate {...props} />;
+  if (props.schema.model === 'Times') return <TimesTemplate {...props} />;
+  if (props.schema.model === 'Calendar') return <CalendarTemplate {...props} />;
+  return <RecordTemplate {...props} />;
+}
 
 const TEMPLATES = {
   FieldTemplate,
-  ObjectFieldTemplate: RecordTemplate,
+  ObjectFieldTemplate: AnyRecordTemplate,
   ArrayFieldTemplate: ListTemplate,
   ArrayFieldItemTemplate: ListItemTemplate,
 };
@@ -72,22 +96,24 @@ export function SchemaForm({ schema, document, onChange, problems, secrets, inpu
   );
   return (
     <FormContext value={state}>
-      <Form<unknown, FieldSchema>
-        tagName="div"
-        idPrefix={useId()}
-        schema={schema}
-        uiSchema={NO_BUTTON}
-        formData={document}
-        disabled={disabled}
-        fields={FIELDS}
-        templates={TEMPLATES}
-        validator={NO_VALIDATOR}
-        experimental_defaultFormStateBehavior={NO_DEFAULTS}
-        onChange={({ formData }) => {
-          const changed = withoutBlanks(schema, formData, document);
-          if (isDocument(changed)) onChange(changed);
-        }}
-      />
+      <ChangeContext value={onChange}>
+        <Form<unknown, FieldSchema>
+          tagName="div"
+          idPrefix={useId()}
+          schema={schema}
+          uiSchema={NO_BUTTON}
+          formData={document}
+          disabled={disabled}
+          fields={FIELDS}
+          templates={TEMPLATES}
+          validator={NO_VALIDATOR}
+          experimental_defaultFormStateBehavior={NO_DEFAULTS}
+          onChange={({ formData }) => {
+            const changed = withoutBlanks(schema, formData, document);
+            if (isDocument(changed)) onChange(changed);
+          }}
+        />
+      </ChangeContext>
     </FormContext>
   );
 }

@@ -3,7 +3,7 @@ import { createContext, use } from 'react';
 import type { Problem } from '@/api/types';
 import { type Document, type Path, startsWith } from './document';
 import { nameOf } from './keys';
-import type { FieldSchema } from './schema';
+import { type FieldSchema, isTextList } from './schema';
 
 /** By name: a new value, or null to remove the stored one. One that is left out stays as it is. */
 export type SecretChanges = Record<string, string | null>;
@@ -25,6 +25,9 @@ export interface FormState {
 
 export const FormContext = createContext<FormState>({ document: {}, problems: [] });
 
+/** Replaces the whole document, for a change to several fields at once. */
+export const ChangeContext = createContext<(document: Document) => void>(() => undefined);
+
 export type ControlProps = FieldProps<unknown, FieldSchema>;
 
 export function useProblemsBelow(path: Path) {
@@ -32,12 +35,13 @@ export function useProblemsBelow(path: Path) {
   return use(FormContext).problems.filter((problem) => startsWith(problem.path, names));
 }
 
-export const useProblemsAt = (path: Path) =>
-  useProblemsBelow(path).filter((problem) => problem.path.length === path.length);
+/** The items of a list of texts have no place of their own to show theirs. */
+export const useOwnProblems = (path: Path, schema: FieldSchema) =>
+  useProblemsBelow(path).filter((problem) => isTextList(schema) || problem.path.length === path.length);
 
 /** What every control gives its input, and how it reports a value. */
 export function useControl({ fieldPathId, schema, disabled, name, onChange }: ControlProps) {
-  const isInvalid = useProblemsAt(fieldPathId.path).length > 0;
+  const isInvalid = useOwnProblems(fieldPathId.path, schema).length > 0;
   return {
     input: {
       id: fieldPathId.$id,
@@ -48,5 +52,6 @@ export function useControl({ fieldPathId, schema, disabled, name, onChange }: Co
       'aria-describedby': `${fieldPathId.$id}-notes`,
     },
     set: (value: unknown) => onChange(value === '' ? undefined : value, fieldPathId.path),
+    setList: (items: string[]) => onChange(items.length ? items : undefined, fieldPathId.path),
   };
 }

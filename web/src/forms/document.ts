@@ -20,6 +20,9 @@ export function textOf(value: unknown): string {
   return isScalar ? String(value) : '';
 }
 
+/** Of a field that takes a list, or one item in its place. */
+export const textsOf = (value: unknown) => (isList(value) ? value : [value]).map(textOf).filter(Boolean);
+
 export const startsWith = (path: Path, start: Path) =>
   start.every((key, index) => String(key) === String(path[index]));
 

@@ -1,5 +1,5 @@
 import type { StrictRJSFSchema } from '@rjsf/utils';
-import { type Document, isDocument, isList, textOf, valueAt } from './document';
+import { type Document, isDocument, isList, textOf, textsOf, valueAt } from './document';
 
 export type Control =
   | 'text'
@@ -12,7 +12,18 @@ export type Control =
   | 'tags'
   | 'map'
   | 'program'
-  | 'workflow';
+  | 'resource'
+  | 'resources'
+  | 'choices'
+  | 'groups'
+  | 'people'
+  | 'day'
+  | 'days'
+  | 'moment'
+  | 'interval'
+  | 'timesOfDay'
+  | 'zone'
+  | 'country';
 
 /**
  * A model's JSON Schema, reduced to what forms and completion need. It has no references and no
@@ -24,6 +35,8 @@ export interface FieldSchema extends StrictRJSFSchema {
   $id?: Control;
   properties?: Record<string, FieldSchema>;
   items?: FieldSchema;
+  /** Of a record: the name of its model. */
+  model?: string;
   /** What holds when the field is left out. */
   fallback?: string;
   choices?: { value: string; label: string }[];
@@ -46,6 +59,28 @@ export interface Words {
 
 /** The fields that say what a record is, and so are not edited with the others. */
 const TAGS = ['kind', 'type'];
+
+const OF_TIMES: [string, Control][] = [
+  ['once', 'moment'],
+  ['start', 'moment'],
+  ['end', 'moment'],
+  ['every', 'interval'],
+  ['at', 'timesOfDay'],
+];
+const OF_RECIPIENTS: [string, Control][] = [
+  ['users', 'people'],
+  ['roles', 'people'],
+];
+/** By model and field: the controls that no format calls for. */
+const CONTROLS = new Map<string, Map<string, Control>>([
+  ['Schedule', new Map(OF_TIMES)],
+  ['Times', new Map(OF_TIMES)],
+  ['Group', new Map([['after', 'groups']])],
+  ['Calendar', new Map([['country', 'country']])],
+  ['Alert', new Map(OF_RECIPIENTS)],
+  ['Recipients', new Map(OF_RECIPIENTS)],
+  ['Notify', new Map(OF_RECIPIENTS)],
+]);
 
 export function simplify(root: Document, words: Words): FieldSchema {
   function resolved(node: Document): Document {
@@ -77,7 +112,14 @@ export function simplify(root: Document, words: Words): FieldSchema {
       const items = field(child(node, 'items'), name);
       return items.type === 'object'
         ? { type: 'array', items }
-        : { $id: 'tags', type: 'array', items, most: Number(node.maxItems) || undefined };
+        : {
+            $id: listControl(node, items),
+            type: 'array',
+            items,
+            format: textOf(node.format) || undefined,
+            fallback: textsOf(node.default).join() || undefined,
+            most: Number(node.maxItems) || undefined,
+          };
     }
     const choices = (isList(node.enum) ? node.enum : [])
       .map(textOf)
@@ -97,6 +139,7 @@ export function simplify(root: Document, words: Words): FieldSchema {
     const names = Object.keys(all).filter((name) => !(TAGS.includes(name) && 'const' in child(all, name)));
     const described = (name: string): FieldSchema => ({
       ...field(child(all, name), name),
+      ...(CONTROLS.get(model)?.has(name) && { $id: CONTROLS.get(model)?.get(name) }),
       // The schema does not say where NULL is a value.
       ...(model === 'MapValues' && name === 'values' && { takesNull: true }),
       title: words.label(model, name) ?? (textOf(child(all, name).title) || name),
@@ -104,6 +147,7 @@ export function simplify(root: Document, words: Words): FieldSchema {
     });
     return {
       type: 'object',
+      model,
       properties: Object.fromEntries(names.map((name) => [name, described(name)])),
       required: names.filter((name) => isList(node.required) && node.required.includes(name)),
     };
@@ -128,10 +172,21 @@ function scalarControl(node: Document, name: string): Control {
   if (node.writeOnly) return 'secret';
   if (node.type === 'boolean') return 'boolean';
   if (node.type === 'integer' || node.type === 'number') return 'number';
-  if (node.format === 'sql' || node.format === 'workflow') return node.format;
+  if (node.format === 'sql') return 'sql';
+  if (node.format === 'workflow' || node.format === 'calendar') return 'resource';
+  if (node.format === 'timezone') return 'zone';
+  if (node.format === 'date') return 'day';
   if (name === 'script') return 'program';
   return node.format === 'connection' || node.format === 'ssh-connection' ? 'connection' : 'text';
 }
+
+function listControl(node: Document, items: FieldSchema): Control {
+  if (node.format === 'workflows' || node.format === 'channels') return 'resources';
+  if (items.choices) return 'choices';
+  return items.$id === 'day' ? 'days' : 'tags';
+}
+
+export const isTextList = (schema: FieldSchema) => schema.type === 'array' && schema.$id !== undefined;
 
 export function without(record: FieldSchema, names: readonly string[]): FieldSchema {
   const kept = Object.entries(record.properties ?? {}).filter(([name]) => !names.includes(name));

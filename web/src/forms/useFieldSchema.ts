@@ -12,7 +12,8 @@ const BUILT_IN = new Set(
     'GlobalParameter Assign Assignment Branch Loop Call NoOp Shell Python Bat Marker',
     'Read Write ParseJson JsonField Filter Compute Join Select Aggregate Cast MapValues FillNulls SplitColumns',
     'MergeColumns Sort SortKey Limit Distinct SplitRows Unpivot Window Pivot Union Compare ParseXml XmlField',
-    'BuildJson SqlNode PythonNode',
+    'BuildJson SqlNode PythonNode Notify Alert Recipients Schedule Times EventSchedule Group Calendar',
+    'MailChannel WebhookChannel WeComChannel DingTalkChannel FeishuChannel SlackChannel',
   ].flatMap((line) => line.split(' ')),
 );
 

@@ -6,6 +6,8 @@ const SPANS = [
   ['minute', 60],
 ] as const;
 
+export const BROWSER_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
 export function formatInstant(instant: string, language: Language): string {
   return new Date(instant).toLocaleString(language, {
     dateStyle: 'medium',
@@ -16,6 +18,18 @@ export function formatInstant(instant: string, language: Language): string {
 
 export function formatClock(instant: string, language: Language): string {
   return new Date(instant).toLocaleTimeString(language, { hourCycle: 'h23' });
+}
+
+/** The day and the time that an ISO 8601 text spells, whatever its offset and the browser's zone. */
+export function formatWallTime(text: string, language: Language): [day: string, time: string] {
+  const day = new Date(text.slice(0, 10)).toLocaleDateString(language, {
+    weekday: 'short',
+    year: 'numeric',
+    month: 'short',
+    day: 'numeric',
+    timeZone: 'UTC',
+  });
+  return [day, text.slice(11, 19).replace(/:00$/, '')];
 }
 
 /** "5 minutes ago"; the date, once that is over a week. */

@@ -32,7 +32,7 @@ describe.each([
       .map(([, text]) => text)
       .filter((text) => !/\p{Script=Han}/u.test(text));
     expect([...new Set(latin)].sort()).toEqual(
-      'CSV|DuckDB|Headwater|JSON Lines|MySQL、MariaDB|Parquet|PostgreSQL|Python|SQL|SQLite|TLS|v{{number}}'.split(
+      'CSV|DuckDB|Headwater|JSON Lines|MySQL、MariaDB|Parquet|PostgreSQL|Python|SQL|SQLite|Slack|TLS|Webhook|v{{number}}|、'.split(
         '|',
       ),
     );

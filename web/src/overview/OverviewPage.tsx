@@ -6,7 +6,6 @@ import { useTranslation } from 'react-i18next';
 import { Link } from 'react-router';
 import { api, body } from '@/api/client';
 import type { Api, Status } from '@/api/types';
-import { useLanguage } from '@/i18n';
 import { newResourcePage } from '@/resources/addresses';
 import { useResources } from '@/resources/queries';
 import { ResourceLink, ResourceState } from '@/resources/labels';
@@ -19,6 +18,7 @@ import { EmptyState } from '@/ui/EmptyState';
 import { Loaded } from '@/ui/Loaded';
 import { Page } from '@/ui/Page';
 import { Section } from '@/ui/Section';
+import { Tiles } from '@/ui/Tiles';
 import { Time } from '@/ui/Time';
 import styles from './overview.module.css';
 
@@ -69,33 +69,34 @@ function FirstSteps() {
 
 function Counts({ resources, runs }: Api['Overview']) {
   const { t } = useTranslation();
-  const language = useLanguage();
-  const tile = (label: string, to: string, count = 0, isBad = false) => (
-    <Link key={to} to={to} className={styles.tile} data-bad={(isBad && count > 0) || undefined}>
-      <span>{label}</span>
-      <strong>{count.toLocaleString(language)}</strong>
-    </Link>
-  );
-  const ran = (status: Status, isBad = false) =>
-    tile(t(`status.${status}`), runsPage({ status }), runs[status], isBad);
+  const ran = (status: Status, isBad = false) => ({
+    label: t(`status.${status}`),
+    to: runsPage({ status }),
+    count: runs[status],
+    isBad,
+  });
   const rare = (['BUILD_FAIL', 'INTERRUPT', 'QUEUING'] as const).filter((status) => runs[status]);
 
   return (
     <div className={styles.lists}>
       <Section title={t('overview.resources')}>
-        <div className={styles.tiles}>
-          {(['workflow', 'connection', 'script'] as const).map((kind) =>
-            tile(t(`kinds.${kind}`), address('/develop', { kind }), resources[kind]),
-          )}
-        </div>
+        <Tiles
+          tiles={(['workflow', 'connection', 'script'] as const).map((kind) => ({
+            label: t(`kinds.${kind}`),
+            to: address('/develop', { kind }),
+            count: resources[kind],
+          }))}
+        />
       </Section>
       <Section title={t('overview.lastDay')}>
-        <div className={styles.tiles}>
-          {ran('SUCCESS')}
-          {ran('ERROR', true)}
-          {ran('RUNNING')}
-          {rare.map((status) => ran(status, status !== 'QUEUING'))}
-        </div>
+        <Tiles
+          tiles={[
+            ran('SUCCESS'),
+            ran('ERROR', true),
+            ran('RUNNING'),
+            ...rare.map((status) => ran(status, status !== 'QUEUING')),
+          ]}
+        />
       </Section>
     </div>
   );

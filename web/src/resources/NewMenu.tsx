@@ -7,7 +7,7 @@ import { menuItems, useDialogAction } from '@/ui/ActionMenu';
 import { newResourcePage } from './addresses';
 import { NewFolderDialog } from './folders/actions';
 import { ImportDialog } from './ImportDialog';
-import { KindIcon, KINDS } from './kinds';
+import { holdsSecrets, KindIcon, KINDS } from './kinds';
 import { NewWorkflowDialog } from './NewWorkflowDialog';
 import { useFolder } from './queries';
 
@@ -20,7 +20,7 @@ export function NewMenu({ folder, compact = false }: { folder: string; compact?:
 
   const items = menuItems([
     action(t('kind.workflow'), <KindIcon kind="workflow" />, <NewWorkflowDialog folder={folder} />),
-    ...KINDS.filter((kind) => kind !== 'workflow' && (kind !== 'connection' || mayConnect)).map((kind) => ({
+    ...KINDS.filter((kind) => kind !== 'workflow' && (!holdsSecrets(kind) || mayConnect)).map((kind) => ({
       label: t(`kind.${kind}`),
       icon: <KindIcon kind={kind} />,
       onClick: () => void navigate(newResourcePage(kind, folder)),

@@ -4,6 +4,7 @@ import { useMemo } from 'react';
 import { useTranslation } from 'react-i18next';
 import { useParams } from 'react-router';
 import { stringify } from 'yaml';
+import { ChannelChooser } from '@/alerts/ChannelChooser';
 import { api, body } from '@/api/client';
 import { ApiError } from '@/api/errors';
 import type { Api } from '@/api/types';
@@ -11,6 +12,7 @@ import { NotFound } from '@/app/DeadEnds';
 import { ConnectionTest } from '@/connections/ConnectionTest';
 import { TypeChooser } from '@/connections/TypeChooser';
 import { useLookup } from '@/i18n';
+import { BROWSER_ZONE } from '@/i18n/format';
 import { ButtonLink } from '@/ui/ButtonLink';
 import { LeaveGuard } from '@/ui/LeaveGuard';
 import { Loaded } from '@/ui/Loaded';
@@ -21,10 +23,10 @@ import { useQueryString } from '@/ui/useQueryString';
 import { useShortcut } from '@/ui/useShortcut';
 import { folderPage, inPath, resourcePage, TOP } from './addresses';
 import { DefinitionEditor } from './editing/DefinitionEditor';
-import { submitted } from './editing/edit';
+import { type Edit, submitted } from './editing/edit';
 import { useDraft } from './editing/useDraft';
 import { FolderSelect } from './folders/FolderSelect';
-import { KindIcon, KINDS } from './kinds';
+import { holdsSecrets, isSchedule, KindIcon, KINDS } from './kinds';
 import { FolderTrail } from './labels';
 import { useSchemas } from './queries';
 
@@ -46,6 +48,13 @@ export function NewResourcePage() {
           <Page title={t('new.connection')} description={t('connections.chooseType')}>
             <TypeChooser types={all.connections} onChoose={(chosen) => query.change({ type: chosen })} />
           </Page>
+        ) : kind === 'channel' && !all.channels[type ?? ''] ? (
+          <Page title={t('new.channel')} description={t('channels.chooseType')}>
+            <ChannelChooser
+              types={Object.keys(all.channels)}
+              onChoose={(chosen) => query.change({ type: chosen })}
+            />
+          </Page>
         ) : (
           <NewResource key={`${kind} ${type ?? ''}`} kind={kind} type={type} schemas={all} />
         )
@@ -61,16 +70,26 @@ function NewResource({ kind, type, schemas }: { kind: Kind; type?: string; schem
   const leave = useLeave();
   const notify = useNotify();
   const folder = query.get('folder') ?? TOP;
+  const task = query.get('task');
+  // As drafts, these would do nothing.
+  const offersDeploy = isSchedule(kind) || kind === 'calendar';
   const blank = useMemo(() => {
-    const document = { kind, name: '', ...(type && { type }) };
+    const document = {
+      kind,
+      name: '',
+      ...(type && { type }),
+      ...(task && kind === 'schedule' && { tasks: [task] }),
+      ...(isSchedule(kind) && { timezone: BROWSER_ZONE }),
+      ...(kind === 'event_schedule' && { groups: [{}, {}] }),
+    };
     return { document, yaml: stringify(document), revision: 0 };
-  }, [kind, type]);
+  }, [kind, type, task]);
 
   const create = useMutation({
-    async mutationFn(edit: Parameters<typeof submitted>[0]) {
+    async mutationFn({ edit, deploy }: { edit: Edit; deploy: boolean }) {
       const { definition } = await submitted(edit);
       const made = await body(api.POST('/resources', { body: { definition, folder } }));
-      if (made.kind === 'connection') {
+      if (deploy) {
         // It exists by now, whether or not it can be deployed.
         await api
           .POST('/resources/{ref}/publish', { params: inPath(made), body: { deploy: true } })
@@ -84,8 +103,9 @@ function NewResource({ kind, type, schemas }: { kind: Kind; type?: string; schem
   });
   // Nothing is wrong with a form that is only not yet filled in.
   const draft = useDraft(blank, { isChecked: !create.isIdle });
-  const save = () => !create.isPending && create.mutate(draft.edit);
-  useShortcut('s', save);
+  const save = (deploy = holdsSecrets(kind)) =>
+    !create.isPending && create.mutate({ edit: draft.edit, deploy });
+  useShortcut('s', () => save());
 
   return (
     <Page
@@ -96,8 +116,13 @@ function NewResource({ kind, type, schemas }: { kind: Kind; type?: string; schem
       actions={
         <>
           <ButtonLink to={folderPage(folder)}>{t('common.cancel')}</ButtonLink>
-          <Button type="primary" loading={create.isPending} onClick={save}>
-            {t('common.create')}
+          {offersDeploy && <Button onClick={() => save()}>{t('draft.save')}</Button>}
+          <Button
+            type="primary"
+            loading={create.isPending}
+            onClick={() => save(offersDeploy || holdsSecrets(kind))}
+          >
+            {t(offersDeploy ? 'draft.createAndDeploy' : 'common.create')}
           </Button>
         </>
       }

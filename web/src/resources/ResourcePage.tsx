@@ -1,15 +1,19 @@
-import { CaretRightOutlined, TableOutlined } from '@ant-design/icons';
+import { CaretRightOutlined, DashboardOutlined, TableOutlined } from '@ant-design/icons';
 import { Button } from 'antd';
 import { useTranslation } from 'react-i18next';
 import { useParams } from 'react-router';
+import { ChannelTest } from '@/alerts/ChannelTest';
+import { DeliveryTable } from '@/alerts/DeliveryTable';
 import { api } from '@/api/client';
 import type { Api, Resource } from '@/api/types';
 import { AuditTable } from '@/audit/AuditTable';
 import { ConnectionTest } from '@/connections/ConnectionTest';
 import { databasePage } from '@/databases/addresses';
 import { useLookup } from '@/i18n';
+import { schedulePage } from '@/operations/addresses';
 import { canRun, RunDialog, type RunPart } from '@/runs/RunDialog';
 import { RunTable } from '@/runs/RunTable';
+import { WorkflowSchedules } from '@/schedules/WorkflowSchedules';
 import { ActionMenu } from '@/ui/ActionMenu';
 import { address } from '@/ui/address';
 import { ButtonLink } from '@/ui/ButtonLink';
@@ -23,7 +27,7 @@ import { inPath, refOf, resourcePage } from './addresses';
 import { DefinitionEditor } from './editing/DefinitionEditor';
 import { type Draft, useDraft } from './editing/useDraft';
 import { useSaving } from './editing/useSaving';
-import { KindIcon } from './kinds';
+import { holdsSecrets, isSchedule, KindIcon } from './kinds';
 import { FolderTrail, ResourceState } from './labels';
 import { useOrganising } from './organising';
 import { useSchemas, useShown } from './queries';
@@ -62,7 +66,9 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
   const [tab, tabs] = useTabs({
     definition: t('resources.definition'),
     runs: kind === 'workflow' && t('runs.title'),
-    users: kind !== 'script' && t('usedBy.title'),
+    schedules: kind === 'workflow' && t('schedules.title'),
+    deliveries: kind === 'channel' && t('alerts.deliveries'),
+    users: kind !== 'script' && !isSchedule(kind) && t('usedBy.title'),
     versions: t('versions.title'),
     history: t('resources.history'),
   });
@@ -96,6 +102,11 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
               {t('connections.browse')}
             </ButtonLink>
           )}
+          {isSchedule(kind) && (
+            <ButtonLink icon={<DashboardOutlined aria-hidden />} to={schedulePage(resource)}>
+              {t('schedules.showStatus')}
+            </ButtonLink>
+          )}
           <Actions {...{ resource, draft, save, run }} />
         </>
       }
@@ -106,10 +117,19 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
         <DefinitionEditor
           {...{ draft, schemas, kind, type, stored }}
           onRun={run}
-          footer={kind === 'connection' && <ConnectionTest draft={draft} resource={resource} />}
+          footer={
+            <>
+              {kind === 'connection' && <ConnectionTest draft={draft} resource={resource} />}
+              {kind === 'channel' && (
+                <ChannelTest resource={resource} isUnsaved={draft.isUnsaved} save={save} />
+              )}
+            </>
+          }
         />
       )}
-      {tab === 'runs' && <RunTable of={refOf(resource)} />}
+      {tab === 'runs' && <RunTable filter={{ ref: refOf(resource) }} />}
+      {tab === 'schedules' && <WorkflowSchedules workflow={resource} />}
+      {tab === 'deliveries' && <DeliveryTable filter={{ channel: name }} />}
       {tab === 'users' && <UsedBy resource={resource} />}
       {tab === 'versions' && <Versions resource={resource} isUnsaved={draft.isUnsaved} />}
       {tab === 'history' && <AuditTable of={refOf(resource)} />}
@@ -158,9 +178,9 @@ function Actions({
           <Button
             type="primary"
             disabled={!isAhead}
-            onClick={() => save(resource.kind === 'connection' ? deploy : publish)}
+            onClick={() => save(holdsSecrets(resource.kind) ? deploy : publish)}
           >
-            {t(resource.kind === 'connection' ? 'draft.saveAndDeploy' : 'releases.publish')}
+            {t(holdsSecrets(resource.kind) ? 'draft.saveAndDeploy' : 'releases.publish')}
           </Button>
         </>
       )}

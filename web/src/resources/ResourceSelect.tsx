@@ -1,21 +1,29 @@
 import { Select, type SelectProps } from 'antd';
 import { useState } from 'react';
+import { useTranslation } from 'react-i18next';
 import type { Resource } from '@/api/types';
 import { useDebounced } from '@/ui/useDebounced';
 import { useResources } from './queries';
 
-export interface ResourceSelectProps extends SelectProps<string> {
+export interface ResourceSelectProps<Value = string> extends SelectProps<Value> {
   kind: string;
   accepts?: (resource: Resource) => boolean;
 }
 
 /** Picks a resource by its name. What is typed is searched for on the server. */
-export function ResourceSelect({ kind, accepts = () => true, ...select }: ResourceSelectProps) {
+export function ResourceSelect<Value = string>({
+  kind,
+  accepts = () => true,
+  ...select
+}: ResourceSelectProps<Value>) {
+  const { t } = useTranslation();
   const [text, setText] = useState('');
   const found = useResources({ kind, search: useDebounced(text, 150), limit: 200 }, { keepsLast: true });
   return (
     <Select
       {...select}
+      notFoundContent={found.data && t(text ? 'search.nothing' : 'form.noneYet')}
+      onSelect={() => setText('')}
       loading={found.isLoading}
       showSearch={{ onSearch: (typed) => setText(typed.slice(0, 200)) }}
       onOpenChange={() => setText('')}

@@ -1,5 +1,9 @@
 import {
+  ApartmentOutlined,
   ApiOutlined,
+  BellOutlined,
+  CalendarOutlined,
+  ClockCircleOutlined,
   CodeOutlined,
   FileOutlined,
   FolderFilled,
@@ -9,7 +13,20 @@ import {
 import styles from './resources.module.css';
 
 /** Those that the app can make, in the order in which it offers them. */
-export const KINDS = ['workflow', 'script', 'connection', 'parameter'] as const;
+export const KINDS = [
+  'workflow',
+  'script',
+  'connection',
+  'parameter',
+  'schedule',
+  'event_schedule',
+  'calendar',
+  'channel',
+] as const;
+
+/** These have types, take the permission `connect`, and are meant to take effect as soon as they are saved. */
+export const holdsSecrets = (kind: unknown) => kind === 'connection' || kind === 'channel';
+export const isSchedule = (kind: string) => kind === 'schedule' || kind === 'event_schedule';
 
 const ICONS = new Map([
   ['folder', FolderFilled],
@@ -17,6 +34,10 @@ const ICONS = new Map([
   ['script', CodeOutlined],
   ['connection', ApiOutlined],
   ['parameter', TagOutlined],
+  ['schedule', ClockCircleOutlined],
+  ['event_schedule', ApartmentOutlined],
+  ['calendar', CalendarOutlined],
+  ['channel', BellOutlined],
 ]);
 
 export function KindIcon({ kind }: { kind: string }) {

@@ -6,9 +6,9 @@ import { folderPage, namesIn, resourcePage, TOP } from './addresses';
 import { KindIcon } from './kinds';
 import styles from './resources.module.css';
 
-export function ResourceLink({ resource }: { resource: { kind: string; name: string } }) {
+export function ResourceLink({ resource, to }: { resource: { kind: string; name: string }; to?: string }) {
   return (
-    <Link className={styles.link} to={resourcePage(resource)}>
+    <Link className={styles.link} to={to ?? resourcePage(resource)}>
       <KindIcon kind={resource.kind} />
       <span className="ellipsis">{resource.name}</span>
     </Link>

@@ -22,6 +22,7 @@ import { useLeave } from '@/ui/leaving';
 import { useNotify } from '@/ui/useNotify';
 import { folderPage, inPath, refOf, resourcePage } from './addresses';
 import { FolderSelect } from './folders/FolderSelect';
+import { holdsSecrets } from './kinds';
 import { show } from './queries';
 
 interface Props {
@@ -137,7 +138,7 @@ function CopyDialog({ resource }: Props) {
         await navigate(resourcePage(copy));
       }}
     >
-      <NameItem hint={resource.kind === 'connection' ? t('resources.copyHint') : undefined} />
+      <NameItem hint={holdsSecrets(resource.kind) ? t('resources.copyHint') : undefined} />
       <FolderItem />
     </FormDialog>
   );

@@ -6,19 +6,17 @@ import {
   RollbackOutlined,
   UndoOutlined,
 } from '@ant-design/icons';
-import { Checkbox, Form, Input, InputNumber } from 'antd';
+import { Checkbox, Form, Input } from 'antd';
 import { useTranslation } from 'react-i18next';
 import { api, body } from '@/api/client';
 import type { Resource } from '@/api/types';
-import { isDocument, textOf } from '@/forms/document';
-import { useFieldSchema } from '@/forms/useFieldSchema';
 import { type Action, useDialogAction } from '@/ui/ActionMenu';
 import { ForcibleDialog } from '@/ui/ForcibleDialog';
 import { FormDialog } from '@/ui/FormDialog';
-import { Loaded } from '@/ui/Loaded';
 import { useNotify } from '@/ui/useNotify';
-import { inPath, refOf } from './addresses';
-import { useSchemas, useShown } from './queries';
+import { inPath } from './addresses';
+import { ControlDialog } from './ControlDialog';
+import { holdsSecrets } from './kinds';
 import { VersionDiff } from './VersionDiff';
 
 interface Props {
@@ -40,7 +38,7 @@ export function useReleasing(resource: Resource, isUnsaved: boolean): Action[] {
     );
   const saved = (offered: Action) => ({ ...offered, disabled: isUnsaved });
   return [
-    resource.kind === 'connection' &&
+    holdsSecrets(resource.kind) &&
       resource.has_changes &&
       saved(action(t('releases.publish'), <CloudUploadOutlined />, <PublishDialog resource={resource} />)),
     offline && deployed && deploy(deployed),
@@ -156,42 +154,5 @@ function OfflineDialog({ resource }: Props) {
     >
       {t('releases.offlineHint')}
     </ForcibleDialog>
-  );
-}
-
-function ControlDialog({ resource }: Props) {
-  const { t } = useTranslation();
-  const deployed = useShown(refOf(resource), 'deployed');
-  const fields =
-    useFieldSchema(useSchemas().data?.kinds[resource.kind]).properties?.control?.properties ?? {};
-  const given = deployed.data?.document.control;
-  const valueOf = (name: string) =>
-    Number(textOf(isDocument(given) ? given[name] : '') || fields[name]?.fallback);
-
-  function submit(all: Record<string, number>) {
-    const values = Object.fromEntries(Object.entries(all).filter(([name, value]) => value !== valueOf(name)));
-    return api.PATCH('/resources/{ref}/control', { params: inPath(resource), body: { values } });
-  }
-
-  return (
-    <FormDialog title={t('releases.control')} action={t('common.save')} onSubmit={submit}>
-      <p>{t('releases.controlHint')}</p>
-      <Loaded query={{ ...deployed, data: deployed.isFetchedAfterMount ? deployed.data : undefined }}>
-        {() =>
-          Object.entries(fields).map(([name, { title, description }]) => (
-            <Form.Item
-              key={name}
-              name={name}
-              label={title}
-              extra={description}
-              initialValue={valueOf(name)}
-              rules={[{ required: true }]}
-            >
-              <InputNumber min={0} precision={0} />
-            </Form.Item>
-          ))
-        }
-      </Loaded>
-    </FormDialog>
   );
 }

@@ -1,15 +1,15 @@
-import { Form, Input, Radio, Select } from 'antd';
+import { Form, Input, Radio } from 'antd';
 import { useState } from 'react';
 import { useTranslation } from 'react-i18next';
 import { useNavigate } from 'react-router';
 import { api, body } from '@/api/client';
 import type { Api, Resource } from '@/api/types';
-import { type Document, isDocument, isList, textOf } from '@/forms/document';
 import { refOf } from '@/resources/addresses';
 import { useShown } from '@/resources/queries';
 import { FormDialog } from '@/ui/FormDialog';
 import { Loaded } from '@/ui/Loaded';
 import { runPage } from './labels';
+import { EXAMPLES, filledIn, ParameterItems, type ParameterValues } from './ParameterItems';
 
 const runsDeployed = (resource: Resource) => Boolean(resource.deployed_version) && !resource.offline;
 const runsDraft = (resource: Resource) => resource.may.includes('edit');
@@ -35,19 +35,14 @@ interface Props {
   watchAt?: (id: string) => string;
 }
 
-type Values = Record<string, string | string[] | undefined>;
-
 export function RunDialog({ resource, prefersDraft, like, part, watchAt = runPage }: Props) {
   const { t } = useTranslation();
   const navigate = useNavigate();
   const [draft, setDraft] = useState(runsDraft(resource) && (prefersDraft || !runsDeployed(resource)));
   const shown = useShown(refOf(resource), draft ? 'draft' : 'deployed');
 
-  async function start({ parameters: given = {} }: { parameters?: Values }) {
-    const filled = Object.entries(given).flatMap(([name, value]) =>
-      value?.length ? [[name, value] as const] : [],
-    );
-    const request = { ref: refOf(resource), draft, parameters: Object.fromEntries(filled), ...part };
+  async function start({ parameters }: { parameters?: ParameterValues }) {
+    const request = { ref: refOf(resource), draft, parameters: filledIn(parameters), ...part };
     const run = await body(api.POST('/runs', { body: request }));
     await navigate(watchAt(run.run_id));
   }
@@ -77,16 +72,7 @@ export function RunDialog({ resource, prefersDraft, like, part, watchAt = runPag
         />
       </Form.Item>
       <Loaded query={shown}>
-        {({ document: { parameters } }) =>
-          Object.entries(isDocument(parameters) ? parameters : {}).map(([name, parameter]) => (
-            <ParameterItem
-              key={name}
-              name={name}
-              parameter={isDocument(parameter) ? parameter : {}}
-              last={like?.parameters[name]}
-            />
-          ))
-        }
+        {({ document }) => <ParameterItems of={document} last={like?.parameters} />}
       </Loaded>
       <Form.Item
         name={['parameters', 'cyctime']}
@@ -97,34 +83,5 @@ export function RunDialog({ resource, prefersDraft, like, part, watchAt = runPag
         <Input placeholder={EXAMPLES.timestamp} />
       </Form.Item>
     </FormDialog>
-  );
-}
-
-const EXAMPLES: Record<string, string> = { date: 'YYYY-MM-DD', timestamp: 'YYYY-MM-DD hh:mm:ss' };
-
-function ParameterItem({ name, parameter, last }: { name: string; parameter: Document; last?: string }) {
-  const type = textOf(parameter.type);
-  const fallback = isList(parameter.default) ? parameter.default.join(', ') : textOf(parameter.default);
-  const placeholder = fallback || EXAMPLES[type];
-
-  // A run records a list as one text, which cannot tell the commas within the default's items.
-  const wasDefault = isList(parameter.default) && last === parameter.default.join(',');
-  const again = wasDefault ? undefined : last;
-
-  let input = <Input placeholder={placeholder} />;
-  if (parameter.many) input = <Select mode="tags" notFoundContent={null} placeholder={placeholder} />;
-  else if (type === 'boolean') {
-    input = <Select allowClear placeholder={placeholder} options={[{ value: 'true' }, { value: 'false' }]} />;
-  }
-  return (
-    <Form.Item
-      name={['parameters', name]}
-      label={name}
-      extra={textOf(parameter.description) || undefined}
-      initialValue={parameter.many ? again?.split(',').filter(Boolean) : again}
-      rules={[{ required: parameter.required === true }]}
-    >
-      {input}
-    </Form.Item>
   );
 }

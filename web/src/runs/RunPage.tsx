@@ -1,29 +1,35 @@
-import { RedoOutlined } from '@ant-design/icons';
-import { Alert, Breadcrumb, Button, Descriptions } from 'antd';
+import { CaretRightOutlined } from '@ant-design/icons';
+import { Alert, Breadcrumb, Button } from 'antd';
 import { useTranslation } from 'react-i18next';
-import { Link, useParams } from 'react-router';
+import { Link, useNavigate, useParams } from 'react-router';
+import { DeliveryTable } from '@/alerts/DeliveryTable';
+import { useDeliveries } from '@/alerts/queries';
 import type { Api } from '@/api/types';
+import { QUEUE_PAGE } from '@/operations/addresses';
+import { useQueue } from '@/operations/queries';
+import { WaitingReason } from '@/operations/WaitingReason';
 import { pageOfRef } from '@/resources/addresses';
 import { useShown } from '@/resources/queries';
 import { address } from '@/ui/address';
 import { ButtonLink } from '@/ui/ButtonLink';
-import { Count } from '@/ui/Count';
 import { useOpenDialog } from '@/ui/dialogs';
 import { Loaded } from '@/ui/Loaded';
 import { Page } from '@/ui/Page';
 import { Section } from '@/ui/Section';
 import { useTabs } from '@/ui/useTabs';
-import { Tags } from '@/ui/Tags';
-import { Time } from '@/ui/Time';
 import { DirtyRows } from './DirtyRows';
-import { Duration, runPage, runsPage, RunVersion, StatusTag } from './labels';
+import { runPage, runsPage, StatusTag } from './labels';
 import { useRun } from './queries';
+import { RetryButtons } from './RetryButtons';
 import { canRun, RunDialog } from './RunDialog';
+import { RunFacts } from './RunFacts';
+import { RunGraph } from './RunGraph';
 import { RunLineage } from './RunLineage';
 import { RunLog } from './RunLog';
 import { RunTable } from './RunTable';
 import { Steps } from './Steps';
 import { StopButton } from './StopButton';
+import { Timeline } from './Timeline';
 
 type Run = Api['RunInfo'];
 
@@ -34,11 +40,14 @@ export function RunPage() {
 
 function RunView({ run }: { run: Run }) {
   const { t } = useTranslation();
+  const deliveries = useDeliveries({ run: run.run_id }).data;
   const [tab, tabs] = useTabs({
     steps: t('runs.steps'),
+    timeline: t('runs.timeline'),
     lineage: t('lineage.title'),
     called: run.steps.some(({ type }) => type === 'call') && t('runs.called'),
     dirty: run.dirty_rows > 0 && t('runs.dirty'),
+    alerts: Boolean(deliveries?.length) && t('alerts.title'),
   });
   const trail = [
     { title: <Link to={runsPage({})}>{t('runs.title')}</Link> },
@@ -60,48 +69,46 @@ function RunView({ run }: { run: Run }) {
               showIcon
               type={run.status === 'ERROR' || run.status === 'BUILD_FAIL' ? 'error' : 'warning'}
               title={<span className="lines">{run.error}</span>}
+              action={
+                run.retried_by && (
+                  <ButtonLink size="small" to={runPage(run.retried_by)}>
+                    {t('runs.openRetry')}
+                  </ButtonLink>
+                )
+              }
             />
           )}
-          <Facts run={run} />
+          {run.status === 'QUEUING' && <WhyWaiting id={run.run_id} />}
+          <RunFacts run={run} />
+          <RunGraph run={run} />
           {run.steps.length > 0 && <Steps steps={run.steps} />}
           <Section title={t('runs.log')}>
             <RunLog id={run.run_id} />
           </Section>
         </>
       )}
+      {tab === 'timeline' && <Timeline run={run} />}
       {tab === 'lineage' && <RunLineage steps={run.steps} />}
-      {tab === 'called' && <RunTable parent={run.run_id} />}
+      {tab === 'called' && <RunTable filter={{ parent: run.run_id }} />}
+      {tab === 'alerts' && <DeliveryTable filter={{ run: run.run_id }} />}
       {tab === 'dirty' && <DirtyRows run={run} />}
     </Page>
   );
 }
 
-function Facts({ run }: { run: Run }) {
+function WhyWaiting({ id }: { id: string }) {
   const { t } = useTranslation();
-  const parameters = Object.entries(run.parameters).map(([name, value]) => `${name} = ${value}`);
+  const waiting = useQueue(1000).data?.items.find(({ run }) => run.run_id === id);
   return (
-    <Descriptions
-      size="small"
-      column={4}
-      styles={{ label: { whiteSpace: 'nowrap' } }}
-      items={[
-        { label: t('runs.started'), children: <Time exact value={run.started_at} /> },
-        { label: t('runs.duration'), children: <Duration of={run} /> },
-        { label: t('runs.startedBy'), children: run.started_by },
-        { label: t('versions.version'), children: <RunVersion run={run} /> },
-        { label: t('runs.read'), children: <Count value={run.rows_read} /> },
-        { label: t('runs.written'), children: <Count value={run.rows_written} /> },
-        { label: t('runs.businessTime'), children: <Time exact value={run.business_time} /> },
-        {
-          label: t('runs.calledBy'),
-          children: run.parent_run_id ? (
-            <Link to={runPage(run.parent_run_id)}>{run.parent_run_id.slice(0, 8)}</Link>
-          ) : (
-            '—'
-          ),
-        },
-        { label: t('runs.parameters'), children: <Tags texts={parameters} />, span: 4 },
-      ]}
+    <Alert
+      showIcon
+      type="info"
+      title={waiting ? <WaitingReason waiting={waiting} /> : t('runs.inQueue')}
+      action={
+        <ButtonLink size="small" to={QUEUE_PAGE}>
+          {t('queue.title')}
+        </ButtonLink>
+      }
     />
   );
 }
@@ -109,6 +116,7 @@ function Facts({ run }: { run: Run }) {
 function Actions({ run }: { run: Run }) {
   const { t } = useTranslation();
   const openDialog = useOpenDialog();
+  const navigate = useNavigate();
   const resource = useShown(run.resource).data?.resource;
 
   return (
@@ -121,12 +129,13 @@ function Actions({ run }: { run: Run }) {
       <StopButton run={run} />
       {run.finished_at && resource && canRun(resource) && (
         <Button
-          icon={<RedoOutlined aria-hidden />}
+          icon={<CaretRightOutlined aria-hidden />}
           onClick={() => openDialog(<RunDialog resource={resource} prefersDraft={!run.version} like={run} />)}
         >
           {t('runs.again')}
         </Button>
       )}
+      <RetryButtons run={run} onQueued={(retry) => navigate(runPage(retry.run_id))} />
     </>
   );
 }

@@ -1,59 +1,107 @@
 import { PlayCircleOutlined } from '@ant-design/icons';
 import { Flex } from 'antd';
+import { useState } from 'react';
 import { useTranslation } from 'react-i18next';
-import type { Api, Status } from '@/api/types';
+import type { Api } from '@/api/types';
 import { Count } from '@/ui/Count';
 import { EmptyState } from '@/ui/EmptyState';
 import { PagedTable } from '@/ui/PagedTable';
 import { Time } from '@/ui/Time';
-import { Duration, RunLink, RunVersion, StatusTag } from './labels';
-import { useRuns } from './queries';
+import { BatchActions } from './BatchActions';
+import { Duration, RunLink, RunVersion, StatusTag, Trigger } from './labels';
+import { type RunFilter, useRuns } from './queries';
 
-export function RunTable({ of, status, parent }: { of?: string; status?: Status; parent?: string }) {
+/** `isNarrowed` says that the filter is the user's own. */
+export function RunTable({ filter, isNarrowed = false }: { filter: RunFilter; isNarrowed?: boolean }) {
   const { t } = useTranslation();
+  const runs = useRuns(filter);
+  const [ids, setIds] = useState<string[]>([]);
+  const selected = runs.data?.filter((run) => ids.includes(run.run_id)) ?? [];
+  const hint = isNarrowed ? t('runs.widen') : !(filter.parent ?? filter.trigger_id) && t('runs.emptyHint');
+
   return (
-    <PagedTable<Api['RunSummary']>
-      query={useRuns({ ref: of, status, parent })}
-      tableLayout="fixed"
-      empty={
-        <EmptyState
-          icon={<PlayCircleOutlined />}
-          title={t(status ? 'search.nothing' : 'runs.empty')}
-          hint={status || parent ? undefined : t('runs.emptyHint')}
-        />
-      }
-      columns={[
-        {
-          title: t('kind.run'),
-          render: (_, run) => (
-            <Flex vertical>
-              <RunLink run={run} />
-              {run.error && (
-                <small className="muted ellipsis" title={run.error}>
-                  {run.error}
-                </small>
-              )}
-            </Flex>
-          ),
-        },
-        { title: t('common.status'), width: 124, render: (_, run) => <StatusTag status={run.status} /> },
-        { title: t('versions.version'), width: 76, render: (_, run) => <RunVersion run={run} /> },
-        { title: t('runs.started'), width: 204, render: (_, run) => <Time exact value={run.started_at} /> },
-        { title: t('runs.startedBy'), width: 110, ellipsis: true, dataIndex: 'started_by' },
-        { title: t('runs.duration'), width: 88, align: 'right', render: (_, run) => <Duration of={run} /> },
-        {
-          title: t('runs.written'),
-          width: 124,
-          align: 'right',
-          render: (_, run) => <Count value={run.rows_written} />,
-        },
-        {
-          title: t('runs.dirty'),
-          width: 100,
-          align: 'right',
-          render: (_, run) => <Count value={run.dirty_rows} />,
-        },
-      ]}
-    />
+    <>
+      <PagedTable<Api['RunSummary']>
+        query={runs}
+        tableLayout="fixed"
+        rowKey="run_id"
+        rowSelection={{
+          columnWidth: 40,
+          selectedRowKeys: ids,
+          onChange: (keys) => setIds(keys.map(String)),
+          getCheckboxProps: ({ name }) => ({ 'aria-label': t('batch.select', { name }) }),
+          getTitleCheckboxProps: () => ({ 'aria-label': t('batch.selectAll') }),
+        }}
+        empty={
+          <EmptyState
+            icon={<PlayCircleOutlined />}
+            title={t(isNarrowed ? 'search.nothing' : 'runs.empty')}
+            hint={hint || undefined}
+          />
+        }
+        columns={[
+          { title: t('kind.run'), render: (_, run) => <RunName run={run} /> },
+          {
+            title: t('common.status'),
+            width: 120,
+            render: (_, run) => (
+              <Flex vertical align="start">
+                <StatusTag status={run.status} />
+                {run.retried_by && <small className="muted">{t('runs.retried')}</small>}
+              </Flex>
+            ),
+          },
+          { title: t('runs.trigger'), width: 140, render: (_, run) => <Trigger run={run} /> },
+          {
+            title: t('runs.started'),
+            width: 186,
+            render: (_, run) => (
+              <Flex vertical>
+                <Time exact value={run.started_at} />
+                {run.trigger !== 'manual' && run.business_time && (
+                  <small className="muted ellipsis" title={t('runs.businessTime')}>
+                    {t('runs.for')} <Time exact value={run.business_time} />
+                  </small>
+                )}
+              </Flex>
+            ),
+          },
+          { title: t('runs.duration'), width: 80, align: 'right', render: (_, run) => <Duration of={run} /> },
+          {
+            title: t('runs.written'),
+            width: 110,
+            align: 'right',
+            render: (_, run) => <Count value={run.rows_written} />,
+          },
+          {
+            title: t('runs.dirty'),
+            width: 90,
+            align: 'right',
+            render: (_, run) => <Count value={run.dirty_rows} />,
+          },
+        ]}
+      />
+      {selected.length > 0 && <BatchActions runs={selected} onDone={() => setIds([])} />}
+    </>
+  );
+}
+
+function RunName({ run }: { run: Api['RunSummary'] }) {
+  return (
+    <Flex vertical>
+      <Flex align="baseline" gap={8}>
+        <RunLink run={run} />
+        {run.resource && (
+          <small className="muted nowrap">
+            <RunVersion run={run} />
+          </small>
+        )}
+      </Flex>
+      {run.error && (
+        <small className="muted ellipsis" title={run.error}>
+          {run.error}
+        </small>
+      )}
+    </Flex>
   );
 }

@@ -6,18 +6,30 @@ import {
   PauseCircleOutlined,
   SyncOutlined,
 } from '@ant-design/icons';
-import { Tag } from 'antd';
+import { Flex, Tag } from 'antd';
 import type { ReactNode } from 'react';
 import { useTranslation } from 'react-i18next';
 import { Link } from 'react-router';
 import type { Api, Status } from '@/api/types';
 import { useLanguage } from '@/i18n';
 import { formatDuration } from '@/i18n/format';
+import { schedulePage } from '@/operations/addresses';
+import { namedBy } from '@/resources/addresses';
 import { address } from '@/ui/address';
 import { useNow } from '@/ui/useNow';
 
 export const runPage = (id: string) => `/operations/runs/${id}`;
-export const runsPage = (filter: { status?: Status }) => address('/operations/runs', filter);
+export const runsPage = (filter: {
+  status?: Status;
+  since?: string;
+  until?: string;
+  trigger_id?: string;
+  unresolved?: 'true';
+  dirty?: 'true';
+}) => address('/operations/runs', filter);
+
+export const FAILURES: readonly Status[] = ['ERROR', 'BUILD_FAIL', 'INTERRUPT'];
+export const hasFailed = ({ status }: { status: Status }) => FAILURES.includes(status);
 
 const LOOKS: Record<Status, [color: string, icon: ReactNode]> = {
   INITIAL: ['default', <ClockCircleOutlined aria-hidden />],
@@ -46,6 +58,41 @@ export function RunLink({ run }: { run: Api['RunSummary'] }) {
     <Link className="ellipsis" to={runPage(run.run_id)}>
       {run.name}
     </Link>
+  );
+}
+
+export function RunIdLink({ id }: { id: string }) {
+  return <Link to={runPage(id)}>{id.slice(0, 8)}</Link>;
+}
+
+/** What started a run, and which schedule or who. */
+export function Trigger({ run, inline = false }: { run: Api['RunSummary']; inline?: boolean }) {
+  const { t } = useTranslation();
+  const { trigger, trigger_id: id, triggered_by: ref, attempt } = run;
+  const schedule = ref ? namedBy(ref) : undefined;
+  const link = schedule ? (
+    <Link to={schedulePage(schedule)}>{schedule.name}</Link>
+  ) : (
+    id && <Link to={runsPage({ trigger_id: id })}>{id.slice(0, 8)}</Link>
+  );
+  if (inline)
+    return (
+      <span>
+        {t(`trigger.${trigger}`)} {link}
+      </span>
+    );
+  return (
+    <Flex vertical>
+      <span className="ellipsis">
+        {t(`trigger.${trigger}`)}{' '}
+        {attempt > 1 && (
+          <small className="muted" title={t('runs.attemptNumber', { number: attempt })}>
+            #{attempt}
+          </small>
+        )}
+      </span>
+      <small className="muted ellipsis">{schedule && trigger !== 'retry' ? link : run.started_by}</small>
+    </Flex>
   );
 }
 

@@ -1,9 +1,12 @@
 import { skipToken, useQuery, useQueryClient } from '@tanstack/react-query';
 import { api, body } from '@/api/client';
 import { usePaged } from '@/api/paging';
-import type { Api, Status } from '@/api/types';
+import type { operations } from '@/api/schema';
+import type { Api } from '@/api/types';
 
-export function useRuns(query: { ref?: string; status?: Status; parent?: string; limit?: number }) {
+export type RunFilter = NonNullable<operations['list_runs']['parameters']['query']>;
+
+export function useRuns(query: RunFilter) {
   return usePaged(
     ['store', 'runs', query],
     (after) => api.GET('/runs', { params: { query: { ...query, after } } }),
@@ -17,7 +20,8 @@ export function useRun(id: string | undefined) {
   return useQuery({
     queryKey: ['store', 'run', id],
     queryFn: id ? () => body(api.GET('/runs/{run_id}', { params: { path: { run_id: id } } })) : skipToken,
-    refetchInterval: ({ state }) => (state.data && !state.data.finished_at ? 500 : false),
+    refetchInterval: ({ state }) =>
+      state.data && !(state.data.finished_at && state.data.is_settled) ? 500 : false,
   });
 }
 

@@ -1,6 +1,7 @@
 import { createContext, use } from 'react';
 import { api } from '@/api/client';
 import type { Api, Permission } from '@/api/types';
+import { holdsSecrets } from '@/resources/kinds';
 
 export const MeContext = createContext<Api['Me']>({
   name: '',
@@ -8,6 +9,7 @@ export const MeContext = createContext<Api['Me']>({
   roles: [],
   permissions: [],
   edits_folders: false,
+  email: null,
 });
 
 export const useMe = () => use(MeContext);
@@ -22,7 +24,7 @@ export function useHas(permission: Permission): boolean {
 export function useMayCreate() {
   const { edits_folders: editsFolders } = useMe();
   const mayConnect = useHas('connect');
-  return (kind: string) => editsFolders && (kind !== 'connection' || mayConnect);
+  return (kind: string) => editsFolders && (!holdsSecrets(kind) || mayConnect);
 }
 
 /** Starts the app anew, so that the next user finds nothing of this one's in the tab. */

@@ -4,7 +4,10 @@ import type { ReactNode } from 'react';
 import { useTranslation } from 'react-i18next';
 import { Loaded } from './Loaded';
 
-interface Props<Row> extends Pick<TableProps<Row>, 'columns' | 'tableLayout' | 'expandable'> {
+interface Props<Row> extends Pick<
+  TableProps<Row>,
+  'columns' | 'tableLayout' | 'expandable' | 'rowKey' | 'rowSelection'
+> {
   query: UseInfiniteQueryResult<Row[]>;
   empty: ReactNode;
 }

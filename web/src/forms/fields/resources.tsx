@@ -1,7 +1,7 @@
 import { ConnectionSelect } from '@/connections/ConnectionSelect';
 import { ResourceSelect } from '@/resources/ResourceSelect';
 import { type ControlProps, useControl } from '../context';
-import { textOf } from '../document';
+import { textOf, textsOf } from '../document';
 
 export function ConnectionField(props: ControlProps) {
   const { input, set } = useControl(props);
@@ -18,15 +18,31 @@ export function ConnectionField(props: ControlProps) {
   );
 }
 
-export function WorkflowField(props: ControlProps) {
+/** Its format is the kind. */
+export function ResourceField(props: ControlProps) {
   const { input, set } = useControl(props);
   return (
     <ResourceSelect
       {...input}
-      kind="workflow"
+      kind={props.schema.format ?? ''}
       className="full-width"
+      allowClear={!props.required}
       value={textOf(props.formData) || undefined}
       onChange={set}
+    />
+  );
+}
+
+export function ResourcesField(props: ControlProps) {
+  const { input, setList } = useControl(props);
+  return (
+    <ResourceSelect<string[]>
+      {...input}
+      kind={props.schema.format === 'channels' ? 'channel' : 'workflow'}
+      mode="multiple"
+      className="full-width"
+      value={textsOf(props.formData)}
+      onChange={setList}
     />
   );
 }

@@ -20,7 +20,7 @@ export function TextField(props: ControlProps) {
       />
     );
   }
-  if (props.name === 'description') {
+  if (props.name === 'description' || props.name === 'text') {
     return <Input.TextArea {...shared} autoSize onChange={(event) => set(event.target.value)} />;
   }
   return <Input {...shared} autoComplete="off" onChange={(event) => set(event.target.value)} />;

@@ -1,12 +1,12 @@
 import type { FieldTemplateProps } from '@rjsf/utils';
-import { useProblemsAt } from '../context';
+import { useOwnProblems } from '../context';
 import styles from '../forms.module.css';
-import type { FieldSchema } from '../schema';
+import { type FieldSchema, isTextList } from '../schema';
 
 /** A field's label, help and problems, around its control. */
 export function FieldTemplate(props: FieldTemplateProps<unknown, FieldSchema>) {
   const { id, schema, required, fieldPathId, children } = props;
-  const problems = useProblemsAt(fieldPathId.path);
+  const problems = useOwnProblems(fieldPathId.path, schema);
   // The whole form, an item of a list and a value of a map have no label of their own.
   if (!schema.title) return children;
 
@@ -22,8 +22,8 @@ export function FieldTemplate(props: FieldTemplateProps<unknown, FieldSchema>) {
     </div>
   );
 
-  if (schema.type === 'string' || schema.$id === 'tags') {
-    const isWide = schema.$id === 'sql' || schema.$id === 'program';
+  if (schema.type === 'string' || isTextList(schema)) {
+    const isWide = schema.$id === 'sql' || schema.$id === 'program' || fieldPathId.path.at(-1) === 'dates';
     return (
       <div className={isWide ? styles.wide : undefined}>
         <label {...label} htmlFor={id}>

@@ -24,13 +24,13 @@ export function ListTemplate({ items, disabled, onAddClick }: ArrayFieldTemplate
   );
 }
 
-/** One item, folded to the column that it is about. */
+/** One item, folded to its name or to the column that it is about. */
 export function ListItemTemplate(props: ArrayFieldItemTemplateProps<unknown, FieldSchema>) {
   const { buttonsProps: buttons, index, totalItems, disabled, children } = props;
   const { t } = useTranslation();
   const { path } = buttons.fieldPathId;
   const { document } = use(FormContext);
-  const name = textOf(valueAt(document, [...path, 'column']));
+  const name = textOf(valueAt(document, [...path, path.at(-2) === 'groups' ? 'name' : 'column']));
   const problems = useProblemsBelow(path);
   const [isOpen, setIsOpen] = useState(!name || totalItems === 1);
   const title = name || `#${index + 1}`;

@@ -7,6 +7,7 @@ import { useIsDatabase } from '../fields/useSuggestions';
 import styles from '../forms.module.css';
 import type { FieldSchema } from '../schema';
 import { Disclosure } from './Disclosure';
+import { LAYOUTS } from './layouts';
 
 /** The fields that most people fill in, in the order in which they do. Required fields count as such. */
 const COMMON = [
@@ -16,7 +17,7 @@ const COMMON = [
   'order descending frame array parallel_steps',
 ].flatMap((line) => line.split(' '));
 /** These follow the other common fields. */
-const LAST = ['columns', 'drop', 'rename', 'fields', 'rows', 'parameters'];
+const LAST = ['columns', 'drop', 'rename', 'fields', 'rows', 'parameters', 'control'];
 /** These follow the field that they belong with, in a record that has it. */
 const AFTER = new Map([
   ['default', 'others'],
@@ -32,11 +33,18 @@ const OF_MODES = {
   key: ['upsert', 'ignore', 'merge'],
 };
 
-/** The fields of a source or target that its connection or its mode has no use for. One that is set is shown. */
+const OF_UPSTREAM = ['wait_for', 'when', 'fresh', 'use_once'];
+
+/**
+ * The fields of a source or target that its connection or its mode has no use for, and the conditions of a
+ * group that follows none. One that is set is shown.
+ */
 function useUnused(schema: FieldSchema, data: unknown): string[] {
   const isEndpoint = Boolean(schema.properties?.table && schema.properties.path);
   const given = (name: string) => valueAt(data, [name]);
   const isDatabase = useIsDatabase(isEndpoint ? textOf(given('connection')) : '');
+  if (schema.model === 'Group' && !given('after'))
+    return OF_UPSTREAM.filter((name) => given(name) === undefined);
   if (!isEndpoint) return [];
   const byMode = Object.entries(OF_MODES).filter(([, modes]) => !modes.includes(textOf(given('mode'))));
   const byType = given('connection')
@@ -57,7 +65,9 @@ export function RecordTemplate(props: ObjectFieldTemplateProps<unknown, FieldSch
   const problems = useProblemsBelow(fieldPathId.path);
   const stored = use(FormContext).secrets?.stored ?? [];
 
+  const layout = LAYOUTS.get(schema.model ?? '');
   const rank = (name: string) => {
+    if (layout) return layout.includes(name) ? layout.indexOf(name) : Infinity;
     // Beside a new resource's name, which keeps host and port in one row.
     if (name === 'description' && !fieldPathId.path.length && schema.properties?.name) return 0.5;
     if (name === 'description') return Number.MAX_VALUE;

@@ -20,7 +20,7 @@ interface Props {
   draft: Draft;
   schemas: Api['Schemas'];
   kind: string;
-  /** Of a connection. */
+  /** Of a connection or a channel. */
   type?: string | null;
   /** Undefined while it is new. */
   stored?: Api['Shown'];
@@ -32,14 +32,17 @@ interface Props {
 }
 
 const NONE: never[] = [];
+const LOCAL_TO_CHANNELS = ['tls_ca'];
 
 /** One definition, as a form or as YAML, with what the server finds wrong with it. */
 export function DefinitionEditor({ draft, schemas, kind, type, stored, extra, footer, onRun }: Props) {
   const { t } = useTranslation();
   const { edit, problems = NONE } = draft;
-  const connectionType = schemas.connections[type ?? ''];
-  const schema = useFieldSchema(connectionType?.json_schema ?? schemas.kinds[kind]);
-  const formSchema = useFormSchema(schema, stored, useHas('local') ? NONE : connectionType?.local_fields);
+  const connectionType = kind === 'connection' ? schemas.connections[type ?? ''] : undefined;
+  const channelType = kind === 'channel' ? schemas.channels[type ?? ''] : undefined;
+  const localFields = channelType ? LOCAL_TO_CHANNELS : connectionType?.local_fields;
+  const schema = useFieldSchema(connectionType?.json_schema ?? channelType ?? schemas.kinds[kind]);
+  const formSchema = useFormSchema(schema, stored, useHas('local') ? NONE : localFields);
   const isReadOnly = Boolean(stored && !stored.resource.may.includes('edit')) || draft.isSwitching;
   const { document } = draft;
   const { yaml } = edit.text;

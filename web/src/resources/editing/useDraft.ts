@@ -6,6 +6,7 @@ import type { Problem } from '@/api/types';
 import type { SecretChanges } from '@/forms/context';
 import type { Document } from '@/forms/document';
 import { useDebounced } from '@/ui/useDebounced';
+import { holdsSecrets } from '../kinds';
 import { check, documentOf, type Edit, type Text, yamlOf } from './edit';
 import { patched } from './patch';
 import { documentIn, readLoosely } from './yaml';
@@ -26,8 +27,8 @@ const NONE: Problem[] = [];
  * remembers the revision that it started from, so that the server can refuse to overwrite a later one.
  */
 export function useDraft(stored: Stored, { isChecked }: { isChecked: boolean }) {
-  // Its form is a view of its YAML, whose comments are kept. A connection's text may hold a secret, so it is not.
-  const keepsText = stored.document.kind !== 'connection';
+  // Its form is a view of its YAML, whose comments are kept. A text that may hold a secret is not.
+  const keepsText = !holdsSecrets(stored.document.kind);
   const { t } = useTranslation();
   const [view, setView] = useState<View>(localStorage.getItem(VIEW_KEY) === 'yaml' ? 'yaml' : 'form');
   const [unsaved, setUnsaved] = useState<Edit & { revision: number }>();

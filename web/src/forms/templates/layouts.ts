@@ -1,0 +1,31 @@
+import type { ObjectFieldTemplateProps } from '@rjsf/utils';
+import type { FieldSchema } from '../schema';
+
+export type RecordProps = ObjectFieldTemplateProps<unknown, FieldSchema>;
+
+/** The controls of these fields, in this order. */
+export const fieldsOf = ({ properties }: RecordProps, names: string, hidden: readonly string[] = []) =>
+  names
+    .split(' ')
+    .filter((name) => !hidden.includes(name))
+    .map((name) => properties.find((property) => property.name === name)?.content);
+
+const CHAT = 'name description url secret';
+
+/** For models whose fields have an order of their own: those that are shown. The rest are folded away. */
+export const LAYOUTS = new Map(
+  Object.entries({
+    Control: 'timeout deadline retries retry_delay overlap max_dirty alerts',
+    Alert: 'when channels users roles',
+    Recipients: 'channels users roles',
+    Notify: 'title text channels users roles source description',
+    EventSchedule: 'name description timezone disabled groups',
+    Group: 'name tasks after wait_for when fresh use_once disabled judge',
+    MailChannel: 'name description host port user password sender to tls',
+    WebhookChannel: CHAT,
+    WeComChannel: CHAT,
+    DingTalkChannel: CHAT,
+    FeishuChannel: CHAT,
+    SlackChannel: CHAT,
+  }).map(([model, names]) => [model, names.split(' ')]),
+);

@@ -1,0 +1,52 @@
+import { RedoOutlined, StepForwardOutlined } from '@ant-design/icons';
+import { useMutation } from '@tanstack/react-query';
+import { Button } from 'antd';
+import { useTranslation } from 'react-i18next';
+import { api, body } from '@/api/client';
+import type { Api } from '@/api/types';
+import { hasFailed } from './labels';
+
+interface Props {
+  run: Api['RunInfo'];
+  size?: 'small';
+  onQueued: (retry: Api['RunInfo']) => unknown;
+}
+
+/** Nothing, unless something went wrong that the user may retry and that no retry has followed. */
+export function RetryButtons({ run, size, onQueued }: Props) {
+  const { t } = useTranslation();
+  const retry = useMutation({
+    async mutationFn(fromFailedStep: boolean) {
+      const request = {
+        params: { path: { run_id: run.run_id } },
+        body: { from_failed_step: fromFailedStep },
+      };
+      await onQueued(await body(api.POST('/runs/{run_id}/retry', request)));
+    },
+  });
+  const hasFailedStep = run.steps.some(hasFailed);
+  if (!run.may_retry || run.retried_by || (run.status === 'SUCCESS' && !hasFailedStep)) return null;
+
+  const button = (fromFailedStep: boolean) => ({
+    size,
+    loading: retry.isPending && retry.variables === fromFailedStep,
+    onClick: () => !retry.isPending && retry.mutate(fromFailedStep),
+  });
+  return (
+    <>
+      <Button {...button(false)} title={t('runs.retryHint')} icon={<RedoOutlined aria-hidden />}>
+        {t('runs.retry')}
+      </Button>
+      {hasFailedStep && (
+        <Button
+          {...button(true)}
+          type={size ? 'default' : 'primary'}
+          title={t('runs.retryFromHint')}
+          icon={<StepForwardOutlined aria-hidden />}
+        >
+          {t('runs.retryFrom')}
+        </Button>
+      )}
+    </>
+  );
+}
