@@ -119,7 +119,7 @@ def queue_delays(workspace: Workspace, count: int) -> tuple[list[float], list[fl
 
 
 def bare_procrastinate(postgres: servers.Server, count: int) -> float:
-    """The floor: jobs that connect and execute the statement in the worker's own threads, and record nothing."""
+    """The floor: jobs that connect and execute the statement in the worker's threads, and record nothing."""
     with postgres.connect() as connection:
         connection.execute("CREATE DATABASE bare")
     app = procrastinate.App(connector=procrastinate.PsycopgConnector(conninfo=postgres.url("bare")))

@@ -3,6 +3,7 @@
 import os
 import signal
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ from scripts import servers
 from tests.databases import Database, eventually, on
 
 pytestmark = pytest.mark.servers
-LEASE = 6
+LEASE = 5
 
 
 def processes_with(mark):
@@ -43,15 +44,17 @@ def signal_host(process, mark, number):
             os.kill(pid, number)
 
 
-@pytest.mark.timeout(400)
+@pytest.mark.timeout(300)
 def test_each_due_time_runs_once_whoever_is_killed_or_paused_and_over_a_restart_of_the_store(
-    serve, command, sqlite, db, mark, monkeypatch
+    serve, command, sqlite, db, mark, monkeypatch, tmp_path
 ):
     with servers.running("postgresql") as postgres:
         store = Database("postgresql", "postgres", postgres)
         monkeypatch.setenv("HEADWATER_STORE", store.url)
         own = {"TEST_MARK": mark, "HEADWATER_LEASE_SECONDS": str(LEASE), "HEADWATER_PARALLEL_RUNS": "1"}
-        starts = [lambda: serve(**own).process] * 2 + [lambda: command.start("worker", **own)] * 2
+        starts = [lambda: command.start("serve", "--port", 0, **own)] * 2 + [
+            lambda: command.start("worker", **own)
+        ] * 2
         first = serve(**own)
         hosts = [first.process, *(start() for start in starts[1:])]
         sqlite.execute("PRAGMA journal_mode = WAL; CREATE TABLE done (time text, run text)")
@@ -60,10 +63,10 @@ kind: workflow
 name: tick
 control: {{retries: 9, retry_delay: 0s, overlap: allow}}
 steps:
-  - {{name: work, type: shell, script: sleep 2}}
+  - {{name: work, type: shell, script: "test -e {tmp_path}/enough || sleep 3"}}
   - {{name: note, type: sql, connection: db, after: [work], sql: "INSERT INTO done VALUES ('${{cyctime}}', '${{run_id}}')"}}
 ---
-{{kind: schedule, name: often, tasks: [tick], every: 2s, missed: all}}
+{{kind: schedule, name: often, tasks: [tick], every: 1s, missed: all}}
 """)
 
         def count(condition):
@@ -72,11 +75,7 @@ steps:
         def run_of(process):
             """One that has just begun there."""
             query = f"SELECT r.id FROM runs r JOIN active_runs ON run_id = r.id JOIN workers w ON w.id = worker_id WHERE w.pid = {process.pid} AND state = 'running' AND r.started_at > now() AT TIME ZONE 'UTC' - interval '1s'"
-            return eventually(lambda: store.query(query), 120)[0][0]
-
-        def goes_on():
-            before = count("status = 'SUCCESS'")
-            eventually(lambda: count("status = 'SUCCESS'") > before)
+            return eventually(lambda: store.query(query))[0][0]
 
         lost = []
         for number, start in enumerate(starts):
@@ -87,11 +86,11 @@ steps:
             lost.append(run_of(hosts[number]))
             hosts[number].kill()
             hosts[number] = start()
-            goes_on()
-        run_of(hosts[0])
+        run_of(hosts[-1])
         postgres.restart(LEASE + 1)
-        for host in hosts[2:]:
+        for host in hosts:
             run_of(host)
+        (tmp_path / "enough").touch()
         command("resources", "offline", "often")
         eventually(lambda: store.query("SELECT count(*) FROM active_runs") == [(0,)])
         for host in hosts:
@@ -100,7 +99,7 @@ steps:
         assert [host.wait() for host in hosts] == [0] * 4
         eventually(lambda: not processes_with(mark))
         due = [at for (at,) in store.query("SELECT business_time FROM runs WHERE attempt = 1 ORDER BY 1")]
-        assert {(later - at).total_seconds() for at, later in zip(due, due[1:], strict=False)} == {2}
+        assert {(later - at).total_seconds() for at, later in pairwise(due)} == {1}
         succeeded = store.query(
             "SELECT business_time::text, id FROM runs WHERE status = 'SUCCESS' ORDER BY 1"
         )

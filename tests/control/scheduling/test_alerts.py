@@ -121,7 +121,7 @@ def test_a_calendar_warns_weekly_before_it_runs_out_and_once_after(site, heard):
     for day in range(2, 31):
         site.at(f"2026-03-{day:02} 00:00:30").work()
         with site.workspace.store.reading() as store:
-            for (title,) in store.exec_driver_sql("SELECT title FROM deliveries ORDER BY id").all()[
+            for (title,) in store.exec_driver_sql("SELECT title FROM deliveries ORDER BY created_at").all()[
                 len(told) :
             ]:
                 told[day] = title

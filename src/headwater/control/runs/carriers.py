@@ -118,6 +118,8 @@ class ByProcrastinate:
                     install_signal_handlers=False,
                 )
 
+        # A job that cannot be marked as done is cleared away later.
+        asyncio.get_running_loop().set_exception_handler(lambda *_: None)
         working = asyncio.create_task(work())
         while not (working.done() or stopping.is_set()):
             await asyncio.wait([working], timeout=0.1)

@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from itertools import islice, takewhile
 
 from sqlalchemy import Connection, exc
@@ -152,11 +152,15 @@ def _warn(store: Connection, timer: Timer, calendar: Calendar, now: datetime) ->
     """When its last days begin, weekly from then on, and once it has run out."""
     if (last_day := calendar.last_day) is None:
         return replace(timer, look_at=None, problem=None)
-    over = datetime.combine(last_day + timedelta(days=1), datetime.min.time(), UTC)
+    over = _midnight(last_day) + timedelta(days=1)
     if ending := running_out(calendar, now.date()):
         raising.report_calendar(store, timer.resource_id, calendar, ending.message, now)
-        look_at = None if ending.is_fault else min(now + timedelta(weeks=1), over)
+        look_at = None if ending.is_fault else min(_midnight(now.date()) + timedelta(weeks=1), over)
     else:
         look_at = over - timedelta(days=calendar.warn_days + 1)
     timers.look_again(store, "calendar", calendar.name, now)
     return replace(timer, look_at=look_at, problem=ending.message if ending else None)
+
+
+def _midnight(day: date) -> datetime:
+    return datetime(day.year, day.month, day.day, tzinfo=UTC)
