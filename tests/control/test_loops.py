@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from headwater.control.runs import history
+from headwater.control.dirty.inspecting import run_dirty_rows
 from headwater.lineage import union
 from tests.databases import SERVERS, on
 from tests.openlineage_schema import validate_event
@@ -250,7 +250,7 @@ def test_a_dirty_row_names_its_turn(notes, ask):
               - {name: load, type: copy, source: {connection: db, query: "SELECT ${item} AS n"}, target: {connection: db, table: notes}}
     """)
 
-    assert [row.place for row in ask(history.run_dirty_rows, run.run_id).items] == ["turn 2: row 1"]
+    assert [row.place for row in ask(run_dirty_rows, run.run_id).items] == ["turn 2: row 1"]
 
 
 def test_a_while_loop_that_fails_up_to_its_cap_says_why(notes):

@@ -75,12 +75,19 @@ WALK = {
     "GET /runs/latest": ({}, 200, 200),
     "GET /runs/latest/graph": ({}, 200, 200),
     "GET /runs/latest/log": ({}, 200, 200),
-    "GET /runs/latest/dirty": ({}, 200, 403),
     "GET /runs/latest/events": ({}, 200, 200),
     "POST /runs/latest/stop": ({}, 403, 200),
     "POST /runs/latest/retry": ({}, 409, 422),
     "POST /runs/batch": ({"action": "retry", "run_ids": ["latest"]}, 200, 200),
     "POST /runs/prune": ({"days": 0}, 403, 403),
+    "GET /runs/latest/dirty": ({}, 200, 403),
+    "GET /runs/latest/dirty/download": ({}, 200, 403),
+    "POST /runs/latest/dirty/correct": ({"row_ids": [1], "values": {"a": None}}, 403, 403),
+    "POST /runs/latest/dirty/revert": ({"row_ids": [1]}, 403, 403),
+    "POST /runs/latest/dirty/dismiss": ({}, 403, 403),
+    "POST /runs/latest/dirty/reopen": ({}, 403, 403),
+    "POST /runs/latest/dirty/replay": ({}, 403, 403),
+    "POST /runs/latest/dirty/resolve": ({"written": True}, 403, 403),
     "GET /trends": ({}, 200, 200),
     "GET /queue": ({}, 200, 200),
     "GET /workers": ({}, 200, 200),
@@ -195,6 +202,7 @@ def test_a_viewer_sees_all_and_changes_nothing(furnished, admin, sqlite):
     assert (sqlite.tables(), sqlite.rows("t")) == ({"t"}, [("private cell",)])
     assert [entry["action"] for entry in admin("GET /audit")["items"][: -len(before)]] == [
         "fail to sign in",
+        "download",
         "download",
     ]
 

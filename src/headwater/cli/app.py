@@ -13,6 +13,7 @@ from headwater.cli import (
     copying,
     databases,
     definitions,
+    dirty,
     folders,
     grants,
     lineage,
@@ -75,6 +76,8 @@ app.command()(copying.copy)
 app.command()(lineage.lineage)
 app.command()(definitions.apply)
 app.command()(runs.run)
+for command in (dirty.dirty, dirty.correct, dirty.dismiss, dirty.replay, dirty.resolve):
+    runs.history.command()(command)
 app.add_typer(runs.history, name="runs")
 app.add_typer(schedules.app, name="schedule")
 app.add_typer(backfills.app, name="backfill")

@@ -122,6 +122,7 @@ def run_summary(record: Run) -> str:
     time = _seconds(record) and f" in {_seconds(record)}"
     parent = f", called by {record.parent_run_id[:8]}" if record.parent_run_id else ""
     parent += f", a retry of {record.retry_of[:8]}" if record.retry_of else ""
+    parent += f", a replay of {str(record.trigger_id)[:8]}" if record.trigger == "replay" else ""
     ending = f"{record.name}: {record.status}{time} (run {record.run_id[:8]}{parent}){_dirty(record)}"
     return f"{table(('step', 'status', 'read', 'written', 'dirty', 'bytes', 'time'), steps)}\n{ending}"
 

@@ -1,6 +1,5 @@
 """`headwater run` and `headwater runs`."""
 
-import json
 from datetime import UTC, datetime
 from typing import Annotated, cast, get_args
 
@@ -119,17 +118,6 @@ def show(run_id: RunId = "latest", as_json: Json = False) -> None:
     typer.echo(run_summary(record))
     for line in log:
         typer.echo(f"{line.time.astimezone():%H:%M:%S} {line.level} {line.step}: {line.message}")
-
-
-@history.command()
-def dirty(run_id: RunId = "latest") -> None:
-    """Print the rows that a run set aside, as JSON lines."""
-    from headwater.cli.desk import at_desk
-    from headwater.control.runs.history import run_dirty_rows, show_run
-
-    with at_desk() as desk:
-        for row in desk.items(None, run_dirty_rows, desk.call(show_run, run_id).run_id):
-            typer.echo(json.dumps(vars(row), ensure_ascii=False))
 
 
 @history.command()

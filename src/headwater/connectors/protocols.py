@@ -44,6 +44,8 @@ class DirtyRow:
     column: str | None
     cause: str
     values: Mapping[str, str | None]
+    is_parsed: bool = True
+    """If not, `values` holds its text and not its columns. The engine sets this."""
 
     def __str__(self) -> str:
         return f"{self.place}{f', column {self.column}' if self.column else ''}: {self.cause}"

@@ -7,11 +7,11 @@ from typing import Any
 
 from headwater.control.access.actors import local_actor
 from headwater.control.copying import CopyOptions, Place, copy_task
+from headwater.control.dirty.inspecting import run_dirty_rows
 from headwater.control.lifecycle import applying
 from headwater.control.lifecycle.applying import Applied
 from headwater.control.lifecycle.submitting import submission_of
 from headwater.control.paging import MAX_LIMIT, every
-from headwater.control.runs import history
 from headwater.control.runs.requests import find_task
 from headwater.control.runs.running import Outcome, run_task
 from headwater.control.runs.task import RunRequest
@@ -73,11 +73,11 @@ def apply(
 
 
 def dirty_rows(run_id: str) -> Iterator[dict[str, Any]]:
-    """The rows that a run set aside: `step`, `table`, `place`, `column`, `cause` and `values`."""
+    """The rows that a run set aside: `id`, `step`, `place`, `column`, `cause`, `values`, `state` and more."""
     with open_workspace() as workspace:
         yield from map(
             vars,
-            every(lambda after: history.run_dirty_rows(workspace, local_actor(), run_id, after, MAX_LIMIT)),
+            every(lambda after: run_dirty_rows(workspace, local_actor(), run_id, after, MAX_LIMIT)),
         )
 
 

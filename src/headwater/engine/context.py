@@ -8,6 +8,7 @@ from typing import Literal, Protocol, TypeVar
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.protocols import DirtyRow
 from headwater.connectors.registry import require
+from headwater.engine.bound_write import BoundWrite
 from headwater.engine.sessions import Sessions
 from headwater.lineage.model import Lineage
 from headwater.lineage.openlineage import Dataset
@@ -41,7 +42,8 @@ class Observer(Protocol):
     def read(self, rows: int, size: int) -> None:
         """So many more rows and bytes have come from a source."""
 
-    def dirty(self, table: str, rows: Sequence[DirtyRow]) -> None: ...
+    def dirty(self, table: str, rows: Sequence[DirtyRow], write: BoundWrite | None) -> None:
+        """`write` is None for rows that got to none."""
 
     def committing(self) -> None:
         """A target is about to change. Raises if the run and its dirty rows cannot be recorded."""

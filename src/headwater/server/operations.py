@@ -15,6 +15,7 @@ from headwater.control.access import grants, roles, signing_in, tokens, users
 from headwater.control.alerts import by_hand
 from headwater.control.alerts import history as deliveries
 from headwater.control.databases import console, tables
+from headwater.control.dirty import correcting, downloading, inspecting, replaying
 from headwater.control.lifecycle import (
     applying,
     browsing,
@@ -130,12 +131,21 @@ _ROUTES: dict[str, list[tuple[Method, str, Any]]] = {
         ("GET", "/runs/{run_id}", history.show_run),
         ("GET", "/runs/{run_id}/graph", history.run_graph),
         ("GET", "/runs/{run_id}/log", history.run_log),
-        ("GET", "/runs/{run_id}/dirty", history.run_dirty_rows),
         ("GET", "/runs/{run_id}/events", history.run_events),
         ("POST", "/runs/{run_id}/stop", queueing.stop_run),
         ("POST", "/runs/{run_id}/retry", retrying.retry_run),
         ("POST", "/runs/batch", retrying.act_on_runs),
         ("POST", "/runs/prune", retention.prune_runs),
+    ],
+    "Dirty rows": [
+        ("GET", "/runs/{run_id}/dirty", inspecting.run_dirty_rows),
+        ("GET", "/runs/{run_id}/dirty/download", downloading.download_dirty_rows),
+        ("POST", "/runs/{run_id}/dirty/correct", correcting.correct_dirty_rows),
+        ("POST", "/runs/{run_id}/dirty/revert", correcting.revert_dirty_rows),
+        ("POST", "/runs/{run_id}/dirty/dismiss", correcting.dismiss_dirty_rows),
+        ("POST", "/runs/{run_id}/dirty/reopen", correcting.reopen_dirty_rows),
+        ("POST", "/runs/{run_id}/dirty/replay", replaying.replay_dirty_rows),
+        ("POST", "/runs/{run_id}/dirty/resolve", correcting.resolve_dirty_rows),
     ],
     "Operations": [
         ("GET", "/trends", trends.show_trends),

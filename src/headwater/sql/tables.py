@@ -71,6 +71,18 @@ def column_position(name: str, known: Sequence[str], where: str = "") -> int:
     return known.index(found)
 
 
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """A name that comes again gets a number, as in `id (2)`."""
+    found: dict[str, None] = {}
+    for name in names:
+        new, number = name, 1
+        while new in found or (number > 1 and new in names):
+            number += 1
+            new = f"{name} ({number})"
+        found[new] = None
+    return list(found)
+
+
 _PART = re.compile(r'\s*(?:"((?:[^"]|"")+)"|`((?:[^`]|``)+)`|([^."`][^.]*?))\s*(\.(?!$)|$)')
 
 

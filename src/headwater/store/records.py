@@ -78,7 +78,7 @@ class RunRecord:
     trigger: Trigger = "manual"
     """`retry` is one by hand. One by itself keeps the trigger of the first attempt."""
     trigger_id: str | None = None
-    """Of the schedule, event schedule or backfill."""
+    """Of the schedule, event schedule or backfill; or of the run whose dirty rows it replays."""
     retry_of: str | None = None
     attempt: int = 1
     queued_at: datetime | None = None

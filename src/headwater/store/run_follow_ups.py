@@ -73,18 +73,21 @@ def set_failing(connection: Connection, resource_id: str, since: datetime | None
 
 
 def prune(connection: Connection, before: datetime, limit: int) -> int:
-    """Delete runs that ended before a time, but not the last of a task, or those of a backfill under way."""
+    """Delete runs that ended before a time, but not a task's last, or one that a backfill or replay needs."""
     later = runs.alias()
     has_later = select(later.c.id).where(
         later.c.resource_id == runs.c.resource_id, later.c.started_at > runs.c.started_at
     )
     going_on = select(backfills.c.id).where(backfills.c.id == runs.c.trigger_id)
+    replayed = select(later.c.trigger_id).join(active_runs, active_runs.c.run_id == later.c.id)
+    replayed = replayed.where(later.c.trigger == "replay")
     old = select(runs.c.id).where(
         runs.c.started_at < before,
         runs.c.finished_at < before,
         runs.c.resource_id.is_(None) | has_later.exists(),
         ~select(active_runs.c.run_id).where(active_runs.c.run_id == runs.c.id).exists(),
         ~going_on.exists(),
+        runs.c.id.not_in(replayed),
     )
     connection.execute(delete(backfills).where(backfills.c.finished_at < before))
     ids = connection.scalars(old.order_by(runs.c.started_at).limit(limit)).all()

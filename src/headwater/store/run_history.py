@@ -13,7 +13,7 @@ from headwater.store.formats import readable
 from headwater.store.records import COUNTS, FAILURES, LogLine, RunRecord, Status, StepRecord, Trigger
 from headwater.store.resources import Scope
 from headwater.store.runs import RUN_FIELDS
-from headwater.store.tables import dirty_rows, resources, run_events, run_logs, run_steps, runs
+from headwater.store.tables import resources, run_events, run_logs, run_steps, runs
 
 _ID_SHAPE = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
 _LOOK_AHEAD = 16
@@ -41,6 +41,8 @@ class Only:
             *([runs.c.started_at >= self.since] if self.since else []),
             *([runs.c.started_at < self.until] if self.until else []),
             *([runs.c.status.in_(FAILURES), runs.c.stop_wanted_by.is_(None), NOT_RETRIED] * self.unresolved),
+            # The rows of a replay that failed are open again, and it takes no retry.
+            *([runs.c.trigger != "replay"] * self.unresolved),
             *([has_dirty.exists()] * self.dirty),
         ]
 
@@ -219,23 +221,3 @@ def events_of(
     connection: Connection, run_id: str, after: int, limit: int
 ) -> list[tuple[int, dict[str, Any]]]:
     return [(row.id, row.event) for row in _left(connection, run_events, ("event",), run_id, after, limit)]
-
-
-@dataclass(frozen=True)
-class SetAside:
-    """A dirty row."""
-
-    step: str
-    table: str
-    place: str
-    column: str | None
-    cause: str
-    values: dict[str, str | None]
-
-
-def dirty_rows_of(connection: Connection, run_id: str, after: int, limit: int) -> list[tuple[int, SetAside]]:
-    names = ("step", "table_id", "place", "column_name", "cause", "row_values")
-    return [
-        (number, SetAside(*row))
-        for number, *row in _left(connection, dirty_rows, names, run_id, after, limit)
-    ]

@@ -5,10 +5,9 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from headwater.connectors.protocols import DirtyRow
 from headwater.store.formats import readable, versioned
 from headwater.store.records import LogLine, RunRecord, Status, StepRecord
-from headwater.store.tables import dirty_rows, run_events, run_logs, run_outcomes, run_steps, runs
+from headwater.store.tables import run_events, run_logs, run_outcomes, run_steps, runs
 
 RUN_FIELDS = (
     "name",
@@ -102,16 +101,3 @@ def add_log(connection: Connection, run_id: str, lines: Sequence[LogLine]) -> No
 def add_events(connection: Connection, run_id: str, events: Sequence[Mapping[str, Any]]) -> None:
     if events:
         connection.execute(insert(run_events), [{"run_id": run_id, "event": event} for event in events])
-
-
-def add_dirty_rows(
-    connection: Connection, run_id: str, step: str, table: str, rows: Sequence[DirtyRow]
-) -> None:
-    shared = {"run_id": run_id, "step": step, "table_id": table}
-    connection.execute(
-        insert(dirty_rows),
-        [
-            shared | {"place": r.place, "column_name": r.column, "cause": r.cause, "row_values": r.values}
-            for r in rows
-        ],
-    )

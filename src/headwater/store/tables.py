@@ -23,7 +23,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0007"
+REVISION = "0008"
 ROOT = "root"
 """The id of the folder that holds all others."""
 
@@ -462,7 +462,34 @@ dirty_rows = Table(
     Column("column_name", Prose),
     Column("cause", Prose, nullable=False),
     Column("row_values", JSON, nullable=False),
+    # The write that refused it, if it got to one, and its place among the dirty rows of that.
+    Column("write_id", String(36)),
+    Column("number", BigInteger),
+    # What about the row itself stands in the way of a replay.
+    Column("hindrance", String(16)),
+    Column("state", String(16), nullable=False, server_default="open"),
+    Column("corrections", JSON(none_as_null=True)),
+    Column("changed_by", String(128)),
+    Column("changed_at", Instant),
+    Column("replay_run_id", String(36)),
+    Column("replay_column", Prose),
+    Column("replay_cause", Prose),
     Index(None, "run_id", "id"),
+    Index(None, "write_id", "number", unique=True),
+)
+
+# Each write that set rows aside, as its step bound it.
+dirty_writes = Table(
+    "dirty_writes",
+    metadata,
+    Column("id", String(36), primary_key=True),
+    _owner("runs", "run_id", key=False),
+    Column("step", String(128), nullable=False),
+    Column("connection_name", String(128), nullable=False),
+    Column("connection_id", String(36)),
+    Column("succeeded", Boolean, nullable=False),
+    Column("binding", JSON, nullable=False),
+    Index(None, "run_id"),
 )
 
 # The outbox. It refers to nothing, so that a record outlives its run and its channel.

@@ -15,12 +15,12 @@ from headwater.control.paging import After, Limit, Moment, Page, Serial, Word, c
 from headwater.control.runs.recovery import close_lost_runs
 from headwater.control.runs.views import GraphEdge, GraphStep, RunGraph, RunInfo, RunSummary, StepInfo
 from headwater.control.workspace import Workspace
-from headwater.errors import DefinitionError, Forbidden, NotFound
+from headwater.errors import DefinitionError, NotFound
 from headwater.spec.flow_steps import every_step
 from headwater.store import resources, run_history, run_queue
 from headwater.store.formats import connection_ids_in
 from headwater.store.records import LogLine, Status, Trigger
-from headwater.store.run_history import Only, SetAside, StoredRun
+from headwater.store.run_history import Only, StoredRun
 from headwater.store.runs import RUN_FIELDS
 
 T = TypeVar("T")
@@ -43,7 +43,8 @@ def list_runs(
     parent: Annotated[RunId | None, Field(description="Only those that this run called.")] = None,
     trigger: Trigger | None = None,
     trigger_id: Annotated[
-        Word | None, Field(max_length=36, description="Of a schedule, event schedule or backfill.")
+        Word | None,
+        Field(max_length=36, description="Of a schedule, event schedule, backfill or replayed run."),
     ] = None,
     since: Moment | None = None,
     until: Moment | None = None,
@@ -84,7 +85,7 @@ def show_run(workspace: Workspace, actor: Actor, run_id: RunId) -> RunInfo:
             is_settled=run_queue.get(read.store, run.record.run_id) is None,
             may_stop=may_stop(read, run),
             may_retry=_may_retry(read, run),
-            may_see_dirty_rows=_may_see_data(read, run),
+            may_see_dirty_rows=may_see_data(read, run),
         )
 
 
@@ -114,16 +115,6 @@ def run_log(
         found = run_history.log_of(read.store, run.run_id, last, limit + 1)
     lines, is_whole = found[:limit], run.status.has_ended and len(found) <= limit
     return Log([line for _, line in lines], None if is_whole else cursor_at(lines[-1][0] if lines else last))
-
-
-def run_dirty_rows(
-    workspace: Workspace, actor: Actor, run_id: RunId, after: After = None, limit: Limit = 100
-) -> Page[SetAside]:
-    """They are data, so they take a grant on each of the run's connections."""
-    with reading(workspace, actor) as read:
-        if not _may_see_data(read, run := find_run(read, run_id)):
-            raise Forbidden("a run's dirty rows take a grant on each of its connections")
-        return _left_by(read, run, run_history.dirty_rows_of, after, limit)
 
 
 def run_events(
@@ -160,7 +151,7 @@ def _may_retry(read: Reading, run: StoredRun) -> bool:
     return not stored.deleted_at and "run" in read.rights.on(stored)
 
 
-def _may_see_data(read: Reading, run: StoredRun) -> bool:
+def may_see_data(read: Reading, run: StoredRun) -> bool:
     if read.rights.is_admin:
         return True
     # Where only names are recorded, they may since have passed to other connections.

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from headwater.connectors.cancellation import Cancellation
-from headwater.connectors.protocols import DirtyRow
+from headwater.control.dirty.keeping import Entry
 from headwater.control.runs.task import Halt, RunRequest, stop_by
 from headwater.control.workspace import Workspace
 from headwater.errors import HeadwaterError, LeaseLost, StoreFailed
@@ -61,7 +61,7 @@ class Journal:
         self.outcomes = dict(request.kept)
         self._steps: dict[int, StepRecord] = {}
         self._lines: list[LogLine] = []
-        self._dirty: list[tuple[str, str, Sequence[DirtyRow]]] = []
+        self._dirty: list[Entry] = []
         self._events: list[Mapping[str, Any]] = []
         self._outcomes: list[tuple[str, Mapping[str, Any]]] = []
         self._secured: set[str] = set()
@@ -92,10 +92,10 @@ class Journal:
             self.outcomes[step] = outcome
             self._outcomes.append((step, outcome))
 
-    def note_dirty(self, step: str, table: str, rows: Sequence[DirtyRow]) -> None:
+    def note_dirty(self, entry: Entry) -> None:
         with self._noting:
-            self._dirty.append((step, table, rows))
-            waiting = sum(len(rows) for _, _, rows in self._dirty) if len(rows) > 1 else 0
+            self._dirty.append(entry)
+            waiting = sum(len(other.rows) for other in self._dirty) if len(entry.rows) > 1 else 0
         if waiting > 1000:
             self._must(self._flush, self._cancellation.sleep)
 
@@ -171,8 +171,8 @@ class Journal:
                 runs.add_log(store, run_id, lines)
                 runs.add_events(store, run_id, events)
                 runs.add_outcomes(store, run_id, dict(outcomes))
-                for chunk in dirty:
-                    runs.add_dirty_rows(store, run_id, *chunk)
+                for entry in dirty:
+                    entry.save(store, run_id, self._request)
                 if last:
                     last(store)
             self._is_started, self._is_behind, self._renewed = True, False, began

@@ -197,6 +197,9 @@ def sealed_in(run: WholeRun) -> dict[str, str] | None:
 def request_of(workspace: Workspace, run: WholeRun, kept: Mapping[str, Mapping[str, Any]]) -> RunRequest:
     """What was queued, with its connections and its starter's grants as they are now."""
     request = asked_for(run, task_of_run(run.definition, run.resource_id, run.record.version))
+    if request.trigger == "replay":
+        # It needs only the connections of its targets, and checks the grants on those as it starts.
+        return replace(request, claimed=run.record.run_id)
     with reading(workspace, request.actor) as read:
         _check_still_allowed(read, request.task)
     beside: list[Any] = []

@@ -8,11 +8,13 @@ from datetime import UTC, datetime
 from typing import Any
 
 from headwater.connectors.protocols import DirtyRow
+from headwater.control.dirty.keeping import Keeper
 from headwater.control.runs.graph import Ending
 from headwater.control.runs.journal import Journal
 from headwater.control.runs.outcomes import outcome_of
 from headwater.control.runs.task import Watcher
 from headwater.control.settings import Settings
+from headwater.engine.bound_write import BoundWrite
 from headwater.engine.context import Level, PlanLineage
 from headwater.lineage.model import Lineage
 from headwater.lineage.openlineage import EventType, Job, run_event
@@ -102,6 +104,7 @@ class Attempt:
         self._plan: PlanLineage | None = None
         self._written: dict[str, int] = {}
         self._error: str | None = None
+        self._keeper = Keeper(self._name)
         self.prefix = f"turn {self._turn}: " if turns else ""
 
     def log(self, level: Level, message: str) -> None:
@@ -126,9 +129,9 @@ class Attempt:
     def read(self, rows: int, size: int) -> None:
         self._step.add(rows_read=rows, bytes_read=size)
 
-    def dirty(self, table: str, rows: Sequence[DirtyRow]) -> None:
+    def dirty(self, table: str, rows: Sequence[DirtyRow], write: BoundWrite | None) -> None:
         placed = [replace(row, place=self.prefix + row.place) for row in rows] if self._turn else rows
-        self._recording.journal.note_dirty(self._name, table, placed)
+        self._recording.journal.note_dirty(self._keeper.chunk(table, placed, write, self._plan))
         self._step.add(dirty_rows=len(rows))
 
     def committing(self) -> None:
@@ -141,6 +144,8 @@ class Attempt:
             self.log("INFO", f"wrote {rows:,} row{'s' * (rows != 1)} to {table}")
 
     def succeed(self, ending: Ending) -> None:
+        for success in self._keeper.successes():
+            self._recording.journal.note_dirty(success)
         if not self._turn:
             self._recording.journal.note_outcome(self._name, outcome_of(ending))
         self.finish(Status.SUCCESS)

@@ -180,6 +180,10 @@ class Run:
             self._workspace.settings.memory_limit,
             Sessions(self.cancellation),
         )
+        if request.trigger == "replay":
+            from headwater.control.dirty.writing import replay_steps
+
+            return replay_steps(self._workspace, request, self._steps, context)
         if name := request.step or request.from_step:
             self._recording.log(
                 name,
@@ -238,7 +242,7 @@ class Run:
         request, what = self._request, "its end is not recorded"
         try:
             self._journal.close(record, stopped_by)
-            if request.task.version and not request.has_worker:
+            if (request.task.version or request.trigger == "replay") and not request.has_worker:
                 from headwater.control.runs.settling import settle_now
 
                 what = "what follows from its end is left to a server"

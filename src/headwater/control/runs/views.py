@@ -72,7 +72,7 @@ class RunSummary(_Work):
     trigger: Trigger
     """`retry` is one by hand. One by itself keeps the trigger of the first attempt."""
     trigger_id: str | None
-    """Of the schedule, event schedule or backfill."""
+    """Of the schedule, event schedule or backfill; or of the run whose dirty rows it replays."""
     triggered_by: str | None
     """`KIND:NAME` of that schedule or event schedule."""
     retry_of: str | None

@@ -26,13 +26,13 @@ def _field(cell: Cell) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
-def _line(cells: Sequence[Cell]) -> bytes:
+def csv_line(cells: Sequence[Cell]) -> bytes:
     return (",".join(map(_field, cells)) + "\r\n").encode()
 
 
 def as_csv(names: Sequence[str], rows: Sequence[Sequence[Cell]]) -> bytes:
     """For rows that are at hand."""
-    return codecs.BOM_UTF8 + b"".join(map(_line, [names, *rows]))
+    return codecs.BOM_UTF8 + b"".join(map(csv_line, [names, *rows]))
 
 
 class Download:
@@ -55,7 +55,7 @@ class Download:
         return self._excess is None
 
     def _write(self, cells: Sequence[Cell], before: bytes = b"") -> None:
-        line = before + _line(cells)
+        line = before + csv_line(cells)
         self._bytes += len(line)
         if self._bytes > MOST_BYTES:
             self._excess = f"{MOST_BYTES / 1e6:g} MB"

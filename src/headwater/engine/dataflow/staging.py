@@ -17,7 +17,7 @@ from headwater.engine.dataflow.in_place import InPlace
 from headwater.engine.endpoints import OpenSource
 from headwater.engine.pipeline import ahead
 from headwater.engine.tracing import table_id
-from headwater.engine.transfer.dirty import DirtyRows
+from headwater.engine.transfer.dirty import DirtyRows, unparsed
 from headwater.errors import BuildError
 from headwater.sql.dialects import DUCKDB
 from headwater.sql.tables import Column, Native, Table
@@ -79,7 +79,7 @@ class Stage:
         with ahead(source.reader.streams(request), source.cancellation.cancel) as batches:
             for batch in batches:
                 observer.read(batch.rows.num_rows + len(batch.unreadable), batch.rows.nbytes)
-                dirty.set_aside(table, batch.unreadable)
+                dirty.set_aside(table, unparsed(batch.unreadable))
                 arrays = [self._held_form(n, array, observer) for n, array in enumerate(batch.rows.columns)]
                 names = [f"c{n}" for n in range(len(arrays))]
                 with client.errors():

@@ -8,6 +8,7 @@ An append remembers their fingerprints and drops those it has had.
 import base64
 import json
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 from hashlib import blake2b
@@ -136,6 +137,12 @@ class Cursor:
             self._kept["ties"].clear()
         for group, mask in self._groups(values, self._greatest):
             self._kept[group] += b"".join(self._fingerprints(rows.filter(mask)))
+
+    def ahead_of_it(self, texts: Sequence[str | None]) -> list[int]:
+        """The positions of those values of the cursor whose rows the next load reads again."""
+        values = self.values(pa.array(texts, pa.string()))
+        reached = pc.greater_equal(values, pa.scalar(self._greatest, values.type))
+        return list(positions(pc.fill_null(reached, True)))
 
     def _groups(self, values: pa.Array, at: Any) -> list[tuple[str, pa.Array]]:
         """The rows that a later append reads again, if this one ends `at` a value."""

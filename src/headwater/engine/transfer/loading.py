@@ -14,9 +14,9 @@ from headwater.connectors.values.convert import convert
 from headwater.connectors.values.text import to_text
 from headwater.engine.transfer import markers
 from headwater.engine.transfer.cursor import Cursor
-from headwater.engine.transfer.dirty import DirtyRows
+from headwater.engine.transfer.dirty import Refusals, unparsed
 from headwater.spec.endpoints import KEYED_MODES, Marker
-from headwater.sql.tables import Column
+from headwater.sql.tables import Column, distinct_names
 from headwater.sql.types import Kind
 
 Fault = tuple[str | None, str]
@@ -50,15 +50,13 @@ class Loader:
         columns: Sequence[Column],
         load: Load,
         writer: Writer,
-        table: str,
-        dirty: DirtyRows,
+        dirty: Refusals,
         marker: Marker | None = None,
     ) -> None:
         """`columns` are the source's. With a `marker`, the last is its column. The load has begun."""
         self._columns = columns
         self._load = load
         self._writer = writer
-        self._table = table
         self._dirty = dirty
         keyed = load.mode in KEYED_MODES
         self._key = [n for n, column in enumerate(load.columns) if keyed and column.name in load.key]
@@ -166,8 +164,8 @@ class Loader:
 
     def write(self, prepared: Prepared) -> int:
         """Gives the number of rows written."""
-        self._dirty.set_aside(self._table, prepared.source.unreadable)
-        self._dirty.set_aside(self._table, self._dirty_rows(prepared, prepared.faults.items()))
+        self._dirty.set_aside(unparsed(prepared.source.unreadable))
+        self._dirty.set_aside(self._dirty_rows(prepared, prepared.faults.items()))
         return sum(map(self._write, [prepared] if prepared.parts is None else prepared.parts))
 
     def _write(self, prepared: Prepared) -> int:
@@ -182,16 +180,14 @@ class Loader:
         except Refused as refusal:
             fault = (refusal.column, refusal.cause)
         if count == 1:
-            self._dirty.set_aside(
-                self._table, self._dirty_rows(prepared, [(int(prepared.origins[0]), fault)])
-            )
+            self._dirty.set_aside(self._dirty_rows(prepared, [(int(prepared.origins[0]), fault)]))
             return 0
         halves = np.split(np.arange(count), [count // 2])
         return sum(self._write(self._part(prepared, half, deletes=prepared.deletes)) for half in halves)
 
     def _dirty_rows(self, prepared: Prepared, faults: Iterable[tuple[int, Fault]]) -> Iterator[DirtyRow]:
         batch, listed = prepared.source, list(faults)
-        names = [column.name for column in self._columns]
+        names = distinct_names([column.name for column in self._columns]) if listed else []
         for start in range(0, len(listed), _DIRTY_CHUNK):
             chunk = listed[start : start + _DIRTY_CHUNK]
             rows = batch.rows.take([position for position, _ in chunk])

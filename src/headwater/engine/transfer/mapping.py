@@ -17,6 +17,7 @@ _LOADED_AS: dict[Mode, Mode] = {"overwrite": "replace", "merge": "upsert"}
 
 @dataclass(frozen=True)
 class Mapping:
+    spec: Target
     source: Table
     target: Table
     positions: Sequence[int]
@@ -125,7 +126,7 @@ def map_columns(source: OpenSource, writer: Writer, target: Target, context: Ste
     sql = target_sql(target, context)
     mode = _LOADED_AS.get(target.mode, target.mode)
     load = Load(columns, mode, key, sql.where if sql else None, deletes=marker is not None)
-    return Mapping(described, table, list(names), load, sql, marker)
+    return Mapping(target, described, table, list(names), load, sql, marker)
 
 
 def _marker(source: OpenSource, target: Target) -> tuple[int, Marker] | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
 from headwater.connectors.protocols import (
@@ -22,7 +23,7 @@ from headwater.engine.endpoints import OpenSource
 from headwater.engine.pipeline import ahead
 from headwater.engine.tracing import table_id
 from headwater.engine.transfer import surrounding
-from headwater.engine.transfer.dirty import DirtyRows
+from headwater.engine.transfer.dirty import DirtyOfWrite, DirtyRows
 from headwater.engine.transfer.mapping import Mapping
 from headwater.errors import HeadwaterError, within
 from headwater.spec.endpoints import KEYED_MODES, Incremental
@@ -84,7 +85,10 @@ class Transfer:
         )
         streams = self.source.reader.streams(request)
         self._begin()
+        if mapping.load.mode == "append":
+            self._refusals.watch(place)
         written = self._convert(streams, (cursor, place))
+        self._refusals.write.read_again.extend(cursor.ahead_of_it(self._refusals.watched))
         self._commit(written, {name: cursor.checkpoint()})
 
     def _begin(self) -> None:
@@ -104,13 +108,17 @@ class Transfer:
         """`map_columns` gives no other writer a mapping with SQL."""
         return cast(SqlWriter, self.writer)
 
+    @cached_property
+    def _refusals(self) -> DirtyOfWrite:
+        return DirtyOfWrite(self.dirty, table_id(self.writer.dataset), self.mapping)
+
     def _loader(self) -> Loader:
         from headwater.engine.transfer.loading import Loader
 
         mapping = self.mapping
         columns = [mapping.source.columns[position] for position in mapping.read]
         marker = mapping.marker[1] if mapping.marker else None
-        return Loader(columns, mapping.load, self.writer, table_id(self.writer.dataset), self.dirty, marker)
+        return Loader(columns, mapping.load, self.writer, self._refusals, marker)
 
     def _convert(self, streams: Sequence[Iterator[Batch]], cursor: tuple[Cursor, int] | None = None) -> int:
         loader, abort = self._loader(), self.source.cancellation.cancel

@@ -1,0 +1,1 @@
+"""Dirty rows after their run: inspecting, correcting, replaying and downloading them."""
