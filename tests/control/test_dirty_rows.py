@@ -474,3 +474,17 @@ def test_more_rows_than_one_batch_are_replayed_and_downloaded(prices, sqlite, as
     assert [row.values["id"] for row in desk.rows(state="open")] == ["0", "2499"]
     with ask(download_dirty_rows, desk.run_id, state="replayed", cancellation=Cancellation()) as file:
         assert len(file.readlines()) == 2499
+
+
+@pytest.mark.parametrize("mode", ["mode: replace", "mode: overwrite, where: 'id <= ${most}'"])
+def test_rows_whose_load_a_later_run_has_replaced_are_not_replayed(prices, ask, mode):
+    prices(into(mode), more="parameters: {most: {type: number, default: 5}}")
+    day = {"cyctime": "2026-01-02"}
+    desk = Desk(ask, headwater.run("task", day).run_id)
+    if "overwrite" in mode:
+        headwater.run("task", day | {"most": 6})
+    assert desk.rows()[0].may_replay
+
+    later = headwater.run("task", day).run_id
+
+    assert desk.rows()[0].why_not.startswith(f"run {later[:8]} has since replaced the rows of that load")

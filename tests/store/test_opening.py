@@ -9,6 +9,7 @@ from sqlalchemy import MetaData, inspect
 import headwater
 from headwater import Conflict, HeadwaterError
 from headwater.control.access.actors import local_actor
+from headwater.control.dirty.inspecting import run_dirty_rows
 from headwater.control.lifecycle import browsing, listing, recycling
 from headwater.control.lifecycle.in_force import find_connection
 from headwater.control.runs import history
@@ -146,6 +147,8 @@ def test_a_migrated_store_has_all_that_it_had(first_store, sqlite):
         assert browsing.show_resource(workspace, local_actor(), "shop").resource.type == "mysql"
         assert find_connection(workspace, local_actor(), "shop").secrets() == {"password": "hidden"}
         assert history.show_run(workspace, local_actor(), "aaaa").rows_written == 1
+        (dirty,) = run_dirty_rows(workspace, local_actor(), "aaaa").items
+        assert (dirty.state, dirty.values, dirty.may_replay) == ("open", {"a": "1"}, False)
         with pytest.raises(Conflict, match="used by workflow/task"):
             recycling.delete_resources(workspace, local_actor(), ["db"], force=False)
 

@@ -22,6 +22,8 @@ class BoundWrite:
     where: str | None
     """The condition of an overwrite, with its parameters in place."""
     had_statements: bool
+    replaced: bool
+    """It deleted the target's rows, or those that match `where`."""
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     read_again: list[int] = field(default_factory=list)
     """Which of its dirty rows, counted from 0, the next incremental load appends. Known at its end."""
@@ -34,6 +36,7 @@ class BoundWrite:
             "columns": [{"name": column.name, "type": _type_json(column.type)} for column in self.columns],
             "where": self.where,
             "had_statements": self.had_statements,
+            "replaced": self.replaced,
         }
 
     @classmethod
@@ -43,7 +46,8 @@ class BoundWrite:
             for column in data["columns"]
         ]
         target = Target.model_validate(data["target"], context=Reading(bound=True))
-        return cls(data["table"], target, columns, data["where"], data["had_statements"], data["id"])
+        plain = {name: data[name] for name in ("id", "table", "where", "had_statements", "replaced")}
+        return cls(target=target, columns=columns, **plain)
 
 
 def _type_json(logical: LogicalType) -> dict[str, Any]:

@@ -151,6 +151,26 @@ def retries_of(connection: Connection, run_ids: Collection[str]) -> dict[str, st
     return {row.retry_of: row.id for row in connection.execute(query.order_by(runs.c.started_at))}
 
 
+def later_loads(
+    connection: Connection, run: StoredRun, step: str, *, same_time: bool, limit: int
+) -> list[tuple[str, Mapping[str, str], Sequence[str]]]:
+    """The workflow's next runs in which a step succeeded: their ids, parameters and its targets."""
+    query = select(runs.c.id, runs.c.parameters, run_steps.c.lineage).join_from(runs, run_steps)
+    query = query.where(
+        runs.c.resource_id == run.resource_id,
+        runs.c.started_at > run.record.started_at,
+        runs.c.trigger != "replay",
+        *([runs.c.business_time == run.record.business_time] * same_time),
+        run_steps.c.name == step,
+        run_steps.c.status == Status.SUCCESS,
+        run_steps.c.lineage.is_not(None),
+    )
+    rows = connection.execute(query.order_by(runs.c.started_at).limit(limit))
+    return [
+        (run_id, parameters, readable(lineage).get("targets", ())) for run_id, parameters, lineage in rows
+    ]
+
+
 def host_of(connection: Connection, run_id: str) -> str:
     return str(connection.scalars(select(runs.c.host).where(runs.c.id == run_id)).one())
 

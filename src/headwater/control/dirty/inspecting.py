@@ -53,6 +53,8 @@ class DirtyCounts:
 
 @dataclass(frozen=True)
 class DirtyPage(Page[SetAside]):
+    # Said again, since pydantic does not bind the type variable of a base class.
+    items: list[SetAside]
     run_id: str
     """Of the run that set them aside."""
     counts: DirtyCounts | None

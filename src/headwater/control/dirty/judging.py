@@ -1,7 +1,7 @@
 """Who may do what with the dirty rows of one run, and which of them can be replayed."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property, lru_cache, partial
 from typing import Annotated
 
 from pydantic import Field
@@ -19,6 +19,7 @@ from headwater.store.resources import StoredResource
 MAX_CHOSEN = 10_000
 RowIds = Annotated[Sequence[Serial], Field(min_length=1, max_length=MAX_CHOSEN)]
 StepName = Annotated[Word | None, Field(max_length=200, description="Only the rows of this step.")]
+_MOST_LATER_LOADS = 200
 _UNSTARTED = (Status.INITIAL, Status.SKIPPED)
 
 
@@ -34,9 +35,11 @@ class Judge:
         if not may_see_data(read, run):
             raise Forbidden("a run's dirty rows take a grant on each of its connections")
         self.run, self.run_id, self.short = run, run.record.run_id, run.record.run_id[:8]
-        self._writes: dict[str, StoredWrite] = {}
-        self._columns: dict[str, list[str]] = {}
-        self._verdicts: dict[tuple[str, str | None, bool], HeadwaterError | None] = {}
+        self.write = cache(partial(dirty_writes.get, read.store))
+        self._binding = lru_cache(64)(partial(dirty_writes.binding_of, read.store))
+        self._later_loads = cache(partial(run_history.later_loads, read.store, run, limit=_MOST_LATER_LOADS))
+        self._retries: dict[str, str | None] = {}
+        self._verdicts: dict[str, HeadwaterError | None] = {}
 
     def choice(self, ids: Sequence[int] | None, step: str | None, state: DirtyState | None) -> Choice:
         if step is not None and step not in self._steps:
@@ -56,19 +59,11 @@ class Judge:
                 raise Conflict(f"row {row.id} is not {state}: {_STATES[row.state]}")
         return found
 
-    def write(self, write_id: str) -> StoredWrite:
-        if write_id not in self._writes:
-            self._writes[write_id] = dirty_writes.get(self._store, write_id)
-        return self._writes[write_id]
-
     def columns(self, row: StoredRow) -> list[str]:
         """Those that a correction can set."""
         if row.write_id is None:
             return list(row.row_values)
-        if row.write_id not in self._columns:
-            binding = dirty_writes.binding_of(self._store, row.write_id)
-            self._columns[row.write_id] = [column["name"] for column in binding["columns"]]
-        return self._columns[row.write_id]
+        return [column["name"] for column in self._binding(row.write_id)["columns"]]
 
     @property
     def may_change(self) -> bool:
@@ -105,14 +100,13 @@ class Judge:
         return None
 
     def why_not_write(self, write: StoredWrite) -> HeadwaterError | None:
-        key = write.step, write.connection_id or write.connection_name, write.succeeded
-        if key not in self._verdicts:
+        if write.id not in self._verdicts:
             try:
                 self.check_write(write)
-                self._verdicts[key] = None
+                self._verdicts[write.id] = None
             except (Conflict, Forbidden) as refusal:
-                self._verdicts[key] = refusal
-        return self._verdicts[key]
+                self._verdicts[write.id] = refusal
+        return self._verdicts[write.id]
 
     def check_write(self, write: StoredWrite) -> StoredResource:
         """Gives its connection, if its rows can be replayed."""
@@ -122,8 +116,12 @@ class Judge:
         if not write.succeeded:
             what = f'its turn of step "{step.name}"' if step.loop else f'step "{step.name}"'
             raise Conflict(f"{what} failed, so its load is not complete without them either; retry the run")
-        if retry := self._redone_by(step):
+        if step.name not in self._retries:
+            self._retries[step.name] = self._redone_by(step)
+        if retry := self._retries[step.name]:
             raise Conflict(f'run {retry[:8]} retried step "{step.name}"; see the dirty rows of that run')
+        if later := self._replaced_by(write):
+            raise Conflict(f"run {later[:8]} has since replaced the rows of that load; see its dirty rows")
         if write.connection_id is None:
             raise Conflict(
                 f'connection "{write.connection_name}" was given with the run and is not stored, '
@@ -147,6 +145,17 @@ class Judge:
     @cached_property
     def _steps(self) -> dict[str, StepRecord]:
         return {step.name: step for step in run_history.with_steps(self._store, self.run.record).steps}
+
+    def _replaced_by(self, write: StoredWrite) -> str | None:
+        """A later run of the same step that has loaded the same rows of the same table anew."""
+        binding = self._binding(write.id)
+        if not (binding["replaced"] and self.run.resource_id):
+            return None
+        is_partial = binding["where"] is not None
+        for run_id, parameters, targets in self._later_loads(write.step, same_time=is_partial):
+            if binding["table"] in targets and (not is_partial or parameters == self.run.record.parameters):
+                return run_id
+        return None
 
     def _redone_by(self, step: StepRecord) -> str | None:
         """The retry that has run the step again, or is about to. It keeps or repeats a loop whole."""

@@ -61,11 +61,12 @@ class DirtyOfWrite:
     @cached_property
     def write(self) -> BoundWrite:
         mapping, spec = self._mapping, self._mapping.spec
+        replaces, has_statements = spec.mode in REPLACING_MODES, bool(spec.before or spec.after)
         read = [mapping.source.columns[position] for position in mapping.read]
         names = distinct_names([column.name for column in read])
         place = {"connection", "table", "path", "format", "delimiter", "header"} & spec.model_fields_set
         fields: dict[str, Any] = {name: getattr(spec, name) for name in place} | {
-            "mode": "append" if spec.mode in REPLACING_MODES else spec.mode,
+            "mode": "append" if replaces else spec.mode,
             "key": list(mapping.load.key),
             "rename": {name: column.name for name, column in zip(names, mapping.load.columns, strict=False)},
         }
@@ -73,7 +74,7 @@ class DirtyOfWrite:
             fields["marker"] = mapping.marker[1].model_copy(update={"column": names[-1]})
         columns = [Column(name, column.type) for name, column in zip(names, read, strict=True)]
         target = Target.model_construct(**fields)
-        return BoundWrite(self._table, target, columns, mapping.load.where, bool(spec.before or spec.after))
+        return BoundWrite(self._table, target, columns, mapping.load.where, has_statements, replaces)
 
 
 def unparsed(rows: Iterable[DirtyRow]) -> Iterable[DirtyRow]:
