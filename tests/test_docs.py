@@ -12,7 +12,10 @@ from headwater.cli.app import app
 from headwater.control.settings import Settings
 from headwater.spec import endpoints, nodes, workflows
 from headwater.spec.calendars import Calendar
+from headwater.spec.channels import CHANNELS
 from headwater.spec.connections import CONNECTIONS
+from headwater.spec.control import Alert
+from headwater.spec.event_schedules import EventSchedule, Group
 from headwater.spec.flow_steps import Assignment
 from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.parameters import Parameter
@@ -47,7 +50,7 @@ def flags(command):
 
 
 def test_every_type_field_flag_setting_and_public_name_is_in_the_manual():
-    members = [*CONNECTIONS, *workflows.STEPS, *nodes.NODES]
+    members = [*CONNECTIONS, *CHANNELS, *workflows.STEPS, *nodes.NODES]
     parts = [
         endpoints.Source,
         endpoints.Target,
@@ -62,6 +65,9 @@ def test_every_type_field_flag_setting_and_public_name_is_in_the_manual():
         Assignment,
         Schedule,
         Calendar,
+        EventSchedule,
+        Group,
+        Alert,
     ]
     names = {name for model in members + parts for name in model.model_fields} - {"kind"}
     names |= {model.model_fields["type"].default for model in members}
@@ -91,10 +97,12 @@ def test_links_lead_somewhere(page):
         "docs/parameters.md",
         "docs/databases.md",
         "docs/schedules.md",
+        "docs/alerts.md",
     ],
 )
 def test_the_yaml_examples_are_valid(file, page):
     environment = {"WAREHOUSE_URL": "sqlite:///w.db", "SHOP_PASSWORD": "x"}
+    environment |= {"SMTP_PASSWORD": "x", "ROBOT_URL": "https://example.org/robot", "ROBOT_SECRET": "x"}
 
     assert load([file("example.yaml", "---\n".join(blocks(page, "yaml")))], environment)
 
