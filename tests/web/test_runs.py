@@ -36,7 +36,7 @@ def test_a_run_is_followed_while_it_goes_and_stopped(served, open_tab, database)
 
 def test_runs_are_narrowed_and_dirty_rows_are_shown(demo, open_tab):
     served, password = demo
-    tab = open_tab(served, "operations", password=password)
+    tab = open_tab(served, "operations/runs", password=password)
 
     tab.choose("Workflow", "import_stock")
     tab.choose("Status", "Succeeded")
@@ -46,6 +46,6 @@ def test_runs_are_narrowed_and_dirty_rows_are_shown(demo, open_tab):
     tab.follow("Dirty rows")
 
     dirty = served.admin(f"GET /runs/{tab.page.url.split('/')[-1].split('?')[0]}/dirty")["items"]
-    expect(tab.main.locator("tbody td:last-child")).to_have_text([row["cause"] for row in dirty])
+    expect(tab.main.locator("tbody tr")).to_contain_text([row["cause"] for row in dirty])
     tab.button("Expand row").first.click()
     tab.shows(dirty[0]["values"]["sku"], tab.page.get_by_role("region"))

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from headwater.spec.json_schemas import connection_schemas, kind_schemas
+from headwater.spec.json_schemas import channel_schemas, connection_schemas, kind_schemas
 from tests.serving import Served
 
 LOCALES = Path(__file__).parents[2] / "web/src/i18n/locales"
@@ -19,8 +19,21 @@ SCREENS = """
     databases databases/warehouse databases/warehouse/table?table=stock
     databases/warehouse/table?table=stock&tab=columns databases/warehouse/table?table=stock&tab=keys
     databases/warehouse/design?table=stock operations/runs operations/runs/latest operations/runs/latest?tab=lineage
+    operations/runs/latest?tab=timeline operations operations/schedules operations/schedules/schedule/mornings
+    operations/schedules/event_schedule/after_stock operations/backfills operations/queue operations/workers
+    operations/alerts develop/workflow/import_stock?tab=schedules develop/schedule/mornings
+    develop/event_schedule/after_stock develop/calendar/china develop/new/channel develop/new/channel?type=mail
     admin/users admin/roles admin/grants admin/tokens admin/audit admin/system account/profile account/tokens
 """.split()
+SCHEDULES = """\
+{kind: calendar, name: china, country: CN}
+---
+{kind: schedule, name: mornings, tasks: [import_stock], at: "06:30", start: 2100-01-01}
+---
+kind: event_schedule
+name: after_stock
+groups: [{name: stock, tasks: [import_stock]}, {name: orders, tasks: [summarise_orders], after: [stock]}]
+"""
 
 
 def words(language):
@@ -31,6 +44,7 @@ def words(language):
 def test_every_screen_opens_from_its_address_and_fits_a_laptop(demo, open_tab, language, theme):
     """With SCREENSHOTS=FOLDER, it leaves a picture of each."""
     served, password = demo
+    served.admin.apply(SCHEDULES)
     tab = open_tab(served, password=password, locale=language, color_scheme=theme)
     page, english = tab.page, words("en")
     unresolved = ["{{", *(f"{group}.{key}" for group in english for key in english[group])]
@@ -112,7 +126,7 @@ def test_every_field_choice_and_type_of_the_models_has_words():
                 if isinstance(child, dict):
                     walk(child)
 
-    walk({"kinds": kind_schemas(), "connections": connection_schemas()})
+    walk({"kinds": kind_schemas(), "connections": connection_schemas(), "channels": channel_schemas()})
 
     assert len(wanted) > 200
     assert [keys for group, keys in wanted if not keys & group.keys()] == []

@@ -985,26 +985,6 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/runs/{run_id}/dirty": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        /**
-         * Run Dirty Rows
-         * @description They are data, so they take a grant on each of the run's connections.
-         */
-        get: operations["run_dirty_rows"];
-        put?: never;
-        post?: never;
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
     "/api/v1/runs/{run_id}/events": {
         parameters: {
             query?: never;
@@ -1101,6 +1081,168 @@ export interface paths {
          * @description Delete old runs with their logs and dirty rows, and old alerts. The last run of each task stays.
          */
         post: operations["prune_runs"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/dirty": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Run Dirty Rows
+         * @description They are data, so they take a grant on each of the run's connections.
+         */
+        get: operations["run_dirty_rows"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/dirty/download": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Download Dirty Rows
+         * @description As CSV, with their corrections in place. The column `originals` has what those stand in for.
+         */
+        get: operations["download_dirty_rows"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/dirty/correct": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Correct Dirty Rows
+         * @description Set values of open rows, beside their originals. The target judges them when they are replayed.
+         */
+        post: operations["correct_dirty_rows"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/dirty/revert": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Revert Dirty Rows
+         * @description Drop the corrections of open rows.
+         */
+        post: operations["revert_dirty_rows"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/dirty/dismiss": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Dismiss Dirty Rows
+         * @description Mark rows as not to be replayed: those chosen, or else all that are open.
+         */
+        post: operations["dismiss_dirty_rows"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/dirty/reopen": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Reopen Dirty Rows
+         * @description Those chosen, or else all that are dismissed.
+         */
+        post: operations["reopen_dirty_rows"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/dirty/replay": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Replay Dirty Rows
+         * @description Queue a run that writes rows, with their corrections, to the targets that refused them.
+         *
+         *     It takes those chosen, or else all open ones that can be replayed.
+         */
+        post: operations["replay_dirty_rows"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/dirty/resolve": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Resolve Dirty Rows
+         * @description Say what became of rows whose replay was lost while it committed: those chosen, or else all such.
+         */
+        post: operations["resolve_dirty_rows"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1874,6 +2016,11 @@ export interface components {
             /** Email */
             email?: string | null;
         };
+        /** ChangedRows */
+        ChangedRows: {
+            /** Rows */
+            rows: number;
+        };
         /** CheckChannelRequest */
         CheckChannelRequest: {
             /**
@@ -2095,6 +2242,18 @@ export interface components {
             /** To Delimiter */
             to_delimiter?: string | null;
         };
+        /** CorrectDirtyRowsRequest */
+        CorrectDirtyRowsRequest: {
+            /** Row Ids */
+            row_ids: number[];
+            /**
+             * Values
+             * @description By column, as text.
+             */
+            values: {
+                [key: string]: string | null;
+            };
+        };
         /** CreateResourceRequest */
         CreateResourceRequest: {
             definition: components["schemas"]["Submission"];
@@ -2293,6 +2452,56 @@ export interface components {
             /** Unified */
             unified: string;
         };
+        /** DirtyCounts */
+        DirtyCounts: {
+            /**
+             * Open
+             * @default 0
+             */
+            open: number;
+            /**
+             * Replaying
+             * @default 0
+             */
+            replaying: number;
+            /**
+             * Replayed
+             * @default 0
+             */
+            replayed: number;
+            /**
+             * Dismissed
+             * @default 0
+             */
+            dismissed: number;
+            /**
+             * Unknown
+             * @default 0
+             */
+            unknown: number;
+        };
+        /** DirtyPage */
+        DirtyPage: {
+            /** Items */
+            items: components["schemas"]["SetAside"][];
+            /** Next */
+            next: string | null;
+            /** Run Id */
+            run_id: string;
+            counts: components["schemas"]["DirtyCounts"] | null;
+            /** May Change */
+            may_change: boolean;
+        };
+        /** DismissDirtyRowsRequest */
+        DismissDirtyRowsRequest: {
+            /** Row Ids */
+            row_ids?: number[] | null;
+            /**
+             * Step
+             * @description Only the rows of this step.
+             */
+            step?: string | null;
+        };
         /** DownloadRowsRequest */
         DownloadRowsRequest: {
             /** Sql */
@@ -2325,7 +2534,7 @@ export interface components {
              * Action
              * @enum {string}
              */
-            action: "create" | "edit" | "rename" | "move" | "publish" | "deploy" | "roll back" | "take offline" | "set control" | "set secret" | "delete" | "restore" | "purge" | "grant" | "set password" | "sign in" | "fail to sign in" | "stop" | "retry" | "backfill" | "prune" | "run sql" | "download";
+            action: "create" | "edit" | "rename" | "move" | "publish" | "deploy" | "roll back" | "take offline" | "set control" | "set secret" | "delete" | "restore" | "purge" | "grant" | "set password" | "sign in" | "fail to sign in" | "stop" | "retry" | "correct" | "dismiss" | "reopen" | "replay" | "resolve" | "backfill" | "prune" | "run sql" | "download";
             /** Subject Id */
             subject_id: string;
             /** Kind */
@@ -2717,13 +2926,6 @@ export interface components {
             next: string | null;
         };
         /** Page */
-        Page_SetAside_: {
-            /** Items */
-            items: components["schemas"]["SetAside"][];
-            /** Next */
-            next: string | null;
-        };
-        /** Page */
         Page_TableSummary_: {
             /** Items */
             items: components["schemas"]["TableSummary"][];
@@ -2976,10 +3178,51 @@ export interface components {
             /** Name */
             name: string;
         };
+        /** ReopenDirtyRowsRequest */
+        ReopenDirtyRowsRequest: {
+            /** Row Ids */
+            row_ids?: number[] | null;
+            /**
+             * Step
+             * @description Only the rows of this step.
+             */
+            step?: string | null;
+        };
+        /** ReplayDirtyRowsRequest */
+        ReplayDirtyRowsRequest: {
+            /** Row Ids */
+            row_ids?: number[] | null;
+            /**
+             * Step
+             * @description Only the rows of this step.
+             */
+            step?: string | null;
+            /**
+             * Events
+             * @description Keep its OpenLineage events.
+             * @default false
+             */
+            events?: boolean;
+        };
         /** ResetPasswordRequest */
         ResetPasswordRequest: {
             /** Password */
             password?: string | null;
+        };
+        /** ResolveDirtyRowsRequest */
+        ResolveDirtyRowsRequest: {
+            /**
+             * Written
+             * @description Whether the target has them.
+             */
+            written: boolean;
+            /** Row Ids */
+            row_ids?: number[] | null;
+            /**
+             * Step
+             * @description Only the rows of this step.
+             */
+            step?: string | null;
         };
         /** ResourceInfo */
         ResourceInfo: {
@@ -3056,6 +3299,11 @@ export interface components {
              * @default false
              */
             from_failed_step?: boolean;
+        };
+        /** RevertDirtyRowsRequest */
+        RevertDirtyRowsRequest: {
+            /** Row Ids */
+            row_ids: number[];
         };
         /** RevertRequest */
         RevertRequest: {
@@ -3335,6 +3583,8 @@ export interface components {
          * @description A dirty row.
          */
         SetAside: {
+            /** Id */
+            id: number;
             /** Step */
             step: string;
             /** Table */
@@ -3349,6 +3599,29 @@ export interface components {
             values: {
                 [key: string]: string | null;
             };
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "open" | "replaying" | "replayed" | "dismissed" | "unknown";
+            /** First Cause */
+            first_cause: string;
+            /** Columns */
+            columns: string[];
+            /** Corrections */
+            corrections: {
+                [key: string]: string | null;
+            };
+            /** Changed By */
+            changed_by: string | null;
+            /** Changed At */
+            changed_at: string | null;
+            /** Replay Run Id */
+            replay_run_id: string | null;
+            /** May Replay */
+            may_replay: boolean;
+            /** Why Not */
+            why_not: string | null;
         };
         /** SetControlRequest */
         SetControlRequest: {
@@ -6138,7 +6411,7 @@ export interface operations {
                 /** @description Only those that this run called. */
                 parent?: string | null;
                 trigger?: ("manual" | "schedule" | "event" | "backfill" | "call" | "retry" | "replay") | null;
-                /** @description Of a schedule, event schedule or backfill. */
+                /** @description Of a schedule, event schedule, backfill or replayed run. */
                 trigger_id?: string | null;
                 since?: string | null;
                 until?: string | null;
@@ -6398,52 +6671,6 @@ export interface operations {
             };
         };
     };
-    run_dirty_rows: {
-        parameters: {
-            query?: {
-                /** @description The `next` of the page before. */
-                after?: string | null;
-                /** @description The most items to give. */
-                limit?: number;
-            };
-            header?: never;
-            path: {
-                /** @description Its id, the start of that, or `latest`. */
-                run_id: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            /** @description Successful Response */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Page_SetAside_"];
-                };
-            };
-            /** @description A refusal */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ErrorReply"];
-                };
-            };
-            /** @description A fault */
-            "5XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ErrorReply"];
-                };
-            };
-        };
-    };
     run_events: {
         parameters: {
             query?: {
@@ -6638,6 +6865,370 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Pruned"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    run_dirty_rows: {
+        parameters: {
+            query?: {
+                /** @description The `next` of the page before. */
+                after?: string | null;
+                /** @description The most items to give. */
+                limit?: number;
+                /** @description Only the rows of this step. */
+                step?: string | null;
+                state?: ("open" | "replaying" | "replayed" | "dismissed" | "unknown") | null;
+            };
+            header?: never;
+            path: {
+                /** @description Its id, the start of that, or `latest`. */
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DirtyPage"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    download_dirty_rows: {
+        parameters: {
+            query?: {
+                /** @description Only the rows of this step. */
+                step?: string | null;
+                state?: ("open" | "replaying" | "replayed" | "dismissed" | "unknown") | null;
+            };
+            header?: never;
+            path: {
+                /** @description Its id, the start of that, or `latest`. */
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv": string;
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    correct_dirty_rows: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id, the start of that, or `latest`. */
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["CorrectDirtyRowsRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChangedRows"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    revert_dirty_rows: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id, the start of that, or `latest`. */
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RevertDirtyRowsRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChangedRows"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    dismiss_dirty_rows: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id, the start of that, or `latest`. */
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["DismissDirtyRowsRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChangedRows"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    reopen_dirty_rows: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id, the start of that, or `latest`. */
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["ReopenDirtyRowsRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChangedRows"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    replay_dirty_rows: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id, the start of that, or `latest`. */
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["ReplayDirtyRowsRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunInfo"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    resolve_dirty_rows: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id, the start of that, or `latest`. */
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ResolveDirtyRowsRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChangedRows"];
                 };
             };
             /** @description A refusal */

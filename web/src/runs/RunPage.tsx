@@ -17,7 +17,7 @@ import { Loaded } from '@/ui/Loaded';
 import { Page } from '@/ui/Page';
 import { Section } from '@/ui/Section';
 import { useTabs } from '@/ui/useTabs';
-import { DirtyRows } from './DirtyRows';
+import { DirtyRows } from './dirty/DirtyRows';
 import { runPage, runsPage, StatusTag } from './labels';
 import { useRun } from './queries';
 import { RetryButtons } from './RetryButtons';

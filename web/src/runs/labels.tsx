@@ -73,7 +73,7 @@ export function Trigger({ run, inline = false }: { run: Api['RunSummary']; inlin
   const link = schedule ? (
     <Link to={schedulePage(schedule)}>{schedule.name}</Link>
   ) : (
-    id && <Link to={runsPage({ trigger_id: id })}>{id.slice(0, 8)}</Link>
+    id && <Link to={trigger === 'replay' ? runPage(id) : runsPage({ trigger_id: id })}>{id.slice(0, 8)}</Link>
   );
   if (inline)
     return (

@@ -1,0 +1,148 @@
+"""The person on call."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.databases import eventually
+
+SHOP = """\
+{kind: connection, name: db, type: sqlite, path: "FOLDER/shop.db"}
+---
+{kind: connection, name: inbox, type: files, root: "FOLDER"}
+---
+kind: workflow
+name: nightly
+control: {max_dirty: 5}
+steps:
+  - {name: note, type: sql, connection: db, sql: INSERT INTO starts VALUES (1)}
+  - name: load
+    type: copy
+    after: [note]
+    source: {connection: inbox, path: prices.csv}
+    target: {connection: db, table: prices}
+---
+{kind: workflow, name: rates, steps: [{name: only, type: noop}]}
+---
+{kind: workflow, name: report, steps: [{name: only, type: noop}]}
+"""
+PLAN = """\
+kind: event_schedule
+name: morning
+groups:
+  - {name: loads, tasks: [nightly, rates]}
+  - {name: reports, tasks: [report], after: [loads]}
+"""
+
+
+@pytest.fixture
+def shop(served, tmp_path):
+    """Gives the rows of a query. `nightly` fails until there is a prices.csv."""
+
+    def rows(sql):
+        with closing(sqlite3.connect(tmp_path / "shop.db")) as database:
+            return database.execute(sql).fetchall()
+
+    rows("CREATE TABLE starts (n integer)")
+    rows("CREATE TABLE prices (id integer, price integer)")
+    served.admin.apply(SHOP.replace("FOLDER", str(tmp_path)))
+    return rows
+
+
+def run(served, name):
+    return served.admin.ended(served.admin("POST /runs", ref=name))
+
+
+def test_last_nights_failure_is_found_on_the_overview_and_retried(served, shop, open_tab, tmp_path):
+    failed = run(served, "nightly")
+    tab = open_tab(served, "operations")
+    failure = tab.main.get_by_role("listitem", name="nightly")
+    expect(failure).to_contain_text(failed["error"])
+    expect(failure).to_contain_text("At step load")
+    expect(tab.page.get_by_role("img", name="Runs by status: Succeeded 0, Failed 1")).to_be_visible()
+
+    (tmp_path / "prices.csv").write_text("id,price\n1,10\n")
+    tab.press("Retry from the failed step", failure)
+
+    tab.shows("No failure in this time is waiting")
+    eventually(lambda: shop("SELECT * FROM prices") == [(1, 10)])
+    assert shop("SELECT * FROM starts") == [(1,)]
+    tab.page.goto(f"operations/runs/{failed['run_id']}")
+    expect(tab.page.get_by_role("group", name="load")).to_contain_text("Failed")
+    tab.follow("Open the retry")
+    expect(tab.page.get_by_role("group", name="load")).to_contain_text("Succeeded · 1 row")
+    tab.follow("Timeline")
+    expect(tab.main.locator("tbody td:first-child")).to_have_text(["Waiting in the queue", "load", "note"])
+
+
+def test_several_runs_are_retried_at_once_and_a_refusal_is_shown(served, shop, open_tab):
+    run(served, "nightly")
+    run(served, "rates")
+    tab = open_tab(served, "operations/runs")
+
+    tab.field("Select all").check()
+    tab.press("Retry from the failed step")
+    tab.press("Retry from the failed step", tab.dialog)
+
+    tab.shows("Retries queued: 1", tab.dialog)
+    expect(tab.dialog.get_by_role("alert")).to_contain_text(["rates no step of run"])
+    tab.confirm("Done")
+    tab.choose("Trigger", "Retry")
+    tab.page.reload()
+    expect(tab.main.locator("tbody a")).to_have_text(["nightly"])
+
+
+def test_an_event_schedule_says_what_it_waits_for_and_is_turned_off(served, shop, open_tab):
+    served.admin.apply(PLAN)
+    run(served, "nightly")
+    run(served, "rates")
+    tab = open_tab(served, "operations/schedules")
+    tab.follow("morning")
+
+    expect(tab.page.get_by_role("group", name="reports", exact=True)).to_contain_text("Waits for nightly")
+    expect(tab.page.get_by_label("loads → reports")).to_have_count(1)
+    expect(tab.row("When all have succeeded").locator(".ant-tag")).to_have_text(["Waiting", "Failed", "Ready"])
+
+    tab.page.get_by_role("switch").click()
+    tab.shows("It is off, and starts nothing")
+    assert served.admin("GET /schedules/morning/status")["state"] == "CLOSED"
+    tab.page.get_by_role("switch").click()
+    expect(tab.page.get_by_role("switch")).to_be_checked()
+
+
+def test_a_dirty_row_is_corrected_and_replayed_and_another_dismissed(served, shop, open_tab, tmp_path):
+    (tmp_path / "prices.csv").write_text("id,price\n1,10\n2,cheap\n3,<b>dear</b>\n")
+    tab = open_tab(served, f"operations/runs/{run(served, 'nightly')['run_id']}?tab=dirty")
+
+    tab.row("<b>dear</b>").get_by_role("checkbox").check()
+    tab.press("Dismiss")
+    tab.shows("Dismissed (1)")
+    tab.press("Correct", tab.row("cheap"))
+    tab.fill({"price": 20}, tab.dialog)
+    tab.confirm("Save")
+    tab.shows("Corrected: price = 20")
+    tab.press("Replay the open rows")
+    tab.confirm("Replay")
+
+    expect(tab.row("cheap")).to_contain_text("Replayed")
+    assert shop("SELECT * FROM prices") == [(1, 10), (2, 20)]
+    with tab.page.expect_download() as download:
+        tab.press("Download CSV")
+    assert download.value.path().read_text("utf-8-sig").splitlines()[1].endswith(",2,20")
+
+
+def test_missed_days_are_previewed_and_backfilled(served, shop, open_tab):
+    tab = open_tab(served, "develop/workflow/rates?tab=schedules")
+    tab.press("New backfill")
+    for label, day in {"From": "2026-03-01", "Up to and including": "2026-03-03"}.items():
+        tab.fill({label: day})
+        tab.page.keyboard.press("Tab")
+
+    expect(tab.dialog.get_by_role("listitem")).to_contain_text(["Mar 1, 2026", "Mar 2, 2026", "Mar 3, 2026"])
+    tab.confirm("Start")
+
+    tab.shows("3 of 3 succeeded")
+    tab.follow("Runs", tab.row("rates"))
+    expect(tab.row("Backfill")).to_have_count(3)
