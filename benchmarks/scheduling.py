@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import logging
 import statistics
 import subprocess
 import sys
@@ -122,6 +123,7 @@ def bare_procrastinate(postgres: servers.Server, count: int) -> float:
     """The floor: jobs that connect and execute the statement in the worker's threads, and record nothing."""
     with postgres.connect() as connection:
         connection.execute("CREATE DATABASE bare")
+    logging.getLogger("procrastinate").setLevel(logging.ERROR)
     app = procrastinate.App(connector=procrastinate.PsycopgConnector(conninfo=postgres.url("bare")))
 
     @app.task(name="tick")

@@ -98,6 +98,7 @@ def test_links_lead_somewhere(page):
         "docs/databases.md",
         "docs/schedules.md",
         "docs/alerts.md",
+        "docs/operations.md",
     ],
 )
 def test_the_yaml_examples_are_valid(file, page):

@@ -32,7 +32,7 @@ def test_a_failed_run_is_found_and_retried_from_its_failed_step_with_no_server(c
 
     assert (retried.returncode, f"a retry of {failed['run_id'][:8]}" in retried.stdout) == (0, True)
     assert sqlite.rows("first") == sqlite.rows("second") == [("2026-01-05 00:00:00",)]
-    assert command("runs", "prune", "--days", 0).stdout == "Deleted 1 runs\n"
+    assert command("runs", "prune", "--days", 0).stdout == "Deleted 1 run\n"
 
 
 def test_a_server_backfills_starts_groups_and_retries_for_a_remote_command(command, sqlite):

@@ -168,4 +168,5 @@ def prune(
     from headwater.cli import desk
     from headwater.control.runs.retention import prune_runs
 
-    typer.echo(f"Deleted {desk.call(prune_runs, days).runs:,} runs")
+    count = desk.call(prune_runs, days).runs
+    typer.echo(f"Deleted {count:,} run{'s' * (count != 1)}")

@@ -23,7 +23,7 @@ def serve(
         str | None, Option(metavar="PATH", help="Where a proxy shows it, such as /headwater.")
     ] = None,
 ) -> None:
-    """Serve the web app and the API, and carry out the runs that they start."""
+    """Serve the web app and the API, fire schedules, and carry out runs."""
     from dataclasses import replace
 
     from headwater.control.settings import load_settings
@@ -36,7 +36,7 @@ def serve(
 
 
 def worker() -> None:
-    """Carry out queued runs, beside a server's own worker or in its place."""
+    """Fire schedules and carry out runs, beside a server's own worker or in its place."""
     import signal
 
     from headwater.control.runs.worker import Worker

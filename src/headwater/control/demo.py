@@ -55,6 +55,8 @@ def _fill(workspace: Workspace) -> None:
         definitions = [submission_of(definition) for definition in load([example], environment)]
         apply(workspace, actor, definitions, deploy=True, message="The example as it comes", folder=folder)
         organising.set_folder(workspace, actor, folder, description)
+    schedule = [submission_of(definition) for definition in load([EXAMPLE.with_name("schedule")])]
+    apply(workspace, actor, schedule, deploy=True, message="The example as it comes", folder="Sales")
     drafts.move(workspace, actor, "warehouse", "/")
     # The first shows what a failure looks like.
     _run(workspace, "import_stock", file="stock_may.csv")
