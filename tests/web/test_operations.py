@@ -1,5 +1,6 @@
 """The person on call."""
 
+import re
 import sqlite3
 from contextlib import closing
 
@@ -7,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.databases import eventually
+from tests.serving import ADMIN_PASSWORD
 
 SHOP = """\
 {kind: connection, name: db, type: sqlite, path: "FOLDER/shop.db"}
@@ -61,7 +63,9 @@ def test_last_nights_failure_is_found_on_the_overview_and_retried(served, shop, 
     failure = tab.main.get_by_role("listitem", name="nightly")
     expect(failure).to_contain_text(failed["error"])
     expect(failure).to_contain_text("At step load")
-    expect(tab.page.get_by_role("img", name="Runs by status: Succeeded 0, Failed 1")).to_be_visible()
+    expect(tab.page.get_by_role("img", name="Runs by status")).to_have_accessible_name(
+        re.compile("Build failed 1")
+    )
 
     (tmp_path / "prices.csv").write_text("id,price\n1,10\n")
     tab.press("Retry from the failed step", failure)
@@ -70,7 +74,7 @@ def test_last_nights_failure_is_found_on_the_overview_and_retried(served, shop, 
     eventually(lambda: shop("SELECT * FROM prices") == [(1, 10)])
     assert shop("SELECT * FROM starts") == [(1,)]
     tab.page.goto(f"operations/runs/{failed['run_id']}")
-    expect(tab.page.get_by_role("group", name="load")).to_contain_text("Failed")
+    expect(tab.page.get_by_role("group", name="load")).to_contain_text("Build failed")
     tab.follow("Open the retry")
     expect(tab.page.get_by_role("group", name="load")).to_contain_text("Succeeded · 1 row")
     tab.follow("Timeline")
@@ -103,7 +107,9 @@ def test_an_event_schedule_says_what_it_waits_for_and_is_turned_off(served, shop
 
     expect(tab.page.get_by_role("group", name="reports", exact=True)).to_contain_text("Waits for nightly")
     expect(tab.page.get_by_label("loads → reports")).to_have_count(1)
-    expect(tab.row("When all have succeeded").locator(".ant-tag")).to_have_text(["Waiting", "Failed", "Ready"])
+    expect(tab.row("When all have succeeded").locator(".ant-tag")).to_have_text(
+        ["Waiting", "Failed", "Ready"]
+    )
 
     tab.page.get_by_role("switch").click()
     tab.shows("It is off, and starts nothing")
@@ -146,3 +152,18 @@ def test_missed_days_are_previewed_and_backfilled(served, shop, open_tab):
     tab.shows("3 of 3 succeeded")
     tab.follow("Runs", tab.row("rates"))
     expect(tab.row("Backfill")).to_have_count(3)
+
+
+def test_a_viewer_sees_why_a_retry_waits_and_is_offered_nothing(served, shop, open_tab):
+    served.admin("PATCH /resources/nightly/control", values={"retries": 1, "retry_delay": "1h"})
+    served.admin("POST /users", name="vera", password=ADMIN_PASSWORD)
+    served.admin.grant("vera", "/", "view")
+    run(served, "nightly")
+    tab = open_tab(served, "operations/queue", user="vera")
+
+    expect(tab.row("nightly")).to_contain_text("It is a retry, and is not due until")
+    tab.follow("nightly")
+
+    tab.is_on("nightly")
+    expect(tab.main.get_by_role("alert")).to_contain_text("It is a retry")
+    expect(tab.main.get_by_role("button", name=re.compile("Stop|Retry|Run again"))).to_have_count(0)

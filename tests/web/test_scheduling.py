@@ -3,9 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-
 TASKS = """\
-{kind: workflow, name: load, control: {timeout: 1h}, steps: [{name: only, type: noop}]}
+{kind: workflow, name: load, control: {timeout: 1h, retries: 2}, steps: [{name: only, type: noop}]}
 ---
 {kind: workflow, name: report, steps: [{name: only, type: noop}]}
 """
@@ -35,7 +34,9 @@ def test_a_schedule_is_made_by_form_with_a_preview(served, admin, open_tab):
     tab.tag("Times of day", "06:45", within=tab.main)
     tab.tag("Weekdays", "Mon", within=tab.main)
 
-    expect(firings.get_by_role("listitem").filter(has_text="Mon,").locator("time")).to_have_text(["06:45"] * 7)
+    expect(firings.get_by_role("listitem").filter(has_text="Mon,").locator("time")).to_have_text(
+        ["06:45"] * 7
+    )
     tab.press("Create and deploy")
     tab.follow("Status and runs")
     tab.shows("Mon · 06:45")
@@ -47,7 +48,7 @@ def test_a_schedule_is_made_by_form_with_a_preview(served, admin, open_tab):
     }
 
 
-def test_an_event_schedule_is_made_by_form(served, admin, open_tab):
+def test_an_event_schedule_is_made_by_form_and_its_links_follow_a_rename(served, admin, open_tab):
     tab = open_tab(served, "develop/new/event_schedule")
     groups = tab.main.locator("section[aria-label]:has(> header)")
     tab.field("Name").first.fill("mornings")
@@ -55,6 +56,8 @@ def test_an_event_schedule_is_made_by_form(served, admin, open_tab):
         tab.fill({"Name": name}, groups.nth(number))
         tab.tag("Workflows", task, within=groups.nth(number))
     tab.tag("After the groups", "loads", within=groups.last)
+    for name in ("", "reports", "imports"):
+        tab.fill({"Name": name}, groups.first)
     groups.last.get_by_text("At an interval").click()
     tab.fill({"Every": 2}, groups.last)
 
@@ -62,8 +65,8 @@ def test_an_event_schedule_is_made_by_form(served, admin, open_tab):
     tab.press("Create and deploy")
     tab.is_on("mornings")
     assert deployed(admin, "mornings")["groups"] == [
-        {"name": "loads", "tasks": ["load"]},
-        {"name": "reports", "tasks": ["report"], "after": ["loads"], "judge": {"every": "2h"}},
+        {"name": "imports", "tasks": ["load"]},
+        {"name": "reports", "tasks": ["report"], "after": ["imports"], "judge": {"every": "2h"}},
     ]
 
 
@@ -103,13 +106,17 @@ def test_a_channel_is_made_tested_and_named_in_an_alert(served, admin, hook, ope
 
     tab.page.goto("develop/workflow/load")
     tab.act_on("load", "Task control")
-    tab.fill({"Timeout": ""}, tab.dialog)
+    tab.fill({"Timeout": "", "Retries": ""}, tab.dialog)
     tab.press("Add")
     tab.field("Channels").click()
     tab.page.locator(".ant-select-dropdown").get_by_title("on_call").click()
     tab.dialog.get_by_text("Changes how the deployed version runs").click()
     tab.confirm("Save")
-    assert deployed(admin, "load")["control"] == {"alerts": [{"channels": ["on_call"]}]}
+    assert admin("GET /resources/load")["resource"]["deployed_control"] == {
+        "timeout": None,
+        "retries": None,
+        "alerts": [{"channels": ["on_call"]}],
+    }
 
 
 def test_users_give_their_own_mail_address(served, open_tab):

@@ -70,7 +70,7 @@ export function BackfillDialog({ workflow }: { workflow?: string }) {
 
   return (
     <FormDialog<Values>
-      title={t('backfills.new')}
+      title={workflow ? t('backfills.newNamed', { name: workflow }) : t('backfills.new')}
       action={t('backfills.start')}
       width={880}
       form={form}

@@ -6,13 +6,20 @@ import styles from './canvas.module.css';
 import { GRID, laidOut, type Size } from './layout';
 import '@xyflow/react/style.css';
 
+export interface DiagramLink {
+  from: string;
+  to: string;
+  label?: string;
+  /** Gives it the look that it has on the canvas. */
+  when?: string;
+}
+
 interface Props {
   label: string;
   /** It must stay the same object. */
   nodeTypes: NodeTypes;
   boxes: (Size & { id: string; data: Record<string, unknown> })[];
-  /** `when` gives a link the look that it has on the canvas. */
-  links: { from: string; to: string; label?: string; when?: string }[];
+  links: DiagramLink[];
 }
 
 const FIT = { maxZoom: 1, padding: 16 };
@@ -23,7 +30,7 @@ export function Diagram({ label, nodeTypes, boxes, links }: Props) {
   const { t } = useTranslation();
   const shape = JSON.stringify([boxes.map(({ id, width, height }) => [id, { width, height }]), links]);
   const places = useMemo(() => {
-    const [sizes, joined] = JSON.parse(shape) as [[string, Size][], Props['links']];
+    const [sizes, joined] = JSON.parse(shape) as [[string, Size][], DiagramLink[]];
     return laidOut(new Map(sizes), joined, joined.some((link) => link.label) ? 96 : undefined);
   }, [shape]);
   const nodes = boxes.map(({ id, width, height, data }) => ({

@@ -4,13 +4,14 @@ import type { ValidatorType } from '@rjsf/utils';
 import { use, useId, useMemo } from 'react';
 import { CountryField, DaysField } from '@/calendars/fields';
 import { CalendarTemplate } from '@/calendars/CalendarTemplate';
+import { GroupNameField, GroupsField } from '@/schedules/groupFields';
 import { ScheduleTemplate, TimesTemplate } from '@/schedules/TimesTemplate';
 import { ChangeContext, type ControlProps, FormContext, type FormState } from './context';
 import { type Document, isDocument, isList, isTrue, valueAt } from './document';
 import { BooleanField, ChoiceField, NumberField, TextField } from './fields/scalars';
 import { ProgramField, SqlField } from './fields/code';
 import { ConnectionField, ResourceField, ResourcesField } from './fields/resources';
-import { ChoicesField, GroupsField, PeopleField } from './fields/lists';
+import { ChoicesField, PeopleField } from './fields/lists';
 import { DayField, IntervalField, MomentField, TimesOfDayField, ZoneField } from './fields/times';
 import { MapField } from './fields/MapField';
 import { SecretField } from './fields/SecretField';
@@ -56,6 +57,7 @@ const FIELDS = {
   resources: ResourcesField,
   choices: ChoicesField,
   groups: GroupsField,
+  groupName: GroupNameField,
   people: PeopleField,
   day: DayField,
   days: DaysField,

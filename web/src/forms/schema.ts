@@ -16,6 +16,7 @@ export type Control =
   | 'resources'
   | 'choices'
   | 'groups'
+  | 'groupName'
   | 'people'
   | 'day'
   | 'days'
@@ -75,7 +76,13 @@ const OF_RECIPIENTS: [string, Control][] = [
 const CONTROLS = new Map<string, Map<string, Control>>([
   ['Schedule', new Map(OF_TIMES)],
   ['Times', new Map(OF_TIMES)],
-  ['Group', new Map([['after', 'groups']])],
+  [
+    'Group',
+    new Map([
+      ['name', 'groupName'],
+      ['after', 'groups'],
+    ]),
+  ],
   ['Calendar', new Map([['country', 'country']])],
   ['Alert', new Map(OF_RECIPIENTS)],
   ['Recipients', new Map(OF_RECIPIENTS)],

@@ -28,3 +28,11 @@ test('a time is told from now', () => {
   expect(formatAgo('2026-03-10T09:30:00Z', now, 'en')).toBe('2 hours ago');
   expect(formatAgo('2026-03-13T13:00:00Z', now, 'zh-CN')).toBe('3天后');
 });
+
+test('tomorrow is the next day of the calendar', () => {
+  const evening = new Date(2026, 11, 26, 18).getTime();
+  const inWords = (day: number, hour: number) =>
+    formatAgo(new Date(2026, 11, day, hour).toISOString(), evening, 'en');
+
+  expect([inWords(27, 20), inWords(28, 6)]).toEqual(['tomorrow', 'in 2 days']);
+});

@@ -32,6 +32,17 @@ export function formatWallTime(text: string, language: Language): [day: string, 
   return [day, text.slice(11, 19).replace(/:00$/, '')];
 }
 
+const dayOf = (time: number) => Math.floor((time / 60_000 - new Date(time).getTimezoneOffset()) / 1440);
+
+const UNITS = { s: 'second', m: 'minute', h: 'hour', d: 'day', w: 'week' };
+
+/** `1h 30m` in words. */
+export function formatInterval(text: string, language: Language): string {
+  return text.replaceAll(/(\d+)([smhdw])\b/g, (_, count: string, unit: keyof typeof UNITS) =>
+    Number(count).toLocaleString(language, { style: 'unit', unit: UNITS[unit], unitDisplay: 'long' }),
+  );
+}
+
 /** "5 minutes ago"; the date, once that is over a week. */
 export function formatAgo(instant: string, now: number, language: Language): string {
   const seconds = (Date.parse(instant) - now) / 1000;
@@ -40,6 +51,8 @@ export function formatAgo(instant: string, now: number, language: Language): str
   }
   const words = new Intl.RelativeTimeFormat(language, { numeric: 'auto' });
   const span = SPANS.find(([, length]) => Math.abs(seconds) >= length);
+  // "Tomorrow" is a day of the calendar, and not so many hours.
+  if (span?.[0] === 'day') return words.format(dayOf(Date.parse(instant)) - dayOf(now), 'day');
   return span ? words.format(Math.trunc(seconds / span[1]), span[0]) : words.format(0, 'second');
 }
 

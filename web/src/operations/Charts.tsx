@@ -9,6 +9,8 @@ import { Section } from '@/ui/Section';
 import styles from './operations.module.css';
 
 const HOUR = 3_600_000;
+/** Calm in both themes, so that the failures stand out. */
+const GREEN = '#4fae82';
 
 /** A click on a bar opens the runs behind it. */
 export function Charts({ periods }: Pick<Api['Trends'], 'periods'>) {
@@ -27,7 +29,7 @@ export function Charts({ periods }: Pick<Api['Trends'], 'periods'>) {
   const within = (index: number) => ({ since: periods[index]?.start, until: periods[index]?.end });
   const statuses = (
     [
-      ['SUCCESS', token.green6],
+      ['SUCCESS', GREEN],
       ['ERROR', token.colorError],
       ['BUILD_FAIL', token.magenta7],
       ['INTERRUPT', token.gold6],

@@ -18,7 +18,10 @@ export function ControlDialog({ resource }: { resource: Resource }) {
   const { title, description, ...schema } =
     useFieldSchema(useSchemas().data?.kinds[resource.kind]).properties?.control ?? {};
   const given = deployed.data?.document.control;
-  const before = isDocument(given) ? given : {};
+  // A null is a field that has been turned off.
+  const before = Object.fromEntries(
+    Object.entries(isDocument(given) ? given : {}).filter(([, value]) => value !== null),
+  );
   const [edited, setEdited] = useState<{ from: Document; to: Document }>();
   const [problems, setProblems] = useState<Problem[]>([]);
 

@@ -3,7 +3,7 @@ import { useTranslation } from 'react-i18next';
 import { api, body } from '@/api/client';
 import type { Api } from '@/api/types';
 import { Box, type BoxData } from '@/canvas/Box';
-import { Diagram } from '@/canvas/Diagram';
+import { Diagram, type DiagramLink } from '@/canvas/Diagram';
 import { BOX } from '@/canvas/layout';
 import { Loaded } from '@/ui/Loaded';
 import { turnsOf } from './labels';
@@ -23,11 +23,13 @@ export function RunGraph({ run }: { run: Api['RunInfo'] }) {
   return (
     <Loaded query={graph}>
       {({ steps }) => {
-        const links = steps.flatMap(({ name: to, loop, edges }) =>
+        const links = steps.flatMap(({ name: to, loop, edges }): DiagramLink[] =>
           loop && !edges.length
             ? [{ from: loop, to, when: 'always', label: t('runs.eachTurn') }]
             : edges.map(({ step: from, when }) => ({
-                ...{ from, to, when },
+                from,
+                to,
+                when,
                 label: when === 'success' ? undefined : t(`when.${when}`),
               })),
         );

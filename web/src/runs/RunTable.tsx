@@ -66,16 +66,16 @@ export function RunTable({ filter, isNarrowed = false }: { filter: RunFilter; is
               </Flex>
             ),
           },
-          { title: t('runs.duration'), width: 80, align: 'right', render: (_, run) => <Duration of={run} /> },
+          { title: t('runs.duration'), width: 88, align: 'right', render: (_, run) => <Duration of={run} /> },
           {
             title: t('runs.written'),
-            width: 110,
+            width: 122,
             align: 'right',
             render: (_, run) => <Count value={run.rows_written} />,
           },
           {
             title: t('runs.dirty'),
-            width: 90,
+            width: 100,
             align: 'right',
             render: (_, run) => <Count value={run.dirty_rows} />,
           },

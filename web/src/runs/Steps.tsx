@@ -29,14 +29,19 @@ export function Steps({ steps }: { steps: Step[] }) {
         {
           title: t('runs.step'),
           render: (_, step) => (
-            <span style={{ paddingLeft: 16 * depthOf(step) }}>
+            <div style={{ maxWidth: 360, paddingLeft: 16 * depthOf(step) }}>
               {step.name} <span className="muted">{turnsOf(step)}</span>
-            </span>
+              {step.error && (
+                <div className="muted ellipsis" style={{ fontSize: 12 }} title={step.error}>
+                  {step.error}
+                </div>
+              )}
+            </div>
           ),
         },
         { title: t('common.type'), render: (_, { type }) => lookup(`type.${type}`) ?? type },
         { title: t('common.status'), render: (_, { status }) => <StatusTag status={status} /> },
-        { title: t('runs.progress'), width: 220, render: (_, step) => <StepProgress step={step} /> },
+        { title: t('runs.progress'), width: 160, render: (_, step) => <StepProgress step={step} /> },
         count(t('runs.read'), 'rows_read'),
         count(t('runs.written'), 'rows_written'),
         count(t('runs.dirty'), 'dirty_rows'),

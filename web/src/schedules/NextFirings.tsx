@@ -22,7 +22,7 @@ export function NextFirings({ times }: { times?: Document }) {
           signal,
         }),
       ),
-    enabled: hasRule,
+    enabled: settled !== 'null',
     placeholderData: keepPreviousData,
   });
 

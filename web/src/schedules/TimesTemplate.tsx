@@ -20,12 +20,12 @@ export function ScheduleTemplate(props: RecordProps) {
   const { t } = useTranslation();
   return (
     <div className={styles.record}>
-      {fieldsOf(props, 'name description tasks disabled')}
+      {fieldsOf(props, 'name tasks')}
       <fieldset className={styles.group}>
         <legend className={styles.label}>{t('times.when')}</legend>
         <TimesTemplate {...props} />
       </fieldset>
-      {fieldsOf(props, 'missed parameters')}
+      {fieldsOf(props, 'parameters missed disabled description')}
     </div>
   );
 }

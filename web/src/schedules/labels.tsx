@@ -3,7 +3,8 @@ import { useTranslation } from 'react-i18next';
 import { Link } from 'react-router';
 import type { Api } from '@/api/types';
 import { textOf, textsOf } from '@/forms/document';
-import { useLookup } from '@/i18n';
+import { useLanguage, useLookup } from '@/i18n';
+import { formatInterval } from '@/i18n/format';
 import { schedulePage } from '@/operations/addresses';
 import { ResourceLink } from '@/resources/labels';
 import { runPage, StatusTag } from '@/runs/labels';
@@ -40,6 +41,7 @@ export function LastRun({ run }: { run: Api['RunSummary'] | null }) {
 export function Rule({ schedule: { resource, times } }: { schedule: Schedule }) {
   const { t } = useTranslation();
   const lookup = useLookup();
+  const language = useLanguage();
   if (resource.kind === 'event_schedule') return t('rule.event');
 
   const [at, weekdays, days, months] = (['at', 'weekdays', 'days', 'months'] as const).map((field) =>
@@ -49,7 +51,7 @@ export function Rule({ schedule: { resource, times } }: { schedule: Schedule }) 
   );
   const parts = [
     times.once && t('rule.onceAt', { time: textOf(times.once) }),
-    times.every && t('rule.everySo', { interval: textOf(times.every) }),
+    times.every && t('rule.everySo', { interval: formatInterval(textOf(times.every), language) }),
     months,
     days && t('rule.onDays', { days }),
     weekdays,

@@ -1,12 +1,10 @@
 import { useQuery } from '@tanstack/react-query';
 import { Select } from 'antd';
-import { use } from 'react';
-import { useTranslation } from 'react-i18next';
 import { api } from '@/api/client';
 import { readAll } from '@/api/paging';
 import { useHas, useMe } from '@/session/session';
-import { type ControlProps, FormContext, useControl } from '../context';
-import { isList, textOf, textsOf, valueAt } from '../document';
+import { type ControlProps, useControl } from '../context';
+import { textsOf } from '../document';
 
 /** Several of a field's choices, kept in their order. */
 export function ChoicesField(props: ControlProps) {
@@ -24,26 +22,6 @@ export function ChoicesField(props: ControlProps) {
       placeholder={choices.find(({ value }) => value === props.schema.fallback)?.label}
       value={textsOf(props.formData)}
       onChange={(values) => setList(values.toSorted((a, b) => place(a) - place(b)))}
-    />
-  );
-}
-
-/** Among the other groups of an event schedule. */
-export function GroupsField(props: ControlProps) {
-  const { t } = useTranslation();
-  const { input, setList } = useControl(props);
-  const { groups } = use(FormContext).document;
-  const others = (isList(groups) ? groups : []).toSpliced(Number(props.fieldPathId.path.at(-2)), 1);
-  const names = new Set(others.map((group) => textOf(valueAt(group, ['name']))).filter(Boolean));
-  return (
-    <Select
-      {...input}
-      className="full-width"
-      mode="multiple"
-      notFoundContent={t('groups.noOthers')}
-      options={[...names].map((value) => ({ value, label: value }))}
-      value={textsOf(props.formData)}
-      onChange={setList}
     />
   );
 }

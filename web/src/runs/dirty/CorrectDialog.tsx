@@ -53,7 +53,9 @@ export function CorrectDialog({ runId, rows }: { runId: string; rows: Row[] }) {
           id={`${id}${index}`}
           autoSize={{ maxRows: 6 }}
           status={isAtFault ? 'error' : undefined}
-          placeholder={value === null ? 'NULL' : value === undefined && others.length ? t('dirty.differ') : ''}
+          placeholder={
+            value === null ? 'NULL' : value === undefined && others.length ? t('dirty.differ') : ''
+          }
           value={value ?? ''}
           onChange={({ target }) => set(target.value)}
         />
@@ -72,7 +74,9 @@ export function CorrectDialog({ runId, rows }: { runId: string; rows: Row[] }) {
   return (
     <FormDialog
       title={
-        rows.length > 1 ? t('dirty.correctMany', { total: rows.length }) : t('dirty.correctOne', { place: first.place })
+        rows.length > 1
+          ? t('dirty.correctMany', { total: rows.length })
+          : t('dirty.correctOne', { place: first.place })
       }
       action={t('common.save')}
       width={640}

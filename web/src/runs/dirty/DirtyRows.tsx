@@ -34,7 +34,7 @@ function Visible({ run }: { run: Api['RunInfo'] }) {
     queryFn: () => body(api.GET('/runs/{run_id}/dirty', { params: { path, query: { step, limit: 1 } } })),
     refetchInterval: ({ state: { data } }) => (data?.counts?.replaying ? 500 : 5000),
   }).data;
-  const counts = summary?.counts ?? {};
+  const counts: Partial<Api['DirtyCounts']> = summary?.counts ?? {};
   const rows = usePaged(
     ['store', 'dirty', run.run_id, run.finished_at, step, state, counts],
     (after) => api.GET('/runs/{run_id}/dirty', { params: { path, query: { step, state, after } } }),

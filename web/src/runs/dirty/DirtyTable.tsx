@@ -115,20 +115,23 @@ function Cause({ row }: { row: Row }) {
 
 function Values({ row }: { row: Row }) {
   const { t } = useTranslation();
-  const grid = (label: string, values: Row['values']) => (
-    <>
-      <small className="muted">{label}</small>
-      <DataGrid
-        label={`${row.place}: ${label}`}
-        columns={Object.keys(values).map((name) => ({ name, numeric: false }))}
-        rows={[Object.values(values)]}
-      />
-    </>
-  );
+  const values = new Map(Object.entries(row.values));
+  const corrections = new Map(Object.entries(row.corrections));
+  const shown = (from: typeof values, name: string) => (from.has(name) ? (from.get(name) ?? null) : '');
+  const headings = [
+    t('tables.column'),
+    t('dirty.original'),
+    ...(corrections.size ? [t('dirty.corrections')] : []),
+  ];
   return (
-    <Flex vertical gap={4} className="lines">
-      {grid(t('dirty.original'), row.values)}
-      {Object.keys(row.corrections).length > 0 && grid(t('dirty.corrections'), row.corrections)}
+    <Flex vertical gap={4} className="lines" style={{ maxHeight: 420, paddingLeft: 40 }}>
+      <DataGrid
+        label={row.place}
+        columns={headings.map((name) => ({ name, numeric: false }))}
+        rows={[...new Set([...values.keys(), ...corrections.keys()])].map((name) =>
+          [name, shown(values, name), shown(corrections, name)].slice(0, headings.length),
+        )}
+      />
       <small className="muted">{t('dirty.target', { name: row.table })}</small>
       {row.first_cause !== row.cause && (
         <small className="muted">{t('dirty.firstCause', { cause: row.first_cause })}</small>

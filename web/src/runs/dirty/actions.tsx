@@ -73,7 +73,9 @@ export function SelectedRows({ runId, rows, onDone }: { runId: string; rows: Row
     <div className={styles.batch} role="toolbar" aria-label={t('dirty.selected')}>
       <strong>{t('batch.selected', { total: rows.length })}</strong>
       {areAlike &&
-        button(t('dirty.correct'), correctable, () => openDialog(<CorrectDialog runId={runId} rows={correctable} />))}
+        button(t('dirty.correct'), correctable, () =>
+          openDialog(<CorrectDialog runId={runId} rows={correctable} />),
+        )}
       {button(
         t('dirty.replay'),
         rows.filter((row) => row.may_replay),
