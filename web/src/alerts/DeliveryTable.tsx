@@ -49,7 +49,7 @@ export function DeliveryTable({ filter }: { filter: DeliveryFilter }) {
           width: 150,
           render: (_, { channel: name }) => <ResourceLink resource={{ kind: 'channel', name }} />,
         },
-        { title: t('common.time'), width: 186, render: (_, one) => <Time exact value={one.created_at} /> },
+        { title: t('common.time'), width: 200, render: (_, one) => <Time exact value={one.created_at} /> },
         { title: t('alerts.attempts'), width: 84, align: 'right', dataIndex: 'attempts' },
         {
           title: t('common.status'),

@@ -57,7 +57,7 @@ export function BackfillsPage() {
           { title: t('common.status'), width: 120, render: (_, { status }) => <StatusTag status={status} /> },
           {
             title: t('backfills.preview'),
-            width: 206,
+            width: 218,
             render: (_, one) => (
               <Flex vertical>
                 <Time exact value={one.first_time} />

@@ -27,6 +27,13 @@ async function base64Of(file: File) {
   return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(''));
 }
 
+/** The option that would settle it. One refusal names it only in its words. */
+function askedBy(error: Error | null) {
+  if (!(error instanceof ApiError)) return undefined;
+  const named = error.problems[0]?.path[0] ?? /the option "(\w+)"$/.exec(error.message)?.[1];
+  return OPTIONS.find((option) => option === named);
+}
+
 /** Reads a file's dates. Where the server will not guess, it asks what the server wants to know. */
 export function DateFileDialog({ onRead }: { onRead: (days: string[]) => void }) {
   const { t } = useTranslation();
@@ -40,10 +47,7 @@ export function DateFileDialog({ onRead }: { onRead: (days: string[]) => void })
       const request = { file: chosen.name, content: await base64Of(chosen), options: given };
       return (await body(api.POST('/calendars/dates', { body: request }))).dates;
     },
-    onError(error) {
-      const named = error instanceof ApiError ? error.problems.map(({ path }) => path[0]) : [];
-      setAsked((last) => [...last, ...named, /the option "(\w+)"/.exec(error.message)?.[1]]);
-    },
+    onError: (error) => setAsked((last) => [...last, askedBy(error)]),
     meta: { showsError: true },
     gcTime: 0,
   });
@@ -99,6 +103,16 @@ export function DateFileDialog({ onRead }: { onRead: (days: string[]) => void })
           <p className="ant-upload-text">{file?.name ?? t('calendars.drop')}</p>
           <p className="ant-upload-hint">{t('calendars.dropHint')}</p>
         </Upload.Dragger>
+        {askedBy(read.error) ? (
+          <Alert
+            showIcon
+            type="warning"
+            title={t('calendars.ask')}
+            description={<span className="lines">{read.error?.message}</span>}
+          />
+        ) : (
+          <ErrorAlert error={read.error} />
+        )}
         <div>
           {OPTIONS.filter((name) => showsAll || asked.includes(name) || options[name]).map((name) => (
             <Form.Item key={name} label={t(`dateOption.${name}`)}>
@@ -111,7 +125,6 @@ export function DateFileDialog({ onRead }: { onRead: (days: string[]) => void })
             </Disclosure>
           )}
         </div>
-        <ErrorAlert error={read.error} />
         {read.data && (
           <Alert
             showIcon

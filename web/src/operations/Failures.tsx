@@ -13,7 +13,7 @@ import { Time } from '@/ui/Time';
 import { useNotify } from '@/ui/useNotify';
 import styles from './operations.module.css';
 
-const AT_FIRST = 5;
+const AT_FIRST = 4;
 
 /** The failures that no retry has followed, each with its cause and its remedy. */
 export function Failures({ runs, since }: { runs: Api['RunSummary'][]; since?: string }) {

@@ -17,7 +17,10 @@ export function RunFacts({ run }: { run: Api['RunInfo'] }) {
       column={4}
       styles={{ label: { whiteSpace: 'nowrap' } }}
       items={[
-        { label: t('runs.started'), children: <Time exact value={run.started_at} /> },
+        {
+          label: t(run.status === 'QUEUING' ? 'queue.since' : 'runs.started'),
+          children: <Time exact value={run.started_at} />,
+        },
         { label: t('runs.duration'), children: <Duration of={run} /> },
         { label: t('runs.businessTime'), children: <Time exact value={run.business_time} /> },
         { label: t('versions.version'), children: <RunVersion run={run} /> },

@@ -18,7 +18,7 @@ import { Page } from '@/ui/Page';
 import { Section } from '@/ui/Section';
 import { useTabs } from '@/ui/useTabs';
 import { DirtyRows } from './dirty/DirtyRows';
-import { runPage, runsPage, StatusTag } from './labels';
+import { isOfDraft, runPage, runsPage, StatusTag } from './labels';
 import { useRun } from './queries';
 import { RetryButtons } from './RetryButtons';
 import { canRun, RunDialog } from './RunDialog';
@@ -127,10 +127,12 @@ function Actions({ run }: { run: Run }) {
         </ButtonLink>
       )}
       <StopButton run={run} />
-      {run.finished_at && resource && canRun(resource) && (
+      {run.finished_at && run.trigger !== 'replay' && resource && canRun(resource) && (
         <Button
           icon={<CaretRightOutlined aria-hidden />}
-          onClick={() => openDialog(<RunDialog resource={resource} prefersDraft={!run.version} like={run} />)}
+          onClick={() =>
+            openDialog(<RunDialog resource={resource} prefersDraft={isOfDraft(run)} like={run} />)
+          }
         >
           {t('runs.again')}
         </Button>

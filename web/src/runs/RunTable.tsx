@@ -8,7 +8,7 @@ import { EmptyState } from '@/ui/EmptyState';
 import { PagedTable } from '@/ui/PagedTable';
 import { Time } from '@/ui/Time';
 import { BatchActions } from './BatchActions';
-import { Duration, RunLink, RunVersion, StatusTag, Trigger } from './labels';
+import { Duration, isOfDraft, RunLink, RunVersion, StatusTag, Trigger } from './labels';
 import { type RunFilter, useRuns } from './queries';
 
 /** `isNarrowed` says that the filter is the user's own. */
@@ -51,10 +51,10 @@ export function RunTable({ filter, isNarrowed = false }: { filter: RunFilter; is
               </Flex>
             ),
           },
-          { title: t('runs.trigger'), width: 140, render: (_, run) => <Trigger run={run} /> },
+          { title: t('runs.trigger'), width: 132, render: (_, run) => <Trigger run={run} /> },
           {
             title: t('runs.started'),
-            width: 186,
+            width: 200,
             render: (_, run) => (
               <Flex vertical>
                 <Time exact value={run.started_at} />
@@ -91,7 +91,7 @@ function RunName({ run }: { run: Api['RunSummary'] }) {
     <Flex vertical>
       <Flex align="baseline" gap={8}>
         <RunLink run={run} />
-        {run.resource && (
+        {(run.version ?? isOfDraft(run)) && (
           <small className="muted nowrap">
             <RunVersion run={run} />
           </small>

@@ -96,10 +96,14 @@ export function Trigger({ run, inline = false }: { run: Api['RunSummary']; inlin
   );
 }
 
+/** A replay has no version either, nor has a run that a schedule could not start. */
+export const isOfDraft = ({ resource, version, trigger }: Api['RunSummary']) =>
+  Boolean(resource) && !version && ['manual', 'retry', 'call'].includes(trigger);
+
 export function RunVersion({ run }: { run: Api['RunSummary'] }) {
   const { t } = useTranslation();
   if (run.version) return t('versions.short', { number: run.version });
-  return run.resource ? t('versions.draft') : <span className="muted">—</span>;
+  return isOfDraft(run) ? t('versions.draft') : <span className="muted">—</span>;
 }
 
 /** Of a run or a step. It counts on while that is running. */

@@ -67,7 +67,7 @@ export function ScheduleTable({ filter, empty }: { filter: Filter; empty: ReactN
         },
         {
           title: t('schedules.next'),
-          width: 190,
+          width: 200,
           render: (_, { next_at: next }) => (
             <Flex vertical>
               <Time exact value={next} />

@@ -67,10 +67,10 @@ export function RecordTemplate(props: ObjectFieldTemplateProps<unknown, FieldSch
 
   const layout = LAYOUTS.get(schema.model ?? '');
   const rank = (name: string) => {
-    if (layout) return layout.includes(name) ? layout.indexOf(name) : Infinity;
     // Beside a new resource's name, which keeps host and port in one row.
     if (name === 'description' && !fieldPathId.path.length && schema.properties?.name) return 0.5;
     if (name === 'description') return Number.MAX_VALUE;
+    if (layout) return layout.includes(name) ? layout.indexOf(name) : Infinity;
     const leader = AFTER.get(name) ?? '';
     if (schema.properties?.[leader]) return COMMON.indexOf(leader) + 0.5;
     const isChosenFirst =

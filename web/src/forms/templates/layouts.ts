@@ -10,7 +10,7 @@ export const fieldsOf = ({ properties }: RecordProps, names: string, hidden: rea
     .filter((name) => !hidden.includes(name))
     .map((name) => properties.find((property) => property.name === name)?.content);
 
-const CHAT = 'name description url secret';
+const CHAT = 'name url secret';
 
 /** For models whose fields have an order of their own: those that are shown. The rest are folded away. */
 export const LAYOUTS = new Map(
@@ -18,10 +18,10 @@ export const LAYOUTS = new Map(
     Control: 'timeout deadline retries retry_delay overlap max_dirty alerts',
     Alert: 'when channels users roles',
     Recipients: 'channels users roles',
-    Notify: 'title text channels users roles source description',
-    EventSchedule: 'name description groups timezone disabled',
+    Notify: 'title text channels users roles source',
+    EventSchedule: 'name groups timezone disabled',
     Group: 'name tasks after wait_for when fresh use_once judge disabled',
-    MailChannel: 'name description host port user password sender to tls',
+    MailChannel: 'name host port user password sender to tls',
     WebhookChannel: CHAT,
     WeComChannel: CHAT,
     DingTalkChannel: CHAT,

@@ -43,7 +43,10 @@ export function CorrectDialog({ runId, rows }: { runId: string; rows: Row[] }) {
     const [stored, ...others] = new Set(rows.map((row) => valueOf(row, name)));
     const value = changes.has(name) ? changes.get(name) : others.length ? undefined : stored;
     const set = (next: string | null) => setChanges(new Map(changes).set(name, next));
-    const isAtFault = rows.some((row) => row.column === name) && !changes.has(name);
+    const isAtFault =
+      rows.some(
+        (row) => row.column === name && (row.replay_run_id ?? !Object.hasOwn(row.corrections, name)),
+      ) && !changes.has(name);
     return (
       <div key={name}>
         <label className="lines" htmlFor={`${id}${index}`}>
