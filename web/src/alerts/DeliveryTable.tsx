@@ -9,6 +9,7 @@ import type { Api } from '@/api/types';
 import { useLookup } from '@/i18n';
 import { pageOfRef } from '@/resources/addresses';
 import { ResourceLink } from '@/resources/labels';
+import { useShown } from '@/resources/queries';
 import { runPage } from '@/runs/labels';
 import { EmptyState } from '@/ui/EmptyState';
 import { PagedTable } from '@/ui/PagedTable';
@@ -57,7 +58,7 @@ export function DeliveryTable({ filter }: { filter: DeliveryFilter }) {
           render: (_, one) => (
             <Flex wrap align="center" gap="0 8px">
               <Tag color={COLORS[one.status]}>{t(`delivery.${one.status}`)}</Tag>
-              {one.status === 'FAILED' && <Resend id={one.id} />}
+              {one.status === 'FAILED' && <Resend delivery={one} />}
               {one.next_attempt_at && (
                 <small className="muted">
                   {t('alerts.nextAttempt')} <Time value={one.next_attempt_at} />
@@ -88,9 +89,10 @@ function Subject({ delivery: { title, run_id: run, resource, error, missed } }: 
   );
 }
 
-function Resend({ id }: { id: string }) {
+function Resend({ delivery: { id, resource } }: { delivery: Delivery }) {
   const { t } = useTranslation();
   const notify = useNotify();
+  const about = useShown(resource).data?.resource;
   const resend = useMutation({
     async mutationFn() {
       const params = { path: { delivery_id: id } };
@@ -100,6 +102,7 @@ function Resend({ id }: { id: string }) {
       else notify.note(t('alerts.requeued'));
     },
   });
+  if (resource && !about?.may.includes('run')) return null;
   return (
     <Button size="small" loading={resend.isPending} onClick={() => resend.mutate()}>
       {t('alerts.resend')}

@@ -20,7 +20,8 @@ export function DaysField(props: ControlProps) {
   const isMain = props.name === 'dates';
 
   return (
-    <Flex vertical gap={4}>
+    // A picker of several dates takes no label of its own.
+    <Flex vertical gap={4} role="group" aria-label={input['aria-label']}>
       <Flex gap={8} align="start">
         {days.every(isDay) ? (
           <DatePicker

@@ -84,7 +84,7 @@ export function RunsPage() {
           showTime
           allowEmpty
           format="YYYY-MM-DD HH:mm"
-          style={{ width: 316 }}
+          style={{ width: 332 }}
           placeholder={[t('runs.since'), t('runs.until')]}
           value={[since ?? null, until ?? null]}
           presets={([1, 7, 30] as const).map((days) => ({
