@@ -14,7 +14,7 @@ from headwater.spec.control import Overlap
 from headwater.store import runs as records
 from headwater.store.database import clock
 from headwater.store.records import Status
-from headwater.store.tables import active_runs, runs
+from headwater.store.tables import active_runs, backfills, runs
 
 State = Literal["waiting", "admitted", "running", "ended"]
 _QUEUED: tuple[State, ...] = ("waiting", "admitted")
@@ -88,7 +88,11 @@ def replaceable(connection: Connection, resource_id: str) -> list[str]:
 
 
 def of_backfill(connection: Connection, backfill_id: str) -> list[Active]:
-    return list(map(Active._make, connection.execute(_ACTIVE.where(_ROW.backfill_id == backfill_id))))
+    """With the retries of its runs by hand."""
+    task = select(backfills.c.resource_id).where(backfills.c.id == backfill_id).scalar_subquery()
+    origin = select(runs.c.trigger_id).where(runs.c.id == _ROW.run_id).scalar_subquery()
+    own = _ACTIVE.where(_ROW.resource_id == task, origin == backfill_id)
+    return list(map(Active._make, connection.execute(own)))
 
 
 def _move(connection: Connection, run_id: str, was: Collection[State], **values: Any) -> bool:

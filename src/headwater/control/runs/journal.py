@@ -14,7 +14,7 @@ from headwater.control.dirty.keeping import Entry
 from headwater.control.runs.task import Halt, RunRequest, stop_by
 from headwater.control.workspace import Workspace
 from headwater.errors import HeadwaterError, LeaseLost, StoreFailed
-from headwater.store.records import LogLine, RunRecord, StepRecord
+from headwater.store.records import LogLine, RunRecord, Status, StepRecord
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -71,6 +71,9 @@ class Journal:
         self._renewed: tuple[float, float] | None = None
         self._has_ended = False
         self._is_behind = False
+
+    def open(self) -> None:
+        """From now on it renews the lease, until it is closed."""
         threading.Thread(target=self._keep_flushing, daemon=True).start()
 
     def note_step(self, position: int, step: StepRecord) -> None:
@@ -110,7 +113,10 @@ class Journal:
 
         def record_end(store: Connection) -> None:
             end = run_queue.abandon if closes_steps else run_queue.end
-            more: dict[str, Any] = {"finished_at": ended.finished_at, "stop_wanted_by": stopped_by}
+            more: dict[str, Any] = {"finished_at": ended.finished_at}
+            # One that failed before it heard of its stop must not be retried either.
+            if stopped_by or ended.status is Status.SUCCESS:
+                more["stop_wanted_by"] = stopped_by
             end(store, ended.run_id, ended.status, ended.error, **more)
             if not (self._request.claimed or ended.version):
                 run_queue.release(store, ended.run_id, had_request=False)

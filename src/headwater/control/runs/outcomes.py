@@ -1,15 +1,17 @@
 """What the steps of a run passed on, as it is stored, and which of that a retry keeps."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
 from headwater.control.runs.graph import Ending
+from headwater.spec.flow_steps import Assign, Branch
 from headwater.spec.graph import in_order
+from headwater.spec.steps import Step
 from headwater.spec.values import Scalar, Value
 from headwater.spec.workflows import Workflow
-from headwater.store.records import FAILURES, RunRecord
+from headwater.store.records import FAILURES, RunRecord, Status
 
 Outcome = Mapping[str, Any]
 PARAMETERS = ""
@@ -30,14 +32,50 @@ def ending_of(outcome: Outcome) -> Ending:
     return Ending(tuple(outcome["meets"]), {name: _read(v) for name, v in outcome["assigned"].items()})
 
 
-def to_keep(workflow: Workflow, failed: RunRecord, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
-    """Those of the steps that succeeded, and that do not follow one that failed."""
-    again = {step.name for step in failed.steps if step.status in FAILURES and step.name not in outcomes}
-    upstream = {step.name: step.upstream for step in workflow.steps}
+def to_keep(
+    workflow: Workflow, failed: RunRecord, outcomes: Mapping[str, Outcome], ran: Workflow | None = None
+) -> dict[str, Outcome]:
+    """Those of the steps that succeeded, and that do not follow one that failed.
+
+    `ran` is the version that the failed run had, if that may be another.
+    """
+    steps, before = ({step.name: step for step in one.steps} for one in (workflow, ran or workflow))
+    # An older run has no outcomes, and most steps pass nothing on.
+    succeeded = [step.name for step in failed.steps if step.status is Status.SUCCESS and not step.loop]
+    done = [name for name in succeeded if not _rule(before.get(name))]
+    known = {**dict.fromkeys(done, outcome_of(Ending())), **outcomes}
+    failures = {step.name for step in failed.steps if step.status in FAILURES and step.name not in known}
+    passed = _got_past(workflow, failures, known)
+    known |= dict.fromkeys(passed, outcome_of(Ending(("failure", "always"))))
+    mended = [
+        name for name, step in steps.items() if name in known and _rule(step) != _rule(before.get(name))
+    ]
+    again = _with_followers(workflow, failures - passed) | set(mended)
+    again |= {name for name in _with_followers(workflow, mended) if _rule(steps[name])}
+    return {n: outcome for n, outcome in known.items() if n not in again and (n in steps or n == PARAMETERS)}
+
+
+def _rule(step: Step | None) -> Mapping[str, Any] | None:
+    """Of a step that only works out values or chooses edges."""
+    if not isinstance(step, Assign | Branch):
+        return None
+    return step.model_dump(include={"source", "set", "condition"})
+
+
+def _got_past(workflow: Workflow, failures: set[str], done: Collection[str]) -> set[str]:
+    """The failures that a step has handled, after which the run went on until another failed."""
+    handlers = [(e.step, s.name) for s in workflow.steps for e in s.edges if e.when == "failure"]
+    handlers = [(name, handler) for name, handler in handlers if name in failures and handler in done]
+    unhandled = failures - {name for name, _ in handlers}
+    return {name for name, handler in handlers if unhandled & _with_followers(workflow, [handler])}
+
+
+def _with_followers(workflow: Workflow, names: Collection[str]) -> set[str]:
+    found, upstream = set(names), {step.name: step.upstream for step in workflow.steps}
     for name in in_order(upstream):
-        if again.intersection(upstream[name]):
-            again.add(name)
-    return {n: outcome for n, outcome in outcomes.items() if n not in again and n in (*upstream, PARAMETERS)}
+        if found.intersection(upstream[name]):
+            found.add(name)
+    return found
 
 
 def _stored(value: Value) -> Any:

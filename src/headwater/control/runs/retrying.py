@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from headwater.control.access.actors import Actor
 from headwater.control.lifecycle import in_force
+from headwater.control.lifecycle.deployed import task_of_run
 from headwater.control.lifecycle.editing import Editing
 from headwater.control.lifecycle.reading import reading
 from headwater.control.runs import outcomes
@@ -48,8 +49,6 @@ def retry_run(
     request = retry_request(workspace, actor, run_id, from_failed_step=from_failed_step)
     record, earlier = request.new_record(Status.QUEUING)[0], str(request.retry_of)
     with workspace.store.dispatching() as store:
-        # It may be about to be retried by itself.
-        settle_one(store, earlier)
         _check_alone(store, earlier)
         check_room(store)
         enter_waiting(store, request, record)
@@ -61,11 +60,16 @@ def retry_run(
 def retry_request(workspace: Workspace, actor: Actor, run_id: str, *, from_failed_step: bool) -> RunRequest:
     """With its connections."""
     with reading(workspace, actor) as read:
-        run = run_follow_ups.whole(read.store, find_run(read, run_id).record.run_id)
+        found = find_run(read, run_id).record
+        if not found.status.has_ended:
+            raise Conflict(f"run {found.run_id[:8]} has not ended")
+    # It may be about to be retried by itself.
+    with workspace.store.dispatching() as store:
+        settle_one(store, found.run_id)
+    with reading(workspace, actor) as read:
+        run = run_follow_ups.whole(read.store, find_run(read, found.run_id).record.run_id)
         assert run
         record, short = run.record, run.record.run_id[:8]
-        if not record.status.has_ended:
-            raise Conflict(f"run {short} has not ended")
         if record.trigger == "replay":
             raise DefinitionError(f"run {short} replayed dirty rows; replay them again")
         if run.resource_id is None:
@@ -92,7 +96,8 @@ def retry_of(
     asked, kept = asked_for(run, task), {}
     if from_failed_step:
         steps = run_history.with_steps(store, run.record)
-        kept = outcomes.to_keep(task.workflow, steps, runs.outcomes_of(store, run.record.run_id))
+        ran = task_of_run(run.definition, None, None).workflow
+        kept = outcomes.to_keep(task.workflow, steps, runs.outcomes_of(store, run.record.run_id), ran)
     # The version that mends it may take fewer.
     taken = {BUSINESS_TIME, *parameters_taken(task.workflow)}
     return replace(

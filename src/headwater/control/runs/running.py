@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -19,7 +20,7 @@ from headwater.control.runs.task import Halt, RunRequest
 from headwater.control.workspace import Workspace
 from headwater.engine.context import StepContext, Unobserved
 from headwater.engine.sessions import Sessions
-from headwater.errors import HeadwaterError
+from headwater.errors import HeadwaterError, StoreFailed
 from headwater.spec.clock import duration_of
 from headwater.spec.flow_steps import Call
 from headwater.spec.notify_steps import Notify
@@ -89,6 +90,8 @@ class Attempts:
             )
             request.watcher.on_log(LogLine(datetime.now(UTC), "WARNING", failed.name, message))
             self._halted.wait(duration_of(control.retry_delay).total_seconds())
+            if self._is_taken_over(failed.run_id):
+                return outcome
             resumes = control.retry_from == "failed_step"
             request = replace(
                 request,
@@ -101,6 +104,14 @@ class Attempts:
                 if self.is_halted:
                     return outcome
                 self._run = Run(self._workspace, request)
+
+    def _is_taken_over(self, run_id: str) -> bool:
+        """Someone has stopped it, or retried it by hand."""
+        from headwater.store import run_history, runs
+
+        with suppress(StoreFailed), self._workspace.store.reading() as store:
+            return bool(runs.stop_wanted_by(store, run_id) or run_history.retries_of(store, [run_id]))
+        return False
 
 
 class Run:
@@ -137,6 +148,7 @@ class Run:
         self._journal.close(ended, self._halt.by, closes_steps=True)
 
     def execute(self) -> Outcome:
+        self._journal.open()
         timer = None
         if timeout := self._request.task.workflow.control.timeout:
             halt = Halt(f"timed out after {timeout}", status=Status.ERROR)
