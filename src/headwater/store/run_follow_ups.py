@@ -48,13 +48,13 @@ def overdue(connection: Connection, now: datetime, limit: int) -> list[str]:
 
 
 def meet_deadlines(connection: Connection, run: WholeRun) -> None:
-    """Its own, and those of the task's earlier attempts and times that it makes up for."""
-    record = run.record
+    """Its own and its earlier attempts'. One that has succeeded makes up for the task's earlier times too."""
+    record, time = run.record, runs.c.business_time
     rows = update(runs).where(
         runs.c.deadline.is_not(None),
         runs.c.deadline >= record.finished_at,
         runs.c.resource_id + "" == run.resource_id,
-        runs.c.business_time <= record.business_time,
+        time <= record.business_time if record.status is Status.SUCCESS else time == record.business_time,
         runs.c.finished_at.is_not(None),
     )
     connection.execute(rows, {"deadline": None})

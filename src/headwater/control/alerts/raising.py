@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from headwater.control.alerts import outbox
 from headwater.control.alerts.outbox import Notice
 from headwater.control.lifecycle.deployed import resource_in_force
+from headwater.control.runs.duties import apart
 from headwater.control.runs.task import RunRequest
 from headwater.spec.calendars import Calendar
 from headwater.spec.clock import zone_of
@@ -58,7 +59,8 @@ def report_deadlines(store: Connection, now: datetime) -> None:
             while later := run_history.retries_of(store, [last.record.run_id]).get(last.record.run_id):
                 last = run_follow_ups.whole(store, later) or last
             text = f"It was to succeed by {_shown(run.deadline)}. {last.record.error or ''}"
-            _report(store, last, "deadline", "has missed its deadline", text, now)
+            with apart(store, f"the deadline of run {run_id[:8]} could not be reported"):
+                _report(store, last, "deadline", "has missed its deadline", text, now)
         runs.change(store, run_id, deadline=None)
 
 

@@ -4,9 +4,25 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from sqlalchemy import Connection, exc
+
 from headwater.errors import HeadwaterError
 
 log = logging.getLogger("headwater.worker")
+
+
+@contextmanager
+def apart(store: Connection, complaint: str) -> Iterator[list[Exception]]:
+    """A part of a transaction whose fault must not hold up the others. It is undone, logged and listed."""
+    faults: list[Exception] = []
+    try:
+        with store.begin_nested():
+            yield faults
+    except exc.OperationalError:
+        raise
+    except Exception as error:
+        log.exception(complaint)
+        faults.append(error)
 
 
 class Complaints:

@@ -6,12 +6,12 @@ A run stays in the queue's table until this is done, in one transaction. So each
 from dataclasses import replace
 from datetime import datetime
 
-from sqlalchemy import Connection, exc
+from sqlalchemy import Connection
 
 from headwater.control.alerts import raising
 from headwater.control.lifecycle.deployed import task_of_run
 from headwater.control.runs import outcomes
-from headwater.control.runs.duties import log
+from headwater.control.runs.duties import apart
 from headwater.control.runs.entering import enter_waiting
 from headwater.control.runs.queueing import asked_for, sealed_in
 from headwater.control.runs.task import RunRequest
@@ -56,14 +56,8 @@ def settle_one(store: Connection, run_id: str) -> bool:
 
 def _settle(store: Connection, active: Active, run: WholeRun, now: datetime) -> bool:
     has_alerts = False
-    try:
-        with store.begin_nested():
-            has_alerts = _follow_up(store, active, run, now)
-    except exc.OperationalError:
-        raise
-    except Exception:
-        # It must not hold up all other runs.
-        log.exception("run %s could not be settled", active.run_id[:8])
+    with apart(store, f"run {active.run_id[:8]} could not be settled"):
+        has_alerts = _follow_up(store, active, run, now)
     run_queue.release(store, active.run_id, had_request=run.request is not None)
     return has_alerts
 

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from headwater.control.access.actors import Actor
 from headwater.control.lifecycle.deployed import task_in_force, why_not_in_force
+from headwater.control.runs.duties import apart
 from headwater.control.runs.entering import enter_waiting
 from headwater.control.runs.retrying import retry_of
 from headwater.control.scheduling.launching import Cause, Launcher
@@ -23,18 +24,23 @@ def has_room(store: Connection, backfill: StoredBackfill) -> bool:
 
 def feed(store: Connection, now: datetime) -> None:
     for backfill in backfills.under_way(store):
-        active = len(run_queue.of_backfill(store, backfill.id))
-        if active < backfill.parallel:
+        active = {run.run_id for run in run_queue.of_backfill(store, backfill.id)}
+        if len(active) >= backfill.parallel:
+            continue
+        with apart(store, f"backfill {backfill.id[:8]} could not go on") as faults:
             _feed(store, backfill, active, now)
+        for fault in faults:
+            error = f"it could not go on: {fault}"
+            backfills.change(store, backfill.id, status=Status.ERROR, finished_at=now, error=error)
 
 
-def _feed(store: Connection, backfill: StoredBackfill, active: int, now: datetime) -> None:
+def _feed(store: Connection, backfill: StoredBackfill, active: set[str], now: datetime) -> None:
     stored = resources.get(store, backfill.resource_id)
     unsuccessful = backfills.unsuccessful(store, backfill.id)
     again = [run_id for run_id, ended in unsuccessful if ended < backfill.resumed_at]
     # One that is not yet settled may still be retried.
     failed = [
-        run_id for run_id, _ in unsuccessful if run_id not in again and not run_queue.get(store, run_id)
+        run_id for run_id, ended in unsuccessful if ended >= backfill.resumed_at and run_id not in active
     ]
     fault = why_not_in_force(stored, "workflow", stored.name)
     if failed and not backfill.keep_going:
@@ -45,7 +51,7 @@ def _feed(store: Connection, backfill: StoredBackfill, active: int, now: datetim
             status = Status.ERROR if error else Status.SUCCESS
             backfills.change(store, backfill.id, status=status, finished_at=now, error=error)
         return
-    actor, room = Actor(backfill.actor_name, backfill.actor_id), backfill.parallel - active
+    actor, room = Actor(backfill.actor_name, backfill.actor_id), backfill.parallel - len(active)
     for run in filter(None, (run_follow_ups.whole(store, run_id) for run_id in again[:room])):
         request = retry_of(store, run, task_in_force(store, stored), actor, from_failed_step=True)
         request = replace(request, trigger="backfill")

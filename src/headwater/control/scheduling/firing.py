@@ -6,12 +6,12 @@ from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from itertools import islice, takewhile
 
-from sqlalchemy import Connection, exc
+from sqlalchemy import Connection
 
 from headwater.control.access.actors import Actor
 from headwater.control.alerts import raising
 from headwater.control.lifecycle.deployed import resource_in_force
-from headwater.control.runs.duties import log
+from headwater.control.runs.duties import apart
 from headwater.control.scheduling import groups
 from headwater.control.scheduling.launching import MAX_LINE, Cause, Launcher
 from headwater.control.scheduling.problems import calendar_of, first_problem, running_out
@@ -36,15 +36,10 @@ def fire_due(store: Connection, now: datetime) -> int:
     """Gives how many timers it has dealt with. It may leave some, so that the lock is held briefly."""
     launcher, moved, deadline = Launcher(store), [], time.monotonic() + _TURN_SECONDS
     for timer in timers.due(store, now, _MOST_AT_ONCE):
-        try:
-            with store.begin_nested():
-                moved.append(_look(launcher, timer, now))
-        except exc.OperationalError:
-            raise
-        except Exception as error:
-            # It must not hold up all others.
-            log.exception("a schedule could not be fired")
-            moved.append(replace(timer, look_at=now + LATE, problem=f"it could not be fired: {error}"))
+        with apart(store, "a schedule could not be fired") as faults:
+            moved.append(_look(launcher, timer, now))
+        for fault in faults:
+            moved.append(replace(timer, look_at=now + LATE, problem=f"it could not be fired: {fault}"))
         if time.monotonic() > deadline:
             break
     timers.advance(store, moved)
@@ -66,7 +61,7 @@ def _look(launcher: Launcher, timer: Timer, now: datetime) -> Timer:
     if isinstance(resource, Schedule):
         return _fire(launcher, timer, timer.next_at, resource, now)
     assert isinstance(resource, EventSchedule)
-    return _judge(launcher, timer, timer.next_at, resource, now)
+    return _judge(launcher, replace(timer, problem=None), timer.next_at, resource, now)
 
 
 def _fire(launcher: Launcher, timer: Timer, first: datetime, schedule: Schedule, now: datetime) -> Timer:

@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 
 from headwater.control.access.actors import Actor
 from headwater.control.lifecycle.deployed import resource_in_force
+from headwater.control.runs.duties import apart
 from headwater.control.scheduling import conditions
 from headwater.control.scheduling.conditions import Standing
 from headwater.control.scheduling.launching import MAX_LINE, Cause, Launcher
@@ -33,12 +34,13 @@ def hear_of(store: Connection, run: WholeRun, now: datetime) -> None:
         record.run_id, run.resource_id, record.status is Status.SUCCESS, record.business_time or ended, ended
     )
     for name, timer in timers.of_plans_naming(store, run.resource_id):
-        plan = resource_in_force(store, resources.get(store, timer.resource_id))
-        assert isinstance(plan, EventSchedule)
-        for group in plan.groups if ended >= timer.opened_at else ():
-            if not group.disabled and name in plan.upstream_tasks(group):
-                group_events.add(store, timer.resource_id, group.name, event)
-                judge(launcher, timer, plan, group, now)
+        with apart(store, f"an event schedule could not be told of run {record.run_id[:8]}"):
+            plan = resource_in_force(store, resources.get(store, timer.resource_id))
+            assert isinstance(plan, EventSchedule)
+            for group in plan.groups if ended >= timer.opened_at else ():
+                if not group.disabled and name in plan.upstream_tasks(group):
+                    group_events.add(store, timer.resource_id, group.name, event)
+                    judge(launcher, timer, plan, group, now)
 
 
 def judge_all(launcher: Launcher, timer: Timer, plan: EventSchedule, now: datetime) -> None:
