@@ -109,8 +109,12 @@ class Times(Model):
         if moment >= last:
             return iter(())
         earliest = first if moment < first else moment.astimezone(UTC).replace(microsecond=0) + SECOND
+        return self.between(earliest, last, days)
+
+    def between(self, first: datetime, last: datetime, days: Days | None = None) -> Iterator[datetime]:
+        """The same from one whole second to another, in place of `start` and `end`."""
         last_day = min(LAST_DAY, last.date() + DAY, (days is not None and days.last_day) or LAST_DAY)
-        search = Search(zone_of(self.timezone), earliest, last_day, days)
+        search = Search(zone_of(self.timezone), first, last_day, days)
         return takewhile(lambda firing: firing <= last, self._firings(search))
 
     def references(self, *path: str | int) -> list[Reference]:

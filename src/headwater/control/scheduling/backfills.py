@@ -3,8 +3,8 @@
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from itertools import islice, takewhile
+from datetime import datetime
+from itertools import islice
 from typing import Annotated
 
 from pydantic import Field
@@ -173,10 +173,9 @@ def _times(
     if isinstance(schedule, Schedule):
         taken = parameters_taken(task.workflow)
         given = {name: value for name, value in schedule.parameters.items() if name in taken}
-        # The days to make up for are often from before it began. An interval counts from its start, though.
-        times = schedule.model_copy(update={"end": None, "start": schedule.start if schedule.every else None})
-    firings = times.after(first - timedelta(seconds=1), calendar_of(read.store, times))
-    found = list(islice(takewhile(lambda time: time <= last, firings), MAX_TIMES + 1))
+        times = schedule
+    # The days to make up for are often from before a schedule began.
+    found = list(islice(times.between(first, last, calendar_of(read.store, times)), MAX_TIMES + 1))
     if not found:
         raise DefinitionError(f'schedule "{like}" has no time from {start} to {end}')
     if len(found) > MAX_TIMES:
