@@ -26,6 +26,8 @@ class Backend(Protocol):
     editing: str
     dispatching: str
     """These are the first statements of each kind of transaction."""
+    renaming: str
+    """What follows that of an edit, to keep dispatchers out as well."""
 
     def migrating(self) -> AbstractContextManager[Connection]: ...
 
@@ -39,6 +41,7 @@ class Sqlite:
     reading = "BEGIN"
     # The write lock is taken at once, since SQLite does not wait for it in the middle of a transaction.
     writing = editing = dispatching = "BEGIN IMMEDIATE"
+    renaming = ""
 
     def __init__(self, path: Path) -> None:
         self.name = str(path)
@@ -87,6 +90,7 @@ class Postgres:
     dispatching = "SELECT set_config('idle_in_transaction_session_timeout', '5s', true), " + _LOCK.format(
         "headwater runs"
     )
+    renaming = f"SELECT {_LOCK.format('headwater runs')}"
 
     def __init__(self, url: str) -> None:
         from headwater.spec.connections import PostgresConnection

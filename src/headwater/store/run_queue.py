@@ -87,6 +87,10 @@ def replaceable(connection: Connection, resource_id: str) -> list[str]:
     return list(connection.scalars(select(_ROW.run_id).where(*own)))
 
 
+def of_task(connection: Connection, resource_id: str) -> list[str]:
+    return list(connection.scalars(select(_ROW.run_id).where(_ROW.resource_id == resource_id)))
+
+
 def of_backfill(connection: Connection, backfill_id: str) -> list[Active]:
     """With the retries of its runs by hand."""
     task = select(backfills.c.resource_id).where(backfills.c.id == backfill_id).scalar_subquery()

@@ -19,7 +19,7 @@ from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError, FieldPath
 from headwater.spec import placeholders
 from headwater.spec.definitions import Origin, define
-from headwater.store import resource_lists, resources, versions
+from headwater.store import resource_lists, resources, run_history, run_queue, runs, versions
 from headwater.store.formats import unpack_definition, versioned
 from headwater.store.resources import StoredResource
 from headwater.store.versions import DRAFT
@@ -128,7 +128,8 @@ def move(
 
 def rename(workspace: Workspace, actor: Actor, ref: Ref, name: str) -> ResourceInfo:
     """The id stays. Every draft and version that names it follows, so that a rollback still finds it."""
-    with editing(workspace, actor) as edit:
+    with workspace.store.renaming() as store:
+        edit = Editing(workspace, store, actor)
         resource = edit.find(ref, "edit")
         if (name := checked_name(edit, resource, name)) == resource.name:
             return edit.info(resource)
@@ -142,6 +143,10 @@ def rename(workspace: Workspace, actor: Actor, ref: Ref, name: str) -> ResourceI
                 _rewrite(edit, user, number, _with_reference(edit.packed(user, number), resource, name))
             if user.deployed_control and user.deployed_version in numbers:
                 _rename_in_control(edit, user, resource, name)
+            # A run knows its connections by their ids.
+            for run_id in run_queue.of_task(edit.store, user.id) if resource.kind != "connection" else ():
+                packed = _with_reference(run_history.definition_of(edit.store, run_id), resource, name)
+                runs.change(edit.store, run_id, definition=packed)
             # Whoever has the draft open would put the old name back, so it is a new revision.
             edit.change(user, **edit.revised("edit", user, f"{resource.ref} is now {name}"))
         return edit.info(resources.get(edit.store, renamed.id))
@@ -166,6 +171,9 @@ def take_name(edit: Editing, resource: StoredResource, name: str) -> StoredResou
     for number in range((resource.latest_version or 0) + 1):
         _rewrite(edit, resource, number, _named(edit.packed(resource, number), name))
     renamed = resources.get(edit.store, resource.id)
+    if renamed.deployed_control and (number := renamed.deployed_version or DRAFT):
+        deployed = define(edit.document(renamed, number, as_deployed=True))
+        edit.index(renamed.id, number, edit.definition(renamed, number), deployed)
     return edit.change(renamed, **edit.revised("rename", renamed, f"was {resource.name}"))
 
 

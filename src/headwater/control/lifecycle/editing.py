@@ -62,12 +62,13 @@ class Editing(Reading):
 
     def _tell_scheduler(self, resource: StoredResource) -> None:
         """Of one that has come into force, or gone out of it."""
-        if resource.kind in ("workflow", "calendar"):
-            timers.look_again(self.store, resource.kind, resource.name, clock(self.store))
         if resource.kind in ("schedule", "event_schedule", "calendar"):
             from headwater.control.scheduling.arming import arm
 
-            arm(self.store, resource, self.actor, clock(self.store))
+            arm(self.store, resource, self.actor)
+        # A calendar's own timer is locked first, as the scheduler does it.
+        if resource.kind in ("workflow", "calendar"):
+            timers.look_again(self.store, resource.kind, resource.name, clock(self.store))
 
     def check_free(self, kind: str, name: str) -> None:
         if resources.find(self.store, kind, name):

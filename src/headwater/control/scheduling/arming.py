@@ -1,7 +1,7 @@
 """Sets the timers of a schedule, event schedule or calendar, in the edit that turns it on or off."""
 
 from collections.abc import Mapping
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from sqlalchemy import Connection
 
@@ -13,14 +13,17 @@ from headwater.spec.event_schedules import EventSchedule
 from headwater.spec.schedules import Schedule
 from headwater.spec.times import Times
 from headwater.store import group_events, timers
+from headwater.store.database import clock
 from headwater.store.resources import StoredResource
 from headwater.store.timers import WHOLE, Timer
 
 
-def arm(store: Connection, stored: StoredResource, deployer: Actor, now: datetime) -> None:
+def arm(store: Connection, stored: StoredResource, deployer: Actor) -> None:
     """What was off starts from now. What was on keeps any time that the scheduler has yet to deal with."""
     resource = resource_in_force(store, stored) if stored.in_force else None
     before, new = timers.of(store, stored.id, lock=True), []
+    # Only with the timers locked: until then, the scheduler may fire a later time.
+    now = clock(store)
     parts = timed_parts(resource) if resource and not getattr(resource, "disabled", False) else {}
     for part, times in parts.items():
         old = before.get(part)
