@@ -11,6 +11,9 @@ from hypothesis import strategies as st
 from headwater.control.lifecycle import releases
 from headwater.control.runs import admission, history, queueing, retention, trends, waiting
 from headwater.control.runs.child import carry_out
+from headwater.control.runs.requests import find_task
+from headwater.control.runs.running import run_task
+from headwater.control.runs.task import RunRequest, Watcher
 from headwater.errors import Conflict
 from headwater.store.run_queue import Active
 
@@ -71,6 +74,25 @@ def test_limits_hold_runs_back_and_the_queue_says_which(either_site):
     assert len(site.begin()) == 1
     assert site.reasons() == [("c", "connection"), ("z", "workers_busy")]
     assert [(worker.running, worker.slots) for worker in site(waiting.list_workers)] == [(4, 4)]
+
+
+@pytest.mark.parametrize(
+    ("task", "obstacle"), [("a", "of the same workflow"), ("b", "db, which is at its max_runs")]
+)
+def test_a_commands_run_waits_for_what_is_under_way(site, task, obstacle):
+    site.task("a", "b")
+    site.apply(f"{{kind: connection, name: db, url: '{site.data.url}', max_runs: 1}}")
+    start(site, "a")
+    held, heard = site.begin(), []
+
+    def hear(line):
+        if line.level == "WARNING":
+            heard.append((line.message.endswith(obstacle), site.notes()))
+            site.finish(*held)
+
+    run_task(site.workspace, RunRequest(*find_task(site.workspace, task), watcher=Watcher(on_log=hear)))
+
+    assert (heard, site.notes()) == ([(True, [])], ["a", task])
 
 
 def test_a_run_that_no_worker_took_is_offered_again_or_waits(site):

@@ -102,6 +102,24 @@ class Journal:
         if waiting > 1000:
             self._must(self._flush, self._cancellation.sleep)
 
+    def take_turn(self, tell: Callable[[str], None]) -> None:
+        """Record the start of a command's run once nothing is in its way. `tell` hears of what is."""
+        from headwater.control.runs.recovery import close_lost_runs
+        from headwater.control.runs.turns import in_its_way
+
+        told = None
+        with self._flushing:
+            while not self._is_started:
+                close_lost_runs(self._workspace)
+                with self._workspace.store.dispatching() as store:
+                    if (obstacle := in_its_way(store, self._request)) is None:
+                        self._hold(store)
+                self._is_started = obstacle is None
+                if obstacle:
+                    if told != (told := obstacle):
+                        tell(obstacle)
+                    self._cancellation.sleep(0.5)
+
     def secure(self, step: str) -> None:
         """Wait until the store has the step and its dirty rows. Its later turns wait only for dirty rows."""
         if step not in self._secured or self._dirty or self._is_behind or self._is_renewal_due():

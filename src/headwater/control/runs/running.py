@@ -3,9 +3,9 @@
 import shutil
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -149,19 +149,21 @@ class Run:
 
     def execute(self) -> Outcome:
         self._journal.open()
-        timer = None
-        if timeout := self._request.task.workflow.control.timeout:
-            halt = Halt(f"timed out after {timeout}", status=Status.ERROR)
-            timer = threading.Timer(duration_of(timeout).total_seconds(), self.halt, [halt])
-            timer.daemon = True
-            timer.start()
+        request = self._request
         try:
-            errors = self._run_steps()
+            if request.task.resource_id and not (
+                request.claimed or request.caller or request.trigger == "replay"
+            ):
+                self._journal.take_turn(
+                    lambda what: self._recording.log(
+                        self._record.name, "WARNING", f"it is waiting for {what}"
+                    )
+                )
+            with self._time_limit():
+                errors = self._run_steps()
         except Exception as raised:
             errors = [as_ours(raised)]
         finally:
-            if timer:
-                timer.cancel()
             shutil.rmtree(self._workspace.scratch(self.run_id), ignore_errors=True)
         halted = self._halt if errors or self._is_cut_short() else None
         if halted:
@@ -178,6 +180,20 @@ class Run:
         return Outcome(
             replace(record, steps=tuple(step.record for step in self._steps.values())), tuple(errors)
         )
+
+    @contextmanager
+    def _time_limit(self) -> Iterator[None]:
+        if (timeout := self._request.task.workflow.control.timeout) is None:
+            yield
+            return
+        halt = Halt(f"timed out after {timeout}", status=Status.ERROR)
+        timer = threading.Timer(duration_of(timeout).total_seconds(), self.halt, [halt])
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     def _run_steps(self) -> list[HeadwaterError]:
         request, workflow = self._request, self._request.task.workflow
