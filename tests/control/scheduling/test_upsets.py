@@ -182,3 +182,25 @@ def test_a_run_that_waits_follows_the_new_name_of_what_it_calls(either_site):
     site(drafts.rename, "a", "b")
 
     assert [(run.name, run.status) for run in site.work().runs()] == [("caller", "SUCCESS"), ("b", "SUCCESS")]
+
+
+def test_an_unreadable_connection_fails_only_its_own_runs(site):
+    site.task("a")
+    site.apply("{kind: workflow, name: b, steps: [{name: s, type: noop}]}")
+    for task in "ab":
+        site(queueing.start_run, task)
+    spoil(site, "connection", "db")
+
+    assert [run.status for run in site.work().runs()] == ["BUILD_FAIL", "SUCCESS"]
+
+
+def test_a_skipped_time_is_retried_with_its_schedules_parameters(site):
+    site.task("a", note="${day}", more="parameters: {day: {default: never}}")
+    site.apply(
+        '{kind: schedule, name: s, tasks: [a], at: "03:00", missed: skip, parameters: {day: "${cyctime | date}"}}'
+    )
+    site.at("2026-03-02 09:00").work()
+
+    site(retrying.retry_run, "latest")
+
+    assert site.work().notes("a") == ["2026-03-02"]

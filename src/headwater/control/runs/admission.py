@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy import Connection
 
 from headwater.control.lifecycle.deployed import resource_in_force
+from headwater.errors import HeadwaterError
 from headwater.spec import connections
 from headwater.store import resources, workers
 from headwater.store.run_queue import Active
@@ -36,7 +37,11 @@ def capacity_of(store: Connection, now: datetime) -> Capacity:
     @cache
     def connection_limit(connection_id: str) -> int | None:
         stored = resources.get_if_any(store, connection_id)
-        found = stored and resource_in_force(store, stored)
+        try:
+            found = stored and resource_in_force(store, stored)
+        except HeadwaterError:
+            # Its own runs will say why, and the others must not wait for that.
+            return None
         return found.max_runs if isinstance(found, connections.Connection) else None
 
     live = [worker for worker in workers.every(store) if worker.lease_until > now]

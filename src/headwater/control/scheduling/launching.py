@@ -59,32 +59,39 @@ class Launcher:
             return self.skip(
                 name, business_time, cause, fault or f"{MAX_LINE:,} of its runs are waiting already"
             )
-        run_id, request = str(uuid.uuid4()), _request(task, business_time, cause)
-        if cause.parameters:
-            workflow = task.workflow
-            values = Values(
-                built_ins(business_time.astimezone(zone_of(workflow.timezone)), workflow.name, run_id)
-            )
-            taken = parameters_taken(workflow)
-            try:
-                given = {n: substituted(value, values) for n, value in cause.parameters.items() if n in taken}
-            except HeadwaterError as error:
-                return self.skip(name, business_time, cause, error.message)
-            request = replace(request, parameters={**given, **request.parameters})
+        try:
+            request = _request(task, business_time, cause, run_id := str(uuid.uuid4()))
+        except HeadwaterError as error:
+            return self.skip(name, business_time, replace(cause, parameters={}), error.message)
         enter_waiting(self.store, request, request.blank_record(Status.QUEUING, run_id))
         self._lines[name] += 1
         return None
 
     def skip(self, name: str, business_time: datetime, cause: Cause, reason: str) -> None:
+        """It keeps its parameters, since it may be retried by hand."""
         if task := self._task(name)[0]:
-            enter_skipped(self.store, _request(task, business_time, cause), f"skipped: {reason}")
+            try:
+                request = _request(task, business_time, cause, str(uuid.uuid4()))
+            except HeadwaterError as error:
+                return self.skip(name, business_time, replace(cause, parameters={}), error.message)
+            enter_skipped(self.store, request, f"skipped: {reason}")
+        return None
 
 
-def _request(task: Task, business_time: datetime, cause: Cause) -> RunRequest:
+def _request(task: Task, business_time: datetime, cause: Cause, run_id: str) -> RunRequest:
+    workflow, given = task.workflow, {}
+    if cause.parameters:
+        values = Values(
+            built_ins(business_time.astimezone(zone_of(workflow.timezone)), workflow.name, run_id)
+        )
+        taken = parameters_taken(workflow)
+        given = {
+            name: substituted(value, values) for name, value in cause.parameters.items() if name in taken
+        }
     return RunRequest(
         task,
         {},
-        {BUSINESS_TIME: str(business_time)},
+        {**given, BUSINESS_TIME: str(business_time)},
         actor=cause.actor,
         has_worker=True,
         trigger=cause.trigger,
