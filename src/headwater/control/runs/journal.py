@@ -14,7 +14,7 @@ from headwater.control.dirty.keeping import Entry
 from headwater.control.runs.task import Halt, RunRequest, stop_by
 from headwater.control.workspace import Workspace
 from headwater.errors import HeadwaterError, LeaseLost, StoreFailed
-from headwater.store.records import LogLine, RunRecord, StepRecord
+from headwater.store.records import LogLine, RunRecord, Status, StepRecord
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -71,6 +71,9 @@ class Journal:
         self._renewed: tuple[float, float] | None = None
         self._has_ended = False
         self._is_behind = False
+
+    def open(self) -> None:
+        """From now on it renews the lease, until it is closed."""
         threading.Thread(target=self._keep_flushing, daemon=True).start()
 
     def note_step(self, position: int, step: StepRecord) -> None:
@@ -99,6 +102,24 @@ class Journal:
         if waiting > 1000:
             self._must(self._flush, self._cancellation.sleep)
 
+    def take_turn(self, tell: Callable[[str], None]) -> None:
+        """Record the start of a command's run once nothing is in its way. `tell` hears of what is."""
+        from headwater.control.runs.recovery import close_lost_runs
+        from headwater.control.runs.turns import in_its_way
+
+        told = None
+        with self._flushing:
+            while not self._is_started:
+                close_lost_runs(self._workspace)
+                with self._workspace.store.dispatching() as store:
+                    if (obstacle := in_its_way(store, self._request)) is None:
+                        self._hold(store)
+                self._is_started = obstacle is None
+                if obstacle:
+                    if told != (told := obstacle):
+                        tell(obstacle)
+                    self._cancellation.sleep(0.5)
+
     def secure(self, step: str) -> None:
         """Wait until the store has the step and its dirty rows. Its later turns wait only for dirty rows."""
         if step not in self._secured or self._dirty or self._is_behind or self._is_renewal_due():
@@ -110,7 +131,10 @@ class Journal:
 
         def record_end(store: Connection) -> None:
             end = run_queue.abandon if closes_steps else run_queue.end
-            more: dict[str, Any] = {"finished_at": ended.finished_at, "stop_wanted_by": stopped_by}
+            more: dict[str, Any] = {"finished_at": ended.finished_at}
+            # One that failed before it heard of its stop must not be retried either.
+            if stopped_by or ended.status is Status.SUCCESS:
+                more["stop_wanted_by"] = stopped_by
             end(store, ended.run_id, ended.status, ended.error, **more)
             if not (self._request.claimed or ended.version):
                 run_queue.release(store, ended.run_id, had_request=False)
