@@ -84,7 +84,10 @@ def test_a_newcomer_runs_publishes_rolls_back_deletes_and_restores(demo, open_ta
     tab.shows("v1 deployed")
 
     tab.act_on("summarise_orders", "Delete")
-    tab.confirm("Delete")
+    with tab.refused(409):
+        tab.press("Delete", tab.dialog)
+        tab.shows("weekday_mornings", tab.dialog)
+    tab.confirm("Delete anyway")
     tab.is_on("Sales")
     expect(tab.page.get_by_role("link", name="summarise_orders")).to_have_count(0)
     tab.follow("Recycle bin")

@@ -81,24 +81,7 @@ def test_last_nights_failure_is_found_on_the_overview_and_retried(served, shop, 
     expect(tab.main.locator("tbody td:first-child")).to_have_text(["Waiting in the queue", "load", "note"])
 
 
-def test_several_runs_are_retried_at_once_and_a_refusal_is_shown(served, shop, open_tab):
-    run(served, "nightly")
-    run(served, "rates")
-    tab = open_tab(served, "operations/runs")
-
-    tab.field("Select all").check()
-    tab.press("Retry from the failed step")
-    tab.press("Retry from the failed step", tab.dialog)
-
-    tab.shows("Retries queued: 1", tab.dialog)
-    expect(tab.dialog.get_by_role("alert")).to_contain_text(["rates no step of run"])
-    tab.confirm("Done")
-    tab.choose("Trigger", "Retry")
-    tab.page.reload()
-    expect(tab.main.locator("tbody a")).to_have_text(["nightly"])
-
-
-def test_an_event_schedule_says_what_it_waits_for_and_is_turned_off(served, shop, open_tab):
+def test_an_event_schedule_says_what_it_waits_for_and_those_runs_are_retried_at_once(served, shop, open_tab):
     served.admin.apply(PLAN)
     run(served, "nightly")
     run(served, "rates")
@@ -116,6 +99,18 @@ def test_an_event_schedule_says_what_it_waits_for_and_is_turned_off(served, shop
     assert served.admin("GET /schedules/morning/status")["state"] == "CLOSED"
     tab.page.get_by_role("switch").click()
     expect(tab.page.get_by_role("switch")).to_be_checked()
+
+    tab.follow("Runs")
+    tab.is_on("Runs")
+    tab.field("Select all").check()
+    tab.press("Retry from the failed step")
+    tab.press("Retry from the failed step", tab.dialog)
+    tab.shows("Retries queued: 1", tab.dialog)
+    expect(tab.dialog.get_by_role("alert")).to_contain_text(["rates no step of run"])
+    tab.confirm("Done")
+    tab.choose("Trigger", "Retry")
+    expect(tab.main.locator("tbody a")).to_have_text(["nightly"])
+    assert tab.page.url.endswith("?trigger=retry")
 
 
 def test_a_dirty_row_is_corrected_and_replayed_and_another_dismissed(served, shop, open_tab, tmp_path):
@@ -137,21 +132,6 @@ def test_a_dirty_row_is_corrected_and_replayed_and_another_dismissed(served, sho
     with tab.page.expect_download() as download:
         tab.press("Download CSV")
     assert download.value.path().read_text("utf-8-sig").splitlines()[1].endswith(",2,20")
-
-
-def test_missed_days_are_previewed_and_backfilled(served, shop, open_tab):
-    tab = open_tab(served, "develop/workflow/rates?tab=schedules")
-    tab.press("New backfill")
-    for label, day in {"From": "2026-03-01", "Up to and including": "2026-03-03"}.items():
-        tab.fill({label: day})
-        tab.page.keyboard.press("Tab")
-
-    expect(tab.dialog.get_by_role("listitem")).to_contain_text(["Mar 1, 2026", "Mar 2, 2026", "Mar 3, 2026"])
-    tab.confirm("Start")
-
-    tab.shows("3 of 3 succeeded")
-    tab.follow("Runs", tab.row("rates"))
-    expect(tab.row("Backfill")).to_have_count(3)
 
 
 def test_a_viewer_sees_why_a_retry_waits_and_is_offered_nothing(served, shop, open_tab):

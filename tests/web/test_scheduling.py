@@ -20,7 +20,7 @@ def deployed(admin, ref):
     return admin(f"GET /resources/{ref}", version="deployed")["document"]
 
 
-def test_a_schedule_is_made_by_form_with_a_preview(served, admin, open_tab):
+def test_a_schedule_is_made_by_form_with_a_preview_and_its_past_is_backfilled(served, admin, open_tab):
     tab = open_tab(served, "develop/workflow/load?tab=schedules", timezone_id="Asia/Shanghai")
     firings = tab.page.get_by_role("region", name="Next firings")
     tab.follow("New schedule")
@@ -47,32 +47,23 @@ def test_a_schedule_is_made_by_form_with_a_preview(served, admin, open_tab):
         "timezone": "Asia/Shanghai",
     }
 
-
-def test_an_event_schedule_is_made_by_form_and_its_links_follow_a_rename(served, admin, open_tab):
-    tab = open_tab(served, "develop/new/event_schedule")
-    groups = tab.main.locator("section[aria-label]:has(> header)")
-    tab.field("Name").first.fill("mornings")
-    for number, (name, task) in enumerate([("loads", "load"), ("reports", "report")]):
-        tab.fill({"Name": name}, groups.nth(number))
-        tab.tag("Workflows", task, within=groups.nth(number))
-    tab.tag("After the groups", "loads", within=groups.last)
-    for name in ("", "reports", "imports"):
-        tab.fill({"Name": name}, groups.first)
-    groups.last.get_by_text("At an interval").click()
-    tab.fill({"Every": 2}, groups.last)
-
-    expect(groups.last.get_by_role("listitem")).to_have_count(7)
-    tab.press("Create and deploy")
-    tab.is_on("mornings")
-    assert deployed(admin, "mornings")["groups"] == [
-        {"name": "imports", "tasks": ["load"]},
-        {"name": "reports", "tasks": ["report"], "after": ["imports"], "judge": {"every": "2h"}},
-    ]
+    tab.follow("Backfills")
+    tab.press("New backfill")
+    tab.choose("Workflow", "load")
+    tab.choose("Times", "As schedule mondays")
+    for label, day in {"From": "2026-03-01", "Up to and including": "2026-03-09"}.items():
+        tab.fill({label: day})
+        tab.page.keyboard.press("Tab")
+    expect(tab.dialog.get_by_role("listitem")).to_contain_text(["Mar 2, 2026 06:45", "Mar 9, 2026 06:45"])
+    tab.confirm("Start")
+    tab.shows("2 of 2 succeeded")
+    tab.follow("Runs", tab.row("load"))
+    expect(tab.row("Backfill")).to_have_count(2)
 
 
-def test_a_calendar_is_uploaded_and_its_order_asked_for(served, open_tab, tmp_path):
+def test_a_calendar_is_uploaded_and_times_a_group_of_an_event_schedule(served, admin, open_tab, tmp_path):
     (file := tmp_path / "closing.csv").write_text("Closing day\n05/01/2031\n04/02/2031\n")
-    tab = open_tab(served, "develop/new/calendar")
+    tab = open_tab(served, "develop/new/calendar", timezone_id="UTC")
     tab.fill({"Name": "closing"})
     tab.press("Read from a file")
 
@@ -85,11 +76,45 @@ def test_a_calendar_is_uploaded_and_its_order_asked_for(served, open_tab, tmp_pa
     tab.press("Create and deploy")
 
     tab.is_on("closing")
-    assert deployed(served.admin, "closing")["dates"] == ["2031-01-05", "2031-02-04"]
+    assert deployed(admin, "closing")["dates"] == ["2031-01-05", "2031-02-04"]
+
+    tab.pick("Add to /", "Event schedule")
+    tab.is_on("New event schedule")
+    groups = tab.main.locator("section[aria-label]:has(> header)")
+    tab.field("Name").first.fill("mornings")
+    for number, (name, task) in enumerate([("loads", "load"), ("reports", "report")]):
+        tab.fill({"Name": name}, groups.nth(number))
+        tab.tag("Workflows", task, within=groups.nth(number))
+    tab.tag("After the groups", "loads", within=groups.last)
+    for name in ("", "reports", "imports"):
+        tab.fill({"Name": name}, groups.first)
+    groups.last.get_by_text("At an interval").click()
+    tab.fill({"Every": 12}, groups.last)
+    tab.choose("Calendar", "closing", groups.last)
+
+    expect(groups.last.get_by_role("listitem")).to_have_count(4)
+    tab.press("Create and deploy")
+    tab.is_on("mornings")
+    assert deployed(admin, "mornings")["groups"] == [
+        {"name": "imports", "tasks": ["load"]},
+        {
+            "name": "reports",
+            "tasks": ["report"],
+            "after": ["imports"],
+            "judge": {"every": "12h", "calendar": "closing"},
+        },
+    ]
 
 
-def test_a_channel_is_made_tested_and_named_in_an_alert(served, admin, hook, open_tab):
-    tab = open_tab(served, "operations/alerts")
+def test_alerts_are_set_up_with_an_address_a_tested_channel_and_task_control(served, admin, hook, open_tab):
+    tab = open_tab(served, "account")
+    tab.press("Change mail address")
+    tab.fill({"Mail address": "ada@example.org"}, tab.dialog)
+    tab.confirm("Save")
+    tab.shows("ada@example.org")
+
+    tab.follow("Operations")
+    tab.follow("Alerts")
     tab.follow("New alert channel")
     tab.main.get_by_role("button", name="Webhook A POST").click()
     tab.fill({"Name": "on_call", "Webhook address": hook.url, "Signing secret": hook.fields["secret"]})
@@ -117,13 +142,3 @@ def test_a_channel_is_made_tested_and_named_in_an_alert(served, admin, hook, ope
         "retries": None,
         "alerts": [{"channels": ["on_call"]}],
     }
-
-
-def test_users_give_their_own_mail_address(served, open_tab):
-    tab = open_tab(served, "account")
-    tab.press("Change mail address")
-    tab.fill({"Mail address": "ada@example.org"}, tab.dialog)
-    tab.confirm("Save")
-
-    tab.shows("ada@example.org")
-    assert served.admin("GET /users")["items"][0]["email"] == "ada@example.org"
