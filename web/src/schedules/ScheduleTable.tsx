@@ -35,7 +35,7 @@ export function ScheduleTable({ filter, empty }: { filter: Filter; empty: ReactN
       columns={[
         { title: t('schedules.on'), width: 64, render: (_, one) => <ScheduleSwitch schedule={one} /> },
         {
-          title: t('kind.schedule'),
+          title: t('common.name'),
           render: (_, { resource, tasks, problems, warnings, disabled }) => (
             <Flex vertical>
               <ScheduleLink schedule={resource} />
