@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import event, select, update
 
 from headwater.control.lifecycle import drafts, recycling, releases
-from headwater.control.runs import calls, queueing
+from headwater.control.runs import calls, queueing, retrying
 from headwater.control.scheduling import arming, backfills, firing, status
 from headwater.errors import InUse
 from headwater.store import resources, tables
