@@ -20,6 +20,23 @@ _LOOK_AHEAD = 16
 _HEADS = select(runs.c.resource_id, runs.c.id, *runs.c[RUN_FIELDS])
 _RETRY = runs.alias("retry")
 NOT_RETRIED = ~select(_RETRY.c.id).where(_RETRY.c.retry_of == runs.c.id).exists()
+_LATER = runs.alias("later")
+_MADE_GOOD = select(_LATER.c.id).where(
+    _LATER.c.resource_id == runs.c.resource_id,
+    _LATER.c.started_at > runs.c.started_at,
+    _LATER.c.business_time == runs.c.business_time,
+    _LATER.c.status + "" == Status.SUCCESS.value,
+    # Others of the same time may be of one step, or have other parameters.
+    _LATER.c.trigger.in_(["backfill", "schedule", "event"]),
+)
+_UNRESOLVED = (
+    runs.c.status.in_(FAILURES),
+    runs.c.stop_wanted_by.is_(None),
+    # Neither a draft nor a replay, whose rows are open again.
+    runs.c.version.is_not(None) | runs.c.resource_id.is_(None),
+    NOT_RETRIED,
+    ~_MADE_GOOD.exists(),
+)
 
 
 @dataclass(frozen=True)
@@ -40,9 +57,7 @@ class Only:
             *([runs.c.trigger == self.trigger] if self.trigger else []),
             *([runs.c.started_at >= self.since] if self.since else []),
             *([runs.c.started_at < self.until] if self.until else []),
-            *([runs.c.status.in_(FAILURES), runs.c.stop_wanted_by.is_(None), NOT_RETRIED] * self.unresolved),
-            # The rows of a replay that failed are open again, and it takes no retry.
-            *([runs.c.trigger != "replay"] * self.unresolved),
+            *(_UNRESOLVED if self.unresolved else []),
             *([has_dirty.exists()] * self.dirty),
         ]
 

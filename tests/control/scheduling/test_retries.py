@@ -238,6 +238,18 @@ def test_a_backfill_that_fails_is_resumed_with_no_day_twice(either_site, keep_go
     assert site(backfills.show_backfill, made.id).runs == {"SUCCESS": 3}
 
 
+def test_a_failure_is_resolved_by_a_backfill_of_its_time_and_a_drafts_is_none(either_site):
+    (site := either_site).task("a")
+    site.breaks("a")
+    for day, draft in ((1, False), (2, False), (3, True)):
+        site(queueing.start_run, "a", draft, parameters={"cyctime": f"2026-01-0{day}"})
+    site.work().breaks()
+
+    site(backfills.start_backfill, "a", "2026-01-01", "2026-01-01")
+
+    assert [run.business_time.day for run in site.work().runs(unresolved=True)] == [2]
+
+
 def test_a_backfill_is_stopped_and_resumed(site):
     site.task("a")
     site.staff(1)

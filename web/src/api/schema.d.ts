@@ -6415,7 +6415,7 @@ export interface operations {
                 trigger_id?: string | null;
                 since?: string | null;
                 until?: string | null;
-                /** @description Only failures that no retry has followed. */
+                /** @description Only failures that are not put right, and not of drafts. */
                 unresolved?: boolean;
                 /** @description Only those that set rows aside. */
                 dirty?: boolean;

@@ -48,7 +48,9 @@ def list_runs(
     ] = None,
     since: Moment | None = None,
     until: Moment | None = None,
-    unresolved: Annotated[bool, Field(description="Only failures that no retry has followed.")] = False,
+    unresolved: Annotated[
+        bool, Field(description="Only failures that are not put right, and not of drafts.")
+    ] = False,
     dirty: Annotated[bool, Field(description="Only those that set rows aside.")] = False,
     after: After = None,
     limit: Limit = 50,
