@@ -6,6 +6,7 @@ import { api } from '@/api/client';
 import { usePaged } from '@/api/paging';
 import type { Api, Status } from '@/api/types';
 import { ResourceLink } from '@/resources/labels';
+import { useMayRun } from '@/resources/queries';
 import { FAILURES, runsPage, StatusTag } from '@/runs/labels';
 import { useOpenDialog } from '@/ui/dialogs';
 import { EmptyState } from '@/ui/EmptyState';
@@ -25,7 +26,8 @@ export function BackfillsPage() {
     (after) => api.GET('/backfills', { params: { query: { after } } }),
     { refetchInterval: 2000 },
   );
-  const create = (
+  const mayCreate = useMayRun()();
+  const create = mayCreate && (
     <Button type="primary" icon={<PlusOutlined aria-hidden />} onClick={() => openDialog(<BackfillDialog />)}>
       {t('backfills.new')}
     </Button>
@@ -41,7 +43,7 @@ export function BackfillsPage() {
           <EmptyState
             icon={<HistoryOutlined />}
             title={t('backfills.empty')}
-            hint={t('backfills.emptyHint')}
+            hint={mayCreate ? t('backfills.emptyHint') : undefined}
           />
         }
         columns={[

@@ -2,6 +2,7 @@ import { skipToken, useQuery } from '@tanstack/react-query';
 import { api, body } from '@/api/client';
 import { usePaged } from '@/api/paging';
 import type { operations } from '@/api/schema';
+import { useHas } from '@/session/session';
 
 type Filter = NonNullable<operations['list_resources']['parameters']['query']>;
 
@@ -11,6 +12,14 @@ export function useResources(filter: Filter, options?: { keepsLast?: boolean; en
     (after, signal) => api.GET('/resources', { params: { query: { ...filter, after } }, signal }),
     options,
   );
+}
+
+/** Whether the user may run the workflow of that name, or with no name any. Past the first page, the server decides. */
+export function useMayRun() {
+  const isAdmin = useHas('admin');
+  const { data = [], hasNextPage } = useResources({ kind: 'workflow', limit: 1000 }, { enabled: !isAdmin });
+  const names = new Set(data.filter(({ may }) => may.includes('run')).map(({ name }) => name));
+  return (name?: string) => isAdmin || hasNextPage || (name ? names.has(name) : names.size > 0);
 }
 
 export const show = (ref: string, version = 'draft') =>

@@ -3,6 +3,9 @@ import { Flex } from 'antd';
 import { useState } from 'react';
 import { useTranslation } from 'react-i18next';
 import type { Api } from '@/api/types';
+import { namedBy } from '@/resources/addresses';
+import { useMayRun } from '@/resources/queries';
+import { useHas, useMe } from '@/session/session';
 import { Count } from '@/ui/Count';
 import { EmptyState } from '@/ui/EmptyState';
 import { PagedTable } from '@/ui/PagedTable';
@@ -11,27 +14,41 @@ import { BatchActions } from './BatchActions';
 import { Duration, isOfDraft, RunLink, RunVersion, StatusTag, Trigger } from './labels';
 import { type RunFilter, useRuns } from './queries';
 
+type Run = Api['RunSummary'];
+
 /** `isNarrowed` says that the filter is the user's own. */
 export function RunTable({ filter, isNarrowed = false }: { filter: RunFilter; isNarrowed?: boolean }) {
   const { t } = useTranslation();
   const runs = useRuns(filter);
   const [ids, setIds] = useState<string[]>([]);
-  const selected = runs.data?.filter((run) => ids.includes(run.run_id)) ?? [];
+  const me = useMe();
+  const isAdmin = useHas('admin');
+  const mayRun = useMayRun();
+  const mayChange = (run: Run) =>
+    isAdmin ||
+    (run.resource !== null && mayRun(namedBy(run.resource).name)) ||
+    (run.started_by === me.name && !run.finished_at);
+  const changeable = runs.data?.filter(mayChange) ?? [];
+  const selected = changeable.filter((run) => ids.includes(run.run_id));
+  const selection = {
+    columnWidth: 40,
+    selectedRowKeys: selected.map((run) => run.run_id),
+    onChange: (keys: unknown[]) => setIds(keys.map(String)),
+    getCheckboxProps: (run: Run) => ({
+      'aria-label': t('batch.select', { name: run.name }),
+      disabled: !mayChange(run),
+    }),
+    getTitleCheckboxProps: () => ({ 'aria-label': t('batch.selectAll') }),
+  };
   const hint = isNarrowed ? t('runs.widen') : !(filter.parent ?? filter.trigger_id) && t('runs.emptyHint');
 
   return (
     <>
-      <PagedTable<Api['RunSummary']>
+      <PagedTable<Run>
         query={runs}
         tableLayout="fixed"
         rowKey="run_id"
-        rowSelection={{
-          columnWidth: 40,
-          selectedRowKeys: ids,
-          onChange: (keys) => setIds(keys.map(String)),
-          getCheckboxProps: ({ name }) => ({ 'aria-label': t('batch.select', { name }) }),
-          getTitleCheckboxProps: () => ({ 'aria-label': t('batch.selectAll') }),
-        }}
+        rowSelection={changeable.length ? selection : undefined}
         empty={
           <EmptyState
             icon={<PlayCircleOutlined />}
@@ -86,7 +103,7 @@ export function RunTable({ filter, isNarrowed = false }: { filter: RunFilter; is
   );
 }
 
-function RunName({ run }: { run: Api['RunSummary'] }) {
+function RunName({ run }: { run: Run }) {
   return (
     <Flex vertical>
       <Flex align="baseline" gap={8}>
