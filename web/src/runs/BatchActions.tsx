@@ -18,6 +18,8 @@ const ACTIONS = {
 } as const;
 type Action = keyof typeof ACTIONS;
 
+const isUnderWay = (run: Run) => !run.finished_at;
+
 interface Props {
   runs: Run[];
   onDone: () => void;
@@ -27,12 +29,12 @@ interface Props {
 export function BatchActions({ runs, onDone }: Props) {
   const { t } = useTranslation();
   const openDialog = useOpenDialog();
-  const button = (action: Action, fits: (run: Run) => unknown) => (
+  const button = (action: Action, fits: (run: Run) => unknown, taken = runs) => (
     <Button
       size="small"
       danger={action === 'stop'}
       disabled={!runs.some(fits)}
-      onClick={() => openDialog(<BatchDialog {...{ action, runs, onDone }} />)}
+      onClick={() => openDialog(<BatchDialog runs={taken} {...{ action, onDone }} />)}
     >
       {t(ACTIONS[action].label)}
     </Button>
@@ -42,7 +44,7 @@ export function BatchActions({ runs, onDone }: Props) {
       <strong>{t('batch.selected', { total: runs.length })}</strong>
       {button('retry', (run) => run.finished_at)}
       {button('retry_from_failed_step', (run) => run.finished_at && run.status !== 'SUCCESS')}
-      {button('stop', (run) => !run.finished_at)}
+      {button('stop', isUnderWay, runs.filter(isUnderWay))}
       <Button size="small" type="link" onClick={onDone}>
         {t('batch.clear')}
       </Button>
