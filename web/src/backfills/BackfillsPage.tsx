@@ -125,6 +125,8 @@ function Change({ backfill }: { backfill: Backfill }) {
   if (!backfill.may_change || backfill.status === 'SUCCESS') return null;
 
   const action = backfill.finished_at ? 'resume' : 'stop';
+  // The server resumes none until the runs that were told to stop have ended.
+  const isStopping = action === 'resume' && Boolean(backfill.runs.RUNNING || backfill.runs.QUEUING);
   const params = { path: { backfill_id: backfill.id } };
   const dialog = (
     <FormDialog
@@ -137,7 +139,7 @@ function Change({ backfill }: { backfill: Backfill }) {
     </FormDialog>
   );
   return (
-    <Button size="small" danger={action === 'stop'} onClick={() => openDialog(dialog)}>
+    <Button size="small" danger={action === 'stop'} disabled={isStopping} onClick={() => openDialog(dialog)}>
       {t(`backfills.${action}`)}
     </Button>
   );
