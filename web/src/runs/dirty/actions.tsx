@@ -67,7 +67,8 @@ export function SelectedRows({ runId, rows, onDone }: { runId: string; rows: Row
       </FormDialog>,
     );
 
-  const correctable = rows.filter(isCorrectable);
+  // A row that is not yet split needs each of its values, and so a correction of its own.
+  const correctable = rows.filter((row) => isCorrectable(row) && (row.may_replay || rows.length === 1));
   const areAlike = new Set(correctable.map(({ columns }) => JSON.stringify(columns))).size === 1;
   return (
     <div className={styles.batch} role="toolbar" aria-label={t('dirty.selected')}>
