@@ -42,7 +42,12 @@ export function CorrectDialog({ runId, rows }: { runId: string; rows: Row[] }) {
   function field(name: string, index: number) {
     const [stored, ...others] = new Set(rows.map((row) => valueOf(row, name)));
     const value = changes.has(name) ? changes.get(name) : others.length ? undefined : stored;
-    const set = (next: string | null) => setChanges(new Map(changes).set(name, next));
+    function set(next: string | null) {
+      const changed = new Map(changes).set(name, next);
+      // Where the rows differ, an empty field says that each keeps its own.
+      if (next === '' && others.length) changed.delete(name);
+      setChanges(changed);
+    }
     const isAtFault =
       rows.some(
         (row) => row.column === name && (row.replay_run_id ?? !Object.hasOwn(row.corrections, name)),
@@ -66,7 +71,7 @@ export function CorrectDialog({ runId, rows }: { runId: string; rows: Row[] }) {
           {...(value === null && { color: 'primary', variant: 'filled' })}
           aria-label={t('form.nullFor', { name })}
           aria-pressed={value === null}
-          onClick={() => set(value === null ? '' : null)}
+          onClick={() => set(value === null ? (others.length ? '' : (stored ?? '')) : null)}
         >
           NULL
         </Button>
