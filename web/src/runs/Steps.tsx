@@ -3,15 +3,13 @@ import { useTranslation } from 'react-i18next';
 import type { Api } from '@/api/types';
 import { useLookup } from '@/i18n';
 import { Count } from '@/ui/Count';
-import { Duration, StatusTag, turnsOf } from './labels';
+import { depthOf, Duration, StatusTag, turnsOf } from './labels';
 
 type Step = Api['StepInfo'];
 
 export function Steps({ steps }: { steps: Step[] }) {
   const { t } = useTranslation();
   const lookup = useLookup();
-  const depthOf = (step?: Step): number =>
-    step?.loop ? 1 + depthOf(steps.find(({ name }) => name === step.loop)) : 0;
   const count = (title: string, field: 'rows_read' | 'rows_written' | 'dirty_rows') => ({
     title,
     align: 'right' as const,
@@ -29,7 +27,7 @@ export function Steps({ steps }: { steps: Step[] }) {
         {
           title: t('runs.step'),
           render: (_, step) => (
-            <div style={{ maxWidth: 360, paddingLeft: 16 * depthOf(step) }}>
+            <div style={{ maxWidth: 360, paddingLeft: 16 * depthOf(step, steps) }}>
               {step.name} <span className="muted">{turnsOf(step)}</span>
               {step.error && (
                 <div className="muted ellipsis" style={{ fontSize: 12 }} title={step.error}>
@@ -39,7 +37,11 @@ export function Steps({ steps }: { steps: Step[] }) {
             </div>
           ),
         },
-        { title: t('common.type'), render: (_, { type }) => lookup(`type.${type}`) ?? type },
+        {
+          title: t('common.type'),
+          className: 'nowrap',
+          render: (_, { type }) => lookup(`type.${type}`) ?? type,
+        },
         { title: t('common.status'), render: (_, { status }) => <StatusTag status={status} /> },
         { title: t('runs.progress'), width: 160, render: (_, step) => <StepProgress step={step} /> },
         count(t('runs.read'), 'rows_read'),

@@ -3,7 +3,7 @@ import type { Api } from '@/api/types';
 import { useLanguage } from '@/i18n';
 import { formatDuration } from '@/i18n/format';
 import { useNow } from '@/ui/useNow';
-import { StatusTag } from './labels';
+import { depthOf, StatusTag, turnsOf } from './labels';
 import styles from './runs.module.css';
 import { spansOf } from './spans';
 
@@ -18,42 +18,54 @@ export function Timeline({ run }: { run: Api['RunInfo'] }) {
   const share = (milliseconds: number) => `${(100 * milliseconds) / whole}%`;
   const spelt = (milliseconds: number) => formatDuration(milliseconds / 1000, language);
 
+  function named(name: string) {
+    const step = run.steps.find((one) => one.name === name);
+    return (
+      <span style={{ paddingLeft: 16 * depthOf(step, run.steps) }}>
+        {name} <span className="muted">{step && turnsOf(step)}</span>
+      </span>
+    );
+  }
+
   return (
-    <table className={styles.timeline} aria-label={t('runs.timeline')}>
-      <thead>
-        <tr>
-          <th>{t('runs.step')}</th>
-          <th>{t('common.status')}</th>
-          <th>
-            <div>
-              {QUARTERS.map((quarter) => (
-                <span key={quarter}>{quarter ? spelt((whole * quarter) / 4) : 0}</span>
-              ))}
-            </div>
-          </th>
-          <th>{t('runs.duration')}</th>
-        </tr>
-      </thead>
-      <tbody>
-        {spans.map(({ step, status, time }) => (
-          <tr key={step ?? ''}>
-            <td className={step ? 'ellipsis' : 'muted'} title={step}>
-              {step ?? t('runs.inQueue')}
-            </td>
-            <td>{step && <StatusTag status={status} />}</td>
-            <td className={styles.track}>
-              {time && (
-                <div
-                  data-status={status}
-                  title={`${spelt(time.from)} – ${spelt(time.to)}`}
-                  style={{ marginLeft: share(time.from), width: share(time.to - time.from) }}
-                />
-              )}
-            </td>
-            <td>{time ? spelt(time.to - time.from) : '—'}</td>
+    <>
+      <table className={styles.timeline} aria-label={t('runs.timeline')}>
+        <thead>
+          <tr>
+            <th>{t('runs.step')}</th>
+            <th>{t('common.status')}</th>
+            <th>
+              <div>
+                {QUARTERS.map((quarter) => (
+                  <span key={quarter}>{quarter ? spelt((whole * quarter) / 4) : 0}</span>
+                ))}
+              </div>
+            </th>
+            <th>{t('runs.duration')}</th>
           </tr>
-        ))}
-      </tbody>
-    </table>
+        </thead>
+        <tbody>
+          {spans.map(({ step, status, time }) => (
+            <tr key={step ?? ''}>
+              <td className={step ? 'ellipsis' : 'muted'} title={step}>
+                {step ? named(step) : t('runs.inQueue')}
+              </td>
+              <td>{step && <StatusTag status={status} />}</td>
+              <td className={styles.track}>
+                {time && (
+                  <div
+                    data-status={status}
+                    title={`${spelt(time.from)} – ${spelt(time.to)}`}
+                    style={{ marginLeft: share(time.from), width: share(time.to - time.from) }}
+                  />
+                )}
+              </td>
+              <td>{time ? spelt(time.to - time.from) : '—'}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+      {run.steps.some(({ loop }) => loop) && <span className="muted">{t('runs.loopSpan')}</span>}
+    </>
   );
 }

@@ -124,3 +124,9 @@ export function turnsOf({ turns, turns_expected: expected }: Api['StepInfo']): s
   if (turns === null) return '';
   return expected === null || expected === turns ? `×${turns}` : `${turns}/${expected}`;
 }
+
+/** How many loops a step is in. */
+export function depthOf(step: Api['StepInfo'] | undefined, steps: Api['StepInfo'][]): number {
+  const loop = steps.find(({ name }) => name === step?.loop);
+  return loop ? 1 + depthOf(loop, steps) : 0;
+}
