@@ -12,7 +12,8 @@ import { FormDialog } from '@/ui/FormDialog';
 
 type Options = Api['DateOptions'];
 
-const OPTIONS = ['order', 'column', 'sheet', 'encoding'] as const;
+/** In the order that they are asked for, so that no field moves while it is typed in. */
+const OPTIONS = ['encoding', 'sheet', 'column', 'order'] as const;
 const ORDERS = ['day-first', 'month-first', 'year-first'] as const;
 const ENCODINGS = ['UTF-8', 'UTF-16', 'GB18030', 'Big5', 'Windows-1252'];
 const MOST_BYTES = 2_000_000;
@@ -103,16 +104,6 @@ export function DateFileDialog({ onRead }: { onRead: (days: string[]) => void })
           <p className="ant-upload-text">{file?.name ?? t('calendars.drop')}</p>
           <p className="ant-upload-hint">{t('calendars.dropHint')}</p>
         </Upload.Dragger>
-        {askedBy(read.error) ? (
-          <Alert
-            showIcon
-            type="warning"
-            title={t('calendars.ask')}
-            description={<span className="lines">{read.error?.message}</span>}
-          />
-        ) : (
-          <ErrorAlert error={read.error} />
-        )}
         <div>
           {OPTIONS.filter((name) => showsAll || asked.includes(name) || options[name]).map((name) => (
             <Form.Item key={name} label={t(`dateOption.${name}`)}>
@@ -125,6 +116,16 @@ export function DateFileDialog({ onRead }: { onRead: (days: string[]) => void })
             </Disclosure>
           )}
         </div>
+        {askedBy(read.error) ? (
+          <Alert
+            showIcon
+            type="warning"
+            title={t('calendars.ask')}
+            description={<span className="lines">{read.error?.message}</span>}
+          />
+        ) : (
+          <ErrorAlert error={read.error} />
+        )}
         {read.data && (
           <Alert
             showIcon
