@@ -2,6 +2,7 @@ import json
 import os
 import pty
 import re
+import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -54,7 +55,12 @@ def test_apply_deploy_run_and_look_back(command, sqlite):
     ]
     assert shown == run | {
         "resource": "workflow:summarise_orders",
+        "triggered_by": None,
+        "retried_by": None,
+        "host": socket.gethostname(),
+        "is_settled": True,
         "may_stop": True,
+        "may_retry": True,
         "may_see_dirty_rows": True,
     }
     assert run["run_id"][:8] in command("runs").stdout

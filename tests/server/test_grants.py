@@ -1,5 +1,6 @@
 import pytest
 
+from headwater.spec.definitions import KINDS
 from scripts.servers import PASSWORD
 from tests.databases import on
 
@@ -27,7 +28,7 @@ def test_a_grant_covers_a_folder_and_all_below_it_and_hides_the_rest(teams, admi
         assert ada.names("GET /resources", **options) == ["orders"]
     assert ada.names("GET /runs") == ["orders"]
     assert ada("GET /overview") == {
-        "resources": {"connection": 0, "workflow": 1, "script": 0, "parameter": 0, "channel": 0},
+        "resources": dict.fromkeys(KINDS, 0) | {"workflow": 1},
         "runs": {"QUEUING": 1},
     }
     assert ada.refused(f"GET /runs/{admin('GET /runs/latest')['run_id']}").startswith("not_found")

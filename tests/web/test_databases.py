@@ -51,9 +51,14 @@ def test_rows_are_paged_and_sorted(tab):
 def test_the_console_completes_caps_and_downloads(tab):
     tab.write("SQL", "SELECT prices")
     tab.page.keyboard.type(".")
-    eventually(
-        lambda: tab.page.keyboard.press("Control+Space") or tab.page.locator(".cm-completionLabel").count()
-    )
+
+    def offers():
+        tab.page.keyboard.press("Control+Space")
+        # Each press starts the search afresh, which begins only after a pause.
+        tab.page.wait_for_timeout(500)
+        return tab.page.locator(".cm-completionLabel").count()
+
+    eventually(offers)
     tab.completes("id", "note", "price")
 
     tab.choose("Row cap", "Up to 100 rows")
