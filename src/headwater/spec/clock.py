@@ -5,7 +5,7 @@ from datetime import UTC, datetime, time, timedelta, tzinfo
 from typing import Annotated
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, ValidationInfo
 
 from headwater.errors import suggestion
 from headwater.spec.base import invalid
@@ -19,13 +19,14 @@ def zone_of(name: str) -> tzinfo:
     return UTC if name == "UTC" else ZoneInfo(name)
 
 
-def duration_of(text: str) -> timedelta:
+def duration_of(text: str, field: str | None = None) -> timedelta:
     """Such as `90s`, `1h 30m` or `2 days`."""
     parts = _PART.findall(text) if len(text) < 100 and not _PART.sub("", text).strip() else []
     seconds = sum(int(number) * _SECONDS[unit[0].lower()] for number, unit in parts)
     # Elsewhere, 1M is a month.
     if not parts or any(unit == "M" for _, unit in parts) or seconds > _LONGEST.total_seconds():
-        raise invalid("expected a duration of at most ten years, such as 90s, 15m, 1h 30m, 2d or 1w")
+        expected = "expected a duration of at most ten years, such as 90s, 15m, 1h 30m, 2d or 1w"
+        raise invalid(f"{field}: {expected}" if field else expected)
     return timedelta(seconds=seconds)
 
 
@@ -59,14 +60,14 @@ def checked_zone(name: str) -> str:
     return name
 
 
-def _duration(text: str) -> str:
-    duration_of(text)
+def _duration(text: str, info: ValidationInfo) -> str:
+    duration_of(text, info.field_name)
     return text
 
 
-def _lasting(text: str) -> str:
-    if not duration_of(text):
-        raise invalid("expected a duration of at least 1s")
+def _lasting(text: str, info: ValidationInfo) -> str:
+    if not duration_of(text, info.field_name):
+        raise invalid(f"{info.field_name}: expected a duration of at least 1s")
     return text
 
 

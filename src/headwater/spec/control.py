@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from headwater.errors import FieldPath
-from headwater.spec.base import Model, Name, Reference
+from headwater.spec.base import Model, Name, Reference, invalid
 from headwater.spec.clock import Delay, Duration, duration_of, instant_of, time_of, zone_of
 from headwater.spec.endpoints import Count, Positive
 
@@ -34,7 +34,10 @@ def _is_time_of_day(text: str) -> bool:
 
 
 def _deadline(text: str) -> str:
-    (time_of if _is_time_of_day(text) else duration_of)(text)
+    try:
+        (time_of if _is_time_of_day(text) else duration_of)(text)
+    except ValueError:
+        raise invalid('deadline: expected a duration such as 4h, or a time of day such as "07:00"') from None
     return text
 
 

@@ -163,6 +163,16 @@ def test_the_log_level_thins_the_log_and_a_null_turns_a_control_off(site):
     assert [line.level for line in site.work()(history.run_log, "latest").items] == ["INFO"]
 
 
+@pytest.mark.parametrize(
+    ("field", "value"), [("retry_delay", "soon"), ("timeout", "0s"), ("timeout", "60"), ("deadline", "25:00")]
+)
+def test_a_wrong_control_is_named(site, field, value):
+    site.task("a")
+
+    with pytest.raises(DefinitionError, match=f"^{field}: expected a duration"):
+        site(releases.set_control, "a", {field: value})
+
+
 SCALARS = (
     st.none()
     | st.booleans()
