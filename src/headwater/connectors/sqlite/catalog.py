@@ -40,7 +40,8 @@ def locate(client: Client, name: Sequence[str], *, to_write: bool = False) -> Lo
 
 
 def table_names(client: Client) -> list[str]:
-    return [row[0] for row in client.query("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")]
+    rows = client.query("SELECT name FROM sqlite_master WHERE type IN ('table', 'view') ORDER BY name")
+    return [row[0] for row in rows]
 
 
 def describe(client: Client, name: str) -> Table:
