@@ -1,6 +1,7 @@
 """Replication into PostgreSQL: a backlog beside its own subscription, one huge transaction, and latency.
 
-Headwater's figures are the whole command, and each target is checked against its source's digest.
+Headwater's figures are the whole command, and each target is checked against its source's digest. The targets
+have a server of their own: in the source's, each reader would also have to go through the others' writes.
 """
 
 import argparse
@@ -49,6 +50,7 @@ def backlog(changes: int, *, by_row: bool = False) -> Iterator[str]:
 
 class Bench:
     def __init__(self, postgres: servers.Server, folder: Path) -> None:
+        """`postgres` holds the targets."""
         self.postgres, self.folder, self._numbers = postgres, folder, iter(range(1000))
         self.environment = os.environ | {"HEADWATER_HOME": str(folder / "home")}
 
@@ -57,7 +59,7 @@ class Bench:
             cursor = connection.cursor()
             for statement in statements:
                 cursor.execute(statement)
-                while server is not self.postgres and cursor.nextset():
+                while server.product != "postgresql" and cursor.nextset():
                     pass
             return cursor.fetchone() if cursor.description else None
 
@@ -107,23 +109,25 @@ class Bench:
         self.sql(self.postgres, None, *(f"DROP DATABASE {target} (FORCE)" for target in targets))
         self.sql(server, None, f"DROP DATABASE {source}")
 
-    def from_postgres(self, changes: int, *, with_debezium: bool) -> dict[str, Measure]:
-        server, old = self.postgres, changes * 4 // 10
-        source, target = self.database(server, changes, old), self.database(server)
-        subscriber = self.database(server, old, old)
+    def from_postgres(
+        self, server: servers.Server, changes: int, *, with_debezium: bool
+    ) -> dict[str, Measure]:
+        old = changes * 4 // 10
+        source, target = self.database(server, changes, old), self.database(self.postgres)
+        subscriber = self.database(self.postgres, old, old)
         self.drain(server, source, target)
         for slot in ["own", *["debezium"] * with_debezium]:
             made = f"SELECT pg_create_logical_replication_slot('{slot}', 'pgoutput')"
             self.sql(server, source, f"CREATE PUBLICATION {slot} FOR TABLE orders", made)
         subscription = f"CREATE SUBSCRIPTION own CONNECTION '{server.url(source)}' PUBLICATION own"
         self.sql(
-            server,
+            self.postgres,
             subscriber,
             f"{subscription} WITH (create_slot = false, copy_data = false, enabled = false)",
         )
         self.sql(server, source, "SET synchronous_commit = off", *backlog(changes))
         results = {
-            SUBSCRIPTION: self._subscribe(source, subscriber, changes),
+            SUBSCRIPTION: self._subscribe(server, source, subscriber, changes),
             OURS: self.drain(server, source, target),
         }
         if with_debezium:
@@ -132,7 +136,7 @@ class Bench:
         self.drop(server, source, target, subscriber)
         return results
 
-    def _subscribe(self, source: str, subscriber: str, last: int) -> Measure:
+    def _subscribe(self, server: servers.Server, source: str, subscriber: str, last: int) -> Measure:
         self.sql(self.postgres, subscriber, "ANALYZE", "CHECKPOINT")
         with closing(self.postgres.connect(subscriber)) as connection:
             started = time.perf_counter()
@@ -140,7 +144,7 @@ class Bench:
             _until(lambda: connection.execute(f"SELECT 1 FROM orders WHERE id = {last}").fetchone(), 0.02)
             seconds = time.perf_counter() - started
             connection.execute("DROP SUBSCRIPTION own")
-        return Measure(seconds, 0, self.is_equal(self.postgres, source, subscriber))
+        return Measure(seconds, 0, self.is_equal(server, source, subscriber))
 
     def of_statements(
         self, server: servers.Server, made: int, filled: int, statements: Iterator[str]
@@ -218,12 +222,14 @@ def main() -> None:
     changes, has_debezium = given.changes, not given.no_peers and debezium.install()
     with (
         servers.running("postgresql", durable=True, options=_POSTGRES) as postgres,
+        servers.running("postgresql", durable=True, options=_POSTGRES) as targets,
         servers.running("mariadb", durable=True, options=_MARIADB) as mariadb,
         tempfile.TemporaryDirectory(prefix="headwater-bench-") as folder,
     ):
-        bench, sources = Bench(postgres, Path(folder)), [postgres, *[mariadb] * (not given.no_mariadb)]
+        bench, sources = Bench(targets, Path(folder)), [postgres, *[mariadb] * (not given.no_mariadb)]
         runs = [
-            bench.from_postgres(changes, with_debezium=has_debezium and not n) for n in range(given.repeats)
+            bench.from_postgres(postgres, changes, with_debezium=has_debezium and not n)
+            for n in range(given.repeats)
         ]
         results = {name: min(run[name] for run in runs if name in run) for name in runs[0]}
         for name, by_row in {"many rows": False, "one row": True}.items() if mariadb in sources else ():

@@ -189,11 +189,10 @@ class SqlReplica(ABC):
             matched = self._update(place, stage, rows, key) if len(rows.columns) > len(key) else 0
             if matched < len(rows.values) or not place.table.is_unique(key):
                 load, match = Load(rows.columns, "append"), self._same_key(rows.select(key).columns)
-                self._run(
-                    statements.insert_from(
-                        place.relation, stage, load, self.dialect, match, self._insert_option
-                    )
+                statement = statements.insert_from(
+                    place.relation, stage, load, self.dialect, match, self._insert_option
                 )
+                self._joining(place, key, statement)
 
     def rewrite(self, place: Place, rows: Rows, key: Sequence[str]) -> None:
         with self._attempt():
@@ -213,7 +212,12 @@ class SqlReplica(ABC):
         names = [self.dialect.quote(name) for name in rows.names if name not in key]
         assignments = ", ".join(f"{name} = s.{name}" for name in names)
         match = self._same_key(rows.select(key).columns)
-        return self._run(f"UPDATE {place.relation} AS t SET {assignments} FROM {stage} AS s WHERE {match}")
+        statement = f"UPDATE {place.relation} AS t SET {assignments} FROM {stage} AS s WHERE {match}"
+        return self._joining(place, key, statement)
+
+    def _joining(self, place: Place, key: Sequence[str], statement: str) -> int:
+        """Runs one that joins the stage to the table by these columns."""
+        return self._run(statement)
 
     def delete(self, place: Place, only: Rows | None) -> None:
         with self._attempt():
@@ -224,9 +228,10 @@ class SqlReplica(ABC):
 
     def _delete(self, place: Place, keys: Rows) -> None:
         stage = self._stage(place, keys)
-        self._run(
+        statement = (
             f"DELETE FROM {place.relation} AS t USING {stage} AS s WHERE {self._same_key(keys.columns)}"
         )
+        self._joining(place, keys.names, statement)
 
     def remove(self, place: Place, rows: Rows, counts: Any, indexed: Sequence[str]) -> None:
         values = rows.values.append_column(COUNT.name, pa.array(counts, pa.int64()))

@@ -91,6 +91,16 @@ class PostgresReplica(SqlReplica):
         self._copy(place, stage, rows, f"{create} WITH NO DATA; TRUNCATE {stage}; ")
         return stage
 
+    def _joining(self, place: Place, key: Sequence[str], statement: str) -> int:
+        assert place.table is not None
+        if not place.table.is_unique(key):
+            return self._run(statement)
+        # The planner would read the whole table for each batch, unless it is some hundred times as large.
+        self._run("SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off")
+        count = self._run(statement)
+        self._run("SET LOCAL enable_hashjoin TO DEFAULT; SET LOCAL enable_mergejoin TO DEFAULT")
+        return count
+
     def _identical(self, columns: Sequence[Column]) -> str:
         # Some types have no =, and some take different values for equal. Every type has its text.
         names = [column.name for column in columns]
