@@ -55,7 +55,7 @@ def _decoding() -> Iterator[None]:
 
 
 class Messages:
-    def __init__(self, messages: Sequence[bytes | memoryview]) -> None:
+    def __init__(self, messages: Sequence[bytes]) -> None:
         # A number is read as wide as it can be, and so may reach past the last message.
         self._data = b"".join([*messages, bytes(64)])
         self._bytes = np.frombuffer(self._data, np.uint8)

@@ -22,7 +22,7 @@ class PostgresStream:
         self._lsn = self._confirmed = lsn
         self._wanted: frozenset[str] = frozenset(following.state.tables)
         self._relations: dict[int, Relation] = {}
-        self._unread: list[memoryview] = []
+        self._unread: list[bytes] = []
         self._transaction = np.zeros((3, 1), np.int64)
         """The place, id and time of the last one that began."""
         self._rows = 0

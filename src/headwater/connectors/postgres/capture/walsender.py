@@ -43,15 +43,18 @@ class WalSender(Client):
         self._selector.modify(self._socket, selectors.EVENT_READ)
         self._heard_at = time.monotonic()
 
-    def gather(self) -> list[memoryview]:
+    def gather(self) -> list[bytes]:
         """The messages of a moment."""
         pgconn = self.connection.pgconn
         receive = partial(pgconn.get_copy_data, 1)
-        messages: list[memoryview] = []
+        messages: list[bytes] = []
         size, deadline = 0, time.monotonic() + GATHER_SECONDS
         with self.errors():
             while size < READ_BYTES:
-                arrived = list(takewhile(len, map(itemgetter(1), iter(receive, None))))
+                # Copied at once, so that libpq's memory is used again while it is still in the cache.
+                arrived = list(
+                    takewhile(len, map(memoryview.tobytes, map(itemgetter(1), iter(receive, None))))
+                )
                 self._check_streaming()
                 messages += arrived
                 size += (taken := sum(map(len, arrived)))
@@ -60,9 +63,10 @@ class WalSender(Client):
                 if 0 < taken < 4096:
                     # The server sends each row by itself, and must wake a reader that is waiting for it.
                     time.sleep(_NAP_SECONDS)
-                if not self._selector.select(PAUSE_SECONDS if messages else GATHER_SECONDS):
+                if self._selector.select(PAUSE_SECONDS):
+                    pgconn.consume_input()
+                elif messages or self.cancellation.requested:
                     break
-                pgconn.consume_input()
         if messages:
             self._heard_at = time.monotonic()
         elif time.monotonic() > self._heard_at + _SILENCE_SECONDS:
