@@ -16,7 +16,7 @@ IN_MEMORY = $(shell findmnt -nbo avail,options /dev/shm 2>/dev/null | awk '$$1 >
 # The tests start Python hundreds of times.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo web servers test test-quick lint lint-python lint-web api-types bench lock
+.PHONY: install demo web servers test test-long test-quick lint lint-python lint-web api-types bench lock
 
 # An editable package is not compiled when it is installed, and start-up is slower without.
 install: .venv/installed $(WEB_APP)
@@ -33,7 +33,10 @@ servers: .venv/installed-dev
 # A third worker uses the time that the others spend waiting for servers.
 test: servers web
 	$(NPM) test
-	$(IN_MEMORY) $(BIN)/pytest -n 3 --dist worksteal
+	$(IN_MEMORY) $(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+
+test-long:
+	$(MAKE) test ARGS=--long
 
 test-quick: .venv/installed-dev web
 	$(NPM) test

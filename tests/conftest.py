@@ -16,6 +16,7 @@ from tests.clickhouse_server import clickhouse_url, house  # noqa: F401
 from tests.databases import DATABASES, SERVERS, Database, params
 from tests.kafka_broker import broker, broker_certificate, outside  # noqa: F401
 from tests.mailbox import mailbox, new_mailbox  # noqa: F401
+from tests.short_form import pytest_addoption, pytest_collection_modifyitems  # noqa: F401
 from tests.warm_python import Forked, WarmPython
 
 pytest.register_assert_rewrite(

@@ -176,6 +176,7 @@ def test_boxes_are_copied_pasted_deleted_and_brought_back(served, admin, open_ta
     expect(tab.button("Save draft")).to_be_disabled()
 
 
+@pytest.mark.long
 def test_a_loop_is_left_unfinished_then_filled_and_run_alone(served, admin, open_tab):
     tab = open_tab(served, "develop/workflow/task")
     tab.select("two")

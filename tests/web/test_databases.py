@@ -35,6 +35,7 @@ def test_cells_stay_text_and_keep_every_digit(tab, database):
     expect(tab.page.locator("img[src=x]")).to_have_count(0)
 
 
+@pytest.mark.long
 def test_rows_are_paged_and_sorted(tab):
     tab.follow("prices")
     tab.press("Next page")
@@ -86,6 +87,7 @@ def test_a_failure_names_its_line_and_ends_the_run(tab, database):
     tab.shows("No rows")
 
 
+@pytest.mark.long
 def test_a_query_is_cancelled_by_its_button_and_by_leaving(tab, database):
     for end in (lambda: tab.press("Cancel"), lambda: tab.follow("Overview")):
         tab.query("SELECT pg_sleep(100)")
@@ -128,6 +130,7 @@ def test_a_table_is_created_altered_and_dropped(tab, database):
     assert database.query("SELECT to_regclass('staff')") == [(None,)]
 
 
+@pytest.mark.long
 def test_a_script_is_saved_and_keeps_its_last_log(tab):
     tab.write("SQL", "UPDATE prices SET note = 'x' WHERE id < 4")
     tab.press("Save as script")

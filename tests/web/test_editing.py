@@ -34,6 +34,7 @@ def draft(admin, name="task"):
     return admin(f"GET /resources/{name}")["document"]
 
 
+@pytest.mark.long
 def test_names_that_are_numbers_or_not_yet_typed_keep_their_place(tab, admin):
     nodes = """[
     {name: a, type: read, source: {connection: db, table: prices}},
@@ -54,6 +55,7 @@ def test_names_that_are_numbers_or_not_yet_typed_keep_their_place(tab, admin):
     assert list(columns.items()) == [("total", "price"), ("2024", "id"), ("2023", "price * 2")]
 
 
+@pytest.mark.long
 def test_yaml_is_completed_from_the_schema_and_faults_name_their_line(tab, admin):
     tab.switch_to("YAML")
     tab.write("YAML", TASK + "    ")
@@ -151,6 +153,7 @@ def test_a_password_is_replaced_and_removed_but_never_shown(served, admin, open_
     tab.shows("password: fourth-secret")
 
 
+@pytest.mark.long
 def test_task_control_changes_the_deployed_version_alone(tab, admin):
     tab.act_on("task", "Task control")
     tab.fill({"Dirty rows allowed": 5}, tab.dialog)
@@ -159,6 +162,7 @@ def test_task_control_changes_the_deployed_version_alone(tab, admin):
     assert admin("GET /resources/task")["resource"]["deployed_control"] == {"max_dirty": 5}
 
 
+@pytest.mark.long
 def test_any_two_versions_are_compared_and_one_becomes_the_draft(tab, admin):
     for text in ("Second", "Third"):
         admin.apply(TASK.replace("First", text))
@@ -173,6 +177,7 @@ def test_any_two_versions_are_compared_and_one_becomes_the_draft(tab, admin):
     assert draft(admin)["description"] == "Second"
 
 
+@pytest.mark.long
 def test_a_global_parameter_is_made_in_its_form(served, admin, open_tab):
     tab = open_tab(served, "develop")
     tab.pick("New", "Global parameter")

@@ -80,6 +80,7 @@ def test_a_file_is_uploaded_previewed_downloaded_and_deleted(served, root, open_
     expect(tab.field("File", tab.side).last).to_have_value("in/b.csv")
 
 
+@pytest.mark.long
 def test_a_form_shows_what_goes_with_its_connection_and_its_file(served, root, open_tab):
     def has(*labels, but):
         for label in labels:
@@ -112,6 +113,7 @@ def test_a_form_shows_what_goes_with_its_connection_and_its_file(served, root, o
     expect(tab.field("Secret key")).to_have_attribute("type", "password")
 
 
+@pytest.mark.long
 def test_only_what_the_connector_and_the_grants_allow_is_offered(served, root, open_tab, sqlite):
     sqlite.execute("CREATE TABLE prices (amount int)")
     served.admin.apply(f"{{kind: connection, name: db, url: '{sqlite.url}'}}")

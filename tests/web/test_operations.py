@@ -81,6 +81,7 @@ def test_last_nights_failure_is_found_on_the_overview_and_retried(served, shop, 
     expect(tab.main.locator("tbody td:first-child")).to_have_text(["Waiting in the queue", "load", "note"])
 
 
+@pytest.mark.long
 def test_an_event_schedule_says_what_it_waits_for_and_those_runs_are_retried_at_once(served, shop, open_tab):
     served.admin.apply(PLAN)
     run(served, "nightly")

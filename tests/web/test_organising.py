@@ -43,6 +43,7 @@ def test_resources_are_ordered_copied_renamed_and_moved(served, admin, open_tab)
     assert admin.names("GET /resources", folder="/Sales", below=False) == ["third (v2.0)"]
 
 
+@pytest.mark.long
 def test_an_open_folder_is_renamed_moved_and_deleted(served, admin, open_tab):
     tab = open_tab(served, "develop?folder=/Sales/Nightly")
     tree = tab.page.get_by_role("navigation", name="Folders")
@@ -125,6 +126,7 @@ def test_names_that_look_like_html_stay_text(served, admin, open_tab):
         expect(tab.page.locator("img[src=x]")).to_have_count(0)
 
 
+@pytest.mark.long
 def test_a_long_folder_comes_a_page_at_a_time(served, admin, open_tab):
     admin.apply("---\n".join(task(f"task_{n:03}") for n in range(130)), folder="Many", deploy=False)
     tab = open_tab(served, "develop/workflow/task_000")

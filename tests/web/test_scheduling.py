@@ -61,6 +61,7 @@ def test_a_schedule_is_made_by_form_with_a_preview_and_its_past_is_backfilled(se
     expect(tab.row("Backfill")).to_have_count(2)
 
 
+@pytest.mark.long
 def test_a_calendar_is_uploaded_and_times_a_group_of_an_event_schedule(served, admin, open_tab, tmp_path):
     (file := tmp_path / "closing.csv").write_text("Closing day\n05/01/2031\n04/02/2031\n")
     tab = open_tab(served, "develop/new/calendar", timezone_id="UTC")

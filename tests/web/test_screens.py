@@ -40,7 +40,9 @@ def words(language):
     return json.loads((LOCALES / f"{language}.json").read_text(encoding="utf-8"))
 
 
-@pytest.mark.parametrize(("language", "theme"), [("en", "dark"), ("zh-CN", "light")])
+@pytest.mark.parametrize(
+    ("language", "theme"), [pytest.param("en", "dark", marks=pytest.mark.long), ("zh-CN", "light")]
+)
 def test_every_screen_opens_from_its_address_and_fits_a_laptop(demo, open_tab, language, theme):
     """With SCREENSHOTS=FOLDER, it leaves a picture of each."""
     served, password = demo

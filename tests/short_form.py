@@ -1,0 +1,40 @@
+"""`make test` runs the short form of the suite, and `make test-long` all of it.
+
+The short form leaves out what is marked `long`. Of a test that runs on every combination of servers and cases,
+it keeps enough for each server and each case to come once. Outside `tests/store`, a test that differs only
+in its store runs on one of the two.
+"""
+
+from collections import defaultdict
+from hashlib import md5
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="Run every combination, and the tests marked long.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--long"):
+        return
+    forms = defaultdict(list)
+    for item in items:
+        if not item.get_closest_marker("long"):
+            forms[item.parent.nodeid, item.originalname].append(item)
+    kept = {item for own in forms.values() for item in _covering(own)}
+    config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+    items[:] = [item for item in items if item in kept]
+
+
+def _covering(items):
+    if len(items) == 1 or not any(item.get_closest_marker("servers") for item in items):
+        return items
+    # Unlike `indices`, which pytest may number by combination, the parts of an id go by parametrisation.
+    values = {item: set(enumerate(item.callspec._idlist)) for item in items}
+    # In an order of its own for each test, so that together they try many combinations.
+    left, seen, kept = sorted(items, key=lambda item: md5(item.nodeid.encode()).digest()), set(), []
+    if set(items[0].callspec.params) == {"store"} and items[0].path.parent.name != "store":
+        return left[:1]
+    while values[best := max(left, key=lambda item: len(values[item] - seen))] - seen:
+        seen |= values[best]
+        kept.append(best)
+    return kept
