@@ -52,9 +52,8 @@ class WalSender(Client):
         with self.errors():
             while size < READ_BYTES:
                 # Copied at once, so that libpq's memory is used again while it is still in the cache.
-                arrived = list(
-                    takewhile(len, map(memoryview.tobytes, map(itemgetter(1), iter(receive, None))))
-                )
+                views = takewhile(len, map(itemgetter(1), iter(receive, None)))
+                arrived = list(map(memoryview.tobytes, views))
                 self._check_streaming()
                 messages += arrived
                 size += (taken := sum(map(len, arrived)))
