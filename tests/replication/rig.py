@@ -193,6 +193,9 @@ class Rig:
     def hurry(self):
         self.hub.capture.hurry()
 
+    def confirm(self):
+        pass
+
     def log(self, level, table, message):
         self.lines.append(f"{level} {message}")
 

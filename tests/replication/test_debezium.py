@@ -312,6 +312,9 @@ def test_what_is_lost_or_unreadable_stops_only_its_own_table(hub, feed, sqlite, 
     assert sqlite.rows("good") == sqlite.rows("bad") == [(1,), (2,)]
     rig.label = lambda table: topics[table].name
     rig.order("anew", afresh="1"), rig.order("expired", afresh="1")
+    assert "set partial_topics to accept" in stops(rig)["expired"]
+    assert sqlite.rows("expired") == [(1,)]
+    rig.fields["partial_topics"] = "accept"
     assert not stops(rig).keys() & {"anew", "expired"}
     assert (sqlite.rows("anew"), sqlite.rows("expired")) == ([(7,), (8,)], [(3,)])
-    assert sum("has lost its oldest changes" in line for line in rig.lines) == 1
+    assert sum(line.startswith("WARNING its topic has lost its oldest") for line in rig.lines) == 1

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from headwater import BuildError, copy
+from headwater import BuildError, copy, diff
 from headwater.connectors.postgres.capture.walsender import WalSender
 from tests.databases import MYSQLS, SERVERS, eventually, on
 
@@ -345,13 +345,40 @@ class TestOrders:
             with other.running():
                 eventually(lambda: other.status() and other.status().phase == "following")
                 source.execute("INSERT INTO t VALUES (1)")
+                eventually(lambda: "moved the checkpoint" in str(one.lines + other.lines))
+            source.execute("INSERT INTO t VALUES (2)")
+            eventually(lambda: (2,) in target.rows("t"))
 
-                (loser,) = eventually(
-                    lambda: [rig for rig in (one, other) if rig.status().phase == "stopped"]
-                )
+            elsewhere = """replace(state, '"coverage":"', '"coverage":"x')"""
+            target.execute(f"UPDATE _headwater_state SET epoch = epoch + 1, state = {elsewhere}")
+            source.execute("INSERT INTO t VALUES (3)")
+            eventually(lambda: one.status().phase == "stopped")
 
-        assert "something else has moved the checkpoint" in loser.status().note
-        assert target.rows("t") == [(1,)]
+        assert "the same name with another change log" in one.status().note
+        assert target.rows("t") == [(1,), (2,)]
+
+    def test_the_dirty_rows_of_a_commit_that_is_on_its_way_are_kept(self, hub, source, new_database):
+        source.execute(TWO_ROWS)
+        target = new_database("postgresql")
+        rig = hub.replicate(target, control={"max_dirty": 1}).sync()
+        target.execute("ALTER TABLE t ADD CHECK (v <> 'c')")
+        ((before,),) = target.query("SELECT state FROM _headwater_state")
+        source.execute("INSERT INTO t VALUES (3, 'c')")
+        rig.sync()
+        ((after,),) = target.query("SELECT state FROM _headwater_state")
+        known = [row.id for row in rig.dirty()]
+        with target.connect() as former:
+            former.execute("UPDATE _headwater_state SET state = %s", [before])
+            former.execute("BEGIN")
+            former.execute("UPDATE _headwater_state SET epoch = epoch + 1, state = %s", [after])
+            with rig.running():
+                waits = "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()"
+                eventually(lambda: target.query(waits))
+                ids = [row.id for row in rig.dirty()]
+                former.execute("COMMIT")
+
+        assert len(known) == 1
+        assert ids == known
 
     def test_a_load_that_replaces_the_targets_rows_is_noticed(self, hub, source, sqlite):
         source.execute(TWO_ROWS)
@@ -365,6 +392,10 @@ class TestOrders:
             eventually(rig.status)
             rig.order(afresh="now")
             eventually(lambda: sqlite.rows("t") == source.rows("t"))
+
+        hub.replicate(sqlite, existing_rows="replace").sync()
+        assert "another load has replaced" in rig.catch_up()["t"]
+        assert diff(source.url, sqlite.url, table="t", repair=True).equal
 
 
 class TestChangesOnly:

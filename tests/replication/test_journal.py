@@ -48,6 +48,8 @@ def test_what_was_settled_for_a_lost_commit_is_taken_back(workspace):
     assert list(second.open_dirty("t", 2)[0].key) == ["z", "a"]
     with pytest.raises(LeaseLost):
         first.settle_dirty("t", 4, [TWO], {})
+    with pytest.raises(LeaseLost):
+        first.confirm()
 
 
 def test_a_table_change_that_comes_twice_is_recorded_once(workspace):

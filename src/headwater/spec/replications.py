@@ -66,6 +66,8 @@ class Replication(Resource):
     """With no first load: the position in the source's log to start from. By default, now."""
     existing_rows: Literal["stop", "replace", "keep"] = "stop"
     """What a first load does about rows that the target's table has already."""
+    partial_topics: Literal["stop", "accept"] = "stop"
+    """From Debezium: what a first load does about a topic that has lost its oldest messages."""
     chunk_rows: Positive = 500_000
     """A first load commits after so many rows, and goes on from there after a crash."""
     deletes: Deletes = "delete"

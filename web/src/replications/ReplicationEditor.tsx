@@ -10,6 +10,7 @@ import { PreCheck } from './PreCheck';
 
 const TABLES = ['tables', 'exclude'];
 const LOADING = 'first_load start existing_rows deletes deleted_column update_time_column rename';
+const RARE = ['source_column', 'chunk_rows', 'partial_topics'];
 const CHANGES = ['table_changes', 'dropped_columns', 'truncation'];
 
 /** A replication's fields, a page at a time. */
@@ -22,7 +23,7 @@ export function ReplicationEditor({ finish, ...props }: SyncProps & { finish?: R
       pages={[
         { title: t('syncs.ends'), fields: ['name', 'description', 'source', 'target'] },
         { title: t('syncs.tables'), fields: TABLES, content: <Tables {...props} /> },
-        { title: t('syncs.loading'), fields: [...LOADING.split(' '), 'source_column', 'chunk_rows'] },
+        { title: t('syncs.loading'), fields: [...LOADING.split(' '), ...RARE] },
         { title: t('syncs.running'), fields: [...CHANGES, 'control'] },
         { title: t('replications.check'), fields: [], content: <PreCheck document={props.document} /> },
       ]}

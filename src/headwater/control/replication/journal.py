@@ -43,6 +43,10 @@ class StoredJournal:
             self._ever_dirty = set(dirty_changes.counts(store, lease.id))
         self.has_planned = False
 
+    def confirm(self) -> None:
+        with self._lease.writing():
+            pass
+
     def log(self, level: Level, table: str | None, message: str) -> None:
         with self._noting:
             self._lines.append(line := ReplicationLine(datetime.now(UTC), level, table, message))

@@ -34,6 +34,6 @@ def is_replicated(checkpoints: Mapping[str, str], pairing: Pairing) -> bool:
     if len(states) > 1 and not target.shard:
         raise Conflict(
             f"several tables are replicated into {target}, and a repair would remove the rows of the "
-            "others; name the shard"
+            "others; name the shard. If the others are gone, copy the table afresh"
         )
     return bool(states)

@@ -28,7 +28,8 @@ from headwater.errors import (
 )
 
 _TRIES = 3
-_FINAL = (BuildError, DirtyLimitExceeded, NeedsCopy, Overtaken)
+_RACES = 20
+_FINAL = (BuildError, DirtyLimitExceeded, NeedsCopy)
 
 
 class TableFailed(Exception):
@@ -69,6 +70,8 @@ class Follower:
         """Where its way through the log broke off."""
         self.last_boundary: int | None = None
         """The end of the last commit before a gap that lies ahead of it."""
+        self.overtaken_in: str | None = None
+        """The coverage that it was in when another process last moved its checkpoint."""
         self.work, self.failures = Work(), 0
         self.written_at: float | None = None
         self._announced: object = None
@@ -90,9 +93,13 @@ class Follower:
 
     def fail(self, error: HeadwaterError) -> None:
         """A deadlock, say, may pass."""
-        self.failures += 1
+        self.failures, tries = self.failures + 1, _TRIES
         self.restart()
-        if isinstance(error, _FINAL) or self.failures >= _TRIES:
+        if isinstance(error, Overtaken):
+            # A former holder may commit until it learns that it is one. The lease says who goes on.
+            self.job.journal.confirm()
+            self.overtaken_in, tries = self.state.coverage if self.state else None, _RACES
+        if isinstance(error, _FINAL) or self.failures >= tries:
             self.phase, self.note, self.needs_copy = "stopped", error.message, isinstance(error, NeedsCopy)
             self.job.journal.log("ERROR", self.label, error.message)
         else:

@@ -104,6 +104,9 @@ class Journal(Protocol):
     def hurry(self) -> None:
         """The replication waits for the capture to tell how far it has come."""
 
+    def confirm(self) -> None:
+        """Raises unless this is still the process that is to run the replication."""
+
     def log(self, level: Level, table: str | None, message: str) -> None: ...
 
     def planned(self, table: str, plan: PlanLineage) -> None:

@@ -23,6 +23,10 @@ def resume(follower: Follower, replica: Replica) -> bool:
     follower.place = place = replica.find(chosen.to)
     if place.dataset == chosen.source.dataset:
         raise BuildError("it would be written into itself; use rename or another schema")
+    if job.spec.control.max_dirty and replica.is_transactional:
+        # A former holder's commit may be on its way, and the dirty rows of that must not be taken back.
+        with replica.transaction():
+            replica.hold(place)
     stored = replica.checkpoint(place, follower.name)
     follower.epoch, follower.is_read = stored and stored.epoch, True
     follower.state = follower.stored = None
@@ -33,7 +37,14 @@ def resume(follower: Follower, replica: Replica) -> bool:
         if not follower.is_newly_ordered:
             raise NeedsCopy("another load has replaced the rows of the target's table")
         return False
-    state = follower.stored = checkpoint_of(stored.state)
+    state = checkpoint_of(stored.state)
+    overtaken_in, follower.overtaken_in = follower.overtaken_in, None
+    if overtaken_in and state.coverage not in (None, overtaken_in):
+        raise BuildError(
+            f"a replication of the same name with another change log is writing {place.dataset.name}; "
+            "stop one of them"
+        )
+    follower.stored = state
     if state.altering:
         state = finish_altering(follower, replica, state)
     follower.state = state
@@ -140,6 +151,9 @@ def _begin_with_history(follower: Follower, replica: Replica, source: Historical
     if has_rows and not is_afresh:
         _check_existing_rows(follower, state)
     position, is_whole = source.beginning(follower.table)
+    loss = "its topic has lost its oldest messages, so rows that have not changed since may be missing"
+    if not is_whole and job.spec.partial_topics == "stop":
+        raise BuildError(f"{loss}. Have Debezium take a new snapshot, and set partial_topics to accept")
     with follower.saving(replica, replace(state, position=position, coverage=None, offset=0)) as writer:
         follower.dirty.close_all()
         if has_rows and (is_afresh or job.spec.existing_rows == "replace"):
@@ -148,8 +162,7 @@ def _begin_with_history(follower: Follower, replica: Replica, source: Historical
         "INFO", follower.label, f"taking its rows and changes from {job.source.spell(position)} on"
     )
     if not is_whole:
-        message = "the source has lost its oldest changes, so rows that have not changed since may be missing"
-        job.journal.log("WARNING", follower.label, message)
+        job.journal.log("WARNING", follower.label, loss)
 
 
 def _check_existing_rows(follower: Follower, state: Checkpoint) -> None:
@@ -176,7 +189,20 @@ def load(follower: Follower, replica: Replica, *, clears: bool, has_rows: bool =
     is_empty = (not has_rows or (clears and not follower.chosen.marks)) and replica.is_transactional
     mode: Literal["append", "upsert"] = "append" if is_empty or follower.place.folds_rows else "upsert"
     state = replace(state, loading=Loading(mode), owed=None, seen=None)
+    others = _other_epochs(follower, replica) if clears and has_rows and not follower.chosen.is_shard else {}
     with follower.saving(replica, state) as writer:
         follower.dirty.close_all()
         if clears and has_rows:
             writer.clear()
+        for name, epoch in others.items():
+            replica.claim(follower.place, name, epoch)
+            replica.store(follower.place, name, REPLACED)
+
+
+def _other_epochs(follower: Follower, replica: Replica) -> dict[str, int]:
+    """Of the checkpoints of all else that has written the table."""
+    if not replica.is_transactional:
+        return {}
+    with replica.transaction():
+        names = [name for name in replica.hold(follower.place) if name != follower.name]
+    return {name: found.epoch for name in names if (found := replica.checkpoint(follower.place, name))}
