@@ -3,12 +3,13 @@
 import os
 import signal
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import headwater
 from headwater.control.lifecycle import recycling, releases
-from headwater.control.replication import ordering
+from headwater.control.replication import comparing, ordering
 from tests.databases import eventually, on
 from tests.replication.operating import (
     TABLE,
@@ -174,3 +175,12 @@ def test_a_name_belongs_to_a_resource_or_to_the_command_line(postgres, sqlite, f
         catch_up(postgres, sqlite, "stored")
     with pytest.raises(headwater.Conflict, match="deploy it first"):
         call(ordering.pause_tables, "stored")
+
+
+def test_topics_are_not_compared(sqlite, file):
+    topics = SimpleNamespace(url="kafka://127.0.0.1:1")
+    headwater.apply(file("r.yaml", ends(topics, sqlite) + replication()))
+
+    assert not shown().is_comparable
+    with pytest.raises(headwater.DefinitionError, match='the topics of "shop" hold changes'):
+        call(comparing.compare_replicated, "r", "t", repair=True)

@@ -78,6 +78,8 @@ def test_a_capture_stays_listed_until_its_source_can_be_reached(postgres, sqlite
     (name,) = slots(postgres)
     with pytest.raises(Conflict, match="still has: r"):
         call(captures.drop_capture, name)
+    with pytest.raises(Conflict, match="is not pinned"):
+        call(captures.unpin_capture, name)
     with postgres.server.connect() as connection:
         connection.execute(f"ALTER DATABASE {postgres.name} ALLOW_CONNECTIONS false")
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from headwater.control.replication.releasing import Released
 
 app = typer.Typer(help="Watch and steer replications.", rich_markup_mode=None)
+_FULL = "its change log is full"
 Name = Annotated[str, Argument(metavar="NAME")]
 Tables = Annotated[list[str] | None, Option("--table", metavar="T", help="May repeat. By default all.")]
 Table = Annotated[str | None, Option(metavar="T", help="Only of this table.")]
@@ -42,7 +43,7 @@ def list_replications(as_json: Json = False) -> None:
             [f"{n:,} {phase}" for phase, n in r.phases.items()],
             lag_text(r.lag),
             r.open_dirty,
-            r.error,
+            r.error or (_FULL if r.is_log_full else None),
         )
         for r in found
     ]
@@ -72,7 +73,7 @@ def show(name: Name, as_json: Json = False) -> None:
         for t in shown.tables
     ]
     heading = f"{shown.name}: {shown.state}" + (f" on {shown.host}" if shown.state == "running" else "")
-    notes = [shown.error, shown.is_log_full and "its change log is full"]
+    notes = [shown.error, shown.is_log_full and _FULL]
     notes += [f"{table.name}: {table.note}" for table in shown.tables if table.note]
     lines = [
         printable(heading),

@@ -2456,6 +2456,8 @@ export interface components {
             log: string | null;
             /** Pinned To */
             pinned_to: string | null;
+            /** May Unpin */
+            may_unpin: boolean;
             /** Tables */
             tables: string[];
             /** Consumers */
@@ -4121,6 +4123,8 @@ export interface components {
             may_see_data: boolean;
             /** May Write */
             may_write: boolean;
+            /** Is Comparable */
+            is_comparable: boolean;
         };
         /** ReplicationLine */
         ReplicationLine: {

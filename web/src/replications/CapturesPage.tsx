@@ -175,6 +175,6 @@ function CaptureActions({ capture }: { capture: Capture }) {
       <p>{t('captures.unpinHint')}</p>
     </FormDialog>,
   );
-  const actions = state === 'left' ? [dropping] : state === 'idle' && capture.pinned_to ? [unpinning] : [];
+  const actions = state === 'left' ? [dropping] : state === 'idle' && capture.may_unpin ? [unpinning] : [];
   return <ActionMenu small name={name} actions={actions} />;
 }

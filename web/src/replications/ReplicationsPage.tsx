@@ -13,7 +13,7 @@ import { EmptyState } from '@/ui/EmptyState';
 import { Page } from '@/ui/Page';
 import { PagedTable } from '@/ui/PagedTable';
 import { replicationPage } from './addresses';
-import { Lag, StateTag } from './labels';
+import { Lag, phaseNow, StateTag } from './labels';
 
 const PHASES = ['stopped', 'paused', 'starting', 'loading', 'following'] as const;
 
@@ -25,6 +25,9 @@ export function ReplicationsPage() {
     (after, signal) => api.GET('/replications', { params: { query: { after, limit: 20 } }, signal }),
     { refetchInterval: 3000 },
   );
+  const noteOn = ({ error, is_log_full: isFull, resource }: Api['ReplicationSummary']) =>
+    error ??
+    (isFull ? t('replications.logFull') : resource ? resource.description : t('replications.ofCommand'));
 
   return (
     <Page
@@ -56,20 +59,20 @@ export function ReplicationsPage() {
                 <Link className="ellipsis" to={replicationPage(one)}>
                   {one.name}
                 </Link>
-                <small className="muted ellipsis">
-                  {one.error ?? one.resource?.description ?? t('replications.ofCommand')}
-                </small>
+                <small className="muted ellipsis">{noteOn(one)}</small>
               </Flex>
             ),
           },
           { title: t('common.status'), width: 180, render: (_, { state }) => <StateTag state={state} /> },
           {
             title: t('syncs.tables'),
-            render: (_, { phases }) => (
+            render: (_, one) => (
               <Flex wrap gap={4}>
-                {PHASES.filter((phase) => phases[phase]).map((phase) => (
-                  <StateTag key={phase} state={phase} count={phases[phase]} />
-                ))}
+                {PHASES.filter((phase) => one.phases[phase] && phaseNow(phase, one) === phase).map(
+                  (phase) => (
+                    <StateTag key={phase} state={phase} count={one.phases[phase]} />
+                  ),
+                )}
               </Flex>
             ),
           },

@@ -8,7 +8,7 @@ import { Count } from '@/ui/Count';
 import { EmptyState } from '@/ui/EmptyState';
 import { SearchBox } from '@/ui/SearchBox';
 import { CompareDialog } from './CompareDialog';
-import { Amount, Lag, type Replication, StateTag } from './labels';
+import { Amount, Lag, phaseNow, type Replication, StateTag } from './labels';
 import { useOrders } from './orders';
 
 type State = Api['TableState'];
@@ -40,7 +40,7 @@ export function TableStates({ replication }: { replication: Replication }) {
       replication.may_steer && (isPaused || phase === 'stopped' ? resume(name) : pause(name)),
       replication.may_write && afresh(name),
       replication.may_see_data &&
-        replication.resource !== null &&
+        replication.is_comparable &&
         action(
           t('compare.title'),
           <DiffOutlined />,
@@ -85,7 +85,7 @@ export function TableStates({ replication }: { replication: Replication }) {
             width: 110,
             render: (_, { phase, is_paused: isPaused, expected_rows: expected }) => (
               <Flex vertical align="start">
-                <StateTag state={isPaused ? 'paused' : phase} />
+                <StateTag state={isPaused ? 'paused' : phaseNow(phase, replication)} />
                 {phase === 'loading' && Boolean(expected) && (
                   <small className="muted">{t('replications.expected', { total: expected })}</small>
                 )}

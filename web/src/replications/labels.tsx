@@ -36,6 +36,10 @@ export function StateTag({ state, count }: { state: keyof typeof COLORS; count?:
   );
 }
 
+/** A table keeps the phase that it was last in, also while nothing works on it. */
+export const phaseNow = (phase: Api['TableState']['phase'], { state }: Api['ReplicationSummary']) =>
+  state === 'running' || phase === 'paused' || phase === 'stopped' ? phase : 'off';
+
 const NOTHING = <span className="muted">—</span>;
 
 export function Lag({ seconds }: { seconds: number | null }) {

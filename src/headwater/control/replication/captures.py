@@ -53,6 +53,8 @@ class CaptureInfo:
     """The Kafka connection that has its change log. None for files."""
     pinned_to: str | None
     """The host whose home has those files."""
+    may_unpin: bool
+    """There can be other homes, and its consumers cannot run in them."""
     tables: list[str]
     consumers: list[Consumer]
     read: Amount
@@ -78,6 +80,10 @@ def _consumer(read: Reading, stored: StoredReplication, *, holds_log: bool) -> C
     return Consumer(found.name, summary.state, bool(resource and resource.deleted_at), summary.lag, holds_log)
 
 
+def _is_pinned(read: Reading, capture: StoredCapture) -> bool:
+    return bool(capture.home and read.workspace.settings.store)
+
+
 def _info(read: Reading, capture: StoredCapture) -> CaptureInfo:
     now, status, consumers = clock(read.store), capture.status, replications.consumers(read.store, capture.id)
     needs, runs = {one.needed for one in consumers}, is_held(capture, now)
@@ -98,6 +104,7 @@ def _info(read: Reading, capture: StoredCapture) -> CaptureInfo:
         capture.host if runs else None,
         broker.name if broker else capture.log_connection_id,
         capture.home_host,
+        _is_pinned(read, capture),
         sorted(".".join(split_table_name(table)) for table in replications.enrolled(read.store, capture.id)),
         sorted(shown, key=lambda one: one.name),
         Amount(status.rows_read, status.bytes_read),
@@ -144,6 +151,8 @@ def unpin_capture(workspace: Workspace, actor: Actor, name: CaptureName) -> Capt
     """Give up its change log, whose home is gone. The next consumer to start begins a new one where it is."""
     with editing(workspace, actor) as edit:
         capture, now = _find(edit, name), clock(edit.store)
+        if not _is_pinned(edit, capture):
+            raise Conflict(f"capture {name} is not pinned: its change log can be reached from every home")
         consumers = replications.consumers(edit.store, name)
         if running := next((one for one in consumers if is_held(one, now)), None):
             raise Conflict(f"a replication of capture {name} is running on {running.host}")

@@ -13,11 +13,11 @@ from headwater.control.lifecycle.in_force import connection_in_force
 from headwater.control.lifecycle.reading import reading
 from headwater.control.replication import reaching
 from headwater.control.replication.assignments import Assignment
-from headwater.control.replication.finding import ReplicationName, find, need_data
+from headwater.control.replication.finding import ReplicationName, find, need_data, why_incomparable
 from headwater.control.replication.ordering import tables_named
 from headwater.control.workspace import Workspace
 from headwater.engine.diffing.model import Comparison, Shard, TableDiff
-from headwater.errors import DefinitionError, NotFound
+from headwater.errors import NotFound
 from headwater.spec.replications import Replication
 
 
@@ -33,10 +33,9 @@ def compare_replicated(
     """With `repair`, make the target's table equal. The replication may go on meanwhile."""
     with reading(workspace, actor) as read:
         need_data(read, found := find(read, name, "run" if repair else "view"), writes=repair)
-        if found.resource is None:
-            raise DefinitionError(
-                f'replication "{name}" has no stored connections', advice="; use headwater diff"
-            )
+        if refusal := why_incomparable(read, found):
+            raise refusal
+        assert found.resource is not None
         label, spec = (
             tables_named(read.store, found.id, [table])[0].name,
             resource_in_force(read.store, found.resource),

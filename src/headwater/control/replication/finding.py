@@ -8,7 +8,7 @@ from pydantic import Field
 from headwater.control.lifecycle.deployed import resource_in_force
 from headwater.control.lifecycle.editing import Editing
 from headwater.control.lifecycle.reading import Reading
-from headwater.errors import Conflict, Forbidden, NotFound
+from headwater.errors import Conflict, DefinitionError, Forbidden, NotFound
 from headwater.spec.replications import Replication
 from headwater.store import replications, resources
 from headwater.store.audit import Deed
@@ -58,6 +58,19 @@ def may_use_data(read: Reading, found: Found, *, writes: bool) -> bool:
         if connection is None or action not in read.rights.on(connection):
             return False
     return True
+
+
+def why_incomparable(read: Reading, found: Found) -> DefinitionError | None:
+    if found.resource is None:
+        return DefinitionError(
+            f'replication "{found.name}" has no stored connections', advice="; use headwater diff"
+        )
+    spec = resource_in_force(read.store, found.resource)
+    assert isinstance(spec, Replication)
+    for used in spec.needs():
+        if (connection := resources.find(read.store, "connection", used.name)) and connection.type == "kafka":
+            return DefinitionError(f'the topics of "{used.name}" hold changes, and not rows to compare')
+    return None
 
 
 def need_data(read: Reading, found: Found, *, writes: bool) -> None:

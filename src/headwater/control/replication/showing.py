@@ -12,7 +12,7 @@ from headwater.control.lifecycle.deployed import resource_in_force
 from headwater.control.lifecycle.reading import Reading, ResourceInfo, reading
 from headwater.control.paging import After, Limit, Page, Serial, Word, key_in, page_of
 from headwater.control.replication.dirty import TableName, label_of
-from headwater.control.replication.finding import Found, ReplicationName, find, may_use_data
+from headwater.control.replication.finding import Found, ReplicationName, find, may_use_data, why_incomparable
 from headwater.control.replication.holding import is_held
 from headwater.control.replication.ordering import tables_named
 from headwater.control.runs.views import StepLineage
@@ -91,6 +91,7 @@ class ReplicationInfo(ReplicationSummary):
     may_steer: bool
     may_see_data: bool
     may_write: bool
+    is_comparable: bool
 
 
 def state_of(found: Found, now: datetime) -> ReplicationState:
@@ -193,6 +194,7 @@ def show_replication(workspace: Workspace, actor: Actor, name: ReplicationName) 
             may_steer=may_steer,
             may_see_data=may_use_data(read, found, writes=False),
             may_write=may_steer and may_use_data(read, found, writes=True),
+            is_comparable=why_incomparable(read, found) is None,
         )
 
 
