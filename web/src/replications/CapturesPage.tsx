@@ -4,6 +4,7 @@ import { Alert, Checkbox, Descriptions, Flex, Form, Tag } from 'antd';
 import { useTranslation } from 'react-i18next';
 import { Link } from 'react-router';
 import { api, body } from '@/api/client';
+import { ApiError } from '@/api/errors';
 import type { Api } from '@/api/types';
 import { ActionMenu, useDialogAction } from '@/ui/ActionMenu';
 import { Count } from '@/ui/Count';
@@ -145,7 +146,7 @@ function CaptureActions({ capture }: { capture: Capture }) {
 
   async function drop({ force }: { force: boolean }) {
     const { error } = await body(api.DELETE('/captures/{name}', { params: { ...params, query: { force } } }));
-    if (error && !force) throw new Error(error);
+    if (error && !force) throw new ApiError('failed', error);
   }
 
   const dropping = action(

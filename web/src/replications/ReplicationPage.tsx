@@ -4,6 +4,7 @@ import { Alert, Button } from 'antd';
 import { useTranslation } from 'react-i18next';
 import { Link, useParams } from 'react-router';
 import { api, body } from '@/api/client';
+import { ApiError } from '@/api/errors';
 import { resourcePage } from '@/resources/addresses';
 import { KindIcon } from '@/resources/kinds';
 import { useHas } from '@/session/session';
@@ -105,7 +106,7 @@ function Actions({ replication }: { replication: Replication }) {
 
   async function forget() {
     const { error } = await body(api.DELETE('/replications/{name}', { params: byName(replication) }));
-    if (error) notify.failure(new Error(error));
+    if (error) notify.failure(new ApiError('failed', error));
     await leave('/pipelines/replications');
   }
 

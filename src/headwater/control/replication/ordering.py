@@ -35,7 +35,7 @@ def tables_named(store: Connection, replication_id: str, names: Collection[str] 
 def _label(name: str, labels: Collection[str]) -> str:
     if name in labels:
         return name
-    found = [label for label in labels if label.partition(".")[2] == name]
+    found = [label for label in labels if label.endswith(f".{name}")]
     found = found or [x for x in labels if name.casefold() in (x.casefold(), x.casefold().partition(".")[2])]
     if len(found) > 1:
         raise DefinitionError(f"{quoted(name)} is several tables; say {' or '.join(found[:5])}")
