@@ -18,6 +18,8 @@ from headwater.sql.dialects import POSTGRES
 from headwater.sql.tables import Column, Table, split_table_name
 
 _AS_REPLICA = "SET session_replication_role = replica"
+# A host that vanishes would otherwise hold its checkpoints' locks for two hours.
+_WATCHFUL = "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 6"
 _FOREIGN_KEYS = "SELECT conname FROM pg_constraint WHERE contype = 'f' AND %s IN (conrelid, confrelid)"
 
 
@@ -29,7 +31,7 @@ class PostgresReplica(SqlReplica):
 
     def __init__(self, client: Client) -> None:
         self._client = client
-        client.execute(f"{TRANSFER_SETTINGS}; SET jit = off; SET client_min_messages = warning")
+        client.execute(f"{TRANSFER_SETTINGS}; SET jit = off; SET client_min_messages = warning; {_WATCHFUL}")
 
     def _run(self, sql: str) -> int:
         return self._client.execute(sql, rows=True)
