@@ -28,6 +28,7 @@ _BUILT_IN = {
     "oracle": "headwater.connectors.oracle.connector",
     "sqlalchemy": "headwater.connectors.generic.connector",
     "ssh": "headwater.connectors.ssh.connector",
+    "flink": "headwater.connectors.flink.connector",
 }
 _factories: dict[type[Connection], Callable[[Any], object]] = {}
 

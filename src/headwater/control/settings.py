@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
+from headwater.connectors.flink.setup import FlinkSetup
 from headwater.errors import DefinitionError, suggestion
 
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
-_LEAST = {"session_hours": 1, "lease_seconds": 3, "change_log_mb": 1}
+_LEAST = {"session_hours": 1, "lease_seconds": 3, "change_log_mb": 1, "flink_memory_mb": 512}
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,18 @@ class Settings:
     """The most that one change log may hold."""
     change_log_hours: int = 24
     """How long changes are kept after all consumers have them, as long as there is room."""
+    flink_jars: str | None = None
+    """A folder with the jars of Flink's connectors, so that none is fetched."""
+    maven_repository: str | None = field(default=None, repr=False)
+    """The URL that they are fetched from. Without it, Maven fetches them."""
+    flink_python: str | None = None
+    """An interpreter that has `apache-flink`, in place of the one that Headwater sets up."""
+    flink_memory_mb: int = 1536
+    """Of the TaskManager of a cluster that Headwater starts."""
+
+    @property
+    def flink(self) -> FlinkSetup:
+        return FlinkSetup(self.flink_jars, self.maven_repository, self.flink_python, self.flink_memory_mb)
 
 
 def load_settings(home: Path | None = None) -> Settings:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, Protocol, TypeVar
 
 from headwater.connectors.cancellation import Cancellation
+from headwater.connectors.flink.setup import FlinkSetup
 from headwater.connectors.protocols import DirtyRow
 from headwater.connectors.registry import require
 from headwater.engine.bound_write import BoundWrite
@@ -84,6 +85,7 @@ class StepContext:
     sessions: Sessions
     checkpoints: Checkpoints | None = None
     """None for work that writes nothing."""
+    flink: FlinkSetup = field(default_factory=FlinkSetup)
 
     def connector(self, name: str, protocol: Callable[..., P], ability: str) -> P:
         return require(self.connections[name], protocol, ability)

@@ -20,6 +20,7 @@ from headwater.spec.parameters import Value, substituted
 from headwater.spec.replications import Replication
 from headwater.spec.schedules import Schedule
 from headwater.spec.scripts import Script
+from headwater.spec.streams import Stream
 from headwater.spec.syncs import Sync
 from headwater.spec.workflows import Workflow
 
@@ -29,6 +30,7 @@ MODELS: dict[str, type[Resource]] = {
     "workflow": Workflow,
     "sync": Sync,
     "replication": Replication,
+    "stream": Stream,
     "script": Script,
     "parameter": GlobalParameter,
     "schedule": Schedule,

@@ -5,6 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from headwater.errors import suggestion
 from headwater.spec.base import invalid
+from headwater.spec.nodes.base import Node
 
 
 def check_graph(members: Sequence[tuple[str, str, Sequence[str]]], noun: str) -> None:
@@ -27,6 +28,22 @@ def check_graph(members: Sequence[tuple[str, str, Sequence[str]]], noun: str) ->
     except CycleError as error:
         cycle = error.args[1]
         raise invalid(f"{noun}s form a cycle: {' → '.join(cycle)}", f"{noun}s", positions[cycle[0]]) from None
+
+
+def check_nodes(nodes: Sequence[Node], write: type[Node], whole: str) -> None:
+    check_graph([(node.name, _input_field(node), node.upstream) for node in nodes], "node")
+    writes = {node.name for node in nodes if isinstance(node, write)}
+    if not writes:
+        raise invalid(f"{whole} needs a write node", "nodes")
+    for position, node in enumerate(nodes):
+        for name in writes.intersection(node.upstream):
+            raise invalid(
+                f'"{name}" is a write node and gives no rows', "nodes", position, _input_field(node)
+            )
+
+
+def _input_field(node: Node) -> str:
+    return "inputs" if hasattr(node, "inputs") else "input"
 
 
 def in_order(graph: Mapping[str, Sequence[str]]) -> list[str]:

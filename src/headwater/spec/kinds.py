@@ -1,8 +1,8 @@
-"""Workflows and syncs are tasks: they share their names, so whatever starts one needs no more than a name."""
+"""Workflows, syncs and streams are tasks: they share their names, so a name is enough to start one."""
 
 TASK = "task"
 """Stands for a kind in a reference or a search."""
-TASK_KINDS = ("workflow", "sync")
+TASK_KINDS = ("workflow", "sync", "stream")
 
 
 def family_of(kind: str) -> str:

@@ -6,7 +6,7 @@ from pydantic import Field, PlainValidator, SerializeAsAny, ValidationInfo, mode
 
 from headwater.spec.base import Count, Late, Model, Name, Note, Positive, Sql, invalid
 from headwater.spec.endpoints import Incremental, Source, Target
-from headwater.spec.graph import check_graph
+from headwater.spec.graph import check_nodes
 from headwater.spec.nodes import NODES, Node, Write
 from headwater.spec.registry import Family
 
@@ -95,20 +95,8 @@ class Dataflow(LoadingStep):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        check_graph([(n.name, _input_field(n), n.upstream) for n in self.nodes], "node")
-        writes = {node.name for node in self.nodes if isinstance(node, Write)}
-        if not writes:
-            raise invalid("a dataflow needs a write node", "nodes")
-        for position, node in enumerate(self.nodes):
-            for name in writes.intersection(node.upstream):
-                raise invalid(
-                    f'"{name}" is a write node and gives no rows', "nodes", position, _input_field(node)
-                )
+        check_nodes(self.nodes, Write, "a dataflow")
         return self
-
-
-def _input_field(node: Node) -> str:
-    return "inputs" if hasattr(node, "inputs") else "input"
 
 
 STEPS: Family[Step] = Family("step", "type", Copy, SqlScript, Dataflow)

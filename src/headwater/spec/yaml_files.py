@@ -18,6 +18,7 @@ from headwater.errors import DefinitionError, FieldPath, Problem
 from headwater.spec import placeholders
 from headwater.spec.definitions import SECRET_KINDS, Definition, Origin, define, line_key
 from headwater.spec.parameters import texts_in
+from headwater.spec.streams import EXPANDED_FIELDS, FILE_FIELDS
 from headwater.spec.yaml_text import text_of, with_values
 
 MAX_BYTES = 2_000_000
@@ -101,6 +102,8 @@ def _text(file: Path) -> str:
             data = stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise DefinitionError(f"{file}: {error.strerror}") from None
+    except ValueError:
+        raise DefinitionError("a file's name cannot hold the NUL character") from None
     if len(data) > MAX_BYTES:
         raise DefinitionError(f"{file}: a file of definitions holds at most {MAX_BYTES:,} bytes")
     try:
@@ -148,16 +151,17 @@ def _is_null(node: Node) -> bool:
     return str(node.tag).endswith(":null")
 
 
-def is_final(path: FieldPath, *, is_connection: bool) -> bool:
+def is_final(path: FieldPath, kind: object) -> bool:
     """Whether a field's text is used as it is read. The others are expanded again in each run."""
     is_default = path[:1] == ("parameters",) and path[2:3] == ("default",)
-    is_expanded = is_default or path[:1] in (("steps",), ("source",), ("value",))
-    return is_connection or not is_expanded or _is_own_field(path, "description")
+    fields = ("steps", "source", "value", *((*EXPANDED_FIELDS, "sql", "files") if kind == "stream" else ()))
+    is_expanded = is_default or (bool(path) and path[0] in fields)
+    return kind == "connection" or not is_expanded or _is_own_field(path, "description")
 
 
 def is_program(path: FieldPath) -> bool:
     """Whether it is the text of a program, in which not even `$${` or `${env:…}` is ours."""
-    return path[:1] == ("steps",) and _is_own_field(path, "script")
+    return path[:1] == ("files",) or (path[:1] == ("steps",) and _is_own_field(path, "script"))
 
 
 def _is_own_field(path: FieldPath, name: str) -> bool:
@@ -198,7 +202,7 @@ class _Reader:
         self._base = base.absolute()
         self._lines: dict[str, int] = {}
         self.budget = budget
-        self._is_connection = False
+        self._kind: object = None
         self._written: list[str] = []
         self._filled: dict[FieldPath, str] = {}
 
@@ -210,12 +214,33 @@ class _Reader:
     def definition(self, node: Node) -> Definition:
         self._lines, self._filled = {}, {}
         pairs = node.value if isinstance(node, MappingNode) else []
-        self._is_connection = any((key.value, value.value) == ("kind", "connection") for key, value in pairs)
+        self._kind = next((value.value for key, value in pairs if key.value == "kind"), None)
         document = self._data(node, ())
+        attached = self._attach(document) if self._kind == "stream" and self._environment is not None else {}
         definition = define(document, Origin(self._file, self._lines), self._base)
         if definition.resource.kind in SECRET_KINDS:
             return definition
-        return replace(definition, text=self._own_text(node, definition))
+        text: str | None = self._own_text(node, definition)
+        if attached:
+            from headwater.spec.yaml_writing import to_yaml
+
+            can_append = "files" not in self._lines and not node.flow_style and not node.start_mark.column
+            files = to_yaml({"kind": "stream", "files": attached}).partition("\n")[2]
+            text = f"{text}{files}" if can_append else None
+        return replace(definition, text=text)
+
+    def _attach(self, document: dict[str, Any]) -> dict[str, str]:
+        """A version keeps the texts of the files that it names. One that lies beside it comes first."""
+        given, attached = document.get("files") or {}, {}
+        for path, name in (named for f in FILE_FIELDS for named in texts_in(document.get(f), (f,))):
+            if isinstance(given, dict) and not (name in given and not os.path.isfile(self._base / name)):  # noqa: PTH113
+                try:
+                    attached[name] = _text(self._base / name).replace("\r\n", "\n")
+                except DefinitionError as error:
+                    raise Origin(self._file, self._lines).error({}, [(path, error.message)]) from None
+        if attached:
+            document["files"] = given | attached
+        return attached
 
     def value(self, node: Node) -> Any:
         return self._data(node, ())
@@ -226,6 +251,7 @@ class _Reader:
         if self._environment is not None:
             paths = ((path, value) for path, value in texts_in(definition.resource) if len(path) > 2)
             filled |= {p: v for p, v in paths if _is_own_field(p, "file") or _is_own_field(p, "folder")}
+            filled |= dict(texts_in(getattr(definition.resource, "jars", None), ("jars",)))
         return (
             with_values(text, {path: partial(_instead, value) for path, value in filled.items()})
             if filled
@@ -281,7 +307,7 @@ class _Reader:
             raise self._error(node, "an escape here stands for half a character")
         if is_program(path):
             return str(node.value)
-        final = is_final(path, is_connection=self._is_connection)
+        final = is_final(path, self._kind)
 
         def fill(match: Any) -> str:
             if match["escape"]:

@@ -16,8 +16,6 @@ _LAYOUT = str.maketrans("", "", "\n\t\u3000")
 
 
 def to_yaml(document: Mapping[str, Any]) -> str:
-    is_connection = document.get("kind") == "connection"
-
     def written(value: Any, path: FieldPath) -> Any:
         if isinstance(value, Mapping):
             # Only in a resource, a step or a node: elsewhere the keys are users' and keep their order.
@@ -30,7 +28,7 @@ def to_yaml(document: Mapping[str, Any]) -> str:
             return [written(item, (*path, index)) for index, item in enumerate(value)]
         if not isinstance(value, str):
             return value
-        text = placeholders.escape(value) if is_final(path, is_connection=is_connection) else value
+        text = placeholders.escape(value) if is_final(path, document.get("kind")) else value
         return LiteralScalarString(text) if _fits_a_block(text) else _quoted(text)
 
     yaml = YAML(pure=True)

@@ -95,6 +95,7 @@ MYSQL = Dialect(
 )
 SQLITE = Dialect("sqlite", bracket_names=True, typed_literals=False)
 DUCKDB = Dialect("duckdb", dollar_quotes=True)
+FLINK = Dialect("flink", "`", zoned_literals=False)
 TSQL = Dialect(
     "tsql",
     "[",

@@ -212,6 +212,7 @@ class Run:
             self._workspace.settings.memory_limit,
             Sessions(self.cancellation),
             StoredCheckpoints(self._workspace),
+            self._workspace.settings.flink,
         )
         if request.trigger == "replay":
             from headwater.control.dirty.writing import replay_steps

@@ -1,0 +1,1 @@
+"""Flink: its programs and jars, its clusters, and its planner."""

@@ -1,0 +1,143 @@
+"""A cluster on this machine's loopback, for as long as this process wants it."""
+
+import json
+import shutil
+import socket
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from headwater.connectors.cancellation import Cancellation
+from headwater.connectors.flink.installation import library_jars
+from headwater.connectors.flink.processes import QUICK, Tied, last_words, start_jvm
+from headwater.connectors.flink.rest import open_cluster
+from headwater.connectors.network import LOOPBACK
+from headwater.errors import ConnectionFailed, HeadwaterError
+from headwater.spec.systems.flink import FlinkConnection
+
+_JOB_MANAGER = "org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint"
+_TASK_MANAGER = "org.apache.flink.runtime.taskexecutor.TaskManagerRunner"
+_STARTING_SECONDS = 180
+
+
+class ClusterLost(HeadwaterError):
+    """The JobManager of a local cluster has ended, and its jobs with it."""
+
+
+@dataclass(frozen=True)
+class Size:
+    memory_mb: int
+    """Of each TaskManager."""
+    slots: int = 1
+    task_managers: int = 1
+
+
+class LocalCluster:
+    """Its JVMs start at once, and `ready` waits for them. `folder` is its own, and goes with it."""
+
+    def __init__(self, folder: Path, size: Size, *, zone: str = "UTC", port: int | None = None) -> None:
+        self._folder, self._size, self._zone = folder, size, zone
+        self._jars = library_jars()
+        rest, rpc = _free_ports(2)
+        self.spec = FlinkConnection(name="local", host=LOOPBACK, port=port or rest)
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        settings = _settings(self.spec.port, rpc, size)
+        (folder / "config.yaml").write_text("".join(f"{k}: {json.dumps(v)}\n" for k, v in settings.items()))
+        self.job_manager = self._start("jobmanager", [*QUICK, "-Xmx512m", _JOB_MANAGER])
+        self.task_managers = [self._start_task_manager(n) for n in range(size.task_managers)]
+
+    def _start(self, name: str, words: list[str]) -> Tied:
+        words = [*words, "--configDir", str(self._folder)]
+        return start_jvm(name, self._folder, self._jars, words, zone=self._zone)
+
+    def _start_task_manager(self, number: int) -> Tied:
+        sizes = _memory(self._size.memory_mb)
+        heap = sizes["task.heap.size"] + sizes["framework.heap.size"]
+        direct = sizes["network.max"] + sizes["framework.off-heap.size"] + sizes["task.off-heap.size"]
+        limits = [f"-Xmx{heap}m", f"-XX:MaxDirectMemorySize={direct}m"]
+        return self._start(f"taskmanager-{number + 1}", [*limits, _TASK_MANAGER])
+
+    def ready(self, cancellation: Cancellation, *, with_slots: bool = False) -> FlinkConnection:
+        """A job can be submitted before the TaskManagers are there."""
+        deadline = time.monotonic() + _STARTING_SECONDS
+        with open_cluster(self.spec) as cluster:
+            while time.monotonic() < deadline:
+                with suppress(ConnectionFailed):
+                    if cluster.overview()["taskmanagers"] >= with_slots * self._size.task_managers:
+                        return self.spec
+                self._check_job_manager()
+                for number, jvm in enumerate(self.task_managers, 1):
+                    if jvm.has_ended:
+                        said = last_words(f"taskmanager-{number}", self._folder)
+                        raise HeadwaterError(f"Flink's TaskManager did not start: {said}")
+                cancellation.sleep(0.1)
+        raise HeadwaterError(f"Flink's cluster did not start within {_STARTING_SECONDS} seconds")
+
+    def _check_job_manager(self) -> None:
+        if self.job_manager.has_ended:
+            raise ClusterLost(f"Flink's JobManager has ended: {self._why('jobmanager', self.job_manager)}")
+
+    def _why(self, name: str, jvm: Tied) -> str:
+        return "it was killed" if jvm.process.returncode == -9 else last_words(name, self._folder)
+
+    def look_after(self, tell: Callable[[str], None]) -> None:
+        """A TaskManager that has ended is replaced."""
+        self._check_job_manager()
+        for n, jvm in enumerate(self.task_managers):
+            if jvm.has_ended:
+                tell(
+                    f"a TaskManager has ended, and is started again: {self._why(f'taskmanager-{n + 1}', jvm)}"
+                )
+                jvm.close()
+                self.task_managers[n] = self._start_task_manager(n)
+
+    def close(self) -> None:
+        for jvm in (*self.task_managers, self.job_manager):
+            jvm.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _free_ports(count: int) -> list[int]:
+    with ExitStack() as stack:
+        probes = [stack.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
+        return [probe.getsockname()[1] for probe in probes]
+
+
+def _memory(total: int) -> dict[str, int]:
+    """Flink's scripts would work these out, with a JVM of their own."""
+    network, managed = max(total // 12, 64), total * 3 // 8
+    return {
+        "framework.heap.size": 64,
+        "framework.off-heap.size": 128,
+        "task.heap.size": total - network - managed - 128,
+        "task.off-heap.size": 64,
+        "managed.size": managed,
+        "network.min": network,
+        "network.max": network,
+        "jvm-metaspace.size": 256,
+        "jvm-overhead.min": 192,
+        "jvm-overhead.max": 192,
+    }
+
+
+def _settings(rest: int, rpc: int, size: Size) -> dict[str, object]:
+    hosts = "rest.address rest.bind-address jobmanager.rpc.address jobmanager.bind-host taskmanager.host"
+    return {
+        **dict.fromkeys([*hosts.split(), "taskmanager.bind-host"], LOOPBACK),
+        "rest.port": rest,
+        "jobmanager.rpc.port": rpc,
+        "web.submit.enable": False,
+        "web.refresh-interval": 500,
+        "metrics.fetcher.update-interval": "1s",
+        "heartbeat.interval": "2s",
+        "heartbeat.timeout": "60s",
+        "pekko.ask.timeout": "60s",
+        "cluster.registration.max-timeout": "1s",
+        "cluster.registration.error-delay": "200ms",
+        "taskmanager.numberOfTaskSlots": size.slots,
+        "taskmanager.cpu.cores": float(size.slots),
+        "taskmanager.load-balance.mode": "SLOTS",
+        **{f"taskmanager.memory.{name}": f"{mb}m" for name, mb in _memory(size.memory_mb).items()},
+    }

@@ -1,0 +1,1 @@
+"""Streams as runs and as leased services."""

@@ -1,0 +1,150 @@
+"""From a stream's definition to the program that the planner takes."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from headwater.connectors.flink.jars import jars_for
+from headwater.connectors.flink.programs import Program, Statement, statements_in
+from headwater.connectors.flink.python_functions import flink_python
+from headwater.engine.context import StepContext
+from headwater.engine.streams.saved_plans import SavedPlan, saved_plan_in
+from headwater.engine.streams.tables.declaring import Tables
+from headwater.errors import BuildError, FieldPath, HeadwaterError, within
+from headwater.spec.base import Model
+from headwater.spec.clock import duration_of
+from headwater.spec.definitions import bind, bind_fields
+from headwater.spec.parameters import substituted
+from headwater.spec.streams import Stream, module_of
+from headwater.sql.dialects import FLINK
+from headwater.sql.substitution import substitute
+
+M = TypeVar("M", bound=Model)
+
+_SYSTEMS = {
+    "kafka": re.compile(r"'connector'\s*=\s*'(upsert-)?kafka'"),
+    "postgresql": re.compile("'jdbc:postgresql:"),
+    "mysql": re.compile("'jdbc:mysql:"),
+}
+_PYTHON = re.compile(r"\bLANGUAGE\s+PYTHON\b", re.IGNORECASE)
+_SECRET = re.compile(
+    r"'[^']*(?:password|secret|token|api.?key|access.key|jaas\.config)[^']*'\s*=\s*'((?:[^']|'')+)'"
+    r"|[?&;]password=([^&;']+)|://[^\s:/@']*:([^\s@']+)@",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    program: Program
+    tables: Tables
+    parallelism: int = 1
+    saved: SavedPlan | None = None
+
+
+def prepare(stream: Stream, tables: Tables, *, node: str | None = None) -> Prepared:
+    """With a `node`, the program ends in a query for its rows, and writes nothing."""
+    context, saved = tables.context, None
+    for name, source in stream.sources.items():
+        tables.source(name, _bound(source, context, "sources", name), ("sources", name))
+    for name, target in stream.targets.items():
+        tables.target(name, _bound(target, context, "targets", name), ("targets", name))
+    if stream.nodes:
+        from headwater.engine.streams.nodes import statements_of
+
+        nodes = [_bound(own, context, "nodes", n) for n, own in enumerate(stream.nodes)]
+        own = statements_of(nodes, tables, node)
+    elif stream.plan_file:
+        with within("plan_file"):
+            saved = saved_plan_in(stream.files[stream.plan_file], stream.plan_file, is_batch=tables.is_batch)
+        own = [Statement(sql, ("plan_file",)) for sql in saved.definitions]
+    else:
+        path: FieldPath = ("sql_file" if stream.sql_file else "sql",)
+        own = [_with_values(one, context) for one in statements_in(stream.text or "", path, stream.sql_file)]
+    bound = bind_fields(stream, context.parameters, "parallelism", "checkpoint_interval")
+    program = program_of(
+        stream.name,
+        [*tables.statements, *own, *(() if saved else tables.inserts)],
+        context,
+        is_batch=tables.is_batch,
+        settings=_settings(bound, context),
+        systems=tables.systems,
+        secrets=tables.secrets,
+        jars=_own_jars(stream),
+        modules={module_of(name): stream.files[name] for name in stream.python_files},
+    )
+    return Prepared(program, tables, bound.parallelism, saved)
+
+
+def program_of(
+    name: str,
+    statements: Sequence[Statement],
+    context: StepContext,
+    *,
+    is_batch: bool,
+    settings: Mapping[str, str] = {},
+    systems: Iterable[str] = (),
+    secrets: Iterable[str] = (),
+    jars: Iterable[Path] = (),
+    modules: Mapping[str, str] = {},
+) -> Program:
+    """Fetches what the statements need and this machine lacks."""
+
+    def tell(message: str) -> None:
+        context.observer.log("INFO", message)
+
+    text = "\n".join(statement.sql for statement in statements)
+    needed = {*systems, *(system for system, sign in _SYSTEMS.items() if sign.search(text))}
+    return Program(
+        name,
+        statements,
+        is_batch,
+        {"table.local-time-zone": context.timezone, **settings},
+        [*jars, *jars_for(needed, context.flink, context.cancellation, tell)],
+        modules,
+        flink_python(context.flink, context.cancellation, tell) if _PYTHON.search(text) else None,
+        [*secrets, *secrets_in(text)],
+    )
+
+
+def secrets_in(sql: str) -> list[str]:
+    """Those that were written into it."""
+    return ["".join(found).replace("''", "'") for found in _SECRET.findall(sql)]
+
+
+def _bound(model: M, context: StepContext, *path: str | int) -> M:
+    with within(*path):
+        return bind(model, context.parameters)
+
+
+def _with_values(statement: Statement, context: StepContext) -> Statement:
+    try:
+        return statement._replace(sql=substitute(statement.sql, context.parameters, FLINK))
+    except HeadwaterError as error:
+        raise statement.error(error.message) from None
+
+
+def _own_jars(stream: Stream) -> list[Path]:
+    for n, jar in enumerate(jars := [Path(jar) for jar in stream.jars or ()]):
+        if not jar.is_file():
+            raise BuildError(f"there is no jar {jar} on this machine", path=("jars", n))
+    return jars
+
+
+def _settings(stream: Stream, context: StepContext) -> dict[str, str]:
+    settings = {"parallelism.default": str(stream.parallelism)}
+    if stream.mode == "streaming":
+        interval = duration_of(stream.checkpoint_interval).total_seconds()
+        settings |= {
+            "execution.checkpointing.interval": f"{max(round(interval * 1000), 10)}ms",
+            # Flink rides out a lost TaskManager by itself. What goes on failing is left to `control.retries`.
+            "restart-strategy.type": "failure-rate",
+            "restart-strategy.failure-rate.max-failures-per-interval": "3",
+            "restart-strategy.failure-rate.failure-rate-interval": "10min",
+            "restart-strategy.failure-rate.delay": "1s",
+        }
+    with within("settings"):
+        own = substituted(stream.settings, context.parameters)
+    return settings | {name: str(value) for name, value in own.items()}

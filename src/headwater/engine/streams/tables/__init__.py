@@ -1,0 +1,1 @@
+"""Flink's tables for the sources and targets of Headwater's connections."""
