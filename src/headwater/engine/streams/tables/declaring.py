@@ -9,6 +9,9 @@ from headwater.lineage.openlineage import Dataset
 from headwater.spec.stream_tables import StreamSource, StreamTarget
 from headwater.sql.tables import Table
 
+PROCESSING_TIME = "headwater_proctime"
+"""Each source's last column, for `FOR SYSTEM_TIME AS OF`. It is not in the `Table` that is given."""
+
 
 @dataclass
 class Tables:
