@@ -1,11 +1,19 @@
 """Where the rows of a stream come from, and where they go."""
 
+import re
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from headwater.spec.base import Late, Model, Name, invalid
-from headwater.spec.clock import Delay
+from headwater.spec.clock import Delay, Duration
+
+# Where the rows are, how to sign in there, and how they are spelt.
+_OWN_OPTIONS = re.compile(
+    r"connector|url|driver|username|table-name|compatible-mode|path|topic(-pattern)?|format"
+    r"|(key|value|headwater(-file)?)\..*|properties\.(bootstrap\.servers|isolation\.level|(security|sasl|ssl)\..*)",
+    re.IGNORECASE,
+)
 
 
 class StreamEndpoint(Model):
@@ -17,7 +25,7 @@ class StreamEndpoint(Model):
     format: Late[Literal["json", "csv", "debezium-json"] | None] = None
     """Of messages and files. By default `json`, one object to a message or a line."""
     columns: dict[str, str] = Field(default_factory=dict)
-    """Names with their types. Those of a database's table are found by themselves."""
+    """Names with their types. For a database's table, all of its own by default."""
     key: Late[list[str]] = Field(default_factory=list)
     """The columns that identify a row. By default the table's primary key."""
     options: dict[str, str] = Field(default_factory=dict)
@@ -29,6 +37,16 @@ class StreamEndpoint(Model):
             raise invalid("give exactly one of table, path", *["path"] * (self.path is not None))
         return self
 
+    @field_validator("options")
+    @classmethod
+    def _plain(cls, options: dict[str, str]) -> dict[str, str]:
+        for name in options:
+            if re.search("passw(or)?d|secret|jaas", name, re.IGNORECASE):
+                raise invalid(f'options are stored unencrypted, so "{name}" cannot be one', name)
+            if _OWN_OPTIONS.fullmatch(name):
+                raise invalid(f'Headwater sets "{name}" itself', name)
+        return options
+
 
 class Watermark(Model):
     """How far time has come, by the rows' own times."""
@@ -36,6 +54,8 @@ class Watermark(Model):
     column: str
     delay: Late[Delay] = "5s"
     """How late a row may come, and still count in its window."""
+    idle: Late[Duration] = "30s"
+    """After so long without a row, a partition no longer holds the others' time back."""
 
 
 class StreamSource(StreamEndpoint):
