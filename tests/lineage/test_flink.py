@@ -1,4 +1,4 @@
-"""Flink SQL, with no JVM."""
+"""Flink SQL, with no JVM. `tests/streams/test_lineage_agrees.py` gives the same scripts to Flink's planner."""
 
 import json
 
@@ -28,17 +28,17 @@ def summary(
     return f"tier: Customers.tier IDENTITY; total_amount: {total}; order_count: {count}; {ROWS}"
 
 
+VARIANTS = [
+    ("", "", summary()),
+    ("add_fee(amount, fee)", "add_fee(amount, 0)", summary(total="RawOrders.payload AGGREGATION")),
+    ("COUNT(order_id)", "COUNT(*)", summary(count="SYSTEM AGGREGATION")),
+    ("CREATE VIEW", "CREATE TEMPORARY VIEW", summary()),
+    ("CREATE TABLE", "CREATE TEMPORARY TABLE", summary()),
+]
+
+
 @pytest.mark.parametrize("dialect", ["flink", "ansi"])
-@pytest.mark.parametrize(
-    ("old", "new", "edges"),
-    [
-        ("", "", summary()),
-        ("add_fee(amount, fee)", "add_fee(amount, 0)", summary(total="RawOrders.payload AGGREGATION")),
-        ("COUNT(order_id)", "COUNT(*)", summary(count="SYSTEM AGGREGATION")),
-        ("CREATE VIEW", "CREATE TEMPORARY VIEW", summary()),
-        ("CREATE TABLE", "CREATE TEMPORARY TABLE", summary()),
-    ],
-)
+@pytest.mark.parametrize(("old", "new", "edges"), VARIANTS)
 def test_the_summary_of_orders(dialect, old, new, edges):
     lineage = read(ORDERS.replace(old, new), dialect)
 
@@ -46,12 +46,13 @@ def test_the_summary_of_orders(dialect, old, new, edges):
     assert table_edges(lineage) == {"RawOrders -> TierSummary", "Customers -> TierSummary"}
 
 
-@pytest.mark.parametrize(
-    "wrapping", ["{}", "EXECUTE STATEMENT SET BEGIN {} END;", "BEGIN STATEMENT SET; {} END;", "COMPILE PLAN 'p.json' FOR STATEMENT SET BEGIN {} END"]
-)  # fmt: skip
+WRAPPINGS = ["{}", "EXECUTE STATEMENT SET BEGIN {} END;", "BEGIN STATEMENT SET; {} END;", "COMPILE PLAN 'p.json' FOR STATEMENT SET BEGIN {} END"]  # fmt: skip
+UNRELATED = "INSERT INTO u SELECT x FROM a WHERE y > 0; INSERT INTO w SELECT z FROM b GROUP BY z;"
+
+
+@pytest.mark.parametrize("wrapping", WRAPPINGS)
 def test_unrelated_sinks_share_no_edge(wrapping):
-    inserts = "INSERT INTO u SELECT x FROM a WHERE y > 0; INSERT INTO w SELECT z FROM b GROUP BY z;"
-    lineage = read(wrapping.format(inserts), "flink")
+    lineage = read(wrapping.format(UNRELATED), "flink")
 
     assert_exactly(lineage, {"u": "x: a.x IDENTITY, a.y FILTER", "w": "z: b.z IDENTITY GROUP_BY"})
     assert table_edges(lineage) == {"a -> u", "b -> w"}
@@ -62,9 +63,9 @@ CREATE CATALOG lake WITH ('type' = 'generic_in_memory');
 SET 'parallelism.default' = '1';
 CREATE TABLE e (
   id BIGINT, v DOUBLE COMMENT 'a, b', tags ARRAY<STRING>, who ROW<name STRING, home ROW<city STRING, zip INT>>,
-  ts TIMESTAMP(3) METADATA FROM 'timestamp', pt AS PROCTIME(),
+  ts TIMESTAMP(3) METADATA FROM 'file.modification-time', pt AS PROCTIME(),
   WATERMARK FOR ts AS ts - INTERVAL '5' SECOND, PRIMARY KEY (id) NOT ENFORCED
-) PARTITIONED BY (id) WITH ('connector' = 'datagen');
+) PARTITIONED BY (id) WITH ('connector' = 'filesystem', 'path' = '/e', 'format' = 'json');
 CREATE TABLE d (id BIGINT, label STRING) WITH ('connector' = 'datagen');
 """
 QUERIES = {
@@ -108,6 +109,7 @@ QUERIES = {
     "SELECT time, `user`, value, date, u.timestamp FROM u": "; ".join(f"{c}: u.{c} IDENTITY" for c in ("time", "user", "value", "date", "timestamp")),
     "SELECT id0 FROM (SELECT * FROM e JOIN d ON e.v = d.label)": "id0: d.id IDENTITY, e.v JOIN, d.label JOIN",
     "SELECT id, score FROM ML_PREDICT(TABLE d, MODEL m, DESCRIPTOR(label))": "id: d.id IDENTITY; score: d.label TRANSFORMATION",
+    "SELECT RANK() OVER (ORDER BY v) r, PI() p FROM e": "r: SYSTEM GENERATED, e.v WINDOW; p: SYSTEM CONSTANT",
     "SELECT my_total(v) s, id FROM e GROUP BY id": "s: e.v AGGREGATION; id: e.id IDENTITY; rows: e.id GROUP_BY",
 }  # fmt: skip
 
@@ -117,33 +119,35 @@ def test_queries(query):
     assert_exactly(read(TABLES + query, "flink"), QUERIES[query])
 
 
-@pytest.mark.parametrize(
-    ("sql", "edges"),
-    [
-        ("CREATE TABLE o (n AS m + 1, m INT, part INT METADATA VIRTUAL, ts STRING METADATA) WITH ('connector' = 'print'); INSERT INTO o SELECT * FROM d", "m: d.id IDENTITY; ts: d.label IDENTITY"),
-        ("CREATE TABLE o (extra INT) WITH ('connector' = 'print') LIKE d (EXCLUDING OPTIONS); INSERT INTO o SELECT *, 1 FROM d", "id: d.id IDENTITY; label: d.label IDENTITY; extra: SYSTEM CONSTANT"),
-        ("CREATE TABLE s LIKE e (EXCLUDING ALL INCLUDING GENERATED); INSERT INTO o SELECT pt, who FROM s", "pt: s.pt IDENTITY; who: s.who IDENTITY"),
-        ("CREATE TABLE o (dt STRING, n INT) PARTITIONED BY (dt); INSERT OVERWRITE o PARTITION (dt = 'a') SELECT id FROM d", "dt: SYSTEM CONSTANT; n: d.id IDENTITY"),
-        ("EXECUTE INSERT INTO d /*+ OPTIONS('a' = 'b') */ (label) SELECT who.name FROM e", "label: e.who.name IDENTITY"),
-        ("CREATE OR REPLACE TABLE o WITH ('connector' = 'print') AS SELECT label FROM d", "label: d.label IDENTITY"),
-        ("CREATE TABLE o (label, id) AS SELECT * FROM d", "label: d.label IDENTITY; id: d.id IDENTITY"),
-        ("CREATE MATERIALIZED TABLE o FRESHNESS = INTERVAL '1' HOUR AS SELECT label FROM d", "label: d.label IDENTITY"),
-        ("CREATE VIEW v (label, id) COMMENT 'swapped' AS SELECT * FROM d", "label: d.id IDENTITY; id: d.label IDENTITY"),
-        ("USE CATALOG lake; USE shop; CREATE TABLE o (n INT); INSERT INTO lake.shop.o SELECT id FROM default_catalog.default_database.d", {"lake.shop.o": "n: default_catalog.default_database.d.id IDENTITY"}),
-        ("ALTER TABLE d ADD (n INT FIRST, WATERMARK FOR ts AS ts); ALTER TABLE d RENAME label TO title; ALTER TABLE d DROP id; INSERT INTO t SELECT * FROM d", "p: d.n IDENTITY; q: d.title IDENTITY"),
-        ("EXPLAIN STATEMENT SET BEGIN INSERT INTO u SELECT id FROM d; INSERT INTO w SELECT id FROM d; END; INSERT INTO t (p) SELECT id FROM d", "p: d.id IDENTITY"),
-    ],
-)  # fmt: skip
+STATEMENTS = [
+    ("CREATE TABLE o (n AS m + 1, m INT, part INT METADATA VIRTUAL, ts STRING METADATA) WITH ('connector' = 'print'); INSERT INTO o SELECT * FROM d", "m: d.id IDENTITY; ts: d.label IDENTITY"),
+    ("CREATE TABLE o (extra INT) WITH ('connector' = 'print') LIKE d (EXCLUDING OPTIONS); INSERT INTO o SELECT *, 1 FROM d", "id: d.id IDENTITY; label: d.label IDENTITY; extra: SYSTEM CONSTANT"),
+    ("CREATE TABLE s LIKE e (EXCLUDING ALL INCLUDING GENERATED); INSERT INTO o SELECT pt, who FROM s", "pt: s.pt IDENTITY; who: s.who IDENTITY"),
+    ("CREATE TABLE o (dt STRING, n INT) PARTITIONED BY (dt); INSERT OVERWRITE o PARTITION (dt = 'a') SELECT id FROM d", "dt: SYSTEM CONSTANT; n: d.id IDENTITY"),
+    ("EXECUTE INSERT INTO d /*+ OPTIONS('a' = 'b') */ (label) SELECT who.name FROM e", "label: e.who.name IDENTITY"),
+    ("CREATE OR REPLACE TABLE o WITH ('connector' = 'print') AS SELECT label FROM d", "label: d.label IDENTITY"),
+    ("CREATE TABLE o (c AS id + 1) WITH ('connector' = 'datagen') AS SELECT id FROM d; INSERT INTO t (p) SELECT c FROM o", {"o": "id: d.id IDENTITY", "t": "p: o.c IDENTITY"}),
+    ("CREATE TABLE o (label, id) AS SELECT * FROM d", "label: d.label IDENTITY; id: d.id IDENTITY"),
+    ("CREATE MATERIALIZED TABLE o FRESHNESS = INTERVAL '1' HOUR AS SELECT label FROM d", "label: d.label IDENTITY"),
+    ("CREATE VIEW v (label, id) COMMENT 'swapped' AS SELECT * FROM d", "label: d.id IDENTITY; id: d.label IDENTITY"),
+    ("USE CATALOG lake; USE shop; CREATE TABLE o (n INT); INSERT INTO lake.shop.o SELECT id FROM default_catalog.default_database.d", {"lake.shop.o": "n: default_catalog.default_database.d.id IDENTITY"}),
+    ("ALTER TABLE d ADD (n INT FIRST, WATERMARK FOR ts AS ts); ALTER TABLE d RENAME label TO title; ALTER TABLE d DROP id; INSERT INTO t SELECT * FROM d", "p: d.n IDENTITY; q: d.title IDENTITY"),
+    ("EXPLAIN STATEMENT SET BEGIN INSERT INTO u SELECT id FROM d; INSERT INTO w SELECT id FROM d; END; INSERT INTO t (p) SELECT id FROM d", "p: d.id IDENTITY"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("sql", "edges"), STATEMENTS)
 def test_statements(sql, edges):
     assert_exactly(read(TABLES + sql, "flink"), edges)
 
 
+COMPUTED = """
+CREATE TABLE s (price INT, n INT, cost AS price * n COMMENT 'all of it', pt AS PROCTIME()) WITH ('connector' = 'datagen');
+INSERT INTO u SELECT cost FROM s"""
+
+
 def test_a_computed_column_is_a_source_and_what_it_comes_from_is_apart():
-    lineage = read(
-        """CREATE TABLE s (price INT, n INT, cost AS price * n COMMENT 'all of it', pt AS PROCTIME());
-           INSERT INTO u SELECT cost FROM s""",
-        "flink",
-    )
+    lineage = read(COMPUTED, "flink")
 
     assert found(lineage) == stated("cost: s.cost IDENTITY")
     assert lineage.computed == (
@@ -153,27 +157,28 @@ def test_a_computed_column_is_a_source_and_what_it_comes_from_is_apart():
     )
 
 
-@pytest.mark.parametrize(
-    ("options", "datasets"),
-    [
-        ("'connector' = 'kafka', 'topic' = 'a;b', 'properties.bootstrap.servers' = 'one:9093,two:9093', 'properties.sasl.jaas.config' = 'secret'", [("kafka://one:9093", "a"), ("kafka://one:9093", "b")]),
-        ("'connector' = 'upsert-kafka', 'topic' = 'a', 'properties.bootstrap.servers' = 'one'", [("kafka://one:9092", "a")]),
-        ("'connector.type' = 'kafka', 'connector.topic' = 'a', 'connector.properties.bootstrap.servers' = '${brokers}'", [("kafka://${brokers}", "a")]),
-        ("'connector' = 'jdbc', 'url' = 'jdbc:mysql://db/shop?user=me&password=secret', 'table-name' = 'orders', 'password' = 'secret'", [("mysql://db:3306", "shop.orders")]),
-        ("'connector' = 'jdbc', 'url' = 'jdbc:mysql://db:3306/shop?password=a@secret', 'table-name' = 'orders'", [("mysql://db:3306", "shop.orders")]),
-        ("'connector' = 'jdbc', 'url' = 'jdbc:mysql://db/shop?u=a:b&password=a@secret', 'table-name' = 'orders'", [("mysql://db:3306", "shop.orders")]),
-        ("'connector' = 'jdbc', 'url' = 'jdbc:postgresql://me:se/cret@db:6432/shop', 'table-name' = 'orders'", [("postgres://db:6432", "shop.public.orders")]),
-        ("'connector' = 'jdbc', 'url' = 'jdbc:sqlserver://db;databaseName=shop;password=secret', 'table-name' = 'dbo.orders'", [("mssql://db:1433", "shop.dbo.orders")]),
-        ("'connector' = 'jdbc', 'url' = 'jdbc:oracle:thin:me/secret@//db:1521/x', 'table-name' = 'SHOP.ORDERS'", [("oracle://db:1521", "SHOP.ORDERS")]),
-        ("'connector' = 'mysql-cdc', 'hostname' = 'db', 'port' = '3307', 'database-name' = 'shop', 'table-name' = 'orders'", [("mysql://db:3307", "shop.orders")]),
-        ("'connector' = 'filesystem', 'path' = 's3a://key:secret@bucket/in'", [("s3://bucket", "in")]),
-        ("'connector' = 'filesystem', 'path' = 'file:///data/in'", [("file", "/data/in")]),
-        ("'connector' = 'elasticsearch-7', 'hosts' = 'http://me:secret@es:9200', 'index' = 'orders'", [("elasticsearch://es:9200", "orders")]),
-        ("'connector' = 'datagen'", []),
-    ],
-)  # fmt: skip
+CONNECTED = "CREATE TABLE s (v INT) WITH ({}); INSERT INTO s VALUES (1)"
+CONNECTORS = [
+    ("'connector' = 'kafka', 'topic' = 'a;b', 'properties.bootstrap.servers' = 'one:9093,two:9093', 'properties.sasl.jaas.config' = 'secret'", [("kafka://one:9093", "a"), ("kafka://one:9093", "b")]),
+    ("'connector' = 'upsert-kafka', 'topic' = 'a', 'properties.bootstrap.servers' = 'one'", [("kafka://one:9092", "a")]),
+    ("'connector.type' = 'kafka', 'connector.topic' = 'a', 'connector.properties.bootstrap.servers' = '${brokers}'", [("kafka://${brokers}", "a")]),
+    ("'connector' = 'jdbc', 'url' = 'jdbc:mysql://db/shop?user=me&password=secret', 'table-name' = 'orders', 'password' = 'secret'", [("mysql://db:3306", "shop.orders")]),
+    ("'connector' = 'jdbc', 'url' = 'jdbc:mysql://db:3306/shop?password=a@secret', 'table-name' = 'orders'", [("mysql://db:3306", "shop.orders")]),
+    ("'connector' = 'jdbc', 'url' = 'jdbc:mysql://db/shop?u=a:b&password=a@secret', 'table-name' = 'orders'", [("mysql://db:3306", "shop.orders")]),
+    ("'connector' = 'jdbc', 'url' = 'jdbc:postgresql://me:se/cret@db:6432/shop', 'table-name' = 'orders'", [("postgres://db:6432", "shop.public.orders")]),
+    ("'connector' = 'jdbc', 'url' = 'jdbc:sqlserver://db;databaseName=shop;password=secret', 'table-name' = 'dbo.orders'", [("mssql://db:1433", "shop.dbo.orders")]),
+    ("'connector' = 'jdbc', 'url' = 'jdbc:oracle:thin:me/secret@//db:1521/x', 'table-name' = 'SHOP.ORDERS'", [("oracle://db:1521", "SHOP.ORDERS")]),
+    ("'connector' = 'mysql-cdc', 'hostname' = 'db', 'port' = '3307', 'database-name' = 'shop', 'table-name' = 'orders'", [("mysql://db:3307", "shop.orders")]),
+    ("'connector' = 'filesystem', 'path' = 's3a://key:secret@bucket/in'", [("s3://bucket", "in")]),
+    ("'connector' = 'filesystem', 'path' = 'file:///data/in'", [("file", "/data/in")]),
+    ("'connector' = 'elasticsearch-7', 'hosts' = 'http://me:secret@es:9200', 'index' = 'orders'", [("elasticsearch://es:9200", "orders")]),
+    ("'connector' = 'datagen'", []),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("options", "datasets"), CONNECTORS)
 def test_a_table_is_what_its_connector_points_to(options, datasets):
-    lineage = read(f"CREATE TABLE s (v INT) WITH ({options}); INSERT INTO u SELECT v FROM s", "flink")
+    lineage = read(CONNECTED.format(options), "flink")
 
     assert [(dataset.table, dataset.namespace, dataset.name) for dataset in lineage.datasets] == [
         ("s", *d) for d in datasets
@@ -181,11 +186,12 @@ def test_a_table_is_what_its_connector_points_to(options, datasets):
     assert "cret" not in json.dumps(lineage.to_json())
 
 
+LIKE = """
+CREATE TABLE s (v INT) WITH ('connector' = 'kafka', 'topic' = 'a', 'properties.bootstrap.servers' = 'k:1');
+CREATE TABLE o WITH ('topic' = 'b') LIKE s"""
+
+
 def test_like_takes_options_and_overwrites_them():
-    lineage = read(
-        """CREATE TABLE s (v INT) WITH ('connector' = 'kafka', 'topic' = 'a', 'properties.bootstrap.servers' = 'k:1');
-           CREATE TABLE o WITH ('topic' = 'b') LIKE s""",
-        "flink",
-    )
+    lineage = read(LIKE, "flink")
 
     assert lineage.datasets == (("s", "kafka", "kafka://k:1", "a"), ("o", "kafka", "kafka://k:1", "b"))

@@ -44,6 +44,9 @@ def lineage(
     jobs: Annotated[
         int | None, Option(metavar="N", help="How many processes. By default one for each core.")
     ] = None,
+    planner: Annotated[
+        bool, Option("--planner", help="Have Flink's own planner read the SQL. This needs Java.")
+    ] = False,
 ) -> None:
     """Show which source columns bear on each column that SQL writes, and how. Nothing is run."""
     from headwater.control.lineage.printing import lineage_lines
@@ -51,7 +54,7 @@ def lineage(
 
     if not paths and sys.stdin.isatty():
         raise DefinitionError("give SQL files or folders, or pipe SQL in")
-    options = LineageOptions(dialect, schema or (), connection, project, encoding, jobs)
+    options = LineageOptions(dialect, schema or (), connection, project, encoding, jobs, planner)
     for line in lineage_lines(paths or ["-"], options, output.value, column, warn=sys.stderr.write):
         sys.stdout.write(line + "\n")
     sys.stdout.flush()

@@ -64,9 +64,17 @@ def statements_in(sql: str, path: FieldPath = (), file: str | None = None) -> It
 def _groups(sql: str) -> Iterator[list[Token]]:
     code: list[Token] = []
     for token in tokens(sql, FLINK):
-        if token.text == ";":
+        if token.text == ";" and not _is_inside_a_set(code):
             yield code
             code = []
         elif token.part not in (Part.SPACE, Part.COMMENT):
             code.append(token)
     yield code
+
+
+def _is_inside_a_set(code: Sequence[Token]) -> bool:
+    """One that is explained or compiled. Its inserts are no statements of the script."""
+    if not code or code[0].text.upper() not in ("EXPLAIN", "COMPILE"):
+        return False
+    words = " ".join(token.text.upper() for token in code if token.part in (Part.WORD, Part.SIGN))
+    return "STATEMENT SET BEGIN" in words and not words.endswith("; END")

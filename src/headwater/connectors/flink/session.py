@@ -1,13 +1,13 @@
 """One program in the planner: its definitions are carried out, and its inserts wait to be one job.
 
-This and `trees` are all that touch Flink's classes, some of which are no public API.
+This, `sampling` and `trees` are all that touch Flink's classes, some of which are no public API.
 """
 
 import json
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ from headwater.spec.streams import is_own_setting
 from headwater.spec.systems.flink import FlinkConnection
 
 _API = "org.apache.flink.table.api"
-_DEFINING = re.compile(r"(Create|Drop|Alter|Use|Load|Unload|AddJar|Nop)\w*")
+_DEFINING = re.compile(r"(Create|Drop|Alter|Use|Load|Unload|AddJar|Nop)(?!MaterializedTable)\w*")
 _LASTING = re.compile(r"(Create|Drop|Alter)(?!Catalog(Function)?Operation|TempSystem)\w*")
 _TEMPORARY = re.compile(r"CREATE\s+(?=TABLE|VIEW)", re.IGNORECASE)
 _LOOKING = re.compile(r"(Show|Describe|Explain)\w*")
@@ -39,6 +39,12 @@ _DEFAULTS = {
 class Parsed(NamedTuple):
     statement: Statement
     operation: Any
+    kind: str
+    """The name of its class."""
+
+    @property
+    def is_query(self) -> bool:
+        return self.kind not in _WRITING
 
 
 class Session:
@@ -116,9 +122,9 @@ class Session:
         with self.errors(statement):
             kind = operation.getClass().getSimpleName()
             if kind in _WRITING:
-                self.writes.append(Parsed(statement, operation))
+                self.writes.append(Parsed(statement, operation, kind))
             elif kind.endswith("QueryOperation"):
-                self.queries.append(Parsed(statement, operation))
+                self.queries.append(Parsed(statement, operation, kind))
             elif kind in ("SetOperation", "ResetOperation"):
                 self._set(statement, operation, resets=kind == "ResetOperation")
             elif _DEFINING.fullmatch(kind):
@@ -140,7 +146,7 @@ class Session:
             if name != "pipeline.name":
                 raise statement.error(f'Headwater sets "{name}" itself')
         elif value is None:
-            self._config.getConfiguration().removeKey(name)
+            self.unset(name)
         else:
             self._config.set(name, value)
         self.definitions.append(statement)
@@ -157,27 +163,41 @@ class Session:
         self.environment.executeInternal(operation)
         self.definitions.append(statement)
 
+    def pretend(self, write: Parsed) -> None:
+        """Lets later statements see the table that this one would create, if it had run."""
+        if write.kind in ("CreateTableASOperation", "ReplaceTableAsOperation"):
+            with self.errors(write.statement):
+                creation = write.operation.getCreateTableOperation()
+                table, name = creation.getCatalogTable(), creation.getTableIdentifier()
+                catalogs = self.environment.getCatalogManager()
+                if not (creation.isIgnoreIfExists() and catalogs.getTable(name).isPresent()):
+                    catalogs.dropTemporaryTable(name, True)
+                    catalogs.createTemporaryTable(table, name, False)
+
     def set(self, settings: Mapping[str, str]) -> None:
         with self.errors():
             for name, value in settings.items():
                 self._config.set(name, value)
 
+    def unset(self, name: str) -> None:
+        with self.errors():
+            self._config.getConfiguration().removeKey(name)
+            self._config.getRootConfiguration().removeKey(name)
+
     def aim(self, cluster: FlinkConnection, *, is_local: bool) -> None:
-        """Jobs go to this cluster. A local one reads the jars where they are."""
-        jars = [*self.program.jars, *[python_jar()] * bool(self.program.python)]
-        settings = {
-            "execution.target": "remote",
-            "rest.address": cluster.host,
-            "rest.port": str(cluster.port),
-        }
-        settings |= {"rest.retry.max-attempts": "3", "rest.retry.delay": "1s"}
-        if jars:
-            settings["pipeline.classpaths" if is_local else "pipeline.jars"] = json.dumps(
-                [j.as_uri() for j in jars]
-            )
+        """Jobs go to this cluster."""
+        self.set({"execution.target": "remote", "rest.address": cluster.host, "rest.port": str(cluster.port)})
+        self.set({"rest.retry.max-attempts": "3", "rest.retry.delay": "1s"})
+        self.ship(is_local=is_local)
         if self.program.python and not is_local:
-            settings["python.executable"] = cluster.python
-        self.set(settings)
+            self.set({"python.executable": cluster.python})
+
+    def ship(self, *, is_local: bool) -> None:
+        """Its jars go with each job. A cluster on this machine reads them where they are."""
+        if jars := [
+            jar.as_uri() for jar in (*self.program.jars, *[python_jar()] * bool(self.program.python))
+        ]:
+            self.set({"pipeline.classpaths" if is_local else "pipeline.jars": json.dumps(jars)})
 
     @contextmanager
     def _blaming(self) -> Iterator[Any]:
@@ -197,8 +217,15 @@ class Session:
         text = self.planner.java(f"{_API}.ExplainFormat").TEXT
         return self.hidden(self.environment.explainInternal(operations, text, details))
 
-    def explain(self) -> str:
-        """It has then been through all that a submission goes through."""
+    def explain(self, plan: Any = None) -> str:
+        """The inserts, or a plan that was loaded. They go through all that a submission does."""
+        if plan is not None:
+            with self.errors():
+                return self.hidden(
+                    plan.explain(
+                        self.planner.gateway.new_array(self.planner.java(f"{_API}.ExplainDetail"), 0)
+                    )
+                )
         with self._blaming() as operations:
             return self._explain(operations)
 
@@ -221,25 +248,6 @@ class Session:
                 return
         with self._blaming() as operations:
             self.environment.executeInternal(operations)
-
-    def columns(self, query: Any) -> list[tuple[str, str]]:
-        """The names and types of what a query gives."""
-        with self.errors():
-            return [(c.getName(), c.getDataType().toString()) for c in query.getResolvedSchema().getColumns()]
-
-    def collect(self, query: Parsed, job_id: str) -> Iterator[tuple[str, Sequence[str | None]]]:
-        """Runs it. Each row comes with its kind of change, such as `+I`, until the job ends."""
-        self.set({"$internal.pipeline.job-id": job_id})
-        with self.errors(query.statement):
-            result = self.environment.executeInternal(query.operation)
-            rows, spelling = result.collectInternal(), result.getRowDataToStringConverter()
-            while rows.hasNext():
-                row = rows.next()
-                texts = list(spelling.convert(row))
-                yield (
-                    row.getRowKind().shortString(),
-                    [None if row.isNullAt(n) else t for n, t in enumerate(texts)],
-                )
 
 
 @contextmanager

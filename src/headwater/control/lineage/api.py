@@ -15,10 +15,12 @@ def lineage_of(
     dialect: str | None = None,
     schema: Schema | Sequence[Schema] = (),
     connection: str | None = None,
+    planner: bool = False,
 ) -> Lineage:
     """The lineage of a script. No SQL makes it raise: what is not understood is among the `issues`."""
-    options = LineageOptions(dialect, _listed(schema), connection)
-    return next(read_lineage([Script("<sql>", content=sql)], options))
+    options = LineageOptions(dialect, _listed(schema), connection, planner=planner)
+    (found,) = read_lineage([Script("<sql>", content=sql)], options)
+    return found
 
 
 def lineage_of_files(
@@ -29,11 +31,12 @@ def lineage_of_files(
     project: bool = False,
     encoding: str | None = None,
     jobs: int | None = None,
+    planner: bool = False,
 ) -> dict[str, Lineage]:
     """The lineage of each of some files and of the SQL files in some folders, in order."""
     scripts = find_scripts(paths)
     found = read_lineage(
-        scripts, LineageOptions(dialect, _listed(schema), connection, project, encoding, jobs)
+        scripts, LineageOptions(dialect, _listed(schema), connection, project, encoding, jobs, planner)
     )
     return dict(zip((script.name for script in scripts), found, strict=True))
 

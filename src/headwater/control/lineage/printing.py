@@ -18,7 +18,7 @@ def lineage_lines(
 ) -> Iterator[str]:
     scripts = find_scripts(paths)
     files: Iterator[tuple[str, Lineage]] = zip(
-        (s.name for s in scripts), read_lineage(scripts, options), strict=True
+        (s.name for s in scripts), read_lineage(scripts, options, warn), strict=True
     )
     if column is not None:
         files = _narrowed(files, column, warn, keeps_all=output == "jsonl")

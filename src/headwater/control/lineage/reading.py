@@ -1,6 +1,6 @@
 """The lineage of some scripts, alone or as one project."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -34,11 +34,20 @@ class LineageOptions:
     project: bool = False
     encoding: str | None = None
     jobs: int | None = None
+    planner: bool = False
 
 
-def read_lineage(scripts: Sequence[Script], options: LineageOptions) -> Iterator[Lineage]:
+def read_lineage(
+    scripts: Sequence[Script], options: LineageOptions, tell: Callable[[str], object] = lambda _: None
+) -> Iterator[Lineage]:
     """One for each script, in order."""
     check_encoding(options.encoding)
+    if options.planner:
+        from headwater.control.lineage.planning import planned_lineage
+
+        _check_for_planner(options)
+        yield from planned_lineage(scripts, options.encoding, tell)
+        return
     if options.jobs is not None and options.jobs < 1:
         raise DefinitionError("the number of jobs must be at least 1")
     database = open_database(options.connection) if options.connection else None
@@ -55,6 +64,21 @@ def read_lineage(scripts: Sequence[Script], options: LineageOptions) -> Iterator
         names = {name: None for result in results for name in result.wanted}
         _read_again(scripts, results, look_up(database, names) if database else {}, workers)
         yield from (result.lineage for result in results)
+
+
+def _check_for_planner(options: LineageOptions) -> None:
+    if options.dialect and _dialect(options.dialect) != "flink":
+        raise DefinitionError(f"the planner is Flink's, and does not read the dialect {options.dialect}")
+    given = {
+        "schema": options.schemas,
+        "connection": options.connection,
+        "project": options.project,
+        "jobs": options.jobs is not None,
+    }
+    for name in filter(given.get, given):
+        raise DefinitionError(
+            f"the planner reads each script by itself, in turn, so it takes no option {name}"
+        )
 
 
 def _read_again(

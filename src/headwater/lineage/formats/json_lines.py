@@ -5,8 +5,9 @@ import uuid
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
-from headwater.lineage.model import Lineage, TableEdge
+from headwater.lineage.model import Lineage
 from headwater.lineage.openlineage import Dataset, Job, run_event
+from headwater.lineage.renaming import renamed
 
 
 def jsonl_lines(files: Iterable[tuple[str, Lineage]]) -> Iterator[str]:
@@ -33,17 +34,4 @@ def _by_dataset(lineage: Lineage) -> tuple[Lineage, dict[str, Dataset]]:
     for table, _, namespace, name in lineage.datasets:
         datasets[f"{namespace} {name}"] = Dataset(namespace, name)
         ids.setdefault(table, []).append(f"{namespace} {name}")
-    edges = {
-        edge._replace(source_table=source, target_table=target): None
-        for edge in lineage.columns
-        for source in (ids.get(edge.source_table, [edge.source_table]) if edge.source_table else (None,))
-        for target in ids.get(edge.target_table, [edge.target_table])
-    }
-    tables = {
-        TableEdge(s, t)
-        for e in lineage.tables
-        for s in ids.get(e.source, [e.source])
-        for t in ids.get(e.target, [e.target])
-    }
-    targets = tuple(name for table in lineage.targets for name in ids.get(table, [table]))
-    return Lineage(lineage.status, tuple(sorted(tables)), tuple(edges), lineage.issues, targets), datasets
+    return renamed(lineage, ids), datasets

@@ -6,6 +6,7 @@ from sqlglot import ErrorLevel, exp
 from sqlglot.tokenizer_core import Token, TokenType
 
 from headwater.lineage.catalog import Catalog, Name
+from headwater.lineage.excerpts import shortened
 from headwater.lineage.model import NOWHERE, Issue, Place
 from headwater.lineage.relations import UNKNOWN, Relation, Scan, Text, Use
 from headwater.lineage.sql.columns import Columns
@@ -14,7 +15,7 @@ from headwater.lineage.sql.memory import Key, Memory
 from headwater.lineage.sql.tables import Table, Tables
 from headwater.lineage.sql.text.phrases import Phrase
 from headwater.lineage.sql.text.reading import TOO_DEEP, Reader
-from headwater.lineage.sql.text.script import Excerpt, Script, UnreadableError, shortened, unmask
+from headwater.lineage.sql.text.script import Excerpt, Script, UnreadableError, unmask
 from headwater.lineage.sql.variables import Variables
 from headwater.lineage.sql.views import Views
 

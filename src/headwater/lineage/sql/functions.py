@@ -45,8 +45,9 @@ _GENERATOR_NODES = (
     exp.Localtimestamp,
     exp.NextValueFor,
     exp.Rand,
+    *(exp.CumeDist, exp.DenseRank, exp.Ntile, exp.PercentRank, exp.Rank),
 )
-_CONSTANT_NODES = (exp.AggFunc, exp.Array, exp.Map, exp.Struct, exp.JSONArray, exp.JSONObject)
+_CONSTANT_NODES = (exp.AggFunc, exp.Array, exp.Map, exp.Struct, exp.JSONArray, exp.JSONObject, exp.Pi)
 _TAKES_LAMBDA = re.compile(
     r"aggregate|exists|forall|(\w+_|array_?)?(apply|filter|map|match|reduce|sort|transform|zip_with)(_\w+)?"
 )

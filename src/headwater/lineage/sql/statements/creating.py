@@ -32,7 +32,10 @@ def create(changes: Changes, phrase: Phrase, kind_at: int) -> None:
     head = phrase[at:query_at]
     if head.words.count("(") != head.words.count(")"):
         raise UnreadableError("cannot parse the SQL: a parenthesis has no partner", head.offset(len(head)))
-    columns, known = layout(changes, head)
+    # Flink's computed and metadata columns stand beside those of the query, and may read them.
+    adds = changes.habits.connectors and query_at < len(phrase) and {"AS", "VIRTUAL"} & set(head.words)
+    query = _rows(changes, phrase, head, query_at) if adds else None
+    columns, known = layout(changes, head, query.columns if query else ())
 
     is_view = "CACHE" in modifiers or (phrase.has(kind_at, "VIEW") and "MATERIALIZED" not in modifiers)
     # A global temporary table's definition lasts, and so does the data behind a connector.
@@ -61,7 +64,11 @@ def create(changes: Changes, phrase: Phrase, kind_at: int) -> None:
         targets.create(name, rows, place, temporary=temporary)
         if not temporary:
             table = tables.lasting(name, place)
-            tables.define(table, replace(known, columns=table.known.columns), private=private)
+            names = table.known.columns
+            if query:
+                own = (name for name in known.columns or () if name not in query.columns)
+                names = (*own, *query.columns)
+            tables.define(table, replace(known, columns=names), private=private)
     elif "CACHE" not in modifiers:
         known = replace(known, columns=rows.columns) if rows else known
         if temporary and not is_view:

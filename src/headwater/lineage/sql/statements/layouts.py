@@ -20,8 +20,11 @@ from headwater.lineage.sql.text.script import UnreadableError
 _BEFORE_OTHER_LISTS = frozenset({"=", "BY", "CLUSTER BY", "OPTIONS", "ORDER BY", "PARTITION BY", "WITH"})
 
 
-def layout(changes: Changes, head: Phrase) -> tuple[list[Declared], KnownTable]:
-    """The columns listed after a table's name, and the whole table. `head` is all between name and query."""
+def layout(changes: Changes, head: Phrase, selected: Sequence[str] = ()) -> tuple[list[Declared], KnownTable]:
+    """The columns listed after a table's name, and the whole table. `head` is all between name and query.
+
+    `selected` are further columns, which its query gives it.
+    """
     context = changes.context
     listed: list[Declared | KnownTable] | None = None
     inherited: list[KnownTable] = []
@@ -52,7 +55,7 @@ def layout(changes: Changes, head: Phrase) -> tuple[list[Declared], KnownTable]:
             own |= options(head.inside(at + 1))
         elif word == "INHERITS":
             inherited += [_like(context, parent, 0) for parent in head.inside(at + 1).items()]
-    known = assemble(changes, [*inherited, *(listed or ()), *partitions])
+    known = assemble(changes, [*inherited, *(listed or ()), *partitions, KnownTable(columns=tuple(selected))])
     known = replace(known, options={**known.options, **own})
     return [part for part in listed or () if isinstance(part, Declared)], known
 

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from functools import cached_property
 
-from headwater.lineage.limits import MAX_EXPRESSION_CHARACTERS
+from headwater.lineage.excerpts import shortened
 from headwater.lineage.model import Issue
 
 # A placeholder is moved, character for character, into a private plane of Unicode. Every tokenizer then
@@ -15,11 +15,6 @@ _UNMASK = {masked: code for code, masked in _MASK.items()}
 _MASKED = f"[{chr(_PLANE)}-{chr(_PLANE + 127)}]"
 _WHOLLY_MASKED = re.compile(rf"{_MASKED}[^\0-\x7f]*{_MASKED}")
 _INVISIBLE = re.compile("[\ufeff\u200b\x1a\0]")
-_STRINGS = re.compile(r"""'(?:[^'\\]|\\.|'')*'|"[^"]*\"""")
-_TAKES_SECRETS = re.compile(
-    r"(crypt|hmac|dblink|openrowset|opendatasource|password|passphrase)\w*\s*[(.]|\b(remote|mysql|postgresql|s3)\s*\(",
-    re.IGNORECASE,
-)
 _SPACE = re.compile(r"""('[^']*'|"[^"]*")|\s+""")
 
 
@@ -82,10 +77,3 @@ class Excerpt:
                 text = _SPACE.sub(lambda match: match[1] or " ", text)
             self._text, self._end = shortened(unmask(text)), -1
         return self._text
-
-
-def shortened(text: str) -> str:
-    """An expression fit to show: not too long, and with no string that may be a key or a password."""
-    if "'" in text or '"' in text:
-        text = _STRINGS.sub("'***'", text) if _TAKES_SECRETS.search(text) else text
-    return text if len(text) <= MAX_EXPRESSION_CHARACTERS else text[: MAX_EXPRESSION_CHARACTERS - 1] + "…"

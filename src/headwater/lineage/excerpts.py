@@ -1,0 +1,18 @@
+"""What an edge may show of its expression."""
+
+import re
+
+from headwater.lineage.limits import MAX_EXPRESSION_CHARACTERS
+
+_STRINGS = re.compile(r"""'(?:[^'\\]|\\.|'')*'|"[^"]*\"""")
+_TAKES_SECRETS = re.compile(
+    r"(crypt|hmac|dblink|openrowset|opendatasource|password|passphrase)\w*\s*[(.]|\b(remote|mysql|postgresql|s3)\s*\(",
+    re.IGNORECASE,
+)
+
+
+def shortened(text: str) -> str:
+    """An expression fit to show: not too long, and with no string that may be a key or a password."""
+    if "'" in text or '"' in text:
+        text = _STRINGS.sub("'***'", text) if _TAKES_SECRETS.search(text) else text
+    return text if len(text) <= MAX_EXPRESSION_CHARACTERS else text[: MAX_EXPRESSION_CHARACTERS - 1] + "…"

@@ -1,0 +1,1 @@
+"""The front end for the trees of Flink's own planner."""

@@ -1,0 +1,34 @@
+"""Takes from the lineage of a script's text what the planner's trees could not give."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+
+from headwater.lineage.model import Edge, Lineage, Role, Subtype
+
+
+def with_tables_of(planned: Lineage, written: Lineage) -> Lineage:
+    return replace(
+        planned,
+        tables=tuple(sorted({*planned.tables, *written.tables})),
+        targets=(*planned.targets, *written.targets),
+        datasets=tuple(dict.fromkeys((*planned.datasets, *written.datasets))),
+    )
+
+
+def with_counts_of(
+    planned: Lineage, written: Lineage, counted: Collection[tuple[str, str]], hidden: Callable[[str], str]
+) -> Lineage:
+    """Puts back the edges from columns that are `counted`, where the planner counts rows instead."""
+    had = {edge[:-1] for edge in planned.columns}
+    columns: dict[tuple[str, str], list[Edge]] = {}
+    for edge in planned.columns:
+        columns.setdefault(edge[:2], []).append(edge)
+    stated = {edge[:-1] for edge in written.columns}
+    for edge in written.columns:
+        if edge[2:4] in counted and edge[:2] in columns and edge[:-1] not in had:
+            own, lost = columns[edge[:2]], edge._replace(expression=hidden(edge.expression))
+            if edge.role is Role.INDIRECT:
+                own.append(lost)
+            elif edge.subtype is Subtype.AGGREGATION:
+                own[:] = [lost, *(e for e in own if e.role is not Role.SYSTEM or e[:-1] in stated)]
+    return replace(planned, columns=tuple(edge for own in columns.values() for edge in own))
