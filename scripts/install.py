@@ -3,15 +3,16 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from scripts import servers
-from scripts.services import clickhouse, kafka, mongodb, s3
+from scripts.services import clickhouse, flink, mongodb, s3
 
 INSTALLS = (
     servers.install_debian_packages,
     servers.install_conda_packages,
     s3.install,
     mongodb.install,
-    kafka.install,
     clickhouse.install,
+    flink.install_python,
+    flink.install_jars,
 )
 
 if __name__ == "__main__":

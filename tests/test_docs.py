@@ -10,7 +10,7 @@ import typer
 import headwater
 from headwater.cli.app import app
 from headwater.control.settings import Settings
-from headwater.spec import endpoints, nodes, replications, syncs, workflows
+from headwater.spec import endpoints, nodes, replications, stream_tables, streams, syncs, workflows
 from headwater.spec.calendars import Calendar
 from headwater.spec.channels import CHANNELS
 from headwater.spec.connections import CONNECTIONS
@@ -50,7 +50,7 @@ def flags(command):
 
 
 def test_every_type_field_flag_setting_and_public_name_is_in_the_manual():
-    members = [*CONNECTIONS, *CHANNELS, *workflows.STEPS, *nodes.NODES]
+    members = [*CONNECTIONS, *CHANNELS, *workflows.STEPS, *nodes.NODES, *streams.STREAM_NODES]
     parts = [
         endpoints.Source,
         endpoints.Target,
@@ -76,6 +76,10 @@ def test_every_type_field_flag_setting_and_public_name_is_in_the_manual():
         replications.Replication,
         replications.ReplicatedTable,
         replications.ReplicationControl,
+        streams.Stream,
+        stream_tables.StreamSource,
+        stream_tables.StreamTarget,
+        stream_tables.Watermark,
     ]
     names = {name for model in members + parts for name in model.model_fields} - {"kind"}
     names |= {model.model_fields["type"].default for model in members}
@@ -108,6 +112,7 @@ def test_links_lead_somewhere(page):
         "docs/alerts.md",
         "docs/syncs.md",
         "docs/replication.md",
+        "docs/streams.md",
         "docs/operations.md",
     ],
 )

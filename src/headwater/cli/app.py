@@ -17,6 +17,7 @@ from headwater.cli import (
     diffing,
     dirty,
     files,
+    flink,
     folders,
     grants,
     lineage,
@@ -28,6 +29,7 @@ from headwater.cli import (
     runs,
     schedules,
     serving,
+    streams,
     users,
 )
 from headwater.version import __version__
@@ -36,7 +38,7 @@ from headwater.version import __version__
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-_ONLY_HERE = ("demo", "serve", "worker", "replicate", "lineage")
+_ONLY_HERE = ("demo", "serve", "worker", "replicate", "lineage", "flink")
 
 
 def _version(wanted: bool) -> None:
@@ -88,6 +90,8 @@ for command in (dirty.dirty, dirty.correct, dirty.dismiss, dirty.replay, dirty.r
 app.add_typer(runs.history, name="runs")
 app.add_typer(replications.app, name="replications")
 app.add_typer(captures.app, name="captures")
+app.add_typer(streams.app, name="streams")
+app.add_typer(flink.app, name="flink")
 app.add_typer(schedules.app, name="schedule")
 app.add_typer(backfills.app, name="backfill")
 app.command()(operations.queue)

@@ -15,6 +15,9 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON
 Message = Annotated[
     str, typer.Option("--message", "-m", metavar="TEXT", help="What the new version changes.")
 ]
+Parameters = Annotated[
+    list[str] | None, typer.Option("-p", "--parameter", metavar="KEY=VALUE", help="A parameter; may repeat.")
+]
 Ref = Annotated[str, typer.Argument(metavar="[KIND/]NAME")]
 Limit = Annotated[int, typer.Option(min=1, max=100_000, metavar="N", help="The most to list.")]
 

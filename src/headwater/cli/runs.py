@@ -6,7 +6,7 @@ from typing import Annotated, cast, get_args
 import typer
 
 from headwater.cli.layout import json_text
-from headwater.cli.options import Events, Json, Limit, pairs
+from headwater.cli.options import Events, Json, Limit, Parameters, pairs
 from headwater.errors import DefinitionError, suggestion
 
 history = typer.Typer(help="List past runs, or look into, stop or retry one.", rich_markup_mode=None)
@@ -19,14 +19,9 @@ def run(
     context: typer.Context,
     workflow: Annotated[
         str,
-        typer.Argument(
-            metavar="NAME|FILE", help="A deployed workflow or sync, or a file or folder that holds one."
-        ),
+        typer.Argument(metavar="NAME|FILE", help="A deployed task, or a file or folder that holds one."),
     ],
-    parameter: Annotated[
-        list[str] | None,
-        typer.Option("-p", "--parameter", metavar="KEY=VALUE", help="A parameter; may repeat."),
-    ] = None,
+    parameter: Parameters = None,
     draft: Annotated[bool, typer.Option("--draft", help="The draft, and not the deployed version.")] = False,
     step: Annotated[str | None, typer.Option(metavar="NAME", help="Only this step.")] = None,
     from_step: Annotated[
@@ -35,7 +30,7 @@ def run(
     events: Events = None,
     as_json: Json = False,
 ) -> None:
-    """Run a workflow or a sync."""
+    """Run a workflow, a sync or a stream."""
     from headwater.cli.reporting import run_and_report, run_summary
     from headwater.control.runs.requests import find_task
     from headwater.control.runs.task import RunRequest

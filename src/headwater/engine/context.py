@@ -29,6 +29,7 @@ class PlanLineage:
     lineage: Lineage
     datasets: Mapping[str, Dataset] = field(default_factory=dict)
     sql: str | None = None
+    is_streaming: bool = False
 
 
 class Observer(Protocol):

@@ -33,6 +33,8 @@ from headwater.control.lifecycle import (
 from headwater.control.replication import captures, checking, comparing, dirty, ordering, releasing, showing
 from headwater.control.runs import history, queueing, retention, retrying, trends, waiting
 from headwater.control.scheduling import backfills, calendars, previewing, status
+from headwater.control.streams import showing as streams
+from headwater.control.streams import steering, trying
 
 BASE = "/api/v1"
 Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
@@ -185,6 +187,21 @@ _ROUTES: dict[str, list[tuple[Method, str, Any]]] = {
         ("DELETE", "/captures/{name}", captures.drop_capture),
         ("POST", "/captures/{name}/measure", captures.measure_capture),
         ("POST", "/captures/{name}/unpin", captures.unpin_capture),
+    ],
+    "Streams": [
+        ("GET", "/streams", streams.list_streams),
+        ("POST", "/streams/validate", trying.validate_stream),
+        ("POST", "/streams/preview", trying.preview_stream),
+        ("POST", "/streams/compile", trying.compile_stream),
+        ("GET", "/streams/{name}", streams.show_stream),
+        ("DELETE", "/streams/{name}", steering.forget_stream),
+        ("POST", "/streams/{name}/start", steering.start_stream),
+        ("POST", "/streams/{name}/stop", steering.stop_stream),
+        ("GET", "/streams/{name}/starts", streams.list_stream_starts),
+        ("GET", "/streams/{name}/log", streams.stream_log),
+        ("GET", "/streams/{name}/lineage", streams.stream_lineage),
+        ("GET", "/streams/{name}/events", streams.stream_events),
+        ("GET", "/streams/{name}/dirty", streams.stream_dirty_rows),
     ],
     "Operations": [
         ("GET", "/trends", trends.show_trends),

@@ -39,6 +39,8 @@ Deed: TypeAlias = Literal[
     "prune",
     "run sql",
     "download",
+    "start",
+    "start afresh",
     "pause",
     "resume",
     "copy afresh",

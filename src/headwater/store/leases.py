@@ -1,4 +1,4 @@
-"""The leases of replications and captures. A holder is a token that one process has made up."""
+"""The leases of replications, captures and streams. A holder is a token that one process has made up."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,6 +15,14 @@ class Leased:
     """Among which processes `pid` means something."""
     pid: int | None = None
     lease_until: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Served(Leased):
+    """One that workers start."""
+
+    not_before: datetime | None = None
+    has_given_up: bool = False
 
 
 def take(connection: Connection, table: Table, before: Leased, after: Leased) -> bool:

@@ -9,12 +9,12 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 
 from headwater.store import captures
 from headwater.store.formats import readable, versioned
-from headwater.store.leases import Leased
+from headwater.store.leases import Served
 from headwater.store.tables import replications, resources
 
 
 @dataclass(frozen=True, kw_only=True)
-class StoredReplication(Leased):
+class StoredReplication(Served):
     name: str | None = None
     """Of one that the command line runs. Any other has its resource's id."""
     actor_name: str
@@ -31,8 +31,6 @@ class StoredReplication(Leased):
     faults: int = 0
     """In a row."""
     failing_since: datetime | None = None
-    not_before: datetime | None = None
-    has_given_up: bool = False
 
 
 WITHOUT_FAULT: dict[str, Any] = {

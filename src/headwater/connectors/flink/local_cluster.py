@@ -1,13 +1,15 @@
 """A cluster on this machine's loopback, for as long as this process wants it."""
 
 import json
+import re
 import shutil
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.flink.installation import library_jars
@@ -20,6 +22,8 @@ from headwater.spec.systems.flink import FlinkConnection
 _JOB_MANAGER = "org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint"
 _TASK_MANAGER = "org.apache.flink.runtime.taskexecutor.TaskManagerRunner"
 _STARTING_SECONDS = 180
+_MOST_NEWS = 1 << 20
+_LOGGED = re.compile(r"\d{4}-\S+ [A-Z]+ +((?!PluginConfig|Task |ConsumerConfig|AppInfoParser|MetricGroup).*)")
 
 
 class ClusterLost(HeadwaterError):
@@ -40,6 +44,7 @@ class LocalCluster:
     def __init__(self, folder: Path, size: Size, *, zone: str = "UTC", port: int | None = None) -> None:
         self._folder, self._size, self._zone = folder, size, zone
         self._jars = library_jars()
+        self._read: dict[Path, int] = {}
         rest, rpc = _free_ports(2)
         self.spec = FlinkConnection(name="local", host=LOOPBACK, port=port or rest)
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -93,6 +98,19 @@ class LocalCluster:
                 jvm.close()
                 self.task_managers[n] = self._start_task_manager(n)
 
+    def news(self) -> Iterator[tuple[Literal["OUTPUT", "WARNING"], str]]:
+        """What its TaskManagers have printed and logged since this was last called, without stack traces."""
+        for file in sorted(self._folder.glob("taskmanager-*.[lo][ou][gt]")):
+            with file.open("rb") as text:
+                text.seek(self._read.get(file, 0) if self._read.get(file, 0) <= file.stat().st_size else 0)
+                lines = text.read(_MOST_NEWS).rpartition(b"\n")
+                self._read[file] = max(text.tell() - len(lines[2]), file.stat().st_size - _MOST_NEWS)
+            for line in lines[0].decode(errors="replace").splitlines():
+                if file.suffix == ".out":
+                    yield "OUTPUT", line
+                elif logged := _LOGGED.match(line):
+                    yield "WARNING", logged[1]
+
     def close(self) -> None:
         for jvm in (*self.task_managers, self.job_manager):
             jvm.close()
@@ -136,6 +154,8 @@ def _settings(rest: int, rpc: int, size: Size) -> dict[str, object]:
         "pekko.ask.timeout": "60s",
         "cluster.registration.max-timeout": "1s",
         "cluster.registration.error-delay": "200ms",
+        # Each output of a batch task takes so many, and with 512 a few outputs would take them all.
+        "taskmanager.network.sort-shuffle.min-buffers": 32,
         "taskmanager.numberOfTaskSlots": size.slots,
         "taskmanager.cpu.cores": float(size.slots),
         "taskmanager.load-balance.mode": "SLOTS",

@@ -23,7 +23,12 @@ _MODULES = [
     "--add-exports=java.rmi/sun.rmi.registry=ALL-UNNAMED",
     "--add-exports=java.security.jgss/sun.security.krb5=ALL-UNNAMED",
 ]
-QUICK = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+QUICK = [
+    "-XX:TieredStopAtLevel=1",
+    "-XX:+UseSerialGC",
+    "-XX:-PrintWarnings",
+    "-XX:-BytecodeVerificationRemote",
+]
 """For a JVM that moves no rows: it starts in half the time."""
 # Flink logs the whole environment when it starts Python, so it gets none that could hold a secret.
 _INHERITED = ("PATH", "HOME", "USER", "LD_LIBRARY_PATH", "HADOOP_CONF_DIR", "KRB5_CONFIG")
@@ -103,6 +108,7 @@ def start_jvm(
     zone: str = "UTC",
     level: str = "WARN",
     is_heard: bool = False,
+    variables: Mapping[str, str] = {},
 ) -> Tied:
     """It logs to `name.log` in the folder, and prints to `name.out`, or to a pipe if it `is_heard`."""
     (temporary := folder / "tmp").mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -123,7 +129,7 @@ def start_jvm(
         *("-cp", os.pathsep.join(map(str, class_path)), *words),
     ]
     environment = {key: os.environ[key] for key in _INHERITED if key in os.environ}
-    environment |= {"LC_ALL": "C.UTF-8", "TMPDIR": str(temporary)}
+    environment |= {"LC_ALL": "C.UTF-8", "TMPDIR": str(temporary), **variables}
     with (folder / f"{name}.out").open("ab") as output:
         return Tied(command, folder, subprocess.PIPE if is_heard else output, output, environment)
 

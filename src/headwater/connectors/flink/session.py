@@ -34,6 +34,12 @@ _DEFAULTS = {
     # Only the tables' columns, so that their passwords stay out of a saved plan.
     "table.plan.compile.catalog-objects": "SCHEMA",
 }
+# A batch plan with these operators cannot be written down.
+_WITHOUT_UNSAVABLE = {
+    "table.optimizer.adaptive-broadcast-join.strategy": "NONE",
+    "table.optimizer.skewed-join-optimization.strategy": "NONE",
+    "table.optimizer.multiple-input-enabled": "false",
+}
 
 
 class Parsed(NamedTuple):
@@ -230,6 +236,7 @@ class Session:
             return self._explain(operations)
 
     def compile(self) -> str:
+        self.set(_WITHOUT_UNSAVABLE)
         with self._blaming() as operations:
             return str(self.environment.compilePlan(operations).asJsonString())
 

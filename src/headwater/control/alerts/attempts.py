@@ -114,8 +114,9 @@ def _message(delivery: StoredDelivery, content: Content, channel: Channel, publi
         )
     run_id = delivery.run_id
     page = f"operations/runs/{run_id}" if run_id else None
-    if not page and (replication := content.facts.get("replication")):
-        page = f"pipelines/replications/{quote(str(replication))}"
+    for kind in ("replication", "stream"):
+        if not page and (name := content.facts.get(kind)):
+            page = f"pipelines/{kind}s/{quote(str(name))}"
     link = f"{public_url.rstrip('/')}/{page}" if public_url and page else None
     return Message(
         delivery.id,

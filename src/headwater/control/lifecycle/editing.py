@@ -25,6 +25,7 @@ from headwater.store import (
     replications,
     resources,
     secrets,
+    streams,
     timers,
     versions,
 )
@@ -78,6 +79,8 @@ class Editing(Reading):
             arm(self.store, resource, self.actor)
         if resource.kind == "replication" and resource.in_force:
             replications.put_in_force(self.store, resource.id, self.actor.name, self.actor.user_id)
+        if resource.kind == "stream" and not resource.in_force:
+            streams.ask_to_stop(self.store, resource.id, self.actor.name)
         # A calendar's own timer is locked first, as the scheduler does it.
         if resource.kind in (*TASK_KINDS, "calendar"):
             timers.look_again(self.store, resource.kind, resource.name, clock(self.store))

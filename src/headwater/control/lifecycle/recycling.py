@@ -84,9 +84,13 @@ def purge(
         for resource in going:
             edit.note("purge", resource)
             replications.remove(edit.store, resource.id)
+            if resource.kind == "stream":
+                from headwater.control.streams.steering import forget
+
+                forget(edit, resource.id, resource.name)
             resources.remove(edit.store, resource.id)
     # On a server, its worker does this.
-    if actor.is_local and any(resource.kind == "replication" for resource in gone):
+    if actor.is_local and any(resource.kind in ("replication", "stream") for resource in gone):
         from headwater.control.replication.releasing import release_left
 
         release_left(workspace)

@@ -14,10 +14,10 @@ from headwater.control.lifecycle.reading import Reading, reading
 from headwater.control.paging import Word
 from headwater.control.replication import reaching
 from headwater.control.replication.finding import Found
-from headwater.control.replication.holding import is_held
 from headwater.control.replication.joining import connection_of
 from headwater.control.replication.releasing import Released, release
 from headwater.control.replication.showing import ReplicationState, capture_lag, described, moment
+from headwater.control.services.holding import is_held
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, NotFound, quoted, suggestion
 from headwater.sql.tables import split_table_name

@@ -14,8 +14,10 @@ from headwater.connectors.changes.log import ChangeLog
 from headwater.connectors.changes.media import Taken
 from headwater.connectors.changes.sources import Backlog, ChangeSource
 from headwater.control.replication.change_logs import LogPlace
-from headwater.control.replication.faults import as_fault, is_passing
-from headwater.control.replication.holding import Lease, is_held
+from headwater.control.replication.faults import is_passing
+from headwater.control.replication.holding import Lease
+from headwater.control.services.faults import as_fault
+from headwater.control.services.holding import is_held
 from headwater.engine.replication.capture import Capture, Limits
 from headwater.errors import Cancelled, HeadwaterError, LeaseLost
 from headwater.store import captures, leases, replications, tables

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from headwater.connectors.changes.media import Taken
 from headwater.control.alerts import outbox
 from headwater.control.alerts.outbox import Notice
-from headwater.control.runs.duties import log
+from headwater.control.services.faults import ProcessLost
 from headwater.engine.context import Level
 from headwater.errors import ConnectionFailed, HeadwaterError, StoreFailed
 from headwater.spec.clock import duration_of
@@ -21,19 +21,6 @@ LONG = timedelta(minutes=5)
 """After which a fault that is still being retried counts as a failure."""
 _SLOT_IN_USE = "55006"
 _MOST_LINES = 20
-
-
-class ProcessLost(HeadwaterError):
-    """A replication's process ended without a word."""
-
-
-def as_fault(error: Exception) -> HeadwaterError:
-    if isinstance(error, HeadwaterError):
-        return error
-    log.debug("a replication failed", exc_info=error)
-    fault = HeadwaterError(f"unexpected {type(error).__name__}: {error}")
-    fault.__cause__ = error
-    return fault
 
 
 def is_passing(error: HeadwaterError) -> bool:

@@ -12,9 +12,10 @@ from headwater.connectors.cancellation import Cancellation
 from headwater.control.access.actors import local_actor
 from headwater.control.lifecycle.in_force import find_connection, given_connection
 from headwater.control.replication.assignments import Assignment
-from headwater.control.replication.holding import Lease, is_held
+from headwater.control.replication.holding import Lease
 from headwater.control.replication.lineage import TableEvents
 from headwater.control.runs.events import EventFile
+from headwater.control.services.holding import is_held
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError, HeadwaterError, StoreFailed
 from headwater.spec.connections import Connection, is_url

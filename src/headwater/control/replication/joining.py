@@ -10,8 +10,8 @@ from sqlalchemy import Connection as Transaction
 
 from headwater.control.lifecycle.reading import Reading
 from headwater.control.replication.change_logs import cluster_for_new
-from headwater.control.replication.holding import home_id
 from headwater.control.runs.recovery import this_process
+from headwater.control.services.holding import home_id
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, HeadwaterError
 from headwater.spec.connections import Connection, ServerConnection, SshConnection

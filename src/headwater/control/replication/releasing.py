@@ -10,8 +10,9 @@ from headwater.control.lifecycle.editing import editing
 from headwater.control.replication import reaching
 from headwater.control.replication.change_logs import place_of
 from headwater.control.replication.finding import ReplicationName, find
-from headwater.control.replication.holding import is_held, is_here
+from headwater.control.replication.holding import is_here
 from headwater.control.replication.joining import connection_of
+from headwater.control.services.holding import is_held
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, HeadwaterError
 from headwater.store import captures, replications

@@ -23,6 +23,7 @@ from headwater.control.replication.journal import StoredJournal
 from headwater.control.replication.lineage import TableEvents
 from headwater.control.replication.ordering import order_tables
 from headwater.control.replication.ticking import Ticker
+from headwater.control.services.faults import as_fault
 from headwater.engine.context import StepContext
 from headwater.engine.replication.job import source_of
 from headwater.engine.replication.journal import TableStatus
@@ -197,5 +198,5 @@ class _Session:
                 )
             except Exception as error:
                 self._stop.check()
-                return self._interruption or faults.as_fault(error)
+                return self._interruption or as_fault(error)
         return None

@@ -13,9 +13,9 @@ from headwater.control.lifecycle.reading import Reading, ResourceInfo, reading
 from headwater.control.paging import After, Limit, Page, Serial, Word, key_in, page_of
 from headwater.control.replication.dirty import TableName, label_of
 from headwater.control.replication.finding import Found, ReplicationName, find, may_use_data
-from headwater.control.replication.holding import is_held
 from headwater.control.replication.ordering import tables_named
 from headwater.control.runs.views import StepLineage
+from headwater.control.services.holding import is_held
 from headwater.control.workspace import Workspace
 from headwater.errors import NotFound
 from headwater.spec.replications import Replication

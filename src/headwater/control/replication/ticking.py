@@ -14,6 +14,7 @@ from headwater.control.replication.capturing import Capturing
 from headwater.control.replication.holding import Lease
 from headwater.control.replication.journal import StoredJournal
 from headwater.control.replication.progress import Tally
+from headwater.control.services.faults import as_fault
 from headwater.engine.replication.journal import TableOrders
 from headwater.engine.replication.running import Replicator
 from headwater.errors import ConnectionFailed, HeadwaterError, LeaseLost, StoreFailed
@@ -74,7 +75,7 @@ class Ticker:
                         reports_at = time.monotonic() + _REPORT_SECONDS
                         self._report()
             except Exception as error:
-                self._interrupt(faults.as_fault(error))
+                self._interrupt(as_fault(error))
             self._wake.wait(_LOOK_SECONDS)
 
     def _look(self) -> None:

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal
 
 from headwater.connectors.protocols import DirtyRow
 from headwater.control.dirty.keeping import Keeper
@@ -181,10 +181,11 @@ class Attempt:
         if send is None or self._plan is None:
             return
         own_id = str(uuid.uuid5(uuid.UUID(run.run_id), self.prefix + self._name))
+        processing: Literal["STREAMING", "BATCH"] = "STREAMING" if self._plan.is_streaming else "BATCH"
         event = run_event(
             event_type,
             datetime.now(UTC),
-            Job(settings.lineage_namespace, f"{run.name}.{self._name}", own_id),
+            Job(settings.lineage_namespace, f"{run.name}.{self._name}", own_id, processing=processing),
             parent=Job(settings.lineage_namespace, run.name, run.run_id),
             lineage=self._plan.lineage,
             datasets=self._plan.datasets,

@@ -11,7 +11,16 @@ from pydantic import Field
 from headwater.control.access.actors import Actor
 from headwater.control.lifecycle.editing import editing
 from headwater.control.workspace import Workspace
-from headwater.store import deliveries, dirty_changes, replication_logs, run_follow_ups, run_queue, workers
+from headwater.store import (
+    deliveries,
+    dirty_changes,
+    replication_logs,
+    run_follow_ups,
+    run_queue,
+    stream_starts,
+    streams,
+    workers,
+)
 
 _CHUNK = 200
 _SILENT_WORKERS = timedelta(days=1)
@@ -48,7 +57,7 @@ def prune_some(workspace: Workspace) -> bool:
 
 def _prune(workspace: Workspace, before: datetime) -> int:
     with workspace.store.writing() as store:
-        for records in (deliveries, replication_logs, dirty_changes):
+        for records in (deliveries, replication_logs, dirty_changes, streams, stream_starts):
             records.prune(store, before)
         return run_follow_ups.prune(store, before, _CHUNK)
 

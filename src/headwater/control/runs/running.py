@@ -25,6 +25,7 @@ from headwater.errors import HeadwaterError, StoreFailed
 from headwater.spec.clock import duration_of
 from headwater.spec.flow_steps import Call
 from headwater.spec.notify_steps import Notify
+from headwater.spec.streams import Stream
 from headwater.spec.syncs import Sync
 from headwater.spec.systems.http import confined
 from headwater.spec.values import BUSINESS_TIME, Value
@@ -237,6 +238,11 @@ class Run:
             return run_sync(
                 workflow, request, self._steps, replace(context, parameters=values), self._recording
             )
+        if isinstance(workflow, Stream):
+            from headwater.control.streams.foreground import run_stream
+
+            context = replace(context, parameters=values)
+            return run_stream(self._workspace, request, self._steps, context, lambda: self._halt)
         stepper = Stepper(
             request.task.definition,
             self._steps,

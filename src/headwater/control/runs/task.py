@@ -19,6 +19,7 @@ from headwater.spec.flow_steps import every_step
 from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.parameters import Parameter, resolve
 from headwater.spec.steps import Step
+from headwater.spec.streams import JOB, Stream
 from headwater.spec.tasks import Runnable
 from headwater.spec.values import BUSINESS_TIME, Value, Values, as_text, built_ins
 from headwater.spec.workflows import Workflow
@@ -27,7 +28,7 @@ from headwater.store.records import LogLine, RunRecord, Status, StepRecord, Trig
 
 @dataclass(frozen=True)
 class Task:
-    """A workflow or a sync, and where in the store it is, if anywhere."""
+    """A workflow, a sync or a stream, and where in the store it is, if anywhere."""
 
     definition: Definition
     resource_id: str | None = None
@@ -45,6 +46,8 @@ class Task:
     @property
     def steps(self) -> Sequence[Step]:
         """A sync has none until its run has listed its tables."""
+        if isinstance(self.spec, Stream):
+            return [Step(name=JOB, type="stream")]
         return self.spec.steps if isinstance(self.spec, Workflow) else ()
 
 
@@ -115,6 +118,8 @@ class RunRequest:
     def part(self) -> Part | None:
         if self.step and self.from_step:
             raise DefinitionError("run either one step, or all from one step on")
+        if isinstance(self.task.spec, Stream) and (self.step or self.from_step):
+            raise DefinitionError("a stream is one job, and has no steps to run alone")
         if not isinstance(self.task.spec, Workflow):
             if self.from_step:
                 raise DefinitionError("the tables of a sync do not follow each other; run one alone, or all")

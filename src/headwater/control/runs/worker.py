@@ -1,4 +1,4 @@
-"""What `serve` and `worker` do: dispatch, deliver alerts, carry out runs, and supervise replications."""
+"""What `serve` and `worker` do: dispatch, deliver alerts, carry out runs, and supervise services."""
 
 import threading
 import time
@@ -9,13 +9,14 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from headwater.control.alerts.courier import Courier
-from headwater.control.replication.supervising import Supervisor
+from headwater.control.replication.supervising import ReplicationSupervisor
 from headwater.control.runs.carriers import carrier_of
 from headwater.control.runs.child import SHUTDOWN, UNDO_SECONDS
 from headwater.control.runs.dispatcher import Dispatcher
 from headwater.control.runs.duties import Complaints, log
 from headwater.control.runs.recovery import close_lost_run, this_process
 from headwater.control.runs.runners import RunnerEnded, RunnerProcess, Runners
+from headwater.control.streams.supervising import StreamSupervisor
 from headwater.control.workspace import Workspace
 from headwater.errors import HeadwaterError
 from headwater.store import run_queue, workers
@@ -65,10 +66,11 @@ class Worker:
         if self._workspace.settings.parallel_runs:
             serving = {"take": self._take, "stopping": self._stopping}
             threads.append(threading.Thread(target=self._carrier.serve, kwargs=serving, daemon=True))
-        supervising = threading.Thread(
-            target=Supervisor(self._workspace).serve, args=[self._stopping], daemon=True
-        )
-        for thread in (*threads, supervising):
+        supervising = [
+            threading.Thread(target=supervisor.serve, args=[self._stopping], daemon=True)
+            for supervisor in (ReplicationSupervisor(self._workspace), StreamSupervisor(self._workspace))
+        ]
+        for thread in (*threads, *supervising):
             thread.start()
         while not self._stopping.wait(1):
             self._look_after()
@@ -76,7 +78,8 @@ class Worker:
         self._runners.close()
         for thread in threads:
             thread.join(_LAST_SECONDS)
-        supervising.join()
+        for thread in supervising:
+            thread.join()
         with self._complaints.about("leaving"):
             with self._workspace.store.writing() as store:
                 workers.remove(store, self._id)

@@ -42,17 +42,18 @@ def carried(cluster: Cluster, job: str) -> Payload | None:
     return None if text is None else payloads.unpacked(text)
 
 
-def lineage_of(cluster: Cluster, job: str, sent: Payload | None = None) -> PlanLineage:
+def read_back(cluster: Cluster, job: str, sent: Payload | None = None) -> Payload:
     """A job that has failed before it had a graph carries nothing, so what was `sent` stands in."""
     try:
-        found = carried(cluster, job) or sent
+        found, reason = carried(cluster, job) or sent, "the job carries none"
     except ValueError as error:
-        return PlanLineage(Lineage.unavailable(f"the job's lineage cannot be read: {error}"))
-    return (
-        PlanLineage(found.lineage, found.datasets)
-        if found
-        else PlanLineage(Lineage.unavailable("the job carries none"))
-    )
+        found, reason = None, f"the job's lineage cannot be read: {error}"
+    return found or Payload("", "", False, Lineage.unavailable(reason), {})
+
+
+def lineage_of(cluster: Cluster, job: str, sent: Payload | None = None) -> PlanLineage:
+    found = read_back(cluster, job, sent)
+    return PlanLineage(found.lineage, found.datasets)
 
 
 def follow(

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from headwater.connectors.flink.jars import jars_for
+from headwater.connectors.flink.plug_ins import plug_ins_for
 from headwater.connectors.flink.programs import Program, Statement, statements_in
 from headwater.connectors.flink.python_functions import flink_python
 from headwater.engine.context import StepContext
 from headwater.engine.streams.saved_plans import SavedPlan, saved_plan_in
-from headwater.engine.streams.tables.declaring import Tables
+from headwater.engine.streams.tables.declaring import PROCESSING_TIME, Tables
+from headwater.engine.streams.translation import library
 from headwater.errors import BuildError, FieldPath, HeadwaterError, within
 from headwater.spec.base import Model
 from headwater.spec.clock import duration_of
@@ -47,6 +49,10 @@ class Prepared:
 def prepare(stream: Stream, tables: Tables, *, node: str | None = None) -> Prepared:
     """With a `node`, the program ends in a query for its rows, and writes nothing."""
     context, saved = tables.context, None
+    bound = bind_fields(stream, context.parameters, "parallelism", "checkpoint_interval")
+    tables.checkpoint_seconds = duration_of(bound.checkpoint_interval).total_seconds()
+    text = stream.files[stream.plan_file] if stream.plan_file else stream.text
+    tables.has_processing_time = text is None or PROCESSING_TIME in text
     for name, source in stream.sources.items():
         tables.source(name, _bound(source, context, "sources", name), ("sources", name))
     for name, target in stream.targets.items():
@@ -63,7 +69,6 @@ def prepare(stream: Stream, tables: Tables, *, node: str | None = None) -> Prepa
     else:
         path: FieldPath = ("sql_file" if stream.sql_file else "sql",)
         own = [_with_values(one, context) for one in statements_in(stream.text or "", path, stream.sql_file)]
-    bound = bind_fields(stream, context.parameters, "parallelism", "checkpoint_interval")
     program = program_of(
         stream.name,
         [*tables.statements, *own, *(() if saved else tables.inserts)],
@@ -97,12 +102,15 @@ def program_of(
 
     text = "\n".join(statement.sql for statement in statements)
     needed = {*systems, *(system for system, sign in _SYSTEMS.items() if sign.search(text))}
+    connectors = jars_for(needed, context.flink, context.cancellation, tell)
+    if library.CLASS in text:
+        jars = [*jars, library.library_jar(context.cancellation)]
     return Program(
         name,
         statements,
         is_batch,
         {"table.local-time-zone": context.timezone, **settings},
-        [*jars, *jars_for(needed, context.flink, context.cancellation, tell)],
+        [*jars, *connectors, *plug_ins_for(text, connectors, context.cancellation)],
         modules,
         flink_python(context.flink, context.cancellation, tell) if _PYTHON.search(text) else None,
         [*secrets, *secrets_in(text)],

@@ -1,7 +1,7 @@
 """A compiled plan as a file: Flink's own, with what it takes to run it again, and its lineage."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from headwater.connectors.flink.setup import VERSION
@@ -16,6 +16,8 @@ class SavedPlan:
     plan: str
     definitions: Sequence[str]
     """Of the script's tables, functions and settings. It needs none of its views."""
+    places: Mapping[str, list[str]]
+    """Where the tables of connections were. Its lineage holds only while they are."""
     payload: Payload
     """Beside the plan, since Flink refuses one with keys that it does not know."""
 
@@ -24,6 +26,7 @@ class SavedPlan:
             "format": FORMAT,
             "flink": VERSION,
             "definitions": self.definitions,
+            "places": self.places,
             "lineage": json.loads(packed(self.payload)),
             # As text, so that its decimals keep every digit.
             "plan": self.plan,
@@ -37,7 +40,8 @@ def saved_plan_in(text: str, name: str, *, is_batch: bool) -> SavedPlan:
         if data["format"] > FORMAT:
             raise BuildError(f"{name} was saved by a newer Headwater; upgrade to run it")
         definitions = [sql.strip() for sql in data["definitions"]]
-        saved = SavedPlan(data["plan"].strip(), definitions, unpacked(json.dumps(data["lineage"])))
+        places = {table: [str(namespace), str(name)] for table, (namespace, name) in data["places"].items()}
+        saved = SavedPlan(data["plan"].strip(), definitions, places, unpacked(json.dumps(data["lineage"])))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise BuildError(
             f"{name} is not a plan that headwater streams compile has saved, or is damaged"

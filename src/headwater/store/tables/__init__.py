@@ -34,8 +34,9 @@ from headwater.store.tables.running import (
     workers,
 )
 from headwater.store.tables.scheduling import backfills, failing_tasks, group_events, timers
+from headwater.store.tables.streaming import stream_logs, stream_starts, streams
 
-REVISION = "0010"
+REVISION = "0011"
 
 __all__ = [
     "REVISION",
@@ -73,6 +74,9 @@ __all__ = [
     "script_logs",
     "search_texts",
     "secrets",
+    "stream_logs",
+    "stream_starts",
+    "streams",
     "timers",
     "users",
     "uses",

@@ -63,6 +63,16 @@ def owner(table: str, name: str, *, key: bool) -> Column[str]:
     )
 
 
+def lease() -> list[Column[Any]]:
+    return [
+        Column("holder", String(36)),
+        Column("host", String(255)),
+        Column("machine", String(255)),
+        Column("pid", Integer),
+        Column("lease_until", Instant),
+    ]
+
+
 def where_given(column: str, *others: str, unique: bool = False) -> Index:
     given = text(f"{column} IS NOT NULL")
     return Index(None, column, *others, unique=unique, sqlite_where=given, postgresql_where=given)

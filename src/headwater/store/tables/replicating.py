@@ -1,7 +1,5 @@
 """Replications, and the captures that they share."""
 
-from typing import Any
-
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -15,18 +13,7 @@ from sqlalchemy import (
     Table,
 )
 
-from headwater.store.tables.base import SERIAL, Instant, Prose, metadata, owner
-
-
-def _lease() -> list[Column[Any]]:
-    return [
-        Column("holder", String(36)),
-        Column("host", String(255)),
-        Column("machine", String(255)),
-        Column("pid", Integer),
-        Column("lease_until", Instant),
-    ]
-
+from headwater.store.tables.base import SERIAL, Instant, Prose, lease, metadata, owner
 
 captures = Table(
     "captures",
@@ -44,7 +31,7 @@ captures = Table(
     Column("revision", BigInteger, nullable=False),
     Column("hurries", BigInteger, nullable=False),
     Column("status", JSON, nullable=False),
-    *_lease(),
+    *lease(),
 )
 
 # One for each that was ever deployed, under its resource's id, and one for each name given to the command.
@@ -68,7 +55,7 @@ replications = Table(
     Column("not_before", Instant),
     Column("has_given_up", Boolean, nullable=False),
     Column("alerted", JSON, nullable=False),
-    *_lease(),
+    *lease(),
     Index(None, "capture_id"),
 )
 

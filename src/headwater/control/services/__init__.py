@@ -1,0 +1,1 @@
+"""What the leased services, replications and streams, have in common."""

@@ -1,0 +1,217 @@
+"""Follows a start's job into its record, stops it, and records how it ended."""
+
+import re
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+
+from headwater.connectors.cancellation import Cancellation
+from headwater.connectors.flink import faults
+from headwater.connectors.flink.local_cluster import ClusterLost
+from headwater.connectors.flink.rest import ENDED
+from headwater.connectors.protocols import DirtyRow
+from headwater.control.streams.recording import Record
+from headwater.control.streams.work import Parting, Work
+from headwater.engine.context import PlanLineage, StepContext
+from headwater.engine.streams import jobs
+from headwater.engine.streams.engines import Engine
+from headwater.engine.streams.progress import latest_point, measured
+from headwater.engine.streams.state import StateFolder
+from headwater.engine.streams.tables.dirty import dirty_rows
+from headwater.errors import Cancelled, ConnectionFailed, DirtyLimitExceeded, HeadwaterError
+from headwater.lineage.payload import Payload, packed
+from headwater.store import stream_starts, streams
+from headwater.store.stream_starts import Ending
+
+_MEASURE_SECONDS = 1.0
+_SLOTS_SECONDS = 30
+_MOST_DIRTY = 100
+_MOST_LINES = 1000
+_UNFIT_STATE = re.compile(r"Cannot (map|find) checkpoint|StateMigration|state serializer|Failed to rollback")
+
+
+class Follower:
+    def __init__(self, record: Record, engine: Engine | None, context: StepContext, work: Work) -> None:
+        self._record, self.engine, self._context, self._work = record, engine, context, work
+        self.check: Callable[[], None] = lambda: None
+        """Raises if something that feeds the job has failed."""
+        self._measures_at, self._lines, self._is_steady = 0.0, 0, False
+        self._warns_at: float | None = time.monotonic() + _SLOTS_SECONDS
+
+    @property
+    def _job(self) -> str:
+        return self._record.start.id
+
+    @property
+    def _state(self) -> StateFolder | None:
+        return StateFolder(folder) if (folder := self._record.start.folder) else None
+
+    def announce(self, sent: Payload | None = None) -> None:
+        assert self.engine
+        found = jobs.read_back(self.engine.cluster, self._job, sent)
+        with self._record.writing() as store:
+            stream_starts.set_payload(store, self._job, packed(found))
+        is_streaming = not self._record.start.is_batch
+        self._record.run.planned(PlanLineage(found.lineage, found.datasets, is_streaming=is_streaming))
+
+    def follow(self) -> None:
+        """To its end. A stop, or a cluster that is out of reach, leaves the start open."""
+        assert self.engine
+        try:
+            self._end(jobs.follow(self.engine, self._job, self._context, self._look))
+        except (ClusterLost, jobs.JobLost) as error:
+            self.close("lost", error.message)
+            raise
+        except HeadwaterError as error:
+            is_left = isinstance(error, Cancelled) or (
+                isinstance(error, ConnectionFailed) and not self.engine.local
+            )
+            if self._record.is_open and not (is_left or self._record.loss):
+                with suppress(HeadwaterError):
+                    jobs.cancel(self.engine.cluster, self._job)
+                self.close("failed", error.message)
+            raise
+
+    def _look(self, state: str) -> None:
+        if state not in ENDED and time.monotonic() < self._measures_at:
+            return
+        assert self.engine
+        record, before = self._record, self._record.progress
+        try:
+            now = measured(self.engine.cluster, self._job, before)
+        except ConnectionFailed:
+            raise
+        except HeadwaterError:
+            # A job that is only just starting has no graph to tell of.
+            now = replace(before, state=state)
+        record.set_progress(now)
+        self._measures_at = time.monotonic() + _MEASURE_SECONDS
+        self._pass_on_news()
+        for _, cause in (found for found in now.exceptions if found not in before.exceptions):
+            if state != "FAILED":
+                record.log("WARNING", f"Flink restarts the job after: {cause}")
+        self._watch_slots(any(own.status in ("RUNNING", "FINISHED") for own in now.operators))
+        if now.checkpoints_done > before.checkpoints_done:
+            self._note_checkpoint(
+                max((own.time for own in now.checkpoints if own.status == "COMPLETED"), default=0)
+            )
+        self._count_dirty_rows()
+        self.check()
+
+    def _pass_on_news(self) -> None:
+        assert self.engine
+        for level, line in self.engine.local.news() if self.engine.local else ():
+            self._lines += 1
+            if self._lines <= _MOST_LINES:
+                self._record.log(level, faults.without(self.engine.cluster.secrets, line)[:2000])
+            elif self._lines == _MOST_LINES + 1:
+                self._record.log(
+                    "WARNING", f"Flink has written over {_MOST_LINES:,} lines; the rest are left out"
+                )
+
+    def _watch_slots(self, is_at_work: bool) -> None:
+        assert self.engine
+        if is_at_work or (self._warns_at and time.monotonic() > self._warns_at):
+            if not is_at_work and not self.engine.cluster.overview()["slots-available"]:
+                self._record.log(
+                    "WARNING", f"the job is waiting, and {self.engine.cluster.label} has no free slot"
+                )
+            self._warns_at = None
+
+    def _note_checkpoint(self, taken_at: float) -> None:
+        assert self.engine
+        record = self._record
+        record.change(point=latest_point(self.engine.cluster, self._job)[0] or record.start.point)
+        if not self._is_steady and all(at < taken_at for at, _ in record.progress.exceptions):
+            self._is_steady = True
+            record.save()
+            if self._state:
+                self._state.tidy(self._job, record.start.origin)
+            self._work.on_steady(record)
+
+    def _dirty(self) -> tuple[int, Sequence[DirtyRow]]:
+        here = self._state.here if self._state and self._work.stream.control.max_dirty else None
+        return dirty_rows(here / "dirty", _MOST_DIRTY) if here else (0, [])
+
+    def count_earlier_dirty_rows(self) -> None:
+        if self._state and self._record.start.origin is None:
+            self._state.clear_dirty()
+        self._record.set_progress(replace(self._record.progress, dirty_before=self._dirty()[0]))
+
+    def _count_dirty_rows(self) -> None:
+        record, before, limit = self._record, self._record.progress, self._work.stream.control.max_dirty
+        total, rows = self._dirty()
+        if (count := total - before.dirty_before) > before.dirty_rows:
+            record.set_progress(replace(before, dirty_rows=count))
+            with record.writing() as store:
+                stream_starts.set_dirty(store, self._job, [asdict(row) for row in rows])
+            self._work.on_dirty(record, count - before.dirty_rows)
+        if count > limit:
+            raise DirtyLimitExceeded(f"{count:,} rows could not be read, and max_dirty is {limit:,}")
+
+    def _end(self, state: str) -> None:
+        assert self.engine
+        cluster, record = self.engine.cluster, self._record
+        if state == "FAILED":
+            cause = cluster.failure(self._job)
+            if record.start.origin and _UNFIT_STATE.search(cause):
+                cause = f"it cannot go on from its saved state, so it must start afresh: {cause}"
+            self.close("failed", cause)
+            raise HeadwaterError(cause)
+        if state == "FINISHED" and (record.start.is_batch or not latest_point(cluster, self._job)[1]):
+            record.run.read(record.progress.rows_read, 0)
+            self.close("finished")
+            return
+        self.close("stopped", "someone stopped it on its cluster", is_final=True)
+        raise Cancelled("its job was stopped on its cluster")
+
+    def part(self, parting: Parting) -> None:
+        """Stops the job, unless Headwater alone is going."""
+        assert self.engine
+        cluster, record, state = self.engine.cluster, self._record, self._state
+        if parting.by is None and not (self.engine.local or record.start.is_batch):
+            record.log("INFO", "Headwater stops watching, and the job goes on")
+            return
+        if (found := cluster.state(self._job)) in ENDED:
+            with suppress(HeadwaterError):
+                self._end(str(found))
+            return
+        if found == "RUNNING" and state and not (record.start.is_batch or parting.skips_savepoint):
+            try:
+                record.change(point=cluster.stop(self._job, state.savepoints, Cancellation()))
+                record.log("INFO", f"stopped with the savepoint {record.start.point}")
+            except ConnectionFailed:
+                raise
+            except HeadwaterError as error:
+                record.log(
+                    "WARNING", f"it took no savepoint, and will go on from its last checkpoint: {error}"
+                )
+        jobs.cancel(cluster, self._job)
+        with suppress(HeadwaterError):
+            self._look(ENDED[0])
+        self.close("stopped", by=parting.by)
+
+    def point(self) -> str | None:
+        """What the job can go on from. Its cluster knows best, and the record is some seconds behind."""
+        start = self._record.start
+        if start.is_batch:
+            return None
+        with suppress(HeadwaterError):
+            if self.engine and (found := latest_point(self.engine.cluster, start.id)[0]):
+                return found
+        return (self._state.latest(start.id) if self._state else None) or start.point
+
+    def close(
+        self, outcome: Ending, error: str | None = None, by: str | None = None, *, is_final: bool = False
+    ) -> None:
+        record = self._record
+        record.change(
+            outcome=outcome, error=error, stopped_by=by, ended_at=datetime.now(UTC), point=self.point()
+        )
+        if outcome in ("lost", "failed", "not_started"):
+            record.note("WARNING" if outcome == "lost" else "ERROR", str(error))
+        with record.writing() as store:
+            if (is_final or outcome == "finished") and not record.start.is_batch:
+                streams.change(store, record.lease.id, is_wanted=False)

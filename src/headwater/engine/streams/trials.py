@@ -1,0 +1,79 @@
+"""What can be done with a stream without running it. Each takes a planner that may have served others."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from headwater.connectors.cancellation import Cancellation
+from headwater.connectors.flink.planner import Planner
+from headwater.connectors.flink.sampling import inside_planner, sample, target_of
+from headwater.connectors.flink.session import Session, open_session
+from headwater.engine.context import StepContext
+from headwater.engine.streams.engines import cluster_named
+from headwater.engine.streams.payloads import compiled, payload_of
+from headwater.engine.streams.programs import Prepared, prepare
+from headwater.engine.streams.tables.declaring import Tables
+from headwater.engine.streams.tried import Explained, StreamRows, Trial
+from headwater.errors import BuildError, Cancelled, HeadwaterError, suggestion
+from headwater.spec.streams import JOB
+
+_PLANNING_SECONDS = 120
+
+
+@contextmanager
+def _planned(trial: Trial, context: StepContext, planner: Planner) -> Iterator[tuple[Session, Prepared]]:
+    """A stop would end the planner, so it waits for the planning, which is short."""
+    stream = trial.stream
+    dirty = (context.scratch / "dirty").as_uri() if stream.control.max_dirty else None
+    tables = Tables(context, trial.identity, stream.mode == "batch", not trial.is_for_running, dirty)
+    prepared, patience = prepare(stream, tables, node=trial.node), Cancellation()
+    (timer := threading.Timer(_PLANNING_SECONDS + trial.seconds, patience.cancel)).start()
+    try:
+        with open_session(planner, prepared.program, patience, is_trial=True) as session:
+            yield session, prepared
+    except Cancelled:
+        context.cancellation.check()
+        raise HeadwaterError(f"Flink's planner gave no answer within {_PLANNING_SECONDS} seconds") from None
+    finally:
+        timer.cancel()
+
+
+def explain(trial: Trial, context: StepContext, planner: Planner) -> Explained:
+    cluster_named(trial.stream.cluster, context)
+    with _planned(trial, context, planner) as (session, prepared):
+        payload, plan = payload_of(session, prepared, trial.namespace, f"{trial.stream.name}.{JOB}")
+        return Explained(session.explain(plan), payload.lineage)
+
+
+def compile_plan(trial: Trial, context: StepContext, planner: Planner) -> str:
+    if trial.stream.text is None:
+        raise BuildError("only a stream of SQL can be compiled")
+    with _planned(trial, context, planner) as (session, prepared):
+        return compiled(session, prepared, trial.namespace, f"{trial.stream.name}.{JOB}").text()
+
+
+def preview(trial: Trial, context: StepContext, planner: Planner) -> StreamRows:
+    if trial.stream.plan_file:
+        raise BuildError("a saved plan has no query to preview", path=("plan_file",))
+    names = [node.name for node in trial.stream.nodes]
+    if trial.node and trial.node not in names:
+        raise BuildError(f'no node "{trial.node}".{suggestion(trial.node, names)}')
+    if names and not trial.node:
+        trial = replace(trial, node=next(node.name for node in trial.stream.nodes if node.type == "write"))
+    with _planned(trial, context, planner) as (session, prepared):
+        named = [(target_of(session, write), write) for write in session.writes]
+        named = [(name, write) for name, write in named if name not in prepared.tables.unlisted]
+        targets = list(dict.fromkeys(name for name, _ in named))
+        if trial.target and trial.target not in targets:
+            raise BuildError(f'nothing is inserted into "{trial.target}".{suggestion(trial.target, targets)}')
+        chosen = [write for name, write in named if trial.target in (None, name)]
+        if not (chosen := chosen if trial.target else [*session.queries[-1:], *chosen]):
+            raise BuildError("the SQL has no query and no INSERT")
+        if cluster := cluster_named(trial.stream.cluster, context):
+            session.aim(cluster, is_local=False)
+        else:
+            inside_planner(session, context.timezone)
+        found = sample(session, chosen[0], trial.rows, trial.seconds, context.cancellation)
+        shown = None if chosen[0].is_query else trial.target or targets[0]
+        return StreamRows(found.columns, found.rows, found.ending, shown, targets)
