@@ -175,7 +175,7 @@ def test_orders_are_looked_up_summed_and_screened(
     assert "orders: at is cut to milliseconds, as the column of a watermark must be" in rig.heard.lines
 
 
-def test_a_bad_message_fails_the_job_with_its_place(rig, planner, flink, broker, outside):
+def test_a_bad_message_fails_the_job_and_is_quoted(rig, planner, flink, broker, outside):
     rig.connect("kafka", f"kafka://{USER}:{PASSWORD}@127.0.0.1:{broker.sasl_port}")
     (topic := Topic(outside, rig.identity)).send({"id": 1}, {"id": "one"})
     source = {"connection": "kafka", "table": topic.name, "columns": {"id": "int"}}
@@ -185,7 +185,7 @@ def test_a_bad_message_fails_the_job_with_its_place(rig, planner, flink, broker,
     with running(planner, flink.spec, prepared) as job, pytest.raises(HeadwaterError) as failure:
         job.finish()
 
-    assert failure.value.message == 'partition 0, offset 1: t, column id: "one" is not an integer'
+    assert failure.value.message == 't, message {"id": "one"}, column id: "one" is not an integer'
 
 
 def test_the_planners_errors_show_no_password(rig, planner, new_database):

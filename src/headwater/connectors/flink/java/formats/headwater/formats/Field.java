@@ -124,7 +124,7 @@ public final class Field implements Serializable {
             case DECIMAL:
                 return row.getDecimal(at, size, scale).toBigDecimal().toPlainString();
             case FLOAT:
-                return Float.toString(row.getFloat(at));
+                return Numbers.shortest(row.getFloat(at));
             case DOUBLE:
                 return Double.toString(row.getDouble(at));
             case DATE:

@@ -84,8 +84,11 @@ public final class Layout implements Serializable {
     /** What takes the place of a record that does not fit: a row, or null for nothing. */
     RowData instead(Unfit unfit, String place, byte[] record) throws IOException {
         if (skipsDirt) return null;
-        if (!givesDirt) throw new IOException(unfit.at(place == null ? label : label + ", " + place));
         String text = new String(record, 0, Math.min(record.length, MOST_KEPT), StandardCharsets.UTF_8);
+        if (!givesDirt) {
+            // Kafka's connector tells neither a format nor the user which message it is.
+            throw new IOException(unfit.at(label + ", " + (place == null ? "message " + Unfit.shown(text) : place)));
+        }
         String[] parts = {place, unfit.column, unfit.getMessage(), text};
         GenericRowData row = new GenericRowData(parts.length);
         for (int at = 0; at < parts.length; at++) row.setField(at, BinaryStringData.fromString(parts[at]));

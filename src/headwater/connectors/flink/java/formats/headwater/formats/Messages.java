@@ -7,6 +7,7 @@ import java.util.Set;
 import org.apache.flink.api.common.serialization.DeserializationSchema;
 import org.apache.flink.api.common.serialization.SerializationSchema;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.java.typeutils.ResultTypeQueryable;
 import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.format.DecodingFormat;
@@ -123,7 +124,7 @@ public final class Messages implements DeserializationFormatFactory, Serializati
         }
     }
 
-    static final class Encoder implements SerializationSchema {
+    static final class Encoder implements SerializationSchema, ResultTypeQueryable {
         private static final long serialVersionUID = 1L;
 
         private final Layout layout;
@@ -136,6 +137,11 @@ public final class Messages implements DeserializationFormatFactory, Serializati
             RowData row = (RowData) value;
             if (isBare(layout) && layout.fields[0].kind == Kind.BINARY) return row.getBinary(0);
             return text(row).getBytes(StandardCharsets.UTF_8);
+        }
+
+        /** Kafka's connector would otherwise look for a generic signature, and Janino writes none. */
+        public TypeInformation getProducedType() {
+            return TypeInformation.of(RowData.class);
         }
 
         private String text(RowData row) {

@@ -1,17 +1,20 @@
 package headwater.formats;
 
 import java.math.BigDecimal;
+import java.math.MathContext;
+import java.math.RoundingMode;
 import java.util.regex.Pattern;
 import org.apache.flink.table.data.DecimalData;
 
-/** Numbers from their text. */
+/** Numbers, to and from their text. */
 final class Numbers {
     private static final Pattern NUMBER = Pattern.compile("[+-]?(\\d{1,999}+(\\.\\d{0,999}+)?|\\.\\d{1,999}+)([eE][+-]?\\d{1,4})?");
     private static final Pattern NOT_FINITE = Pattern.compile("(?i)[+-]?(nan|inf|infinity)");
     private static final BigDecimal MOST_UNSIGNED = new BigDecimal("18446744073709551615");
-    /** A long holds any number of so many digits, and a double any of so many. */
+    /** Each of these types holds any number of so many digits. */
     private static final int LONG_DIGITS = 18;
     private static final int DOUBLE_DIGITS = 15;
+    private static final int SINGLE_DIGITS = 6;
 
     private Numbers() {}
 
@@ -54,6 +57,17 @@ final class Numbers {
             }
         }
         return value;
+    }
+
+    /** Java's own text can have more digits, which Headwater's readers take for a number that is no real. */
+    static String shortest(float value) {
+        if (value == 0 || Float.isNaN(value) || Float.isInfinite(value)) return Float.toString(value);
+        BigDecimal exact = new BigDecimal((double) value);
+        for (int digits = Math.abs(value) < Float.MIN_NORMAL ? 1 : SINGLE_DIGITS; ; digits++) {
+            BigDecimal near = exact.round(new MathContext(digits, RoundingMode.HALF_EVEN)).stripTrailingZeros();
+            String text = near.scale() < 0 && near.scale() > -SINGLE_DIGITS ? near.toPlainString() : near.toString();
+            if (Float.parseFloat(text) == value) return text;
+        }
     }
 
     private static double notFinite(String text) throws Unfit {

@@ -19,8 +19,11 @@ public final class Unfit extends Exception {
 
     /** For a cause that completes a sentence which starts with the value. */
     Unfit of(String column, String value) {
-        String shown = value.length() > MOST_SHOWN ? value.substring(0, MOST_SHOWN) + "\u2026" : value;
-        return new Unfit(column, "\"" + shown + "\" " + getMessage());
+        return new Unfit(column, "\"" + shown(value) + "\" " + getMessage());
+    }
+
+    static String shown(String text) {
+        return text.length() > MOST_SHOWN ? text.substring(0, MOST_SHOWN) + "\u2026" : text;
     }
 
     public String at(String place) {

@@ -13,7 +13,9 @@ import org.apache.flink.connector.jdbc.core.database.dialect.JdbcDialectConverte
 import org.apache.flink.connector.jdbc.statement.FieldNamedPreparedStatement;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
 
 /**
  * Values travel as text. As java.sql's classes they would pass through the JVM's zone, which moves the
@@ -23,17 +25,32 @@ final class Rows implements JdbcDialectConverter {
     private static final long serialVersionUID = 1L;
 
     private final String label;
+    /** The layout's, for reading. Null where Flink gives no names, as for what is written or looked up by. */
+    private final Field[] named;
+    /** For writing, which needs only Flink's types. */
     private final Field[] fields;
     private final boolean isPostgres;
 
-    /** The type has those of the layout's fields that are read, written or looked up by. */
     Rows(Layout layout, RowType type, boolean isPostgres) {
         this.label = layout.label;
         this.isPostgres = isPostgres;
-        fields = new Field[type.getFieldCount()];
+        named = new Field[type.getFieldCount()];
+        fields = new Field[named.length];
         for (int at = 0; at < fields.length; at++) {
-            fields[at] = layout.fields[layout.position((String) type.getFieldNames().get(at))];
+            int position = layout.position((String) type.getFieldNames().get(at));
+            named[at] = position < 0 ? null : layout.fields[position];
+            fields[at] = fieldOf(type.getTypeAt(at));
         }
+    }
+
+    private static Field fieldOf(LogicalType type) {
+        Field field = new Field();
+        String name = type.asSummaryString().split("[( ]")[0];
+        String own = name.equals("STRING") ? "TEXT" : name.equals("BYTES") ? "BINARY" : name.replace("_LTZ", "TZ");
+        field.kind = Kind.valueOf(own);
+        if (field.kind == Kind.DECIMAL) field.scale = LogicalTypeChecks.getScale(type);
+        if (field.kind == Kind.DECIMAL || own.startsWith("TIME")) field.size = LogicalTypeChecks.getPrecision(type);
+        return field;
     }
 
     public RowData toInternal(ResultSet found) throws SQLException {
@@ -41,7 +58,7 @@ final class Rows implements JdbcDialectConverter {
         for (int at = 0; at < fields.length; at++) {
             try {
                 if (fields[at].kind == Kind.BINARY) row.setField(at, found.getBytes(at + 1));
-                else row.setField(at, fields[at].read(found.getString(at + 1)));
+                else row.setField(at, named[at].read(found.getString(at + 1)));
             } catch (Unfit unfit) {
                 throw new IllegalArgumentException(unfit.at(label));
             }
