@@ -15,7 +15,7 @@ from pathlib import Path
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.flink.installation import cache_folder, cached, java, library_jars
-from headwater.connectors.flink.processes import QUICK, run_to_end
+from headwater.connectors.flink.processes import run_to_end
 from headwater.errors import BuildError
 
 _SOURCES = Path(__file__).with_name("java")
@@ -58,7 +58,17 @@ def _files(folder: Path) -> list[Path]:
 def _build(sources: Path, needed: Sequence[Path], spare: Path, cancellation: Cancellation) -> Path:
     (classes := spare / "classes").mkdir()
     class_path = os.pathsep.join(map(str, [*needed, *library_jars()]))
-    words = [java(), *QUICK, "-cp", class_path, _COMPILER, "-classpath", class_path, "-d", classes]
+    words = [
+        java(),
+        "-XX:TieredStopAtLevel=1",
+        "-cp",
+        class_path,
+        _COMPILER,
+        "-classpath",
+        class_path,
+        "-d",
+        classes,
+    ]
     if failure := run_to_end([*words, *sorted(sources.rglob("*.java"))], spare, cancellation):
         raise BuildError(f"cannot compile Headwater's plug-in for Flink: {failure}")
     with zipfile.ZipFile(jar := spare / "built.jar", "w", strict_timestamps=False) as archive:
