@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from confluent_kafka.admin import ScramCredentialInfo, ScramMechanism, UserScramCredentialUpsertion
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.replication.releasing import release_left
@@ -64,7 +65,8 @@ def test_orders_are_looked_up_summed_and_screened(
         CREATE TABLE named (id int PRIMARY KEY, name text, at timestamptz);
         CREATE ROLE {role} LOGIN PASSWORD $${ODD}$$; GRANT ALL ON customers, named TO {role}""")
     rig.connect("db", database.url, user=role, password=ODD)
-    signed = {"user": USER, "password": PASSWORD, "sasl": "scram-sha-512", "tls_ca": str(broker_certificate)}
+    signed = {"user": USER, "password": PASSWORD, "tls_ca": str(broker_certificate)}
+    signed |= {"tls_cert": str(broker_certificate), "tls_key": str(broker_certificate.with_suffix(".key"))}
     rig.connect("kafka", f"kafka://127.0.0.1:{broker.tls_port}", **signed)
     orders, changes = Topic(outside, f"{rig.identity}-orders", 2), Topic(outside, f"{rig.identity}-changes")
     good = [order(1, 1, 1.5, "08:00:01.123456"), order(2, 2, "2.25", "08:00:59"), order(3, 1, 4, "08:01:30")]
@@ -176,7 +178,13 @@ def test_orders_are_looked_up_summed_and_screened(
 
 
 def test_a_bad_message_fails_the_job_and_is_quoted(rig, planner, flink, broker, outside):
-    rig.connect("kafka", f"kafka://{USER}:{PASSWORD}@127.0.0.1:{broker.sasl_port}")
+    user = UserScramCredentialUpsertion(
+        rig.identity, ScramCredentialInfo(ScramMechanism.SCRAM_SHA_512, 4096), ODD.encode()
+    )
+    outside[0].alter_user_scram_credentials([user])[rig.identity].result()
+    rig.connect(
+        "kafka", f"kafka://127.0.0.1:{broker.sasl_port}?sasl=scram-sha-512", user=rig.identity, password=ODD
+    )
     (topic := Topic(outside, rig.identity)).send({"id": 1}, {"id": "one"})
     source = {"connection": "kafka", "table": topic.name, "columns": {"id": "int"}}
     target = {"connection": "here", "path": "out", "columns": {"id": "int"}}

@@ -1,5 +1,6 @@
 """Every type, between databases, topics and files, against what the databases and `copy` say of it."""
 
+import gzip
 import json
 from contextlib import closing
 
@@ -8,10 +9,11 @@ import pytest
 import headwater
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.flink.local_cluster import LocalCluster, Size
+from headwater.engine.streams.tables.dirty import dirty_rows
 from headwater.errors import HeadwaterError
 from tests.databases import MYSQLS
 from tests.kafka_broker import Topic
-from tests.streams.tables_rig import Rig, running
+from tests.streams.tables_rig import Rig, lines_in, running
 
 pytestmark = pytest.mark.servers
 
@@ -181,3 +183,58 @@ def test_a_value_that_flink_cannot_hold_fails_the_job(
         pytest.raises(HeadwaterError, match=f"t, column v: .*{cause}"),
     ):
         job.finish()
+
+
+@pytest.mark.long
+def test_a_batch_sets_lines_aside_and_follows_no_link_out_of_the_root(rig, planner, flink, file):
+    file("root/in/a.jsonl", '{"n": 1}\n\n{"n": "x"}\n{"n": 2}')
+    file("root/in/below/b.jsonl.gz", gzip.compress(b'{"n": 3}\n'))
+    file("root/c.csv", 'n\n4\n\n5,6\n"7')
+    rig.connect("here", type="files", root=str(root := rig.folder / "root"))
+    folder, sheet, out = (
+        {"connection": "here", "path": p, "columns": {"n": "int"}} for p in ("in", "c.csv", "out")
+    )
+    sql, tables = (
+        "INSERT INTO o SELECT * FROM a UNION ALL SELECT * FROM c",
+        rig.tables(is_batch=True, dirty=root / "dirty"),
+    )
+    prepared = rig.prepared(sql, {"a": folder, "c": sheet}, {"o": out}, mode="batch", tables=tables)
+
+    with running(planner, flink.spec, prepared) as job:
+        job.finish()
+
+    assert lines_in(root / "out") == ['{"n":1}', '{"n":2}', '{"n":3}', '{"n":4}', '{"n":null}']
+    assert sorted(map(str, dirty_rows(root / "dirty", 9)[1])) == [
+        'a, in/a.jsonl, line 3, column n: "x" is not an integer',
+        "c, c.csv, line 4: has 2 fields, not 1",
+        "c, c.csv, line 5: has a quote that is never closed",
+    ]
+    (root / "in/link").symlink_to(file("beyond", '{"n": 0}'))
+    with (
+        running(planner, flink.spec, prepared) as job,
+        pytest.raises(HeadwaterError, match="in/link is a link that leaves"),
+    ):
+        job.finish()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("system", ["postgresql", "mysql"])
+def test_a_large_table_is_read_whole_across_checkpoints(rig, planner, flink, new_database, system):
+    (database := new_database(system)).execute(f"""
+        CREATE TABLE digits (d int); INSERT INTO digits VALUES {", ".join(f"({n})" for n in range(50))};
+        CREATE TABLE t AS SELECT a.d * 2500 + b.d * 50 + c.d AS id FROM digits a, digits b, digits c;
+        CREATE TABLE u (id int, note varchar(9) DEFAULT 'new')""")
+    rig.connect("db", database.url)
+    source, target = (
+        {"connection": "db", "table": "t"},
+        {"connection": "db", "table": "u", "columns": {"id": "int"}},
+    )
+
+    with running(
+        planner, flink.spec, rig.prepared("INSERT INTO u SELECT * FROM t", {"t": source}, {"u": target})
+    ) as job:
+        job.finish()
+
+    assert database.query("SELECT count(*), count(DISTINCT id), min(note) FROM u") == [
+        (125_000, 125_000, "new")
+    ]

@@ -54,8 +54,10 @@ class DirtySide(NamedTuple):
     """The columns that it needs."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Definition:
+    """Its options hold passwords."""
+
     table: Table
     options: Mapping[str, str]
     dataset: Dataset

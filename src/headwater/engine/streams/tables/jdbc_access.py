@@ -45,7 +45,7 @@ _STRICT = (
 )
 
 
-@dataclass
+@dataclass(repr=False)
 class _Access:
     driver: str
     properties: dict[str, str]
