@@ -72,6 +72,11 @@ class Tracer:
         self, writes: Callable[[], Sequence[Write]], targets: Sequence[str], sql: str | None = None
     ) -> None:
         """Derive the lineage of the writes and report it."""
+        self._context.observer.planned(self.traced(writes, targets, sql))
+
+    def traced(
+        self, writes: Callable[[], Sequence[Write]], targets: Sequence[str], sql: str | None = None
+    ) -> PlanLineage:
         lineage = None
         if self._failure is None:
             try:
@@ -82,4 +87,4 @@ class Tracer:
             self._context.observer.log("WARNING", f"column lineage is unavailable: {self._failure}")
             edges = [TableEdge(source, target) for source in self._sources for target in targets]
             lineage = Lineage.unavailable(str(self._failure), edges, targets)
-        self._context.observer.planned(PlanLineage(lineage, self._datasets, sql))
+        return PlanLineage(lineage, self._datasets, sql)

@@ -8,6 +8,7 @@ from headwater.spec.base import Count, Late, Model, Name, Note, Positive, Sql, i
 from headwater.spec.endpoints import Incremental, Source, Target
 from headwater.spec.graph import check_nodes
 from headwater.spec.nodes import NODES, Node, Write
+from headwater.spec.nodes.on_flink import OPERATORS, refusal, untranslatable
 from headwater.spec.registry import Family
 
 When = Literal["success", "failure", "always", "then", "else"]
@@ -92,11 +93,29 @@ class Dataflow(LoadingStep):
 
     type: Literal["dataflow"] = "dataflow"
     nodes: list[SerializeAsAny[Annotated[Node, PlainValidator(NODES.validate), NODES]]]
+    engine: Literal["duckdb", "flink"] = "duckdb"
+    """What computes the rows: DuckDB on this machine, or a Flink cluster in batch mode."""
+    cluster: Name | None = None
+    """A `flink` connection. By default, Headwater starts a cluster for the step."""
+    parallelism: Late[Annotated[int, Field(ge=1, le=1024)]] = 1
+    """How many of the cluster's slots share the work."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         check_nodes(self.nodes, Write, "a dataflow")
+        if self.engine == "flink":
+            self._check_on_flink()
+        elif self.cluster or self.parallelism != 1:
+            name = "cluster" if self.cluster else "parallelism"
+            raise invalid(f"{name} goes with engine: flink", name)
         return self
+
+    def _check_on_flink(self) -> None:
+        for position, node in enumerate(self.nodes):
+            if node.type not in OPERATORS:
+                raise invalid(refusal(f"the operator {node.type}"), "nodes", position, "type")
+            for path, message in untranslatable(node):
+                raise invalid(message, "nodes", position, *path)
 
 
 STEPS: Family[Step] = Family("step", "type", Copy, SqlScript, Dataflow)

@@ -21,7 +21,7 @@ from headwater.spec.nodes import Node
 from headwater.spec.parameters import models_in
 from headwater.spec.placeholders import names_in
 from headwater.spec.scoping import unbound
-from headwater.spec.steps import STEPS, Step
+from headwater.spec.steps import STEPS, Dataflow, Step
 from headwater.spec.tasks import Runnable
 from headwater.spec.values import SAMPLE_BUILT_INS, TURN
 
@@ -91,6 +91,8 @@ class Workflow(Runnable):
             if isinstance(name := getattr(part, "connection", None), str):
                 only_reads = isinstance(part, Source) or path in copied
                 found.append(Reference("connection", name, (*path, "connection"), only_reads))
+            if isinstance(part, Dataflow) and part.cluster:
+                found.append(Reference("connection", part.cluster, (*path, "cluster")))
             if isinstance(part, Call):
                 found.append(Reference(TASK, part.workflow, (*path, "workflow")))
             if isinstance(part, Recipients):

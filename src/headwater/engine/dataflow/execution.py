@@ -1,14 +1,15 @@
 """Runs a dataflow: binds its plan, reports its lineage, reads each source once, and writes each target."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 
 from headwater.connectors.duckdb.client import Client
 from headwater.connectors.protocols import Writer
-from headwater.engine.context import StepContext
+from headwater.engine.context import PlanLineage, StepContext
 from headwater.engine.dataflow.database import database
-from headwater.engine.dataflow.plan import Plan, upstream_of
+from headwater.engine.dataflow.plan import Bound, Plan, upstream_of
 from headwater.engine.dataflow.sources import Sources
 from headwater.engine.dataflow.staging import Stage
 from headwater.engine.endpoints import OpenSource, open_target
@@ -46,9 +47,22 @@ def run_dataflow(dataflow: Dataflow, context: StepContext) -> None:
                 with within("nodes", position, "source"):
                     scans |= dict.fromkeys(readers, _scan(tracer, spec, source, stages[readers[0]]))
             plan = Plan(client, nodes, stages, context)
-            _announce(plan, scans, tracer, client, context)
-            plan = plan.filled(dataflow.batch_rows, dirty)
-        plan.materialise([node.input for node in _writes(plan)], dataflow.batch_rows)
+            traced = _tracing(plan, tracer, client, context)
+            if dataflow.engine == "flink":
+                from headwater.engine.dataflow.flink.running import on_flink
+
+                with on_flink(dataflow, plan, context) as flink:
+                    plan = plan.filled(dataflow.batch_rows, dirty)
+                    open_sources.close()
+                    flink.compute(plan, scans, traced)
+            else:
+                wanted = [node.input for node in _writes(plan)]
+                context.observer.planned(
+                    replace(traced(partial(plan.relations, scans, wanted)), sql=plan.sql())
+                )
+                plan = plan.filled(dataflow.batch_rows, dirty)
+                open_sources.close()
+                plan.materialise(wanted, dataflow.batch_rows)
         for node in _writes(plan):
             with (
                 within("nodes", plan.position[node.name]),
@@ -129,9 +143,9 @@ def _ends(
         yield OpenSource(reader, range(len(reader.names)), reading), writer
 
 
-def _announce(
-    plan: Plan, scans: Mapping[str, relations.Relation], tracer: Tracer, client: Client, context: StepContext
-) -> None:
+def _tracing(
+    plan: Plan, tracer: Tracer, client: Client, context: StepContext
+) -> Callable[[Bound], PlanLineage]:
     """Each target is opened for a moment, which also finds a wrong mapping before any is written."""
     targets = []
     for node in _writes(plan):
@@ -139,9 +153,9 @@ def _announce(
             mapping = map_columns(rows, writer, node.target, context)
             targets.append((node.input, *trace_target(tracer, writer, mapping)))
 
-    def writes() -> list[relations.Write]:
-        bound, issues = plan.relations(scans, [name for name, _, _ in targets])
+    def writes(bind: Bound) -> list[relations.Write]:
+        bound, issues = bind()
         tracer.issues += issues
         return [write for name, _, writes_of in targets for write in writes_of(bound[name])]
 
-    tracer.announce(writes, [table for _, table, _ in targets], plan.sql())
+    return lambda bind: tracer.traced(partial(writes, bind), [table for _, table, _ in targets])

@@ -2,45 +2,29 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
-import duckdb
-from sqlglot import exp
-from sqlglot.errors import ErrorLevel, UnsupportedError
+from pydantic_core import PydanticCustomError
 
 from headwater.connectors.duckdb.client import Client
-from headwater.connectors.duckdb.reader import DuckDbReader, describe_query
+from headwater.connectors.duckdb.reader import DuckDbReader
 from headwater.engine.context import StepContext
-from headwater.engine.dataflow.casts import Casts
 from headwater.engine.dataflow.origins import NodeBinder, Origins
 from headwater.engine.dataflow.python_node import Script
-from headwater.engine.dataflow.scope import Function, Scope, compile_node
-from headwater.engine.dataflow.staging import Stage, refuse_alike
+from headwater.engine.dataflow.staging import Stage
+from headwater.engine.dataflow.views import Compiled, Views
 from headwater.engine.transfer.dirty import DirtyRows
-from headwater.errors import BuildError, Cancelled, HeadwaterError, suggestion, within
+from headwater.errors import DefinitionError, HeadwaterError, suggestion, within
 from headwater.lineage.model import Issue
 from headwater.lineage.relations import Relation
-from headwater.spec.graph import in_order
+from headwater.spec.graph import check_graph, in_order
 from headwater.spec.nodes import Node, Read, Write
 from headwater.spec.nodes.code import PythonNode
-from headwater.spec.parameters import texts_in
 from headwater.sql.dialects import DUCKDB
-from headwater.sql.tables import Table
 
-_NO_COLUMN = re.compile(r'Referenced column "?(.*?)"? (?:was )?not found')
+Bound = Callable[[], tuple[Mapping[str, Relation], Sequence[Issue]]]
+"""Gives the relations of the nodes that are written, and what they lack."""
 _ORDER_BY = re.compile(r"\border\s+by\b", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class _Compiled:
-    sql: str
-    reads: Sequence[str] = ()
-    """The nodes that it scans, each as often as it does."""
-    ordered: bool = False
-    refusals: Sequence[str] = ()
-    script: Script | None = None
 
 
 def upstream_of(names: Iterable[str], nodes: Iterable[Node]) -> set[str]:
@@ -53,6 +37,26 @@ def upstream_of(names: Iterable[str], nodes: Iterable[Node]) -> set[str]:
             found.add(name)
             pending += inputs.get(name, ())
     return found
+
+
+def reached_from(name: str, nodes: Sequence[Node], write: type[Node]) -> set[str]:
+    """A node and those upstream, which must be sound as a graph though the others need not be."""
+    by_name = {node.name: node for node in nodes}
+    if name not in by_name:
+        raise DefinitionError(f'no node "{name}".{suggestion(name, by_name)}')
+    wanted = upstream_of([name], nodes)
+    members = [
+        (n.name, "inputs" if hasattr(n, "inputs") else "input", n.upstream if n.name in wanted else ())
+        for n in nodes
+    ]
+    try:
+        check_graph(members, "node")
+    except PydanticCustomError as error:
+        raise DefinitionError(error.message(), path=(error.context or {})["path"]) from None
+    for position, (_, _, upstream) in enumerate(members):
+        for found in (found for found in upstream if isinstance(by_name[found], write)):
+            raise DefinitionError(f'"{found}" is a write node and gives no rows', path=("nodes", position))
+    return wanted
 
 
 class Plan:
@@ -68,74 +72,35 @@ class Plan:
         self.position = {node.name: position for position, node in nodes.items()}
         graph = {node.name: node.upstream for node in nodes.values()}
         self.nodes = [nodes[self.position[name]] for name in in_order(graph)]
-        self.tables: dict[str, Table] = {}
-        self._compiled: dict[str, _Compiled] = {}
+        self.views = Views(client, context.parameters)
+        self.tables = self.views.tables
+        self._compiled: dict[str, Compiled] = {}
         self._origins = Origins(stages)
-        self._defined: set[str] = set()
         for node in self.nodes:
             if not isinstance(node, Write):
                 with within("nodes", self.position[node.name]):
                     self._add(node, self._compile(node))
 
-    def _compile(self, node: Node) -> _Compiled:
+    def _compile(self, node: Node) -> Compiled:
         if isinstance(node, Read):
             ordered = bool(_ORDER_BY.search(node.source.query or ""))
-            return _Compiled(f"SELECT * FROM {DUCKDB.quote(self._stages[node.name].name)}", (), ordered)
-        inputs = {name: self.tables[name] for name in node.upstream}
-        ordered_inputs = [name for name in inputs if self._compiled[name].ordered]
+            return Compiled(f"SELECT * FROM {DUCKDB.quote(self._stages[node.name].name)}", (), ordered)
+        ordered_inputs = [name for name in node.upstream if self.is_ordered(name)]
         if isinstance(node, PythonNode):
-            script = Script(self._client, node, inputs[node.input])
-            return _Compiled(
+            script = Script(self._client, node, self.tables[node.input])
+            return Compiled(
                 f"SELECT * FROM {script.table}", node.upstream, bool(ordered_inputs), script=script
             )
-        as_text = [column for name in inputs for column in self._origins.as_text(name)]
-        scope = Scope(inputs, as_text, self._context.parameters, Casts(), ordered_inputs)
-        query = compile_node(node, scope)
-        self._define(scope.functions, scope.casts.macros.values())
-        spelt = {name.casefold(): name for name in inputs}
-        scanned = (t.name.casefold() for q in (query, *scope.refusals) for t in q.find_all(exp.Table))
-        return _Compiled(
-            _render(query),
-            [spelt[name] for name in scanned if name in spelt],
-            bool(ordered_inputs or query.args.get("order")),
-            [_render(refusal) for refusal in scope.refusals],
-        )
+        as_text = [column for name in dict.fromkeys(node.upstream) for column in self._origins.as_text(name)]
+        return self.views.compile(node, as_text, ordered_inputs)
 
-    def _define(self, functions: Mapping[str, Function], macros: Iterable[str]) -> None:
-        connection = self._client.connection
-        for name, function in functions.items():
-            # An earlier node, or an earlier plan on this database, may have brought it.
-            with self._client.errors(), suppress(duckdb.NotImplementedException):
-                takes, gives = [*map(connection.dtype, function.takes)], connection.dtype(function.gives)
-                connection.create_function(
-                    name, function.call, takes, gives, type="arrow", null_handling="special"
-                )  # type: ignore[call-overload]
-        for macro in macros:
-            if macro not in self._defined:
-                self._client.execute(macro)
-                self._defined.add(macro)
-
-    def _add(self, node: Node, compiled: _Compiled) -> None:
-        try:
-            table = describe_query(self._client, compiled.sql)
-            refuse_alike(table.names)
-            self._client.execute(f"CREATE OR REPLACE VIEW {DUCKDB.quote(node.name)} AS {compiled.sql}")
-        except (Cancelled, BuildError):
-            raise
-        except HeadwaterError as error:
-            raise self._binding_error(node, error.message) from None
-        self._compiled[node.name], self.tables[node.name] = compiled, table
+    def _add(self, node: Node, compiled: Compiled) -> None:
+        table = self.views.add(node, compiled.sql)
+        self._compiled[node.name] = compiled
         self._origins.add(node, compiled.sql, table.names)
 
-    def _binding_error(self, node: Node, message: str) -> BuildError:
-        missing = _NO_COLUMN.search(message)
-        if not missing:
-            return BuildError(message)
-        name = missing[1]
-        known = [column for relation in node.upstream for column in self.tables[relation].names]
-        skipped = ("name", "type", "input", "inputs")
-        path = next((path for path, text in texts_in(node) if name in text and path[0] not in skipped), ())
-        return BuildError(f'no column "{name}".{suggestion(name, known)}', path=path)
+    def is_ordered(self, name: str) -> bool:
+        return self._compiled[name].ordered
 
     def filled(self, batch_rows: int, dirty: DirtyRows, enough: int | None = None) -> "Plan":
         """Read the sources, and give the plan: a new one, if a column has turned out to need text."""
@@ -171,6 +136,9 @@ class Plan:
                 if (written_later and stage.in_place) if stage else (written_later or uses[name] > 1):
                     self._client.execute(f"DROP VIEW {DUCKDB.quote(name)}")
                     self._client.execute(f"CREATE TABLE {DUCKDB.quote(name)} AS {compiled.sql}")
+        self.refuse_changed_files()
+
+    def refuse_changed_files(self) -> None:
         for name, stage in self._stages.items():
             if stage.in_place:
                 with within("nodes", self.position[name]):
@@ -201,10 +169,3 @@ class Plan:
         return "\n".join(
             f"CREATE VIEW {DUCKDB.quote(name)} AS {self.query(name)};" for name in self._compiled
         )
-
-
-def _render(query: exp.Query) -> str:
-    try:
-        return query.sql("duckdb", comments=False, unsupported_level=ErrorLevel.RAISE)
-    except UnsupportedError as error:
-        raise BuildError(f"this cannot run on DuckDB: {error}") from None

@@ -3,14 +3,12 @@
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 
-from pydantic_core import PydanticCustomError
-
 from headwater.connectors.protocols import Detecting, ReadRequest
 from headwater.connectors.values.text import to_text
 from headwater.engine.context import StepContext
 from headwater.engine.dataflow.database import database
 from headwater.engine.dataflow.origins import NodeBinder, edges_into, edges_into_rows
-from headwater.engine.dataflow.plan import Plan, upstream_of
+from headwater.engine.dataflow.plan import Plan, reached_from
 from headwater.engine.dataflow.previewed import Hop, Preview, PreviewColumn
 from headwater.engine.dataflow.sources import Sources
 from headwater.engine.transfer.dirty import DirtyRows
@@ -19,7 +17,6 @@ from headwater.lineage.model import Edge
 from headwater.lineage.relations import Scan
 from headwater.lineage.sql import BindError
 from headwater.spec.definitions import bind
-from headwater.spec.graph import check_graph
 from headwater.spec.nodes import Node, Read, Write
 from headwater.spec.nodes.columns import Cast, MapValues, MergeColumns, Select, SplitColumns
 from headwater.spec.nodes.documents import ParseJson, ParseXml
@@ -67,33 +64,13 @@ def preview(nodes: Sequence[Node], name: str, context: StepContext, rows: int = 
 
 def _needed(nodes: Sequence[Node], name: str, context: StepContext) -> tuple[str, dict[int, Node]]:
     """The node whose rows are shown; and it and those upstream, by position, with parameters in place."""
-    by_name = {node.name: node for node in nodes}
-    if name not in by_name:
-        raise DefinitionError(f'no node "{name}".{suggestion(name, by_name)}')
-    wanted = upstream_of([name], nodes)
-    try:
-        check_graph(
-            [
-                (
-                    n.name,
-                    "inputs" if hasattr(n, "inputs") else "input",
-                    n.upstream if n.name in wanted else (),
-                )
-                for n in nodes
-            ],
-            "node",
-        )
-    except PydanticCustomError as error:
-        raise DefinitionError(error.message(), path=(error.context or {})["path"]) from None
-    needed = {}
+    wanted, needed = reached_from(name, nodes, Write), {}
     for position, node in enumerate(nodes):
-        if node.name in wanted:
+        if node.name in wanted and not isinstance(node, Write):
             with within("nodes", position):
-                for write in (found for found in node.upstream if isinstance(by_name[found], Write)):
-                    raise DefinitionError(f'"{write}" is a write node and gives no rows')
-                if not isinstance(node, Write):
-                    needed[position] = _bound(node, context.parameters)
-    return by_name[name].upstream[0] if isinstance(by_name[name], Write) else name, needed
+                needed[position] = _bound(node, context.parameters)
+    own = next(node for node in nodes if node.name == name)
+    return own.input if isinstance(own, Write) else name, needed
 
 
 def _bound(node: Node, parameters: Mapping[str, Value]) -> Node:

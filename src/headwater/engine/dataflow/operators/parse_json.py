@@ -39,7 +39,7 @@ CREATE OR REPLACE MACRO json_items(document, path, every) AS CASE
 """
 
 
-def _legs(path: str) -> list[str]:
+def legs(path: str) -> list[str]:
     """A path cut at each `[*]`. Each leg starts from an item of the array that the leg before it ends at."""
     if not path.startswith("$"):
         raise BuildError(f"a path starts with $, as in $.{path}")
@@ -71,7 +71,7 @@ def compile_parse_json(node: ParseJson, scope: Scope) -> exp.Query:
     for name, field in node.fields.items():
         with within("fields", name):
             logical = held_type(field.type)
-            *through, last = _legs(field.path)
+            *through, last = legs(field.path)
             if any(one != other for one, other in zip(arrays, through, strict=False)):
                 raise BuildError(
                     "its array and that of an earlier field lie side by side, and every item of one "

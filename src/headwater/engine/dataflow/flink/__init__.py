@@ -1,0 +1,1 @@
+"""A dataflow on Flink: its sources go to the cluster as files, and its results come back as files."""
