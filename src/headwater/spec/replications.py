@@ -95,6 +95,11 @@ class Replication(Resource):
             seen.add(name)
         return self
 
+    def policy(self, kind: str) -> Policy:
+        """For a table change of this kind."""
+        own = {"dropped": self.dropped_columns, "truncated": self.truncation, "replaced": self.truncation}
+        return own.get(kind) or self.table_changes
+
     def needs(self) -> list[Reference]:
         return [
             Reference("connection", self.source.connection, ("source", "connection"), only_reads=True),

@@ -33,9 +33,7 @@ class Chosen:
         return (self.own.deletes or self.spec.deletes) == "mark"
 
     def policy(self, kind: str) -> Policy:
-        spec = self.spec
-        own = {"dropped": spec.dropped_columns, "truncated": spec.truncation, "replaced": spec.truncation}
-        return own.get(kind) or spec.table_changes
+        return self.spec.policy(kind)
 
 
 def choose_tables(spec: Replication, source: ChangeSource) -> Sequence[Chosen]:

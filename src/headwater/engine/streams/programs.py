@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from headwater.connectors.flink.jars import jars_for
 from headwater.connectors.flink.plug_ins import plug_ins_for
+from headwater.connectors.flink.planner import Planner
 from headwater.connectors.flink.programs import Program, Statement, statements_in
 from headwater.connectors.flink.python_functions import flink_python
 from headwater.engine.context import StepContext
@@ -18,6 +19,7 @@ from headwater.errors import BuildError, FieldPath, HeadwaterError, within
 from headwater.spec.base import Model
 from headwater.spec.clock import duration_of
 from headwater.spec.definitions import bind, bind_fields
+from headwater.spec.nodes import Node
 from headwater.spec.parameters import substituted
 from headwater.spec.streams import Stream, module_of
 from headwater.sql.dialects import FLINK
@@ -46,7 +48,9 @@ class Prepared:
     saved: SavedPlan | None = None
 
 
-def prepare(stream: Stream, tables: Tables, *, node: str | None = None) -> Prepared:
+def prepare(
+    stream: Stream, tables: Tables, *, node: str | None = None, planner: Planner | None = None
+) -> Prepared:
     """With a `node`, the program ends in a query for its rows, and writes nothing."""
     context, saved = tables.context, None
     bound = bind_fields(stream, context.parameters, "parallelism", "checkpoint_interval")
@@ -60,11 +64,12 @@ def prepare(stream: Stream, tables: Tables, *, node: str | None = None) -> Prepa
     if stream.nodes:
         from headwater.engine.streams.nodes import statements_of
 
-        nodes = [_bound(own, context, "nodes", n) for n, own in enumerate(stream.nodes)]
-        own = statements_of(nodes, tables, node)
+        own = statements_of(bound_nodes(stream, context), tables, node, planner)
     elif stream.plan_file:
         with within("plan_file"):
             saved = saved_plan_in(stream.files[stream.plan_file], stream.plan_file, is_batch=tables.is_batch)
+            if tables.inserts and "headwater_dirty" not in saved.plan:
+                raise BuildError("it has no place for dirty rows; compile it again, with max_dirty")
         own = [Statement(sql, ("plan_file",)) for sql in saved.definitions]
     else:
         path: FieldPath = ("sql_file" if stream.sql_file else "sql",)
@@ -81,6 +86,10 @@ def prepare(stream: Stream, tables: Tables, *, node: str | None = None) -> Prepa
         modules={module_of(name): stream.files[name] for name in stream.python_files},
     )
     return Prepared(program, tables, bound.parallelism, saved)
+
+
+def bound_nodes(stream: Stream, context: StepContext) -> list[Node]:
+    return [_bound(node, context, "nodes", n) for n, node in enumerate(stream.nodes)]
 
 
 def program_of(

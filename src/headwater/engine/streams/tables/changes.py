@@ -13,10 +13,22 @@ from headwater.engine.streams.tables.definitions import (
 )
 from headwater.engine.streams.tables.topics import reading
 from headwater.errors import BuildError
-from headwater.spec.replications import ReplicatedTable, Replication, ReplicationSource, ReplicationTarget
+from headwater.spec.replications import (
+    Policy,
+    ReplicatedTable,
+    Replication,
+    ReplicationSource,
+    ReplicationTarget,
+)
 from headwater.spec.stream_tables import StreamSource
 from headwater.spec.systems.kafka import KafkaConnection
 from headwater.sql.tables import Table
+
+
+class _Relayed(Replication):
+    def policy(self, kind: str) -> Policy:
+        """The job's columns are fixed, so one that is no longer in the messages would turn into NULLs."""
+        return "stop" if kind in ("dropped", "renamed") else "apply"
 
 
 @dataclass(frozen=True)
@@ -61,15 +73,12 @@ def changes_source(
     entry = ReplicatedTable(
         name=found.relation, to=topic, columns=list(table.names), key=list(table.primary_key) * is_own_key
     )
-    replication = Replication(
+    replication = _Relayed(
         name=f"stream-{tag}",
         source=ReplicationSource(connection=spec.name),
         target=ReplicationTarget(connection=kafka.name),
         tables=[entry],
         existing_rows="replace",
-        # The job's columns are fixed, so one that was dropped or renamed would turn into NULLs.
-        table_changes="stop",
-        truncation="apply",
     )
     definition = replace(
         reading(request, kafka, source, topic, table), dataset=dataset_of(found.dataset, found.table)
