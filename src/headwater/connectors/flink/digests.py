@@ -5,8 +5,11 @@ A call into the JVM for each part of each expression would take longer than plan
 
 import re
 
+from headwater.errors import BuildError
 from headwater.sql.flink_trees import Aggregation, Call, Column, Constant, Expression, Key, Keyword
 
+MOST_NESTING = 500
+"""Of nodes and expressions together."""
 _STRING = r"'(?:[^']|'')*+'"
 _TYPE = r'(?::(?P<type>[A-Z_ ]+(?:\(\d+(?:, \d+)?\))?(?: CHARACTER SET "[\w-]+")?(?: NOT NULL)?))?'
 _END = r"(?=, |\)|\Z)"
@@ -17,7 +20,6 @@ _LEAF = re.compile(
 # The text of a TRY_CAST lacks its type.
 _OPENING = re.compile(r"(?!TRY_CAST)([A-Za-z_$][\w$ ]*|[-+*/<>=|]+)\(")
 _CLOSING = re.compile(rf"\){_TYPE}{_END}")
-_MOST_NESTING = 50
 _DETAILS = re.compile(r' NOT NULL| CHARACTER SET "[\w-]+"| \*(?:ROW|PROC)TIME\*')
 _LITERAL = re.compile(rf"(?:_[\w-]+)?((?:X|u&)?{_STRING}|.*?)(?::([A-Z].*))?", re.DOTALL)
 _CHARSETS = re.compile(
@@ -32,18 +34,24 @@ _AGGREGATION = re.compile(
 _ROW_PARTS = re.compile(rf"`(?:[^`]|``)*+`|{_STRING}|[<>(),]")
 
 
-def plain_at(text: str, at: int, depth: int = 0) -> tuple[Expression, int] | None:
+def deeper(depth: int) -> int:
+    if depth >= MOST_NESTING:
+        raise BuildError(f"its views and expressions are nested more than {MOST_NESTING} deep")
+    return depth + 1
+
+
+def plain_at(text: str, at: int, depth: int) -> tuple[Expression, int] | None:
     """An expression of nothing but columns, simple literals and calls, and where it ends."""
     if leaf := _LEAF.match(text, at):
         if leaf["column"]:
             return Column(int(leaf["column"])), leaf.end()
         return literal(leaf[0]), leaf.end()
-    if depth > _MOST_NESTING or not (opening := _OPENING.match(text, at)):
+    if not (opening := _OPENING.match(text, at)):
         return None
     operands: list[Expression] = []
     at = opening.end()
     while not text.startswith(")", at):
-        if not (found := plain_at(text, at + len(", ") * bool(operands), depth + 1)):
+        if not (found := plain_at(text, at + len(", ") * bool(operands), deeper(depth))):
             return None
         operands.append(found[0])
         at = found[1]

@@ -12,11 +12,13 @@ _PLACE = re.compile(r"(?:From|At|at) line (\d+), column (\d+)(?: to line \d+, co
 _PYTHON = re.compile(r'File "(?:.*/)?([^"/]+)", line (\d+), in .*\n(?:[ \t].*\n)*(\w[\w.]*(?:: .*)?)')
 # These go on with all options of a table, or all that the grammar has.
 _TAIL = re.compile(
-    r"\s*(Table options are:|The following properties are requested|Was expecting|Supported (options|signatures|form)|Available factory|\n\s*rel#)"
+    r"\s*(Table options are:|The following properties are requested|Was expecting"
+    r"|Supported (options|signatures|form)|Available factory|\n\s*rel#)"
 )
 # What lies below these says less than they do.
 _TELLING = re.compile(
-    r"Failed to deserialize(?! consumer record)|Corrupt |Could not find any (format )?factory|Cannot load user class"
+    r"Failed to deserialize(?! consumer record)|Corrupt |Could not find any (format )?factory"
+    r"|Cannot load user class"
     r"|Cannot (map|find) checkpoint|Connection to \S+ refused|Fail to deserialize at field"
 )
 _MOST_CHARACTERS = 800

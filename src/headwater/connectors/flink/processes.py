@@ -27,6 +27,7 @@ QUICK = [
     "-XX:TieredStopAtLevel=1",
     "-XX:+UseSerialGC",
     "-XX:-PrintWarnings",
+    "-XX:+UnlockDiagnosticVMOptions",
     "-XX:-BytecodeVerificationRemote",
 ]
 """For a JVM that moves no rows: it starts in half the time."""

@@ -67,7 +67,8 @@ def _groups(sql: str) -> Iterator[list[Token]]:
         if token.text == ";" and not _is_inside_a_set(code):
             yield code
             code = []
-        elif token.part not in (Part.SPACE, Part.COMMENT):
+        # A hint may come last, and is no comment.
+        elif token.part not in (Part.SPACE, Part.COMMENT) or (code and token.text.startswith("/*+")):
             code.append(token)
     yield code
 

@@ -17,10 +17,8 @@ from headwater.errors import BuildError
 from headwater.sql import flink_trees as tree
 from headwater.sql.flink_trees import Expression, Node, Table
 
-MOST_NESTING = 500
-"""Of nodes and expressions together."""
 _FRAMES = 9_000
-_APART = "\0"
+_APART = "\0\x1f\0"
 
 
 class Trees:
@@ -29,6 +27,7 @@ class Trees:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._tables: dict[tuple[tree.Name, str], Table] = {}
+        """Those of one statement. By the next, the script may have altered them."""
         self._depth, self._is_matching = 0, False
         self._holder: Any = None
         """The node whose expressions are being read."""
@@ -43,6 +42,7 @@ class Trees:
 
     def insert(self, write: Parsed, name: tree.Name) -> tree.Insert:
         """`name` is its sink's."""
+        self._tables.clear()
         with self._session.errors():
             operation = write.operation
             root = operation.getChild().getCalciteTree()
@@ -54,9 +54,12 @@ class Trees:
             else:
                 sink = self._table(name, operation.getCreateTableOperation().getCatalogTable())
                 columns = sink.written
-            return tree.Insert(sink, self._node(root), columns)
+            if (kind := root.getRelTypeName()) == "LogicalTableModify":
+                raise BuildError("UPDATE and DELETE are not followed")
+            return tree.Insert(sink, self._node(root, kind), columns)
 
     def query(self, query: Parsed) -> tree.Insert:
+        self._tables.clear()
         with self._session.errors():
             root = query.operation.getCalciteTree()
             return tree.Insert(None, self._node(root), self._names(root))
@@ -102,9 +105,7 @@ class Trees:
 
     @contextmanager
     def _deeper(self) -> Iterator[None]:
-        if self._depth >= MOST_NESTING:
-            raise BuildError(f"its views and expressions are nested more than {MOST_NESTING} deep")
-        self._depth += 1
+        self._depth = digests.deeper(self._depth)
         try:
             yield
         finally:
@@ -213,7 +214,7 @@ class Trees:
         text, at = expressions.toString()[1:-1], 0
         found: list[Expression] = []
         while at < len(text):
-            if plain := digests.plain_at(text, at):
+            if plain := digests.plain_at(text, at, self._depth):
                 found.append(plain[0])
                 at = plain[1]
             else:
@@ -226,7 +227,7 @@ class Trees:
 
     def _one(self, expression: Any) -> Expression:
         digest = expression.toString()
-        plain = digests.plain_at(digest, 0)
+        plain = digests.plain_at(digest, 0, self._depth)
         return plain[0] if plain and plain[1] == len(digest) else self._walked(expression, digest)
 
     def _walked(self, expression: Any, digest: str) -> Expression:

@@ -29,12 +29,12 @@ class Extraction:
 
     def add(self, parsed: Parsed, unlisted: Collection[str] = (), *, target: str = QUERY) -> None:
         """`target` is for a query. Raises only on a stop."""
-        what = "a query" if parsed.is_query else "an insert"
+        what = "a query" if parsed.is_query else "a write"
         try:
             if parsed.is_query:
                 self.inserts.add(self._trees.query(parsed), place_of(parsed.statement), target=target)
             elif (name := short_name(sink := self._trees.sink(parsed))) not in unlisted:
-                what = f"the insert into {name}"
+                what = f"the write into {name}"
                 self.inserts.add(self._trees.insert(parsed, sink), place_of(parsed.statement))
         except Cancelled:
             raise
@@ -62,7 +62,11 @@ def job_lineage(
         if extraction.failed:
             found = with_tables_of(found, _tables_in_text(session, extraction.failed, unlisted))
         fields = {name: tuple(table.types.items()) for name, table in extraction.inserts.tables.items()}
-        return _identified(found, known, fields)
+        # Other options that say where the data is are names, which all runs show. A path can be any text.
+        places = (
+            one._replace(name=session.hidden(one.name)) if "/" in one.name else one for one in found.datasets
+        )
+        return _identified(replace(found, datasets=tuple(places)), known, fields)
     except Cancelled:
         raise
     except Exception as error:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 
 from headwater.lineage.flink.rows import Cell, Rows, Scope
-from headwater.lineage.flink.texts import is_compound
 from headwater.lineage.flink.values import Values
 from headwater.lineage.model import Subtype
 from headwater.lineage.relations import (
@@ -96,7 +95,11 @@ class Nodes:
                 is_same = _MADE_UP.fullmatch(cell.label) or cell.label == copied.label
                 return copied._replace(use=cell.use) if is_same else cell
             if _MADE_UP.fullmatch(cell.label) or isinstance(node.input, tree.Values):
-                return Cell(cell.use, str(value.text), is_compound=is_compound(expression))
+                return Cell(
+                    cell.use,
+                    str(value.text),
+                    operator=expression.name if isinstance(expression, tree.Call) else "",
+                )
             return cell
 
         return Rows(relation, tuple(map(labelled, made, node.values, values)))

@@ -12,8 +12,8 @@ class Cell(NamedTuple):
     """Its name, or what it is made from if the planner made the name up."""
     table: str = ""
     """The one that it is copied from, under the same name."""
-    is_compound: bool = False
-    """Beside an operator, its label needs parentheses."""
+    operator: str = ""
+    """The outermost in its label, which may need parentheses beside another."""
 
 
 class Rows(NamedTuple):

@@ -18,13 +18,17 @@ _BINDING = {
 _NOT, _COMPARISON, _TIGHTEST = 3, 4, 9
 _BARE = re.compile(r"CURRENT_(DATE|TIME|TIMESTAMP)|LOCALTIME(STAMP)?|PI")
 _COLLECTIONS = ("ARRAY", "MAP")
-_LONGEST_TEXT = "VARCHAR(2147483647)"
+_TYPES = {
+    "VARCHAR(2147483647)": "STRING",
+    "TIMESTAMP_WITH_LOCAL_TIME_ZONE": "TIMESTAMP_LTZ",
+    "RecordType:peek_no_expand": "ROW",
+}
+_CALCITES_TYPES = re.compile("|".join(map(re.escape, _TYPES)))
 
 
-def is_compound(expression: Expression) -> bool:
-    return isinstance(expression, tree.Call) and (
-        expression.name in (*_BINDING, "NOT", "SEARCH") or expression.name.startswith("IS ")
-    )
+def _binding(operator: str) -> int:
+    is_test = operator == "SEARCH" or operator.startswith("IS ")
+    return _COMPARISON if is_test else _NOT if operator == "NOT" else _BINDING.get(operator, _TIGHTEST + 1)
 
 
 class Texts:
@@ -48,7 +52,7 @@ class Texts:
                 cell = scope.cells[position]
                 if variable:
                     return f"{variable}.{cell.label}"
-                return f"({cell.label})" if around and cell.is_compound else scope.label(cell)
+                return f"({cell.label})" if _binding(cell.operator) <= around else scope.label(cell)
             case tree.OuterColumn():
                 outer = scope.outer_cell(expression)
                 return scope.label(outer) if outer else expression.among[expression.position]
@@ -67,8 +71,8 @@ class Texts:
                 return f"{text} FILTER (WHERE {self._text(condition)})" if condition else text
             case tree.Over(function, partition, order, frame):
                 clauses = (
-                    partition and f"PARTITION BY {self._list(partition)}",
-                    order and f"ORDER BY {self._keys(order)}",
+                    f"PARTITION BY {self._list(partition)}" if partition else "",
+                    f"ORDER BY {self._keys(order)}" if order else "",
                     frame,
                 )
                 return f"{self._text(function)} OVER ({' '.join(filter(None, clauses))})"
@@ -105,7 +109,8 @@ class Texts:
         name, operands = call.name, call.operands
         match name, operands:
             case "CAST" | "TRY_CAST", (operand,) if call.type:
-                return f"{name}({self._text(operand)} AS {call.type.replace(_LONGEST_TEXT, 'STRING')})"
+                kind = _CALCITES_TYPES.sub(lambda found: _TYPES[found[0]], call.type)
+                return f"{name}({self._text(operand)} AS {kind})"
             case "CASE", (*branches, otherwise):
                 texts = [self._text(part) for part in branches]
                 whens = [
