@@ -18,6 +18,9 @@ from headwater.spec.definitions import MODELS
 from headwater.spec.flow_steps import ANY_STEP
 from headwater.spec.program_steps import Program
 from headwater.spec.registry import Family, load_plugins
+from headwater.spec.steps import Dataflow
+from headwater.spec.stream_tables import StreamEndpoint, StreamSource
+from headwater.spec.streams import Stream
 
 Schema = dict[str, Any]
 _FORMATS = {"tasks": "tasks", "calendar": "calendar", "timezone": "timezone", "cron": "cron"}
@@ -28,6 +31,13 @@ _PICKED = {
     "channel": "channel",
     "channels": "channels",
 }
+_CONNECTION_TYPES: list[tuple[type[BaseModel], str, list[str]]] = [
+    (Stream, "cluster", ["flink"]),
+    (Dataflow, "cluster", ["flink"]),
+    (StreamEndpoint, "connection", ["kafka", "postgresql", "mysql", "files"]),
+    (StreamSource, "changes_via", ["kafka"]),
+]
+"""The fields that name a connection of only some types."""
 
 
 class _Generator(GenerateJsonSchema):
@@ -53,6 +63,9 @@ class _Generator(GenerateJsonSchema):
                 field["format"] = _PICKED["tunnel" if issubclass(schema["cls"], Program) else name]
             elif name in _FORMATS:
                 field["format"] = _FORMATS[name]
+            for model, own, types in _CONNECTION_TYPES:
+                if name == own and issubclass(schema["cls"], model):
+                    field |= {"format": "connection", "x-types": types}
             for mark in (m for m in schema["cls"].model_fields[name].metadata if isinstance(m, For)):
                 field |= {"x-holds": list(mark.holds)} | (
                     {"x-formats": list(mark.formats)} if mark.formats else {}

@@ -77,7 +77,7 @@ class Stream(Runnable):
         if len(given) != 1:
             raise invalid("give exactly one of sql, sql_file, plan_file, nodes", *given[1:2])
         if self.nodes:
-            check_nodes(self.nodes, StreamWrite, "a stream")
+            self._check_nodes()
             for name in (name for name in ("sources", "targets") if getattr(self, name)):
                 raise invalid(f"{name} are for SQL; among nodes, use read and write", name)
         for name in self.sources.keys() & self.targets.keys():
@@ -93,6 +93,9 @@ class Stream(Runnable):
             raise invalid(f'Headwater sets "{name}" itself', "settings", name)
         list(self._parameters_used())
         return self
+
+    def _check_nodes(self) -> None:
+        check_nodes(self.nodes, StreamWrite, "a stream")
 
     def named_files(self) -> list[tuple[FieldPath, str]]:
         return [named for field in FILE_FIELDS for named in texts_in(getattr(self, field), (field,))]
@@ -134,6 +137,13 @@ class Stream(Runnable):
                 hint = suggestion(name, self.parameters) or " Declare it under parameters."
                 found.append(Reference("parameter", name, path, only_reads=True, hint=hint))
         return found + self.control.references()
+
+
+class Sketch(Stream):
+    """For the preview of one node. It need not write, and the preview checks what leads to that node."""
+
+    def _check_nodes(self) -> None:
+        pass
 
 
 def module_of(name: str) -> str:

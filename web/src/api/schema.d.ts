@@ -1695,6 +1695,247 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/streams": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Streams
+         * @description By name. An administrator also sees those that were run from files.
+         */
+        get: operations["list_streams"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/streams/validate": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Validate Stream
+         * @description Have Flink plan it, and give the plan and its lineage. It takes the grants that running it would.
+         */
+        post: operations["validate_stream"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/streams/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Preview Stream
+         * @description The first rows of a query, an insert or a node. No position of a source moves.
+         */
+        post: operations["preview_stream"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/streams/compile": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Compile Stream
+         * @description Flink's plan with its lineage, to run later as it is. Target tables that are missing are created.
+         */
+        post: operations["compile_stream"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/streams/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show Stream */
+        get: operations["show_stream"];
+        put?: never;
+        post?: never;
+        /**
+         * Forget Stream
+         * @description Delete the saved state, starts and log of one that is stopped. Its definition and its targets stay.
+         */
+        delete: operations["forget_stream"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/streams/{name}/start": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Start Stream
+         * @description Have a worker keep its deployed version running, from its last savepoint or checkpoint.
+         */
+        post: operations["start_stream"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/streams/{name}/stop": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stop Stream
+         * @description Stop its job, so that it can go on later.
+         */
+        post: operations["stop_stream"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/streams/{name}/starts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Stream Starts
+         * @description Newest first.
+         */
+        get: operations["list_stream_starts"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/streams/{name}/log": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Stream Log
+         * @description Newest first.
+         */
+        get: operations["stream_log"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/streams/{name}/lineage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Stream Lineage
+         * @description As it was read back from the job.
+         */
+        get: operations["stream_lineage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/streams/{name}/events": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Stream Events
+         * @description The OpenLineage events of its last start.
+         */
+        get: operations["stream_events"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/streams/{name}/dirty": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Stream Dirty Rows
+         * @description Up to 100 of those that it has set aside.
+         */
+        get: operations["stream_dirty_rows"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/trends": {
         parameters: {
             query?: never;
@@ -2577,6 +2818,21 @@ export interface components {
             /** Audience */
             audience: string | null;
         };
+        /** Checkpoint */
+        Checkpoint: {
+            /** Number */
+            number: number;
+            /** Time */
+            time: number;
+            /** Status */
+            status: string;
+            /** Is Savepoint */
+            is_savepoint: boolean;
+            /** Seconds */
+            seconds: number;
+            /** Bytes */
+            bytes: number;
+        };
         /** ColumnDesign */
         ColumnDesign: {
             /** Name */
@@ -2685,6 +2941,29 @@ export interface components {
              * @default 2
              */
             wait?: number;
+        };
+        /** CompileStreamRequest */
+        CompileStreamRequest: {
+            /**
+             * Ref
+             * @description The draft of a stored stream.
+             */
+            ref?: string | null;
+            /**
+             * Definitions
+             * @description In place of `ref`: a stream, and connections for it.
+             * @default []
+             */
+            definitions?: components["schemas"]["Submission"][];
+            /** Parameters */
+            parameters?: {
+                [key: string]: string | string[] | null;
+            } | null;
+        };
+        /** CompiledPlan */
+        CompiledPlan: {
+            /** Text */
+            text: string;
         };
         /** Completions */
         Completions: {
@@ -3089,6 +3368,19 @@ export interface components {
              */
             unknown: number;
         };
+        /** DirtyMessage */
+        DirtyMessage: {
+            /** Place */
+            place: string;
+            /** Column */
+            column: string | null;
+            /** Cause */
+            cause: string;
+            /** Values */
+            values: {
+                [key: string]: string | null;
+            };
+        };
         /** DirtyPage */
         DirtyPage: {
             /** Items */
@@ -3156,7 +3448,7 @@ export interface components {
              * Action
              * @enum {string}
              */
-            action: "create" | "edit" | "rename" | "move" | "publish" | "deploy" | "roll back" | "take offline" | "set control" | "set secret" | "delete" | "restore" | "purge" | "grant" | "set password" | "sign in" | "fail to sign in" | "stop" | "retry" | "correct" | "dismiss" | "reopen" | "replay" | "resolve" | "backfill" | "prune" | "run sql" | "download" | "pause" | "resume" | "copy afresh" | "unpin" | "compare" | "repair";
+            action: "create" | "edit" | "rename" | "move" | "publish" | "deploy" | "roll back" | "take offline" | "set control" | "set secret" | "delete" | "restore" | "purge" | "grant" | "set password" | "sign in" | "fail to sign in" | "stop" | "retry" | "correct" | "dismiss" | "reopen" | "replay" | "resolve" | "backfill" | "prune" | "run sql" | "download" | "start" | "start afresh" | "pause" | "resume" | "copy afresh" | "unpin" | "compare" | "repair";
             /** Subject Id */
             subject_id: string;
             /** Kind */
@@ -3535,6 +3827,22 @@ export interface components {
              */
             is_warning: boolean;
         };
+        /**
+         * Operator
+         * @description A chain of Flink's operators.
+         */
+        Operator: {
+            /** Name */
+            name: string;
+            /** Status */
+            status: string;
+            /** Parallelism */
+            parallelism: number;
+            /** Rows In */
+            rows_in: number;
+            /** Rows Out */
+            rows_out: number;
+        };
         /** Ordered */
         Ordered: {
             /** Tables */
@@ -3646,6 +3954,27 @@ export interface components {
         Page_ScheduleInfo_: {
             /** Items */
             items: components["schemas"]["ScheduleInfo"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page */
+        Page_StreamLine_: {
+            /** Items */
+            items: components["schemas"]["StreamLine"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page */
+        Page_StreamStart_: {
+            /** Items */
+            items: components["schemas"]["StreamStart"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page */
+        Page_StreamSummary_: {
+            /** Items */
+            items: components["schemas"]["StreamSummary"][];
             /** Next */
             next: string | null;
         };
@@ -3864,6 +4193,46 @@ export interface components {
              */
             count?: number;
         };
+        /** PreviewStreamRequest */
+        PreviewStreamRequest: {
+            /**
+             * Ref
+             * @description The draft of a stored stream.
+             */
+            ref?: string | null;
+            /**
+             * Definitions
+             * @description In place of `ref`: a stream, and connections for it.
+             * @default []
+             */
+            definitions?: components["schemas"]["Submission"][];
+            /** Parameters */
+            parameters?: {
+                [key: string]: string | string[] | null;
+            } | null;
+            /**
+             * Node
+             * @description By default its first write node.
+             */
+            node?: string | null;
+            /**
+             * Target
+             * @description Of SQL. By default its last query, or its first insert.
+             */
+            target?: string | null;
+            /**
+             * Rows
+             * @description With 0, only its columns.
+             * @default 100
+             */
+            rows?: number;
+            /**
+             * Seconds
+             * @description How long to wait for them.
+             * @default 10
+             */
+            seconds?: number;
+        };
         /** PreviewSyncRequest */
         PreviewSyncRequest: {
             definition: components["schemas"]["Submission"];
@@ -3897,6 +4266,61 @@ export interface components {
              * @default []
              */
             detected: string[];
+        };
+        /**
+         * Progress
+         * @description Flink counts rows anew each time that it restarts a job.
+         */
+        Progress: {
+            /** State */
+            state: string | null;
+            /**
+             * Rows Read
+             * @default 0
+             */
+            rows_read: number;
+            /** Rows Written */
+            rows_written: number | null;
+            /** Waiting */
+            waiting: number | null;
+            /** Lag */
+            lag: number | null;
+            /**
+             * Late Rows
+             * @default 0
+             */
+            late_rows: number;
+            /**
+             * Dirty Rows
+             * @default 0
+             */
+            dirty_rows: number;
+            /**
+             * Dirty Before
+             * @default 0
+             */
+            dirty_before: number;
+            /**
+             * Checkpoints Done
+             * @default 0
+             */
+            checkpoints_done: number;
+            /**
+             * Checkpoints Failed
+             * @default 0
+             */
+            checkpoints_failed: number;
+            /** Checkpoints */
+            checkpoints: components["schemas"]["Checkpoint"][];
+            /** Exceptions */
+            exceptions: [
+                number,
+                string
+            ][];
+            /** Operators */
+            operators: components["schemas"]["Operator"][];
+            /** Samples */
+            samples: components["schemas"]["Sample"][];
         };
         /** PruneRunsRequest */
         PruneRunsRequest: {
@@ -4464,6 +4888,17 @@ export interface components {
             /** Resource */
             resource: string | null;
         };
+        /** Sample */
+        Sample: {
+            /** Time */
+            time: number;
+            /** Rows Read */
+            rows_read: number;
+            /** Rows Written */
+            rows_written: number;
+            /** Lag */
+            lag: number | null;
+        };
         /** SaveDraftRequest */
         SaveDraftRequest: {
             definition: components["schemas"]["Submission"];
@@ -4809,6 +5244,22 @@ export interface components {
              */
             idempotency_key?: string | null;
         };
+        /** StartStreamRequest */
+        StartStreamRequest: {
+            /**
+             * Parameters
+             * @description By default, those of its last start.
+             */
+            parameters?: {
+                [key: string]: string | string[] | null;
+            } | null;
+            /**
+             * Afresh
+             * @description Without its saved state. A job that runs is stopped.
+             * @default false
+             */
+            afresh?: boolean;
+        };
         /** StatementResult */
         StatementResult: {
             /** Line */
@@ -4894,6 +5345,172 @@ export interface components {
             datasets: {
                 [key: string]: string;
             }[];
+        };
+        /** StopStreamRequest */
+        StopStreamRequest: {
+            /**
+             * Savepoint
+             * @description Without one, it is cancelled, or given up if its cluster is out of reach.
+             * @default true
+             */
+            savepoint?: boolean;
+        };
+        /** StreamColumn */
+        StreamColumn: {
+            /** Name */
+            name: string;
+            /** Type */
+            type: string;
+        };
+        /** StreamFault */
+        StreamFault: {
+            /** Path */
+            path: (string | number)[];
+            /** Sql Line */
+            sql_line: number | null;
+            /** Message */
+            message: string;
+            /** Cause */
+            cause: string;
+        };
+        /** StreamInfo */
+        StreamInfo: {
+            /** Name */
+            name: string;
+            resource: components["schemas"]["ResourceInfo"] | null;
+            /**
+             * Mode
+             * @enum {string}
+             */
+            mode: "streaming" | "batch";
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "draft" | "off" | "stopped" | "finished" | "waiting" | "starting" | "running" | "stopping" | "retrying" | "failed" | "unwatched";
+            /** Error */
+            error: string | null;
+            last: components["schemas"]["StreamStart"] | null;
+            /** Lag */
+            lag: number | null;
+            /** Can Resume */
+            can_resume: boolean;
+            progress: components["schemas"]["Progress"] | null;
+            /** Parameters */
+            parameters: {
+                [key: string]: unknown;
+            };
+            /** May Steer */
+            may_steer: boolean;
+            /** May See Data */
+            may_see_data: boolean;
+        };
+        /** StreamLine */
+        StreamLine: {
+            /**
+             * Time
+             * Format: date-time
+             */
+            time: string;
+            /**
+             * Level
+             * @enum {string}
+             */
+            level: "INFO" | "OUTPUT" | "WARNING" | "ERROR";
+            /** Message */
+            message: string;
+        };
+        /** StreamPreview */
+        StreamPreview: {
+            /** Problems */
+            problems: components["schemas"]["StreamFault"][];
+            /**
+             * Columns
+             * @default []
+             */
+            columns: components["schemas"]["StreamColumn"][];
+            /**
+             * Rows
+             * @default []
+             */
+            rows: (string | null)[][];
+            /**
+             * Ending
+             * @default end
+             * @enum {string}
+             */
+            ending: "end" | "rows" | "time";
+            /** Target */
+            target: string | null;
+            /**
+             * Targets
+             * @default []
+             */
+            targets: string[];
+        };
+        /** StreamStart */
+        StreamStart: {
+            /** Id */
+            id: string;
+            /**
+             * Started At
+             * Format: date-time
+             */
+            started_at: string;
+            /** Started By */
+            started_by: string;
+            /**
+             * How
+             * @enum {string}
+             */
+            how: "start" | "resume" | "afresh" | "retry" | "recover" | "redeploy";
+            /** Version */
+            version: number | null;
+            /** Run Id */
+            run_id: string | null;
+            /** Worker */
+            worker: string;
+            /** Engine */
+            engine: string | null;
+            /** Origin */
+            origin: string | null;
+            /** Point */
+            point: string | null;
+            /** Ended At */
+            ended_at: string | null;
+            /** Outcome */
+            outcome: ("finished" | "stopped" | "failed" | "not_started" | "lost") | null;
+            /** Stopped By */
+            stopped_by: string | null;
+            /** Error */
+            error: string | null;
+            /** Rows Read */
+            rows_read: number;
+            /** Dirty Rows */
+            dirty_rows: number;
+        };
+        /** StreamSummary */
+        StreamSummary: {
+            /** Name */
+            name: string;
+            resource: components["schemas"]["ResourceInfo"] | null;
+            /**
+             * Mode
+             * @enum {string}
+             */
+            mode: "streaming" | "batch";
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "draft" | "off" | "stopped" | "finished" | "waiting" | "starting" | "running" | "stopping" | "retrying" | "failed" | "unwatched";
+            /** Error */
+            error: string | null;
+            last: components["schemas"]["StreamStart"] | null;
+            /** Lag */
+            lag: number | null;
+            /** Can Resume */
+            can_resume: boolean;
         };
         /**
          * Submission
@@ -5168,6 +5785,32 @@ export interface components {
             signed_in_at: string | null;
             /** Email */
             email: string | null;
+        };
+        /** ValidateStreamRequest */
+        ValidateStreamRequest: {
+            /**
+             * Ref
+             * @description The draft of a stored stream.
+             */
+            ref?: string | null;
+            /**
+             * Definitions
+             * @description In place of `ref`: a stream, and connections for it.
+             * @default []
+             */
+            definitions?: components["schemas"]["Submission"][];
+            /** Parameters */
+            parameters?: {
+                [key: string]: string | string[] | null;
+            } | null;
+        };
+        /** Validated */
+        Validated: {
+            /** Problems */
+            problems: components["schemas"]["StreamFault"][];
+            /** Plan */
+            plan: string | null;
+            lineage: components["schemas"]["StepLineage"] | null;
         };
         /** Version */
         Version: {
@@ -9421,6 +10064,559 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["CaptureInfo"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_streams: {
+        parameters: {
+            query?: {
+                /** @description The `next` of the page before. */
+                after?: string | null;
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_StreamSummary_"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    validate_stream: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["ValidateStreamRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Validated"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    preview_stream: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["PreviewStreamRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StreamPreview"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    compile_stream: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["CompileStreamRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CompiledPlan"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    show_stream: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StreamInfo"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    forget_stream: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    start_stream: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["StartStreamRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StreamInfo"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    stop_stream: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["StopStreamRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StreamInfo"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_stream_starts: {
+        parameters: {
+            query?: {
+                /** @description The `next` of the page before. */
+                after?: string | null;
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_StreamStart_"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    stream_log: {
+        parameters: {
+            query?: {
+                /** @description The `next` of the page before. */
+                after?: string | null;
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_StreamLine_"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    stream_lineage: {
+        parameters: {
+            query?: {
+                /** @description By default the last that has any. */
+                start?: string | null;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StepLineage"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    stream_events: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        [key: string]: unknown;
+                    }[];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    stream_dirty_rows: {
+        parameters: {
+            query?: {
+                /** @description By default the last that has any. */
+                start?: string | null;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DirtyMessage"][];
                 };
             };
             /** @description A refusal */

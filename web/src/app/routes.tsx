@@ -38,6 +38,8 @@ const PAGES: RouteObject[] = [
         path: 'replications/:name',
         ...lazy(() => import('@/replications/ReplicationPage'), 'ReplicationPage'),
       },
+      { path: 'streams', ...lazy(() => import('@/streams/StreamsPage'), 'StreamsPage') },
+      { path: 'streams/:name', ...lazy(() => import('@/streams/live/StreamPage'), 'StreamPage') },
       { path: 'captures', ...lazy(() => import('@/replications/CapturesPage'), 'CapturesPage') },
     ],
   },

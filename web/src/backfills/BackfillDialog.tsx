@@ -33,7 +33,7 @@ interface Values {
 
 const rangeOf = ({ workflow, start, end, schedule, every }: Values) =>
   workflow && start && end && (schedule || every)
-    ? { ref: `workflow:${workflow}`, start, end, ...(schedule ? { schedule } : { every }) }
+    ? { ref: workflow, start, end, ...(schedule ? { schedule } : { every }) }
     : null;
 type Range = ReturnType<typeof rangeOf>;
 
@@ -44,8 +44,8 @@ export function BackfillDialog({ workflow }: { workflow?: string }) {
   const navigate = useNavigate();
   const [form] = Form.useForm<Values>();
   const values = Form.useWatch((all: Values) => all, form) as Values | undefined;
-  const ref = values?.workflow ? `workflow:${values.workflow}` : null;
-  const deployed = useShown(ref, 'deployed').data?.document;
+  const ref = values?.workflow;
+  const deployed = useShown(ref ? `task:${ref}` : null, 'deployed').data?.document;
   const schedules = useQuery({
     queryKey: ['store', 'schedules of', ref],
     queryFn: ref
@@ -81,6 +81,7 @@ export function BackfillDialog({ workflow }: { workflow?: string }) {
         <div>
           <Form.Item name="workflow" label={t('kind.task')} rules={REQUIRED} hidden={Boolean(workflow)}>
             <ResourceSelect
+              hasEnd
               kind="task"
               accepts={canBackfill}
               onChange={() => form.resetFields(['schedule', 'parameters'])}

@@ -2,7 +2,15 @@ import { ApartmentOutlined, RedoOutlined, SettingOutlined, UndoOutlined } from '
 import { useQueryClient } from '@tanstack/react-query';
 import { ReactFlowProvider } from '@xyflow/react';
 import { Breadcrumb, Button } from 'antd';
-import { type ClipboardEvent, type KeyboardEvent, useEffect, useMemo, useRef, useState } from 'react';
+import {
+  type ClipboardEvent,
+  type KeyboardEvent,
+  type ReactNode,
+  useEffect,
+  useMemo,
+  useRef,
+  useState,
+} from 'react';
 import { useTranslation } from 'react-i18next';
 import type { Problem } from '@/api/types';
 import type { Document } from '@/forms/document';
@@ -16,7 +24,7 @@ import { useQueryString } from '@/ui/useQueryString';
 import { Board, type Selection } from './Board';
 import { drawingOf } from './boxes';
 import styles from './canvas.module.css';
-import { type Level, levelsOf, membersOf, nameOfMember, TOP } from './graph';
+import { type Level, levelsOf, membersOf, nameOfMember, topOf } from './graph';
 import { Inspector, NOTHING, Settings } from './Inspector';
 import { placesOf } from './layout';
 import { Palette } from './Palette';
@@ -37,16 +45,18 @@ interface Props {
   readOnly: boolean;
   onChange: (yaml: string) => void;
   onRun?: (part: RunPart) => void;
+  /** At the end of the toolbar. */
+  tools?: ReactNode;
 }
 
-/** A view of a workflow's YAML. It keeps nothing of the workflow itself: each change is made to the text. */
+/** A view of a workflow's or a stream's YAML. It keeps nothing of that itself: each change is made to the text. */
 export function Canvas(props: Props) {
   const { document, yaml, onChange } = props;
   const inside = useQueryString().get('in');
   const history = useHistory(yaml, onChange);
   const [values, setValues] = useState('');
   const level = useMemo(
-    () => levelsOf(document).find(({ trail }) => trail.at(-1) === inside) ?? TOP,
+    () => levelsOf(document).find(({ trail }) => trail.at(-1) === inside) ?? topOf(document),
     [document, inside],
   );
   return (
@@ -113,7 +123,7 @@ function LevelView({
 
   const nodes = level.holds === 'nodes' ? membersOf(document, level) : [];
   const node = nodes.map(nameOfMember).find((name) => name === only);
-  const setting = { workflow: document, values: valuesIn(values) };
+  const setting = { task: document, values: valuesIn(values) };
   const request = node && requestFor(nodes, node, setting);
   const columns = useColumns(request);
   const column = traced?.node === node ? traced?.column : undefined;
@@ -165,7 +175,9 @@ function LevelView({
     if (text && event.type === 'cut') editing.removeCopied();
   }
 
-  const trail = [t('kind.workflow'), ...level.trail].map((name, depth) => ({
+  const isStream = document.kind === 'stream';
+  const settingsTitle = t(isStream ? 'streams.settings' : 'canvas.settings');
+  const trail = [t(isStream ? 'kind.stream' : 'kind.workflow'), ...level.trail].map((name, depth) => ({
     title:
       depth === level.trail.length ? (
         name
@@ -217,8 +229,9 @@ function LevelView({
               setShowsSettings(!showsSettings);
             }}
           >
-            {t('canvas.settings')}
+            {settingsTitle}
           </Button>
+          {props.tools}
         </div>
         <div
           ref={board}
@@ -258,6 +271,7 @@ function LevelView({
       </div>
       {showsSettings ? (
         <Settings
+          title={settingsTitle}
           {...{ document, schema, problems, readOnly }}
           onChange={change}
           onClose={() => setShowsSettings(false)}

@@ -30,6 +30,7 @@ import {
   notesOf,
   relinked,
   takenNames,
+  topOf,
   WHENS,
 } from './graph';
 import { MemberForm } from './MemberForm';
@@ -212,26 +213,29 @@ function LinkSide({
   );
 }
 
-/** The workflow's own fields. */
+/** The workflow's or the stream's own fields. */
 export function Settings(
-  props: Pick<Props, 'document' | 'schema' | 'problems' | 'readOnly' | 'onChange'> & { onClose: () => void },
+  props: Pick<Props, 'document' | 'schema' | 'problems' | 'readOnly' | 'onChange'> & {
+    title: string;
+    onClose: () => void;
+  },
 ) {
-  const { t } = useTranslation();
-  const { document, problems, readOnly, onChange, onClose } = props;
+  const { title, document, problems, readOnly, onChange, onClose } = props;
+  const { holds } = topOf(document);
   const schema = useMemo(
-    () => without(props.schema, ['name', 'steps', 'notes', 'positions']),
-    [props.schema],
+    () => without(props.schema, ['name', holds, 'notes', 'positions']),
+    [props.schema, holds],
   );
   const { positions } = document;
   return (
-    <Side title={t('canvas.settings')} actions={[]} onClose={onClose}>
+    <Side title={title} actions={[]} onClose={onClose}>
       <SchemaForm
         {...{ schema, document, problems }}
         disabled={readOnly}
-        // A field that is new goes above the steps.
-        onChange={({ steps, notes, positions: _, ...own }) => {
+        // A field that is new goes above the steps or nodes.
+        onChange={({ [holds]: members, notes, positions: _, ...own }) => {
           const isNew = Object.keys(own).some((name) => !(name in document));
-          const whole = isNew ? { ...own, steps, notes, positions } : { ...document, ...own };
+          const whole = isNew ? { ...own, [holds]: members, notes, positions } : { ...document, ...own };
           onChange(
             Object.fromEntries(
               Object.entries(whole).filter(([name]) => name in own || !schema.properties?.[name]),

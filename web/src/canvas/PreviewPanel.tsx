@@ -3,14 +3,11 @@ import { useQuery, useQueryClient } from '@tanstack/react-query';
 import { Alert, Button, Checkbox, Flex, Input, Popover, Segmented, Tag } from 'antd';
 import { useState } from 'react';
 import { useTranslation } from 'react-i18next';
-import type { Api } from '@/api/types';
-import { DataGrid } from '@/ui/DataGrid';
+import { DataGrid, isNumeric } from '@/ui/DataGrid';
 import { IconButton } from '@/ui/IconButton';
 import { Loaded } from '@/ui/Loaded';
 import styles from './canvas.module.css';
-import { previewOf, type useColumns, useSettled } from './previews';
-
-type Previewed = Api['Previewed'];
+import { type Previewed, previewOf, type useColumns, useSettled } from './previews';
 
 interface Props {
   request: string;
@@ -23,7 +20,6 @@ interface Props {
 }
 
 const ROWS = 100;
-const NUMBER = /^(u?(tiny|small|medium|big)?int|decimal|double|real)/;
 
 /** A node's columns, where each comes from, and its first rows. Rows are read only when they are asked for. */
 export function PreviewPanel({ request, columns, traced, onTrace, values, onValues }: Props) {
@@ -37,6 +33,11 @@ export function PreviewPanel({ request, columns, traced, onTrace, values, onValu
     ...(!isCached && { staleTime: 0, gcTime: 0 }),
   });
 
+  const hasTraces = columns.data?.columns.some(({ trace }) => trace);
+  const ending = rows.data?.ending;
+  const rowsHint = ending
+    ? t(`previewEnding.${ending}`, { total: rows.data?.rows.length })
+    : t('preview.rowsHint', { total: ROWS });
   const typed = (
     <Input.TextArea
       rows={3}
@@ -61,7 +62,7 @@ export function PreviewPanel({ request, columns, traced, onTrace, values, onValu
           onChange={setShowsRows}
         />
         <span className="muted ellipsis" style={{ flex: 1 }}>
-          {t(showsRows ? 'preview.rowsHint' : 'preview.columnsHint', { total: ROWS })}
+          {showsRows ? rowsHint : hasTraces && t('preview.columnsHint')}
         </span>
         <Popover trigger="click" title={t('preview.valuesHint')} content={typed}>
           <Button size="small">{t('runs.parameters')}</Button>
@@ -96,7 +97,7 @@ export function PreviewPanel({ request, columns, traced, onTrace, values, onValu
               />
             );
           }
-          const described = found.columns.map(({ name, type }) => ({ name, numeric: NUMBER.test(type) }));
+          const described = found.columns.map(({ name, type }) => ({ name, numeric: isNumeric(type) }));
           return (
             <>
               {found.detected.length > 0 && (
@@ -126,10 +127,11 @@ function Columns({ found, traced, onTrace }: Pick<Props, 'traced' | 'onTrace'> &
   return (
     <div className={styles.columns}>
       <ul aria-label={t('tables.columns')}>
-        {found.columns.map(({ name, type }) => (
+        {found.columns.map(({ name, type, trace: own }) => (
           <li key={name}>
             <button
               type="button"
+              disabled={!own}
               aria-pressed={name === traced}
               onClick={() => onTrace(name === traced ? undefined : name)}
             >

@@ -10,7 +10,7 @@ import {
 } from '@/forms/document';
 import { keyOf, nameOf } from '@/forms/keys';
 
-/** One canvas: the workflow's steps, a loop's steps, or a dataflow's nodes. */
+/** One canvas: the workflow's steps, a loop's steps, or the nodes of a dataflow or a stream. */
 export interface Level {
   path: Path;
   holds: 'steps' | 'nodes';
@@ -33,6 +33,8 @@ export interface Link {
 }
 
 export const TOP: Level = { path: ['steps'], holds: 'steps', trail: [] };
+const OF_STREAM: Level = { path: ['nodes'], holds: 'nodes', trail: [] };
+export const topOf = ({ kind }: Document) => (kind === 'stream' ? OF_STREAM : TOP);
 export const nameOfMember = (member: Document) => textOf(member.name);
 export const isDisabled = (member: Document) => isTrue(member.disabled);
 
@@ -45,7 +47,7 @@ export function insideOf(member: Document): Level['holds'] | undefined {
 }
 
 /** The workflow's own, and each that is inside a step. */
-export function levelsOf(document: Document, level = TOP): Level[] {
+export function levelsOf(document: Document, level = topOf(document)): Level[] {
   const inner = (level.holds === 'steps' ? membersOf(document, level) : []).flatMap((step, index) => {
     const holds = insideOf(step);
     const trail = [...level.trail, nameOfMember(step)];
@@ -142,7 +144,7 @@ export const notesOf = (document: Document, level: Level) =>
   allNotes(document).filter((note) => textOf(note.inside) === (level.trail.at(-1) ?? ''));
 
 export const positionKey = ({ holds, trail }: Level, id: string) =>
-  holds === 'nodes' && !id.startsWith('(') ? `${trail.at(-1) ?? ''}/${id}` : id;
+  holds === 'nodes' && trail.length && !id.startsWith('(') ? `${trail.at(-1) ?? ''}/${id}` : id;
 
 export function positionOf(document: Document, level: Level, id: string): Point | undefined {
   const [, x, y] =

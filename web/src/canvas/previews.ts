@@ -2,39 +2,47 @@ import { queryOptions, skipToken, useQueries, useQuery } from '@tanstack/react-q
 import { api, body } from '@/api/client';
 import type { Api } from '@/api/types';
 import { type Document, isDocument, textOf } from '@/forms/document';
+import { previewStreamNode, type Sketch, sketchOf } from '@/streams/sketches';
 import { useDebounced } from '@/ui/useDebounced';
 import { linksInto, nameOfMember, upstreamOf } from './graph';
 
 /** What a preview depends on besides its nodes. */
 export interface Setting {
-  workflow: Document;
+  /** The workflow or the stream. */
+  task: Document;
   /** Typed by the user, for parameters that have no value outside a run. */
   values: Record<string, string>;
 }
 
+/** A stream's columns have no traces, and its rows may have no end. */
+export interface Previewed extends Omit<Api['Previewed'], 'columns' | 'more'> {
+  columns: (Api['StreamColumn'] & { trace?: Api['Hop'][] })[];
+  ending?: Api['StreamPreview']['ending'];
+}
+
 /** It holds only the node and those before it, so a change elsewhere leaves its answer good. Empty if there is nothing to ask. */
-export function requestFor(nodes: readonly Document[], name: string, { workflow, values }: Setting): string {
+export function requestFor(nodes: readonly Document[], name: string, { task, values }: Setting): string {
   // What a target is does not bear on the rows that it is given.
   const write = nodes.find((node) => node.name === name && node.type === 'write');
   const node = write ? textOf(write.input) : name;
   const wanted = upstreamOf(nodes, node);
   const chain = nodes.filter((each) => wanted.has(nameOfMember(each))).map(({ description, ...own }) => own);
-  const { parameters, timezone } = workflow;
-  return chain.length ? JSON.stringify({ nodes: chain, node, parameters, timezone, values }) : '';
+  if (!chain.length) return '';
+  if (task.kind === 'stream') return JSON.stringify(sketchOf(task, chain, node, values));
+  const { parameters, timezone } = task;
+  return JSON.stringify({ nodes: chain, node, parameters, timezone, values });
+}
+
+function preview(request: string, rows: number, signal: AbortSignal): Promise<Previewed> {
+  const asked = JSON.parse(request) as Api['PreviewNodeRequest'] | Sketch;
+  if ('stream' in asked) return previewStreamNode(asked, rows, signal);
+  return body(api.POST('/previews', { body: { ...asked, rows }, signal }));
 }
 
 export const previewOf = (request: string | undefined, rows: number) =>
   queryOptions({
     queryKey: ['database', null, 'preview', request, rows],
-    queryFn: request
-      ? ({ signal }) =>
-          body(
-            api.POST('/previews', {
-              body: { ...(JSON.parse(request) as Api['PreviewNodeRequest']), rows },
-              signal,
-            }),
-          )
-      : skipToken,
+    queryFn: request ? ({ signal }) => preview(request, rows, signal) : skipToken,
     staleTime: Infinity,
   });
 

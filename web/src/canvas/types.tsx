@@ -6,7 +6,10 @@ import {
   CodeOutlined,
   ConsoleSqlOutlined,
   DiffOutlined,
+  DoubleRightOutlined,
   ExportOutlined,
+  FieldTimeOutlined,
+  FileSearchOutlined,
   FileSyncOutlined,
   FileTextOutlined,
   FilterOutlined,
@@ -18,6 +21,7 @@ import {
   MergeCellsOutlined,
   MergeOutlined,
   NodeIndexOutlined,
+  OrderedListOutlined,
   PartitionOutlined,
   PythonOutlined,
   RetweetOutlined,
@@ -71,25 +75,30 @@ const GROUPS = {
       filter: FilterOutlined,
       sort: SortAscendingOutlined,
       limit: VerticalAlignTopOutlined,
+      top: OrderedListOutlined,
       distinct: TagOutlined,
       split_rows: SplitCellsOutlined,
     },
-    combine: { join: MergeOutlined, union: GroupOutlined, compare: DiffOutlined },
+    combine: { join: MergeOutlined, lookup: FileSearchOutlined, union: GroupOutlined, compare: DiffOutlined },
     summaries: {
+      time_window: FieldTimeOutlined,
       aggregate: CalculatorOutlined,
       window: TableOutlined,
       pivot: InsertRowRightOutlined,
       unpivot: InsertRowAboveOutlined,
     },
     documents: { parse_json: FileTextOutlined, parse_xml: FileTextOutlined, build_json: FileTextOutlined },
-    code: { sql: ConsoleSqlOutlined, python: PythonOutlined },
+    code: { sql: ConsoleSqlOutlined, flink_sql: ConsoleSqlOutlined, python: PythonOutlined },
   },
 } satisfies Record<Level['holds'], Record<string, Icons>>;
 
 type Group = keyof typeof GROUPS.steps | keyof typeof GROUPS.nodes | 'others';
 
+/** The one step of a stream's run is in no palette. */
+const OF_RUNS: Icons = { stream: DoubleRightOutlined };
+
 const ICONS = new Map(
-  [...Object.values<Icons>(GROUPS.steps), ...Object.values<Icons>(GROUPS.nodes)].flatMap((icons) =>
+  [...Object.values<Icons>(GROUPS.steps), ...Object.values<Icons>(GROUPS.nodes), OF_RUNS].flatMap((icons) =>
     Object.entries(icons),
   ),
 );
@@ -106,7 +115,7 @@ export function TypeIcon({ type }: { type: string }) {
 export function grouped(holds: Level['holds'], types: readonly string[]): [Group, string[]][] {
   const groups = Object.entries<Icons>(GROUPS[holds]).map(([group, icons]) => [
     group,
-    Object.keys(icons),
+    Object.keys(icons).filter((type) => types.includes(type)),
   ]) as [Group, string[]][];
   const known = groups.flatMap(([, members]) => members);
   groups.push(['others', types.filter((type) => !known.includes(type))]);
@@ -114,9 +123,9 @@ export function grouped(holds: Level['holds'], types: readonly string[]): [Group
 }
 
 /** The model of each type that a level can hold. */
-export function modelsOf(workflow: FieldSchema, holds: Level['holds']): Record<string, FieldSchema> {
-  const steps = workflow.properties?.steps?.items?.variants ?? {};
-  return holds === 'steps' ? steps : (steps.dataflow?.properties?.nodes?.items?.variants ?? {});
+export function modelsOf(task: FieldSchema, holds: Level['holds']): Record<string, FieldSchema> {
+  const steps = task.properties?.steps?.items?.variants ?? {};
+  return holds === 'steps' ? steps : ((steps.dataflow ?? task).properties?.nodes?.items?.variants ?? {});
 }
 
 /** The field that holds the links into a member, and how many it takes. */

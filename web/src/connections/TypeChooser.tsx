@@ -20,8 +20,11 @@ export function TypeChooser({ types, onChoose }: Props) {
     <div className={styles.types}>
       {Object.entries(types).map(
         ([type, { holds, is_proven: isProven, local_fields: local, json_schema: schema }]) => {
-          const isClosed =
-            !mayReachLocal && local.some((name) => isList(schema.required) && schema.required.includes(name));
+          // Whoever reaches a cluster can run any code on it.
+          const isLocal =
+            holds === 'jobs' ||
+            local.some((name) => isList(schema.required) && schema.required.includes(name));
+          const isClosed = isLocal && !mayReachLocal;
           const other =
             holds === 'files' ? <FolderOpenOutlined aria-hidden /> : <CloudServerOutlined aria-hidden />;
           return (

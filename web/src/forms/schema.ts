@@ -50,6 +50,8 @@ export interface FieldSchema extends StrictRJSFSchema {
   /** Of a field of a source or target: what its connection must hold, and its file be. None is any. */
   holds?: string[];
   formats?: string[];
+  /** Of a connection: the types that it may have. None is any. */
+  connectionTypes?: string[];
   /** The records that `type` chooses among. */
   variants?: Record<string, FieldSchema>;
 }
@@ -159,6 +161,7 @@ export function simplify(root: Document, words: Words): FieldSchema {
         (node['x-plugin'] ? undefined : words.help(model, name)) ?? textOf(child(all, name).description),
       holds: textsOf(child(all, name)['x-holds']),
       formats: textsOf(child(all, name)['x-formats']),
+      connectionTypes: textsOf(child(all, name)['x-types']),
     });
     return {
       type: 'object',

@@ -1,4 +1,4 @@
-import { ForkOutlined, SyncOutlined, ThunderboltOutlined } from '@ant-design/icons';
+import { DoubleRightOutlined, ForkOutlined, SyncOutlined, ThunderboltOutlined } from '@ant-design/icons';
 import { useTranslation } from 'react-i18next';
 import { useHas } from '@/session/session';
 import { SideMenuLayout } from '@/ui/SideMenuLayout';
@@ -12,6 +12,7 @@ export function PipelinesLayout() {
       links={[
         { to: 'syncs', label: t('kinds.sync'), icon: <SyncOutlined /> },
         { to: 'replications', label: t('kinds.replication'), icon: <ThunderboltOutlined /> },
+        { to: 'streams', label: t('kinds.stream'), icon: <DoubleRightOutlined /> },
         ...(useHas('admin') ? [captures] : []),
       ]}
     />

@@ -6,6 +6,7 @@ import type { Problem, Resource } from '@/api/types';
 import { type Document, isDocument } from '@/forms/document';
 import { SchemaForm } from '@/forms/SchemaForm';
 import { useFieldSchema } from '@/forms/useFieldSchema';
+import { useStreamSchema } from '@/streams/useStreamSchema';
 import { FormDialog } from '@/ui/FormDialog';
 import { Loaded } from '@/ui/Loaded';
 import { inPath, refOf } from './addresses';
@@ -15,8 +16,9 @@ import { useSchemas, useShown } from './queries';
 export function ControlDialog({ resource }: { resource: Resource }) {
   const { t } = useTranslation();
   const deployed = useShown(refOf(resource), 'deployed');
+  const whole = useFieldSchema(useSchemas().data?.kinds[resource.kind]);
   const { title, description, ...schema } =
-    useFieldSchema(useSchemas().data?.kinds[resource.kind]).properties?.control ?? {};
+    useStreamSchema(whole, deployed.data?.document).properties?.control ?? {};
   const given = deployed.data?.document.control;
   // A null is a field that has been turned off.
   const before = Object.fromEntries(

@@ -3,7 +3,8 @@ import { Button, Dropdown } from 'antd';
 import { useTranslation } from 'react-i18next';
 import { useNavigate } from 'react-router';
 import { useHas } from '@/session/session';
-import { menuItems, useDialogAction } from '@/ui/ActionMenu';
+import { NewStreamDialog } from '@/streams/NewStreamDialog';
+import { type Action, menuItems, useDialogAction } from '@/ui/ActionMenu';
 import { newResourcePage } from './addresses';
 import { NewFolderDialog } from './folders/actions';
 import { ImportDialog } from './ImportDialog';
@@ -19,12 +20,12 @@ export function NewMenu({ folder, compact = false }: { folder: string; compact?:
   if (!useFolder(folder).data?.may.includes('edit')) return null;
 
   const items = menuItems([
-    action(t('kind.workflow'), <KindIcon kind="workflow" />, <NewWorkflowDialog folder={folder} />),
-    ...KINDS.filter((kind) => kind !== 'workflow' && (!holdsSecrets(kind) || mayConnect)).map((kind) => ({
-      label: t(`kind.${kind}`),
-      icon: <KindIcon kind={kind} />,
-      onClick: () => void navigate(newResourcePage(kind, folder)),
-    })),
+    ...KINDS.filter((kind) => !holdsSecrets(kind) || mayConnect).map((kind): Action => {
+      const [label, icon] = [t(`kind.${kind}`), <KindIcon kind={kind} />];
+      if (kind === 'workflow') return action(label, icon, <NewWorkflowDialog folder={folder} />);
+      if (kind === 'stream') return action(label, icon, <NewStreamDialog folder={folder} />);
+      return { label, icon, onClick: () => void navigate(newResourcePage(kind, folder)) };
+    }),
     action(t('kind.folder'), <KindIcon kind="folder" />, <NewFolderDialog parent={folder} />),
     action(t('import.title'), <UploadOutlined />, <ImportDialog folder={folder} />),
   ]);

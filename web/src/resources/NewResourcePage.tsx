@@ -28,7 +28,7 @@ import { DefinitionEditor } from './editing/DefinitionEditor';
 import { type Edit, submitted } from './editing/edit';
 import { useDraft } from './editing/useDraft';
 import { FolderSelect } from './folders/FolderSelect';
-import { holdsSecrets, isPipeline, isSchedule, KindIcon, KINDS } from './kinds';
+import { holdsSecrets, isPipeline, isSchedule, KindIcon, KINDS, startsEmpty } from './kinds';
 import { FolderTrail } from './labels';
 import { useSchemas } from './queries';
 
@@ -41,7 +41,7 @@ export function NewResourcePage() {
   const schemas = useSchemas();
   const kind = KINDS.find((known) => known === params.kind);
   const type = query.get('type');
-  if (!kind || kind === 'workflow') return <NotFound />;
+  if (!kind || startsEmpty(kind)) return <NotFound />;
 
   return (
     <Loaded query={schemas}>

@@ -15,6 +15,7 @@ import { replicationPage } from '@/replications/addresses';
 import { canRun, RunDialog, type RunPart } from '@/runs/RunDialog';
 import { RunTable } from '@/runs/RunTable';
 import { WorkflowSchedules } from '@/schedules/WorkflowSchedules';
+import { streamPage } from '@/streams/addresses';
 import { ActionMenu } from '@/ui/ActionMenu';
 import { address } from '@/ui/address';
 import { ButtonLink } from '@/ui/ButtonLink';
@@ -64,12 +65,16 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
   const save: Save = (then) => {
     if (!saving.isPending) saving.mutate(then);
   };
+  // A stream in streaming mode is started on its own page, and nothing else can run it.
+  const isEndless = kind === 'stream' && (draft.document ?? stored.document).mode !== 'batch';
+  const hasRuns = isTask(kind) && !isEndless;
   const [tab, tabs] = useTabs({
     definition: t('resources.definition'),
-    runs: isTask(kind) && t('runs.title'),
-    schedules: isTask(kind) && t('schedules.title'),
+    runs: hasRuns && t('runs.title'),
+    schedules: hasRuns && t('schedules.title'),
     deliveries: kind === 'channel' && t('alerts.deliveries'),
-    users: kind !== 'script' && kind !== 'replication' && !isSchedule(kind) && t('usedBy.title'),
+    users:
+      kind !== 'script' && kind !== 'replication' && !isEndless && !isSchedule(kind) && t('usedBy.title'),
     versions: t('versions.title'),
     history: t('resources.history'),
   });
@@ -80,14 +85,17 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
       ? (id: string) => address(resourcePage(resource), { run: id })
       : undefined;
   const prefersDraft = draft.isUnsaved || resource.has_changes;
-  const run = canRun(resource)
-    ? (part?: RunPart) =>
-        save((saved) => openDialog(<RunDialog resource={saved} {...{ prefersDraft, part, watchAt }} />))
-    : undefined;
+  const run =
+    hasRuns && canRun(resource)
+      ? (part?: RunPart) =>
+          save((saved) => openDialog(<RunDialog resource={saved} {...{ prefersDraft, part, watchAt }} />))
+      : undefined;
 
   const contents = contentsPage(resource, schemas.connections);
   const statusPage =
-    kind === 'replication' ? replicationPage(resource) : isSchedule(kind) && schedulePage(resource);
+    (kind === 'replication' && replicationPage(resource)) ||
+    (kind === 'stream' && streamPage(resource)) ||
+    (isSchedule(kind) && schedulePage(resource));
 
   return (
     <Page
@@ -109,7 +117,7 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
           )}
           {statusPage && (
             <ButtonLink icon={<DashboardOutlined aria-hidden />} to={statusPage}>
-              {t('schedules.showStatus')}
+              {t(isEndless ? 'streams.showStatus' : 'schedules.showStatus')}
             </ButtonLink>
           )}
           <Actions {...{ resource, draft, save, run }} />

@@ -2,23 +2,30 @@ import { Select, type SelectProps } from 'antd';
 import { useState } from 'react';
 import { useTranslation } from 'react-i18next';
 import type { Resource } from '@/api/types';
+import { useHasEnd } from '@/streams/queries';
 import { useDebounced } from '@/ui/useDebounced';
 import { useResources } from './queries';
 
 export interface ResourceSelectProps<Value = string> extends SelectProps<Value> {
   kind: string;
   accepts?: (resource: Resource) => boolean;
+  /** Of tasks: only those that can be scheduled or called, which a stream can only as a batch. */
+  hasEnd?: boolean;
 }
 
 /** Picks a resource by its name. What is typed is searched for on the server. */
 export function ResourceSelect<Value = string>({
   kind,
   accepts = () => true,
+  hasEnd = false,
   ...select
 }: ResourceSelectProps<Value>) {
   const { t } = useTranslation();
   const [text, setText] = useState('');
   const found = useResources({ kind, search: useDebounced(text, 150), limit: 200 }, { keepsLast: true });
+  const ends = useHasEnd(hasEnd ? found.data : undefined);
+  const offered = found.data?.filter((resource) => accepts(resource) && (!hasEnd || ends(resource)));
+
   return (
     <Select
       {...select}
@@ -27,7 +34,7 @@ export function ResourceSelect<Value = string>({
       loading={found.isLoading}
       showSearch={{ onSearch: (typed) => setText(typed.slice(0, 200)) }}
       onOpenChange={() => setText('')}
-      options={found.data?.filter(accepts).map(({ name }) => ({ value: name, label: name }))}
+      options={offered?.map(({ name }) => ({ value: name, label: name }))}
     />
   );
 }

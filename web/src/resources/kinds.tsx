@@ -5,6 +5,7 @@ import {
   CalendarOutlined,
   ClockCircleOutlined,
   CodeOutlined,
+  DoubleRightOutlined,
   FileOutlined,
   FolderFilled,
   PartitionOutlined,
@@ -19,6 +20,7 @@ export const KINDS = [
   'workflow',
   'sync',
   'replication',
+  'stream',
   'script',
   'connection',
   'parameter',
@@ -30,7 +32,10 @@ export const KINDS = [
 
 /** These have types, take the permission `connect`, and are meant to take effect as soon as they are saved. */
 export const holdsSecrets = (kind: unknown) => kind === 'connection' || kind === 'channel';
-export const isTask = (kind: string) => kind === 'workflow' || kind === 'sync';
+export const isTask = (kind: string) => kind === 'workflow' || kind === 'sync' || kind === 'stream';
+
+/** These start as empty drafts, from a dialog. */
+export const startsEmpty = (kind: string) => kind === 'workflow' || kind === 'stream';
 export const isPipeline = (kind: string) => kind === 'sync' || kind === 'replication';
 export const isSchedule = (kind: string) => kind === 'schedule' || kind === 'event_schedule';
 
@@ -39,6 +44,7 @@ const ICONS = new Map([
   ['workflow', PartitionOutlined],
   ['sync', SyncOutlined],
   ['replication', ThunderboltOutlined],
+  ['stream', DoubleRightOutlined],
   ['task', PartitionOutlined],
   ['script', CodeOutlined],
   ['connection', ApiOutlined],

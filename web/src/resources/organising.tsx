@@ -80,7 +80,7 @@ export function NameItem({ hint }: { hint?: string }) {
   );
 }
 
-function FolderItem() {
+export function FolderItem() {
   const { t } = useTranslation();
   return (
     <Form.Item name="folder" label={t('kind.folder')}>

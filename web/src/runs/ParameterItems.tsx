@@ -1,5 +1,5 @@
 import { Form, Input, Select } from 'antd';
-import { type Document, isDocument, isList, textOf } from '@/forms/document';
+import { type Document, isDocument, isList, isTrue, textOf } from '@/forms/document';
 
 export type ParameterValues = Record<string, string | string[] | undefined>;
 
@@ -11,7 +11,7 @@ export const filledIn = (given: ParameterValues = {}) =>
 export const EXAMPLES: Record<string, string> = { date: 'YYYY-MM-DD', timestamp: 'YYYY-MM-DD hh:mm:ss' };
 
 interface Props {
-  /** A workflow. */
+  /** A task. */
   of: Document;
   /** The values of an earlier run. */
   last?: Record<string, string>;
@@ -41,7 +41,8 @@ function ParameterItem({ name, parameter, last }: { name: string; parameter: Doc
   const again = wasDefault ? undefined : last;
 
   let input = <Input placeholder={placeholder} />;
-  if (parameter.many) input = <Select mode="tags" notFoundContent={null} placeholder={placeholder} />;
+  const isMany = isTrue(parameter.many);
+  if (isMany) input = <Select mode="tags" notFoundContent={null} placeholder={placeholder} />;
   else if (type === 'boolean') {
     input = <Select allowClear placeholder={placeholder} options={[{ value: 'true' }, { value: 'false' }]} />;
   }
@@ -50,8 +51,8 @@ function ParameterItem({ name, parameter, last }: { name: string; parameter: Doc
       name={['parameters', name]}
       label={name}
       extra={textOf(parameter.description) || undefined}
-      initialValue={parameter.many ? again?.split(',').filter(Boolean) : again}
-      rules={[{ required: parameter.required === true }]}
+      initialValue={isMany ? again?.split(',').filter(Boolean) : again}
+      rules={[{ required: isTrue(parameter.required) }]}
     >
       {input}
     </Form.Item>

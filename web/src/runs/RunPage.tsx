@@ -10,6 +10,7 @@ import { useQueue } from '@/operations/queries';
 import { WaitingReason } from '@/operations/WaitingReason';
 import { pageOfRef } from '@/resources/addresses';
 import { useShown } from '@/resources/queries';
+import { streamPage } from '@/streams/addresses';
 import { address } from '@/ui/address';
 import { ButtonLink } from '@/ui/ButtonLink';
 import { useOpenDialog } from '@/ui/dialogs';
@@ -18,7 +19,7 @@ import { Page } from '@/ui/Page';
 import { Section } from '@/ui/Section';
 import { useTabs } from '@/ui/useTabs';
 import { DirtyRows } from './dirty/DirtyRows';
-import { isOfDraft, isOfSync, runPage, runsPage, StatusTag } from './labels';
+import { isOfDraft, isOfStream, isOfSync, runPage, runsPage, StatusTag } from './labels';
 import { useRun } from './queries';
 import { RetryButtons } from './RetryButtons';
 import { canRun, RunDialog } from './RunDialog';
@@ -117,17 +118,19 @@ function Actions({ run }: { run: Run }) {
   const { t } = useTranslation();
   const openDialog = useOpenDialog();
   const navigate = useNavigate();
-  const resource = useShown(run.resource).data?.resource;
+  const { resource, document } = useShown(run.resource).data ?? {};
+  const hasEnd = !isOfStream(run) || document?.mode === 'batch';
 
   return (
     <>
-      {run.resource && (
+      {resource && isOfStream(run) && <ButtonLink to={streamPage(resource)}>{t('streams.open')}</ButtonLink>}
+      {run.resource && !isOfStream(run) && (
         <ButtonLink to={address(pageOfRef(run.resource), { run: run.run_id })}>
           {t(isOfSync(run) ? 'syncs.open' : 'runs.openWorkflow')}
         </ButtonLink>
       )}
       <StopButton run={run} />
-      {run.finished_at && run.trigger !== 'replay' && resource && canRun(resource) && (
+      {run.finished_at && run.trigger !== 'replay' && resource && canRun(resource) && hasEnd && (
         <Button
           icon={<CaretRightOutlined aria-hidden />}
           onClick={() =>

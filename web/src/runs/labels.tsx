@@ -131,5 +131,8 @@ export function depthOf(step: Api['StepInfo'] | undefined, steps: Api['StepInfo'
   return loop ? 1 + depthOf(loop, steps) : 0;
 }
 
+export const isOfStream = ({ resource, steps }: Api['RunInfo']) =>
+  Boolean(resource?.startsWith('stream:')) || steps[0]?.type === 'stream';
+
 export const isOfSync = ({ resource, steps }: Api['RunInfo']) =>
   Boolean(resource?.startsWith('sync:')) || steps[0]?.type === 'table';

@@ -19,6 +19,10 @@ interface Props extends Pick<Api['Rows'], 'columns' | 'rows'> {
   onOrder?: (order: Order | undefined) => void;
 }
 
+/** By the name of its type, in Headwater or in Flink. */
+export const isNumeric = (type: string) =>
+  /^(u?(tiny|small|medium|big)?int(?!erval)|decimal|double|real|float)/i.test(type);
+
 /** Longer text is cut, and opens on a click. A number is never cut. */
 const SHORT = 80;
 

@@ -4,8 +4,11 @@ import styles from './tiles.module.css';
 
 interface Props {
   label: string;
-  to: string;
+  to?: string;
   count?: number;
+  /** In place of the count. */
+  text?: string;
+  hint?: string;
   /** Any count but 0 calls for attention. */
   isBad?: boolean;
 }
@@ -14,12 +17,20 @@ export function Tiles({ tiles }: { tiles: Props[] }) {
   const language = useLanguage();
   return (
     <div className={styles.tiles}>
-      {tiles.map(({ label, to, count = 0, isBad }) => (
-        <Link key={label} to={to} className={styles.tile} data-bad={(isBad && count > 0) || undefined}>
-          <span>{label}</span>
-          <strong>{count.toLocaleString(language)}</strong>
-        </Link>
-      ))}
+      {tiles.map(({ label, to, count = 0, text, hint, isBad }) => {
+        const tile = {
+          className: styles.tile,
+          title: hint,
+          'data-bad': (isBad && count > 0) || undefined,
+          children: (
+            <>
+              <span>{label}</span>
+              <strong>{text ?? count.toLocaleString(language)}</strong>
+            </>
+          ),
+        };
+        return to ? <Link key={label} to={to} {...tile} /> : <div key={label} {...tile} />;
+      })}
     </div>
   );
 }

@@ -25,7 +25,9 @@ from headwater.store.formats import unpack_definition, versioned
 from headwater.store.resources import StoredResource
 from headwater.store.versions import DRAFT
 
-Unfinished = Annotated[bool, Field(description="Keep the YAML of a workflow even if it is not valid yet.")]
+Unfinished = Annotated[
+    bool, Field(description="Keep the YAML of a workflow or a stream that is not valid yet.")
+]
 
 
 def create_resource(

@@ -17,6 +17,17 @@ from headwater.store.secrets import digest
 
 MAX_YAML = 500_000
 """Characters in one request. The parser reads about 100,000 a second."""
+_NOWHERE = {"connection": "unfinished", "table": "unfinished"}
+_STAND_INS: dict[str, dict[str, Any]] = {
+    "workflow": {"steps": [{"name": "unfinished", "type": "noop"}]},
+    # Not SQL, which takes a permission.
+    "stream": {
+        "nodes": [
+            {"name": "read", "type": "read", "source": _NOWHERE},
+            {"name": "write", "type": "write", "input": "read", "target": _NOWHERE},
+        ]
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -90,7 +101,7 @@ def definition_in(workspace: Workspace, submission: Submission) -> Definition:
 
 
 def draft_in(workspace: Workspace, submission: Submission, *, unfinished: bool) -> Definition:
-    """With `unfinished`, the YAML of a workflow needs no more than its syntax, its kind and its name."""
+    """With `unfinished`, the YAML of a workflow or a stream needs only its syntax, kind and name."""
     from headwater.spec.yaml_files import heading_of
 
     try:
@@ -99,9 +110,9 @@ def draft_in(workspace: Workspace, submission: Submission, *, unfinished: bool) 
         text = submission.yaml
         if not (unfinished and text and len(text) <= MAX_YAML):
             raise
-        if (heading := heading_of(text)).get("kind") != "workflow":
+        if (heading := heading_of(text)).get("kind") not in _STAND_INS:
             raise
-    stand_in = define({**heading, "steps": [{"name": "unfinished", "type": "noop"}]})
+    stand_in = define({**heading, **_STAND_INS[heading["kind"]]})
     return replace(stand_in, text=text, unfinished=True)
 
 

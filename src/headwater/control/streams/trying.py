@@ -22,6 +22,8 @@ from headwater.control.workspace import Workspace
 from headwater.engine.streams.tried import Explained, StreamRows, Trial
 from headwater.errors import Cancelled, DefinitionError, HeadwaterError, Problem, StoreFailed
 from headwater.spec.base import Resource
+from headwater.spec.definitions import Definition, validated
+from headwater.spec.streams import Sketch
 
 Given = Annotated[
     Sequence[Submission], Field(description="In place of `ref`: a stream, and connections for it.")
@@ -74,6 +76,14 @@ class CompiledPlan:
     """For `plan_file`."""
 
 
+def _definitions(workspace: Workspace, given: Sequence[Submission], node: str | None) -> list[Definition]:
+    """The document of a stream that is still being drawn is good enough for one node."""
+    document = given[0].document
+    if node and len(given) == 1 and document and document.get("nodes") and not given[0].file:
+        return [Definition(validated(Sketch, document))]
+    return definitions_in(workspace, given)
+
+
 class _Trying:
     def __init__(self, workspace: Workspace, actor: Actor, cancellation: Cancellation) -> None:
         self._workspace, self._actor, self._cancellation = workspace, actor, cancellation
@@ -94,7 +104,8 @@ class _Trying:
         if ref:
             task = in_force.stored_task(workspace, actor, ref, draft=True)
         else:
-            task, beside = task_among(definitions_in(workspace, given), given[0].file or "this")
+            found = _definitions(workspace, given, options.get("node"))
+            task, beside = task_among(found, given[0].file or "this")
             with reading(workspace, actor) as read:
                 read.rights.check_local(task.spec)
         stream, settings = stream_in(task), workspace.settings

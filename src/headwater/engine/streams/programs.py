@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from headwater.connectors.flink.jars import jars_for
-from headwater.connectors.flink.plug_ins import plug_ins_for
 from headwater.connectors.flink.planner import Planner
+from headwater.connectors.flink.plug_ins import plug_ins_for
 from headwater.connectors.flink.programs import Program, Statement, statements_in
 from headwater.connectors.flink.python_functions import flink_python
 from headwater.engine.context import StepContext

@@ -12,7 +12,7 @@ from headwater.connectors.flink.session import Session, open_session
 from headwater.engine.context import StepContext
 from headwater.engine.streams.engines import cluster_named
 from headwater.engine.streams.payloads import compiled, payload_of
-from headwater.engine.streams.programs import Prepared, prepare
+from headwater.engine.streams.programs import Prepared, bound_nodes, prepare
 from headwater.engine.streams.tables.declaring import Tables
 from headwater.engine.streams.tried import Explained, StreamRows, Trial
 from headwater.errors import BuildError, Cancelled, HeadwaterError, suggestion
@@ -27,7 +27,7 @@ def _planned(trial: Trial, context: StepContext, planner: Planner) -> Iterator[t
     stream = trial.stream
     dirty = (context.scratch / "dirty").as_uri() if stream.control.max_dirty else None
     tables = Tables(context, trial.identity, stream.mode == "batch", not trial.is_for_running, dirty)
-    prepared, patience = prepare(stream, tables, node=trial.node), Cancellation()
+    prepared, patience = prepare(stream, tables, node=trial.node, planner=planner), Cancellation()
     (timer := threading.Timer(_PLANNING_SECONDS + trial.seconds, patience.cancel)).start()
     try:
         with open_session(planner, prepared.program, patience, is_trial=True) as session:
@@ -53,6 +53,15 @@ def compile_plan(trial: Trial, context: StepContext, planner: Planner) -> str:
         return compiled(session, prepared, trial.namespace, f"{trial.stream.name}.{JOB}").text()
 
 
+def _columns_of(node: str, trial: Trial, context: StepContext, planner: Planner) -> StreamRows:
+    """Forms ask for them while they are filled in. Only a `flink_sql` node waits for the planner."""
+    from headwater.engine.streams.nodes import node_columns
+
+    tables = Tables(context, trial.identity, trial.stream.mode == "batch", is_trial=True)
+    table = node_columns(bound_nodes(trial.stream, context), tables, node, planner)
+    return StreamRows([(column.name, str(column.type)) for column in table.columns], [], "rows", None, [])
+
+
 def preview(trial: Trial, context: StepContext, planner: Planner) -> StreamRows:
     if trial.stream.plan_file:
         raise BuildError("a saved plan has no query to preview", path=("plan_file",))
@@ -61,6 +70,8 @@ def preview(trial: Trial, context: StepContext, planner: Planner) -> StreamRows:
         raise BuildError(f'no node "{trial.node}".{suggestion(trial.node, names)}')
     if names and not trial.node:
         trial = replace(trial, node=next(node.name for node in trial.stream.nodes if node.type == "write"))
+    if trial.node and not trial.rows:
+        return _columns_of(trial.node, trial, context, planner)
     with _planned(trial, context, planner) as (session, prepared):
         named = [(target_of(session, write), write) for write in session.writes]
         named = [(name, write) for name, write in named if name not in prepared.tables.unlisted]

@@ -8,6 +8,7 @@ import { type ControlProps, FormContext, useControl } from '../context';
 import { isDocument } from '../document';
 import styles from '../forms.module.css';
 import { keyOf, nameOf } from '../keys';
+import { useTables } from './useSuggestions';
 
 /** Entries whose names the user chooses: parameters, options, computed columns. */
 export function MapField(props: ControlProps) {
@@ -18,6 +19,7 @@ export function MapField(props: ControlProps) {
   const entries = Object.entries(isDocument(formData) ? formData : {});
   const names = entries.map(([key]) => nameOf(key));
   const { values } = schema;
+  const { columns } = useTables(fieldPathId.path, props.name === 'columns' && entries.length > 0);
   if (!SchemaField || !values) return null;
 
   return (
@@ -27,6 +29,7 @@ export function MapField(props: ControlProps) {
           <EntryName
             name={nameOf(key)}
             taken={names}
+            offered={props.name === 'columns' ? columns : []}
             disabled={disabled}
             onChange={(renamed) => set(Object.fromEntries(entries.with(index, [keyOf(renamed), value])))}
           />
@@ -77,15 +80,18 @@ export function MapField(props: ControlProps) {
 interface EntryNameProps {
   name: string;
   taken: string[];
+  /** In place of the columns that come in. */
+  offered: string[];
   disabled?: boolean;
   onChange: (name: string) => void;
 }
 
 /** Holds back a name that another entry has, which would overwrite that entry. */
-function EntryName({ name, taken, disabled, onChange }: EntryNameProps) {
+function EntryName({ name, taken, offered, disabled, onChange }: EntryNameProps) {
   const { t } = useTranslation();
   const [clash, setClash] = useState<string>();
-  const columns = new Set(Object.values(use(FormContext).inputs ?? {}).flat());
+  const { inputs = {} } = use(FormContext);
+  const columns = new Set(offered.length ? offered : Object.values(inputs).flat());
   const list = useId();
   return (
     <div>

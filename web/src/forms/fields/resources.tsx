@@ -10,6 +10,7 @@ export function ConnectionField(props: ControlProps) {
       {...input}
       className="full-width"
       only={props.schema.format === 'ssh-connection' ? 'tunnels' : 'data'}
+      types={props.schema.connectionTypes}
       // The source that needs it may itself be optional.
       allowClear={!props.required || props.fieldPathId.path.length > 1}
       value={textOf(props.formData) || undefined}
@@ -24,6 +25,7 @@ export function ResourceField(props: ControlProps) {
   return (
     <ResourceSelect
       {...input}
+      hasEnd
       kind={props.schema.format ?? ''}
       className="full-width"
       allowClear={!props.required}
@@ -38,6 +40,7 @@ export function ResourcesField(props: ControlProps) {
   return (
     <ResourceSelect<string[]>
       {...input}
+      hasEnd
       kind={props.schema.format === 'channels' ? 'channel' : 'task'}
       mode="multiple"
       className="full-width"

@@ -3,9 +3,11 @@ import { useConnectionType } from '@/connections/queries';
 import { useCompletions } from '@/databases/queries';
 import { useSchemas } from '@/resources/queries';
 import { FormContext } from '../context';
-import { type Path, textOf, valueAt } from '../document';
+import { isDocument, type Path, textOf, valueAt } from '../document';
+import { nameOf } from '../keys';
 
 const NAMES_A_COLUMN = ['column', 'columns', 'key', 'keys', 'right_keys', 'by', 'drop', 'down', 'cursor'];
+const TYPES = 'text bigint integer decimal(18,2) double boolean date timestamp(3) timestamptz'.split(' ');
 
 /** Undefined while that is not known, as when no connection is chosen. */
 export function useIsDatabase(connection: string): boolean | undefined {
@@ -25,17 +27,23 @@ export function useTables(path: Path, isWanted: boolean) {
   return { connection, tables: [...tables.keys()], columns: tables.get(beside('table')) ?? [] };
 }
 
-/** For a field that names a table or a column: the props that offer those there are. */
+/** For a field that names a table, a column or a declared column's type: the props that offer those there are. */
 export function useSuggestions(path: Path) {
-  const { inputs } = use(FormContext);
+  const { document, inputs } = use(FormContext);
   const [isWanted, setIsWanted] = useState(false);
-  const { connection, tables, columns } = useTables(path, isWanted);
+  const parent = path.at(-2);
+  // These two are a level below the connection that they go with.
+  const place = parent === 'watermark' || parent === 'columns' ? path.slice(0, -1) : path;
+  const { connection, tables, columns: own } = useTables(place, isWanted);
+  const declared = valueAt(document, [...place.slice(0, -1), 'columns']);
+  const columns = connection && isDocument(declared) ? Object.keys(declared).map(nameOf) : own;
   const field = String(path.at(-1));
   const offer = (names: string[]) => ({
     options: [...new Set(names)].map((value) => ({ value })),
     onFocus: () => setIsWanted(true),
   });
 
+  if (connection && parent === 'columns') return offer(TYPES);
   if (connection && field === 'table') return offer(tables);
   if (!NAMES_A_COLUMN.includes(field) || !(connection || inputs)) return undefined;
   return offer(columns.length ? columns : Object.values(inputs ?? {}).flat());

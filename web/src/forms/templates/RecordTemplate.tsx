@@ -16,7 +16,7 @@ const COMMON = [
   'name host port database user password private_key host_key connection table path query type many default',
   'workflow script file arguments timeout wait for_each repeat_while item column take value source',
   'mode where key how keys right_keys marker suffix down by separator into each values others',
-  'order descending frame array parallel_steps',
+  'order descending frame array parallel_steps engine cluster parallelism',
 ].flatMap((line) => line.split(' '));
 /** These follow the other common fields. */
 const LAST = ['columns', 'drop', 'rename', 'fields', 'rows', 'parameters', 'control'];

@@ -11,6 +11,15 @@ const EXTENSIONS = {
   xml: /\.xml$/i,
 };
 const OF_DATABASES = ['truncate', 'before', 'after'];
+/** Of the source or target of a stream: what its connection must hold. */
+const OF_STREAMS: Record<string, string[]> = {
+  table: ['tables', 'topics'],
+  path: ['files'],
+  format: ['topics', 'files'],
+  key: ['tables', 'topics'],
+  start: ['topics'],
+  changes_via: ['tables'],
+};
 
 /** By model: fields, the field that they go with, and which values that must have, if not just any. */
 const GO_WITH: Record<string, [fields: string, other: string, values?: string][]> = {
@@ -23,6 +32,13 @@ const GO_WITH: Record<string, [fields: string, other: string, values?: string][]
     ['marker', 'mode', 'merge'],
     ['truncate', 'mode', 'replace'],
     ['key', 'mode', 'upsert ignore merge'],
+  ],
+  Dataflow: [['cluster parallelism', 'engine', 'flink']],
+  Stream: [['checkpoint_interval', 'mode', 'streaming']],
+  TimeWindow: [
+    ['size', 'window', 'tumble hop cumulate'],
+    ['every', 'window', 'hop cumulate'],
+    ['gap', 'window', 'session'],
   ],
   Group: [['wait_for when fresh use_once', 'after']],
   FileTransfer: [['quiet_seconds', 'action', 'move']],
@@ -59,11 +75,11 @@ export function relevanceOf(schema: FieldSchema, data: unknown, holds?: string) 
   const format = textOf(given('format')) || (named ?? '');
   const allows = (wanted: string[] | undefined, own: string | undefined) =>
     own === undefined || own.startsWith('${') || !wanted?.length || wanted.includes(own);
+  const isOfStream = schema.model === 'StreamSource' || schema.model === 'StreamTarget';
   for (const [key, field] of Object.entries(schema.properties ?? {})) {
+    const needed = isOfStream ? OF_STREAMS[key] : OF_DATABASES.includes(key) ? ['tables'] : field.holds;
     const isUsed =
-      given('connection') &&
-      allows(OF_DATABASES.includes(key) ? ['tables'] : field.holds, holds) &&
-      (holds !== 'files' || allows(field.formats, format));
+      given('connection') && allows(needed, holds) && (holds !== 'files' || allows(field.formats, format));
     if (!isUsed && key !== 'connection') unused.push(key);
   }
   if (holds !== 'files') return { unused, leading: [] };

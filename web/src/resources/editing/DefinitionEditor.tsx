@@ -13,10 +13,13 @@ import { useFieldSchema } from '@/forms/useFieldSchema';
 import { ReplicationEditor } from '@/replications/ReplicationEditor';
 import { useHas } from '@/session/session';
 import type { RunPart } from '@/runs/RunDialog';
+import { isDrawn } from '@/streams/definition';
+import { StreamEditor } from '@/streams/editing/StreamEditor';
 import { SyncEditor } from '@/syncs/SyncEditor';
 import { EmptyState } from '@/ui/EmptyState';
 import styles from '../resources.module.css';
 import type { Draft, View } from './useDraft';
+import { readLoosely } from './yaml';
 
 interface Props {
   draft: Draft;
@@ -51,12 +54,15 @@ export function DefinitionEditor(props: Props) {
   const isReadOnly = Boolean(stored && !stored.resource.may.includes('edit')) || draft.isSwitching;
   const { document } = draft;
   const { yaml } = edit.text;
-  const hasCanvas = kind === 'workflow';
+  const isStream = kind === 'stream';
+  const hasCanvas = kind === 'workflow' || (isStream && isDrawn(document ?? readLoosely(yaml ?? '')));
   const isMisshapen = hasCanvas && document !== undefined && !isDrawable(document);
-  const isOnCanvas = hasCanvas && draft.view === 'form' && document !== undefined && !isMisshapen;
+  // These editors need all the height, so their problems are folded away.
+  const fillsPage =
+    (hasCanvas || isStream) && draft.view === 'form' && document !== undefined && !isMisshapen;
 
   const Form = kind === 'sync' ? SyncEditor : kind === 'replication' ? ReplicationEditor : SchemaForm;
-  const form = document && !hasCanvas && (
+  const form = document && !hasCanvas && !isStream && (
     <Form
       {...wizard}
       schema={formSchema}
@@ -75,7 +81,10 @@ export function DefinitionEditor(props: Props) {
           aria-label={t('draft.view')}
           value={draft.view}
           options={[
-            { value: 'form', label: t(hasCanvas ? 'canvas.title' : 'draft.form') },
+            {
+              value: 'form',
+              label: t(hasCanvas ? 'canvas.title' : isStream ? 'streams.editor' : 'draft.form'),
+            },
             { value: 'yaml', label: 'YAML' },
           ]}
           onChange={(view) => draft.switchTo(view)}
@@ -87,7 +96,7 @@ export function DefinitionEditor(props: Props) {
             <CheckCircleOutlined aria-hidden /> {t('draft.valid')}
           </span>
         )}
-        {isOnCanvas && problems.length > 0 && (
+        {fillsPage && problems.length > 0 && (
           <Popover trigger="click" placement="bottomRight" content={<Problems problems={problems} />}>
             <Button danger size="small" type="text" icon={<CloseCircleOutlined aria-hidden />}>
               {t('draft.problemCount', { total: problems.length })}
@@ -105,7 +114,10 @@ export function DefinitionEditor(props: Props) {
       )}
       {draft.view === 'form' && !document && <EmptyState title={t('draft.unreadable')} />}
       {isMisshapen && <EmptyState title={t('canvas.misshapen')} />}
-      {isOnCanvas && yaml !== undefined && (
+      {fillsPage && isStream && yaml !== undefined && (
+        <StreamEditor {...{ draft, yaml, document, schema, problems, stored }} readOnly={isReadOnly} />
+      )}
+      {fillsPage && !isStream && yaml !== undefined && (
         <Canvas
           {...{ yaml, document, schema, problems, onRun }}
           readOnly={isReadOnly}
@@ -136,7 +148,7 @@ export function DefinitionEditor(props: Props) {
       {stored && leavesSecret(draft, stored) && (
         <Alert showIcon type="warning" title={t('draft.secretStays')} />
       )}
-      {!isOnCanvas && <Problems problems={problems} />}
+      {!fillsPage && <Problems problems={problems} />}
       {footer}
     </>
   );
