@@ -52,6 +52,14 @@ def order(number, customer, amount, at):
     }
 
 
+def shows_no_password(session):
+    """Even without the masking of what Flink says."""
+    session.hidden = str
+    assert "${x}" in "".join(statement.sql for statement in session.program.statements)
+    assert "${x}" not in session.explain() + session.compile()
+    del session.hidden
+
+
 def latest(topic):
     return {key: value and json.loads(value) for key, value in topic.messages()}
 
@@ -131,9 +139,6 @@ def test_orders_are_looked_up_summed_and_screened(
     prepared = rig.prepared(sql, sources, targets, tables=tables)
 
     def look(session):
-        session.hidden = lambda text: text
-        for shown in (session.explain(), session.compile()):
-            assert [part for part in ("o\\dd", "o\\\\dd", "${x}", PASSWORD) if part in shown] == []
         plan = job_lineage(session, tables.datasets, tables.unlisted)
         assert {dataset.name for dataset in plan.datasets.values()} == {
             *(
@@ -190,17 +195,25 @@ def test_a_bad_message_fails_the_job_and_is_quoted(rig, planner, flink, broker, 
     target = {"connection": "here", "path": "out", "columns": {"id": "int"}}
     prepared = rig.prepared("INSERT INTO o SELECT * FROM t", {"t": source}, {"o": target})
 
-    with running(planner, flink.spec, prepared) as job, pytest.raises(HeadwaterError) as failure:
+    with (
+        running(planner, flink.spec, prepared, shows_no_password) as job,
+        pytest.raises(HeadwaterError) as failure,
+    ):
         job.finish()
 
     assert failure.value.message == 't, message {"id": "one"}, column id: "one" is not an integer'
 
 
-def test_the_planners_errors_show_no_password(rig, planner, new_database):
+def test_plans_and_errors_show_no_password(rig, planner, new_database):
     database, role = new_database("postgresql"), f"r{rig.identity}"
     database.execute(f"CREATE TABLE t (id int); CREATE ROLE {role} LOGIN PASSWORD $${ODD}$$")
     rig.connect("db", database.url, user=role, password=ODD)
-    table = {"connection": "db", "table": "t", "options": {"sink.nonsense": "1"}}
+    table = {"connection": "db", "table": "t"}
+    with session_of(
+        planner, rig.prepared("INSERT INTO u SELECT * FROM t", {"t": table}, {"u": table})
+    ) as session:
+        shows_no_password(session)
+    table["options"] = {"sink.nonsense": "1"}
 
     with (
         pytest.raises(HeadwaterError, match=r"sink\.nonsense") as failure,
