@@ -109,7 +109,9 @@ class _Graph:
         columns = (
             f"CAST(NULL AS {scalar_type(c.type)}) AS {DUCKDB.quote(c.name)}" for c in rows.table.columns
         )
-        self._views.add(Node.model_construct(name=name), f"SELECT {', '.join(columns)} WHERE false")
+        self._views.add(
+            Node.model_construct(name=name, type="read"), f"SELECT {', '.join(columns)} WHERE false"
+        )
 
     def _read(self, node: StreamRead, path: FieldPath) -> None:
         table = self._tables.source(node.name, node.source, (*path, "source"))

@@ -48,7 +48,7 @@ def raw_view(
     with open_session(planner, program, context.cancellation, is_trial=True) as session:
         if not session.queries:
             raise fault
-        columns = session.columns(session.queries[0].operation)
+        columns = session.columns(session.queries[0])
     with within(*path):
         refuse_alike([name for name, _ in columns])
         table = Table(tuple(Column(name, _logical(name, spelt)) for name, spelt in columns))

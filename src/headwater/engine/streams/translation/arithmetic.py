@@ -11,7 +11,14 @@ from headwater.sql.types import BIGINT, DOUBLE, NUMBERS, TIMESTAMP, TIMESTAMPTZ,
 if TYPE_CHECKING:
     from headwater.engine.streams.translation.expressions import Expressions
 
-_SIGNS = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.IntDiv: "//", exp.Mod: "%"}
+_SIGNS: dict[type, str] = {
+    exp.Add: "+",
+    exp.Sub: "-",
+    exp.Mul: "*",
+    exp.Div: "/",
+    exp.IntDiv: "//",
+    exp.Mod: "%",
+}
 _OF_INTEGERS = {
     "+": "hw_add",
     "-": "hw_subtract",

@@ -29,13 +29,13 @@ from headwater.errors import BuildError
 from headwater.sql.tables import find_name
 from headwater.sql.types import BOOLEAN, DATE, NUMBERS, TEXT, TIMESTAMPTZ, Kind, LogicalType
 
-_EQUALITIES = {
+_EQUALITIES: dict[type, str] = {
     exp.EQ: "=",
     exp.NEQ: "<>",
     exp.NullSafeEQ: "IS NOT DISTINCT FROM",
     exp.NullSafeNEQ: "IS DISTINCT FROM",
 }
-_ORDERINGS = {exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
+_ORDERINGS: dict[type, str] = {exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
 _CHECKED_CAST = re.compile(r"(checked|try)_(u?(tiny|small|big)?int(eger)?|decimal(_\d+)*)")
 _CLOCKS = (exp.CurrentDate, exp.CurrentTimestamp, exp.CurrentTime, exp.Localtime, exp.Localtimestamp)
 

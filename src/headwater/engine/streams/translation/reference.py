@@ -31,6 +31,11 @@ class Reference:
     def __init__(self, client: Client, zone: str) -> None:
         self._client, self.zone = client, zone
 
+    def view(self, name: str, query: str) -> str:
+        """A further relation to tell types over."""
+        self._client.execute(f"CREATE OR REPLACE VIEW {DUCKDB.quote(name)} AS {query}")
+        return name
+
     def type_of(self, tree: exp.Expr, relation: str | None = None) -> LogicalType:
         """A sum of integers is a `bigint` here, and fails where DuckDB would go on to 128 bits."""
         source = f" FROM {DUCKDB.quote(relation)}" if relation else ""

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from headwater.engine.streams.translation.values import Value, cast
+from headwater.engine.streams.translation.values import Value, cast, equal_by, from_equal
 from headwater.sql.dialects import FLINK
 from headwater.sql.tables import Column, Table, find_name
 
@@ -66,6 +66,13 @@ class Rows:
         columns = self.columns()
         columns |= {find_name(name, self.table.names) or name: value for name, value in added.items()}
         return replace(self.all(), columns=columns)
+
+    def groups(self, names: Iterable[str]) -> "Query":
+        """A row for each value of these columns."""
+        keys = {name: equal_by(self.column(name)) for name in names}
+        columns = {name: from_equal(key, self.column(name).type) for name, key in keys.items()}
+        clause = f" GROUP BY {', '.join(key.sql for key in keys.values())}" if keys else ""
+        return Query(columns, self.source + clause)
 
     def select(self, *more: str) -> str:
         """A query for its columns, those of its order, and some more."""

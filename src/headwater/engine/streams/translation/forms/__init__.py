@@ -1,5 +1,12 @@
 """The Flink form of each operator that has one."""
 
-from headwater.engine.streams.translation.forms import choosing, columns, combining, splitting, summaries
+from headwater.engine.streams.translation.forms import (
+    choosing,
+    columns,
+    combining,
+    queries,
+    splitting,
+    summaries,
+)
 
-__all__ = ["choosing", "columns", "combining", "splitting", "summaries"]
+__all__ = ["choosing", "columns", "combining", "queries", "splitting", "summaries"]

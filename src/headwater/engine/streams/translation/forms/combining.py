@@ -13,7 +13,6 @@ from headwater.engine.streams.translation.values import (
     call,
     cast,
     equal_by,
-    from_equal,
     is_opaque,
     refused,
     spelt,
@@ -104,7 +103,8 @@ def join(node: Join, site: Site) -> Query:
     if node.how in ("semi", "anti") and node.match_nulls:
         # An EXISTS would lose the rows whose keys are NULL.
         names = zip(node.keys, node.right_keys or node.keys, strict=True)
-        source = f"{left.source} AS `l` {_among(node.how, right, [alike(site, node.inputs, pair) for pair in names])}"
+        pairs = [alike(site, node.inputs, pair) for pair in names]
+        source = f"{left.source} AS `l` {_among(node.how, right, pairs)}"
     elif node.how in ("semi", "anti"):
         match = f"EXISTS (SELECT 1 FROM {right.source} AS `r` WHERE {condition})"
         source = f"{left.source} AS `l` WHERE {'NOT ' * (node.how == 'anti')}{match}"
@@ -217,7 +217,5 @@ def _comparable(value: Value) -> Value:
 
 
 def _repeated(rows: Rows, names: Sequence[str]) -> Rows:
-    keys = {name: equal_by(rows.column(name)) for name in names}
-    columns = {name: from_equal(key, rows.column(name).type) for name, key in keys.items()}
-    groups = ", ".join(key.sql for key in keys.values())
-    return Query(columns, f"{rows.source} GROUP BY {groups} HAVING COUNT(*) > 1 LIMIT 1").rows()
+    groups = rows.groups(names)
+    return replace(groups, source=f"{groups.source} HAVING COUNT(*) > 1 LIMIT 1").rows()

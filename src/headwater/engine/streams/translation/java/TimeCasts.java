@@ -122,7 +122,8 @@ final class TimeCasts {
     private static Matcher matched(String x) {
         String text = Casts.stripped(x);
         Matcher found = ISO.matcher(text);
-        if (found.matches()) {
+        // With space after it, a bare date is a date to DuckDB and yet no timestamp.
+        if (found.matches() && (found.group(5) != null || x.endsWith(text))) {
             return found;
         }
         if (ODD.matcher(text).matches()) {
