@@ -53,7 +53,7 @@ def on_flink(task_managers: int, repeats: int) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=3_000_000)
+    parser.add_argument("--rows", type=int, default=2_000_000)
     parser.add_argument("--repeats", type=int, default=2)
     options = parser.parse_args()
     library_jar(Cancellation())  # It is compiled once for an installation, and so belongs to no run.

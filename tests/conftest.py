@@ -25,6 +25,7 @@ pytest.register_assert_rewrite(
     "tests.connectors.every_type",
     "tests.replication.rig",
     "tests.replication.model",
+    "tests.streams.two_engines",
 )
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -1,6 +1,9 @@
 """Each listed function gives on Flink what it gives on DuckDB."""
 
+import random
 import re
+from datetime import datetime, timedelta
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -33,7 +36,7 @@ POOLS = {
     "m DECIMAL(12,2)": ["0", "0.05", "-0.05", "1", "2.5", "-2.5", "19.99", "-1234567.55"],
     "w DECIMAL(38,10)": ["0", "0.0000000001", "2.5", "-123456789012345.6789012345"],
     "part DECIMAL(2,2)": ["0", "0.5", "-0.07"],
-    "x DOUBLE": ["0", "-0.0", "0.1", "2.5", "-2.5", "1", "2e-3", "1e-7", "1e15", "1e16", "2e23", "1e308", "5e-324", "nan", "inf", "-inf"],
+    "x DOUBLE": ["0", "-0.0", "0.1", "2.5", "-2.5", "3.735", "1", "2e-3", "1e-7", "1e15", "1e16", "2e23", "1e308", "5e-324", "nan", "inf", "-inf"],
     "y DOUBLE": ["0", "0.25", "2.5", "-1024", "3"],
     "r FLOAT": ["0", "0.1", "-2.5", "16777216", "3e38", "nan"],
     "b BOOLEAN": ["true", "false"],
@@ -57,7 +60,7 @@ if(b, s, 'it''s 茶 😀 \u0041 "q" `'); coalesce(i, m, 0); ifnull(s, 'none'); n
 greatest(i, k, 1); least(m, i); greatest(s, s2); least(x, 2.5); greatest(d, ts)
 1; NULL::INT; 1.50; 1e-3; 'inf'::DOUBLE; 'text'; DATE '2024-02-29' + 1; TIMESTAMP '1969-12-31 23:59:59.000001'; TIMESTAMPTZ '2024-10-27 02:30:00.5'; -9223372036854775808
 cast(i AS BIGINT); i::DOUBLE; i::DECIMAL(12,2); m::DOUBLE; w::DOUBLE; r::DOUBLE; b::INT; i::BOOLEAN; x::BOOLEAN; u::DOUBLE; big::FLOAT
-i::TEXT; m::TEXT; w::TEXT; part::TEXT; x::TEXT; r::TEXT; b::TEXT; d::TEXT; ts::TEXT; tz::TEXT
+i::TEXT; m::TEXT; w::TEXT; part::TEXT; x::TEXT; b::TEXT; d::TEXT; ts::TEXT; tz::TEXT
 try_cast(n AS INT); try_cast(n AS TINYINT); try_cast(n AS BIGINT); try_cast(n AS DECIMAL(5,2)); try_cast(n AS DOUBLE); try_cast(n AS FLOAT); try_cast(n AS BOOLEAN)
 try_cast(big AS INT); try_cast(u AS BIGINT); try_cast(i AS UTINYINT); try_cast(m AS INT); try_cast(w AS DECIMAL(4,1)); try_cast(x AS BIGINT); try_cast(x AS DECIMAL(20,3)); try_cast(x AS FLOAT)
 try_cast(iso AS DATE); try_cast(iso AS TIMESTAMP); try_cast(iso AS TIMESTAMPTZ); ts::DATE; d::TIMESTAMP; ts::TIMESTAMPTZ; tz::TIMESTAMP; tz::DATE
@@ -98,10 +101,38 @@ def test_each_listed_function_has_a_case_a_translation_and_an_entry_in_the_manua
     }
 
 
+def drawn_at_random():
+    """Numbers of every size, and times around the days when clocks have changed at midnight."""
+    chance = random.Random(1)
+
+    def numbers(digits, scales):
+        sizes = (10 ** chance.randint(1, digits) - 1 for _ in range(3000))
+        return [f"{chance.randint(-size, size)}e-{chance.choice(scales)}" for size in sizes]
+
+    days = [datetime(2017, 10, 15), datetime(2018, 2, 18), datetime(2017, 3, 15), datetime(2017, 7, 18)]
+    times = [str(day + timedelta(minutes=30 * n)) for day in days for n in range(-100, 100)]
+    return POOLS | {
+        "m DECIMAL(12,2)": [f"{Decimal(text):f}" for text in numbers(8, [2])],
+        "w DECIMAL(38,10)": [f"{Decimal(text):f}" for text in numbers(27, [10])],
+        "x DOUBLE": numbers(19, range(9)),
+        "r FLOAT": numbers(9, range(9)),
+        "d DATE": [str(datetime(1900, 1, 1) + timedelta(chance.randrange(70_000)))[:10] for _ in range(3000)],
+        "ts TIMESTAMP": times,
+        "tz TIMESTAMPTZ": [f"{text}Z" for text in times],
+    }
+
+
 @pytest.mark.servers
-@pytest.mark.parametrize("zone", ["Europe/Berlin", pytest.param("UTC", marks=pytest.mark.long)])
-def test_they_give_equal_values_types_and_edges(engines, zone):  # noqa: F811
-    engines.drawn("t", 1500, POOLS)
+@pytest.mark.parametrize(
+    ("zone", "count", "pools"),
+    [
+        pytest.param("Europe/Berlin", 800, POOLS.copy, id="edges"),
+        pytest.param("America/Sao_Paulo", 5000, drawn_at_random, id="random", marks=pytest.mark.long),
+    ],
+)
+def test_they_give_equal_values_types_and_edges(engines, zone, count, pools):  # noqa: F811
+    engines.drawn("t", count, pools())
+    engines.parallelism = 1  # Each TaskManager would compile all of the expressions.
     order = [{"column": "id", "descending": True}]
     nodes = [
         {"name": "computed", "type": "compute", "input": "t", "columns": cases(OF_ONE_ROW)},

@@ -74,6 +74,7 @@ _old: {type: filter, input: _narrow, where: k < 7}
 _later: {type: filter, input: _narrow, where: k > 1}
 _new: {type: compute, input: _later, columns: {x: -x}}
 compared: {type: compare, inputs: [_old, _new], keys: [id]}
+total: {type: aggregate, input: t, columns: {rows: count(*), sum: sum(k)}}
 queried:
   type: sql
   inputs: [t, u]
@@ -157,9 +158,16 @@ def test_each_listed_operator_has_a_case_and_a_translation():
 
 @pytest.mark.servers
 @pytest.mark.parametrize(
-    "text", [OF_EACH, pytest.param(VARIANTS, marks=pytest.mark.long)], ids=["each", "variants"]
+    ("text", "parallelism"),
+    [
+        pytest.param(OF_EACH, 1, id="each"),
+        pytest.param(OF_EACH, 2, id="each in parallel", marks=pytest.mark.long),
+        pytest.param(VARIANTS, 2, id="variants", marks=pytest.mark.long),
+    ],
 )
-def test_they_give_equal_rows_types_and_edges(engines, text):  # noqa: F811
+def test_they_give_equal_rows_types_and_edges(engines, text, parallelism):  # noqa: F811
+    engines.parallelism = parallelism
+
     assert differences(engines, text) == {}
 
 

@@ -21,7 +21,7 @@ pytestmark = [pytest.mark.servers, pytest.mark.long]
 
 NUMBERS = [*"0123456789", *"0011..eE+-_x \t", "00", "inf", "nan", "inity", "999999999", "\u00a0"]
 TIMES = [
-    *"-/ T:.Z+",
+    *"-/ T:.Z+0112359",
     "2024-02-29",
     "2024-02-29 ",
     "0001-1-1T",
@@ -94,7 +94,7 @@ def disagreements(given, expression, own, *macros):
             read += wanted not in (None, "fails")
             if got != wanted and not (got != got and wanted != wanted):
                 found.append((text, got, wanted))
-    assert read > 5
+    assert read > 10
     return found
 
 
@@ -127,12 +127,17 @@ def time_of(found):
 
 def test_times(function):
     cast, parsed = function("toTimestamp"), function("parsed")
-    given = texts(TIMES, ["20240229", "2024-02-29", "2024-02-29 23:59:59", "2024-2-1 1:02:3.5"])
+    given = texts(
+        TIMES, ["2024-02-29", "2024/2/1T1:02", "2024-02-29 23:59:59", "0099-12-31 00:00:00.5+05:30"]
+    )
 
     assert (
         disagreements(given, "TRY_CAST(x AS TIMESTAMP)", lambda x: time_of(cast(x, "UTC", "sql", ""))) == []
     )
     for pattern in ("%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M:%S.%f", "%Y%m%d"):
+        given = texts(
+            TIMES, [datetime(2024, n, 2 * n, n, 5 * n - 1, 7, n).strftime(pattern) for n in range(1, 13)]
+        )
         assert (
             disagreements(
                 given, f"try_strptime(x, '{pattern}')", lambda x, p=pattern: time_of(parsed(x, p, "sql", ""))

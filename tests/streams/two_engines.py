@@ -41,6 +41,8 @@ def nodes_in(text):
 
 
 class TwoEngines(Unobserved):
+    parallelism = 2
+
     def __init__(self, folder, cluster=None):
         self.folder, self._reads, self.plans, self.lines = folder, [], [], []
         connections = {"here": FilesConnection(name="here", root=str(folder)), "flink": cluster}
@@ -78,7 +80,11 @@ class TwoEngines(Unobserved):
             {"name": f"write {name}", "type": "write", "input": name, "target": self._target(name)}
             for name in results
         ]
-        fields = {"engine": "flink", "cluster": "flink", "parallelism": 2} if engine == "flink" else {}
+        fields = (
+            {"engine": "flink", "cluster": "flink", "parallelism": self.parallelism}
+            if engine == "flink"
+            else {}
+        )
         step = Dataflow.model_validate({"name": "flow", "nodes": [*self._reads, *nodes, *writes], **fields})
         run_step(step, replace(self.context, **context))
         lineage = self.plans[-1].lineage

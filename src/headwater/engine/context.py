@@ -87,6 +87,8 @@ class StepContext:
     checkpoints: Checkpoints | None = None
     """None for work that writes nothing."""
     flink: FlinkSetup = field(default_factory=FlinkSetup)
+    job: tuple[str, str] = ("headwater", "step")
+    """The namespace and the name that the step has in events."""
 
     def connector(self, name: str, protocol: Callable[..., P], ability: str) -> P:
         return require(self.connections[name], protocol, ability)

@@ -235,6 +235,12 @@ class Session:
         with self._blaming() as operations:
             return self._explain(operations)
 
+    def columns(self, query: Parsed) -> list[tuple[str, str]]:
+        """The names and types of what it gives."""
+        with self.errors(query.statement):
+            found = query.operation.getResolvedSchema().getColumns()
+            return [(column.getName(), column.getDataType().toString()) for column in found]
+
     def compile(self) -> str:
         self.set(_WITHOUT_UNSAVABLE)
         with self._blaming() as operations:

@@ -114,6 +114,7 @@ class Attempt:
 
     def __init__(self, step: StepRecorder, turns: tuple[int, ...]) -> None:
         self._step, self._recording, self._name = step, step.recording, step.record.name
+        self.job = self._recording.settings.lineage_namespace, f"{self._recording.run.name}.{self._name}"
         self._turn = ".".join(map(str, turns))
         self._plan: PlanLineage | None = None
         self._written: dict[str, int] = {}
@@ -185,7 +186,7 @@ class Attempt:
         event = run_event(
             event_type,
             datetime.now(UTC),
-            Job(settings.lineage_namespace, f"{run.name}.{self._name}", own_id, processing=processing),
+            Job(*self.job, own_id, processing=processing),
             parent=Job(settings.lineage_namespace, run.name, run.run_id),
             lineage=self._plan.lineage,
             datasets=self._plan.datasets,

@@ -56,7 +56,7 @@ class Stepper:
 
     def _attempt(self, step: Step, values: Values, path: FieldPath, turns: tuple[int, ...]) -> Ending:
         attempt = self._recorders[step.name].begin(turns)
-        context = replace(self._context, parameters=values, observer=attempt)
+        context = replace(self._context, parameters=values, observer=attempt, job=attempt.job)
         try:
             if isinstance(step, Loop):
                 return self._loop(step, context, attempt, path, turns)

@@ -190,7 +190,7 @@ class _Session:
                 raise
             self._follow(follower)
 
-    def _prepare(self) -> Prepared:
+    def _prepare(self, planner: Planner | None = None) -> Prepared:
         folder, allows = self._record.start.folder, self._work.stream.control.max_dirty
         state = StateFolder(folder) if folder and allows else None
         if allows and not (state and state.here):
@@ -199,7 +199,8 @@ class _Session:
                 path=("control", "max_dirty"),
             )
         dirty = state.dirty if state else None
-        return prepare(self._work.stream, Tables(self._context, self._lease.id, self._is_batch, False, dirty))
+        tables = Tables(self._context, self._lease.id, self._is_batch, False, dirty)
+        return prepare(self._work.stream, tables, planner=planner)
 
     def _place(self, cluster: FlinkConnection | None, stack: ExitStack) -> None:
         record = self._record
@@ -231,7 +232,7 @@ class _Session:
         self._place(cluster := cluster_named(work.stream.cluster, context), stack)
         start, namespace = record.start, self._workspace.settings.lineage_namespace
         with closing(Planner(context.scratch)) as planner:
-            prepared = self._prepare()
+            prepared = self._prepare(planner)
             engine = follower.engine = stack.enter_context(
                 open_engine(cluster, context, prepared.parallelism)
             )

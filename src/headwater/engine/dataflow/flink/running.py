@@ -24,7 +24,6 @@ from headwater.spec.steps import Dataflow
 from headwater.spec.systems.flink import FlinkConnection
 from headwater.sql.dialects import DUCKDB
 
-_NAMESPACE = "headwater"
 _SETTINGS = {
     # Flink would choose by the size of the input, which says nothing of the work.
     "execution.batch.adaptive.auto-parallelism.enabled": "false",
@@ -67,12 +66,12 @@ class OnFlink:
                 files.read_result(client, result.node, plan.tables[result.node], result.folder)
 
     def _run(self, job: Job, scans: Mapping[str, Relation], traced: Callable[[Bound], PlanLineage]) -> None:
-        context, name, job_id = self.context, self.dataflow.name, uuid.uuid4().hex
+        context, job_id = self.context, uuid.uuid4().hex
         settings = _SETTINGS | {"parallelism.default": str(self.dataflow.parallelism)}
-        program = program_of(name, job.statements, context, is_batch=True, settings=settings)
+        program = program_of(context.job[1], job.statements, context, is_batch=True, settings=settings)
         with open_session(self.planner, program, context.cancellation) as session:
             found = traced(lambda: planned_relations(session, job, scans))
-            sent = Payload(_NAMESPACE, name, True, found.lineage, found.datasets)
+            sent = Payload(*context.job, True, found.lineage, found.datasets)
             context.observer.log("INFO", f"job {job_id} on {self.engine.ready()}")
             jobs.submit(session, self.engine, job_id, sent)
         sql = "\n".join(f"{statement.sql};" for statement in job.statements)

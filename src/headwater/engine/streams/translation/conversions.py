@@ -5,7 +5,7 @@ from typing import Literal
 from headwater.engine.streams.translation.patterns import time_pattern
 from headwater.engine.streams.translation.reference import Reference
 from headwater.engine.streams.translation.values import Value, call, cast, held, is_opaque, refused, spelt
-from headwater.sql.types import BIGINT, NUMBERS, TEXT, TIMESTAMP, TIMESTAMPS, Kind, LogicalType, widens
+from headwater.sql.types import BIGINT, NUMBERS, REAL, TEXT, TIMESTAMP, TIMESTAMPS, Kind, LogicalType, widens
 
 Rule = Literal["sql", "document", "whole"]
 """That of an expression, of a field of JSON, or of a cast node. They differ in what counts as lost."""
@@ -30,6 +30,9 @@ def converted(
         return value
     if source.kind is to.kind and widens(source, to):
         return value._replace(type=to) if spelt(source) == spelt(to) else cast(value.sql, to)
+    if source == REAL and to.kind in (Kind.TEXT, Kind.INTEGER, Kind.DECIMAL):
+        # These go by its digits, and DuckDB's for a real are not always the fewest.
+        raise refused(f"a cast from {source} to {to}", "cast it to double first")
     found = None
     if not (is_opaque(source) or is_opaque(to) or _is_fine(source)):
         if to.kind is Kind.TEXT:

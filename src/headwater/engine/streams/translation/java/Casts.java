@@ -116,13 +116,13 @@ final class Casts {
         if (x instanceof Boolean) {
             return BigDecimal.valueOf(((Boolean) x).booleanValue() ? 1L : 0L).setScale(scale);
         }
-        boolean isFloat = x instanceof Double || x instanceof Float;
-        String text = isFloat ? Spelling.toText(x, "UTC") : x instanceof String ? stripped((String) x) : null;
+        boolean isDouble = x instanceof Double;
+        String text = isDouble ? Spelling.toText(x, "UTC") : x instanceof String ? stripped((String) x) : null;
         if (text != null && !isNumber(text, rule)) {
             return null;
         }
         BigDecimal given = text == null ? Values.exact((Number) x) : new BigDecimal(text);
-        BigDecimal near = isFloat ? Numbers.decimalOf(((Number) x).doubleValue(), scale) : given;
+        BigDecimal near = isDouble ? Numbers.decimalOf(((Number) x).doubleValue(), scale) : given;
         if (near == null) {
             return null;
         }

@@ -1,7 +1,6 @@
 package headwater.flink;
 
 import java.math.BigDecimal;
-import java.math.BigInteger;
 import java.math.MathContext;
 import java.math.RoundingMode;
 
@@ -81,7 +80,11 @@ final class Numbers {
 
     public static Double roundDouble(double x, int digits, String mode) {
         double ten = TENS[Math.abs(digits)];
-        double whole = whole(digits < 0 ? x / ten : x * ten, mode);
+        double scaled = digits < 0 ? x / ten : x * ten;
+        // A half may be the product's own rounding: 3.735 lies a little below that.
+        boolean isBelowHalf = mode.equals("HALF_UP") && digits > 0 && Math.abs(scaled % 1) == 0.5
+            && Math.fma(Math.abs(x), ten, -Math.abs(scaled)) < 0;
+        double whole = whole(scaled, isBelowHalf ? "DOWN" : mode);
         double result = digits < 0 ? whole * ten : whole / ten;
         if (Double.isNaN(result) || Double.isInfinite(result)) {
             return x;
@@ -110,25 +113,15 @@ final class Numbers {
     }
 
     public static Double mean(BigDecimal sum, long count) {
-        return sum.divide(BigDecimal.valueOf(count), MathContext.DECIMAL128).doubleValue();
+        return doubleOf(sum.divide(BigDecimal.valueOf(count), MathContext.DECIMAL128));
     }
 
-    /** By DuckDB's steps, which round more than once. */
+    /** The nearest. Some versions of BigDecimal.doubleValue round twice. */
     static double doubleOf(BigDecimal x) {
-        BigInteger digits = x.unscaledValue();
-        if (x.scale() == 0 || digits.bitLength() <= 53) {
-            return doubleOf(digits) / TENS[x.scale()];
+        if (x.precision() <= 15 && x.scale() >= 0 && x.scale() <= 22) {
+            return x.unscaledValue().longValue() / TENS[x.scale()];
         }
-        BigInteger[] parts = digits.divideAndRemainder(BigInteger.TEN.pow(x.scale()));
-        return doubleOf(parts[0]) + doubleOf(parts[1]) / TENS[x.scale()];
-    }
-
-    private static double doubleOf(BigInteger x) {
-        if (x.bitLength() <= 64) {
-            return x.doubleValue();
-        }
-        BigInteger upper = x.shiftRight(64);
-        return x.subtract(upper.shiftLeft(64)).doubleValue() + upper.doubleValue() * 18446744073709551616.0;
+        return Double.parseDouble(x.toString());
     }
 
     static BigDecimal decimalOf(double x, int scale) {

@@ -17,8 +17,8 @@ final class Spelling {
         if (x instanceof BigDecimal) {
             return ((BigDecimal) x).toPlainString();
         }
-        if (x instanceof Double || x instanceof Float) {
-            return shortest(((Number) x).doubleValue(), x instanceof Float);
+        if (x instanceof Double) {
+            return shortest(((Double) x).doubleValue());
         }
         if (x instanceof LocalDateTime) {
             return wallTime((LocalDateTime) x);
@@ -70,7 +70,7 @@ final class Spelling {
     }
 
     /** Before Java 19, Double.toString gives more digits than some numbers need. */
-    private static String shortest(double x, boolean isFloat) {
+    private static String shortest(double x) {
         if (Double.isNaN(x) || Double.isInfinite(x)) {
             return Double.isNaN(x) ? "nan" : x > 0 ? "inf" : "-inf";
         }
@@ -83,7 +83,7 @@ final class Spelling {
             BigDecimal near = whole.round(new MathContext(digits, RoundingMode.HALF_EVEN));
             // At a power of two, the numbers that read as it reach further up than down.
             BigDecimal above = whole.round(new MathContext(digits, RoundingMode.UP));
-            found = reads(near, x, isFloat) ? near : reads(above, x, isFloat) ? above : null;
+            found = reads(near, x) ? near : reads(above, x) ? above : null;
         }
         found = found.stripTrailingZeros();
         int exponent = found.precision() - found.scale() - 1;
@@ -94,7 +94,7 @@ final class Spelling {
         return found.movePointLeft(exponent).stripTrailingZeros().toPlainString() + sign + padded(Math.abs(exponent), 2);
     }
 
-    private static boolean reads(BigDecimal digits, double x, boolean isFloat) {
-        return isFloat ? Float.parseFloat(digits.toString()) == x : Double.parseDouble(digits.toString()) == x;
+    private static boolean reads(BigDecimal digits, double x) {
+        return Double.parseDouble(digits.toString()) == x;
     }
 }
