@@ -79,3 +79,25 @@ def test_it_is_explained_and_previewed_and_nothing_is_written(attempt, tmp_path)
     assert set(whole.rows) == {("1", "4"), (None, "6")}
     assert (some.rows, some.ending, none.rows, none.ending) == ([("x",), ("x",)], "rows", [], "time")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_node_gives_its_columns_before_the_stream_has_a_write_node(command, tmp_path):
+    (lake := tmp_path / "lake.yaml").write_text(
+        f"{{kind: connection, name: lake, type: files, root: {tmp_path}}}"
+    )
+    command("apply", lake, "--deploy")
+    source = {"connection": "lake", "path": ".", "columns": {"shop": "text", "amount": "bigint"}}
+
+    def columns(*kept):
+        nodes = [
+            {"name": "sales", "type": "read", "source": source},
+            {"name": "kept", "type": "select", "input": "sales", "columns": list(kept)},
+        ]
+        given = [Submission({"kind": "stream", "name": "s", "nodes": nodes})]
+        with open_workspace() as workspace:
+            return trying.preview_stream(
+                workspace, local_actor(), definitions=given, node="kept", rows=0, cancellation=Cancellation()
+            )
+
+    assert columns("amount").columns == [trying.StreamColumn("amount", "bigint")]
+    assert [problem.path[:2] for problem in columns("amuont").problems] == [["nodes", 1]]

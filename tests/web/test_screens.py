@@ -16,6 +16,7 @@ SCREENS = """
     develop/new/connection?type=ssh develop/connection/warehouse develop/connection/warehouse?tab=users
     develop/workflow/summarise_orders?in=summarise develop/workflow/import_stock develop/workflow/import_stock?tab=runs
     develop/workflow/import_stock?tab=versions develop/workflow/import_stock?tab=history develop/script/low_stock
+    pipelines/streams pipelines/streams/ticks develop/stream/ticks
     databases databases/warehouse databases/warehouse/table?table=stock
     databases/warehouse/table?table=stock&tab=columns databases/warehouse/table?table=stock&tab=keys
     databases/warehouse/design?table=stock operations/runs operations/runs/latest operations/runs/latest?tab=lineage
@@ -33,6 +34,8 @@ SCHEDULES = """\
 kind: event_schedule
 name: after_stock
 groups: [{name: stock, tasks: [import_stock]}, {name: orders, tasks: [summarise_orders], after: [stock]}]
+---
+{kind: stream, name: ticks, sql: INSERT INTO ticks SELECT * FROM clock}
 """
 
 

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.databases import eventually
+from tests.serving import ADMIN_PASSWORD
 
 SALES = """\
 {"shop": "north", "amount": 5, "sold_at": "2026-01-01 10:00:01"}
@@ -91,7 +92,7 @@ def test_a_stream_is_written_tried_started_and_stopped(served, lake, open_tab):
     tab.shows("Running", tab.main.locator("header"))
     eventually(lambda: written(lake / "big") == [("north", 10), ("north", 14), ("south", 18)])
     tab.follow("Overview", tab.main)
-    tab.shows("Operators")
+    tab.shows("Rows a second")
     tab.shot("live")
     tab.press("Stop")
     tab.confirm("Stop")
@@ -169,3 +170,106 @@ def test_a_stream_is_drawn_previewed_and_run_as_a_batch(served, lake, open_tab):
     tab.page.goto("develop/new/schedule")
     tab.field("Tasks").click()
     expect(tab.page.locator(".ant-select-item-option:visible")).to_have_text(["by_minute"])
+
+
+FROM_FILES = """\
+kind: stream
+name: checked
+cluster: flink
+checkpoint_interval: 1s
+parameters: {least: {type: number, required: true}}
+control: {max_dirty: 5}
+sources:
+  sales: {connection: lake, path: sales, columns: {shop: text, amount: bigint}}
+targets:
+  big: {connection: lake, path: big, columns: {shop: text, amount: bigint}}
+  shops: {connection: lake, path: shops, columns: {shop: text}}
+sql_file: job.sql
+files:
+  job.sql: INSERT INTO big SELECT * FROM sales
+"""
+TWO_INSERTS = """\
+INSERT INTO big SELECT * FROM sales WHERE amount >= ${least};
+INSERT INTO shops SELECT UPPER(shop) FROM sales WHERE amount >= ${least}"""
+
+
+@pytest.mark.long
+@pytest.mark.timeout(900)
+def test_a_stream_from_files_is_edited_and_steered_by_those_who_may(served, lake, open_tab):
+    (lake / "sales/second.jsonl").write_text('{"shop": "west", "amount": "plenty"}\n')
+    served.admin.apply(FROM_FILES, folder="Sales")
+    tab = open_tab(served, "develop/stream/checked")
+    result, header = tab.page.get_by_role("region", name="Result"), tab.main.locator("header").first
+    tab.write("SQL", TWO_INSERTS)
+    tab.shot("sources")
+    tab.press("Python file")
+    tab.confirm("Add")
+    tab.write("udfs.py", "FEE = 1\n")
+    tab.shot("python")
+    tab.press("Save draft")
+    expect(tab.button("Save draft")).to_be_disabled()
+    saved = served.admin("GET /resources/checked")["document"]
+    assert (saved["python_files"], saved["files"]) == (
+        ["udfs.py"],
+        {"job.sql": TWO_INSERTS, "udfs.py": "FEE = 1\n"},
+    )
+    tab.press("Remove udfs.py")
+    tab.confirm("Delete")
+    tab.press("Preview")
+    tab.fill({"least": 9}, tab.dialog)
+    tab.confirm("Preview")
+    expect(result).to_contain_text("south", timeout=SLOW)
+    tab.choose("Target to preview", "shops", result)
+    expect(result).to_contain_text("SOUTH", timeout=SLOW)
+    tab.press("Publish")
+    tab.confirm("Publish")
+    tab.shows("v2 deployed")
+
+    tab.follow("Start and watch")
+    tab.shows("Press Start.")
+    tab.shot("unstarted")
+    tab.press("Start")
+    tab.fill({"least": 7}, tab.dialog)
+    tab.shot("start")
+    tab.confirm("Start")
+    expect(tab.page.get_by_role("img", name="Rows a second")).to_be_visible(timeout=SLOW)
+    eventually(lambda: written(lake / "big") == [("north", 7), ("south", 9)])
+    tab.follow("Dirty rows (1)")
+    tab.shows("plenty", tab.row("second.jsonl"))
+    tab.shot("dirty")
+
+    served.admin("POST /users", name="ada", password=ADMIN_PASSWORD)
+    served.admin.grant("ada", "/Sales", "view")
+    ada = open_tab(served, "pipelines/streams/checked", user="ada")
+    ada.shows("least = 7")
+    expect(ada.main.locator("header").first.get_by_role("button")).to_have_count(0)
+    expect(ada.page.get_by_role("link", name="Dirty rows")).to_have_count(0)
+    ada.follow("Definition")
+    ada.shows("UPPER(shop)")
+    expect(ada.button("Validate")).to_have_count(0)
+
+    tab.act_on("checked", "Start afresh")
+    expect(tab.field("least")).to_have_value("7")
+    tab.confirm("Start afresh")
+    tab.follow("Starts")
+    expect(tab.row("Afresh")).to_contain_text("Running", timeout=SLOW)
+    tab.press("Stop")
+    tab.dialog.get_by_role("radio", name="Without a savepoint").check()
+    tab.shot("stop")
+    tab.confirm("Stop")
+    expect(header).to_contain_text("Stopped", timeout=SLOW)
+    tab.row("Afresh").get_by_role("button").click()
+    tab.shows("Job id on Flink")
+    tab.shot("starts")
+    tab.follow("Log")
+    tab.shows("submitted job")
+    tab.shot("log")
+    tab.follow("Lineage")
+    tab.shows("shops.shop")
+    tab.follow("Overview", tab.main)
+    tab.act_on("checked", "Forget")
+    tab.confirm("Forget")
+    tab.shows("It has not been started yet")
+    tab.follow("Definition")
+    tab.follow("History")
+    tab.shows("Started afresh")

@@ -3133,7 +3133,7 @@ export interface components {
             folder?: string;
             /**
              * Unfinished
-             * @description Keep the YAML of a workflow even if it is not valid yet.
+             * @description Keep the YAML of a workflow or a stream that is not valid yet.
              * @default false
              */
             unfinished?: boolean;
@@ -4911,7 +4911,7 @@ export interface components {
             clear_secrets?: string[];
             /**
              * Unfinished
-             * @description Keep the YAML of a workflow even if it is not valid yet.
+             * @description Keep the YAML of a workflow or a stream that is not valid yet.
              * @default false
              */
             unfinished?: boolean;

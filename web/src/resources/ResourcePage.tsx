@@ -92,6 +92,7 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
       : undefined;
 
   const contents = contentsPage(resource, schemas.connections);
+  const watching = t(resource.may.includes('run') ? 'streams.showStatus' : 'streams.watch');
   const statusPage =
     (kind === 'replication' && replicationPage(resource)) ||
     (kind === 'stream' && streamPage(resource)) ||
@@ -117,7 +118,7 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
           )}
           {statusPage && (
             <ButtonLink icon={<DashboardOutlined aria-hidden />} to={statusPage}>
-              {t(isEndless ? 'streams.showStatus' : 'schedules.showStatus')}
+              {isEndless ? watching : t('schedules.showStatus')}
             </ButtonLink>
           )}
           <Actions {...{ resource, draft, save, run }} />

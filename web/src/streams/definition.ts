@@ -1,9 +1,13 @@
-import { type Document, isDocument, type Path, textOf, textsOf, withValue } from '@/forms/document';
+import { type Document, isDocument, isList, type Path, textOf, textsOf, withValue } from '@/forms/document';
 import { keyOf, nameOf } from '@/forms/keys';
 
 /** Whether it is made of nodes, though it may have none yet. */
 export const isDrawn = (stream: Document = {}) =>
   'nodes' in stream && !(stream.sql || stream.sql_file || stream.plan_file);
+
+/** As a new one is. */
+export const isBlank = ({ kind, sql, sql_file: file, plan_file: plan, nodes }: Document) =>
+  kind === 'stream' && !(sql || file || plan || (isList(nodes) && nodes.length));
 
 /** One of the texts that a stream holds. */
 export interface Text {

@@ -21,11 +21,16 @@ export function MapField(props: ControlProps) {
   const { values } = schema;
   const { columns } = useTables(fieldPathId.path, props.name === 'columns' && entries.length > 0);
   if (!SchemaField || !values) return null;
+  const areTypes = props.name === 'columns' && values.$id === 'text';
 
   return (
     <Flex vertical gap={8} align="start">
       {entries.map(([key, value], index) => (
-        <div key={index} className={values.properties ? styles.recordEntry : styles.entry}>
+        <div
+          key={index}
+          className={values.properties ? styles.recordEntry : styles.entry}
+          data-types={areTypes || undefined}
+        >
           <EntryName
             name={nameOf(key)}
             taken={names}

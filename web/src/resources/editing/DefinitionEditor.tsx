@@ -13,7 +13,7 @@ import { useFieldSchema } from '@/forms/useFieldSchema';
 import { ReplicationEditor } from '@/replications/ReplicationEditor';
 import { useHas } from '@/session/session';
 import type { RunPart } from '@/runs/RunDialog';
-import { isDrawn } from '@/streams/definition';
+import { isBlank, isDrawn } from '@/streams/definition';
 import { StreamEditor } from '@/streams/editing/StreamEditor';
 import { SyncEditor } from '@/syncs/SyncEditor';
 import { EmptyState } from '@/ui/EmptyState';
@@ -91,12 +91,13 @@ export function DefinitionEditor(props: Props) {
         />
         {extra}
         <span style={{ flex: 1 }} />
-        {draft.problems?.length === 0 && (
+        {/* Only Flink can tell that of a stream. */}
+        {draft.problems?.length === 0 && !isStream && (
           <span className={styles.valid}>
             <CheckCircleOutlined aria-hidden /> {t('draft.valid')}
           </span>
         )}
-        {fillsPage && problems.length > 0 && (
+        {fillsPage && !isBlank(document) && problems.length > 0 && (
           <Popover trigger="click" placement="bottomRight" content={<Problems problems={problems} />}>
             <Button danger size="small" type="text" icon={<CloseCircleOutlined aria-hidden />}>
               {t('draft.problemCount', { total: problems.length })}

@@ -6,6 +6,7 @@ import type { Problem } from '@/api/types';
 import type { Document } from '@/forms/document';
 import { type FieldSchema, without } from '@/forms/schema';
 import { SchemaForm } from '@/forms/SchemaForm';
+import { isBlank } from '../definition';
 import styles from '../streams.module.css';
 import { Outcome } from './Outcome';
 import { Texts } from './Texts';
@@ -25,6 +26,7 @@ export function SqlWorkbench(props: Props) {
   const { t } = useTranslation();
   const { stream, trial, readOnly, onChange } = props;
   const button = (work: 'validate' | 'preview') => ({
+    disabled: isBlank(stream),
     loading: trial.isPending && trial.work === work,
     children: t(`streams.${work}`),
     onClick: () => trial.start(work),

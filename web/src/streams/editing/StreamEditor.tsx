@@ -10,7 +10,7 @@ import { refOf } from '@/resources/addresses';
 import type { Draft } from '@/resources/editing/useDraft';
 import { useHas } from '@/session/session';
 import { Dialog } from '@/ui/Dialog';
-import { isDrawn } from '../definition';
+import { isBlank, isDrawn } from '../definition';
 import styles from '../streams.module.css';
 import { useStreamSchema } from '../useStreamSchema';
 import { Outcome } from './Outcome';
@@ -71,7 +71,7 @@ function Validation({ trial, stream }: { trial: Trial; stream: Document }) {
 
   return (
     <>
-      <Button type="text" icon={<CheckOutlined aria-hidden />} onClick={validate}>
+      <Button type="text" icon={<CheckOutlined aria-hidden />} disabled={isBlank(stream)} onClick={validate}>
         {t('streams.validate')}
       </Button>
       {isOpen && trial.work && (

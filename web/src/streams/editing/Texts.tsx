@@ -20,7 +20,9 @@ interface Props {
   onChange: (stream: Document) => void;
 }
 
+const NONE: Problem[] = [];
 const PLAIN = indentUnit.of('    ');
+const FIRST_SQL = 'INSERT INTO target SELECT … FROM source';
 const EXAMPLE = `from pyflink.table import DataTypes
 from pyflink.table.udf import udf
 
@@ -49,9 +51,8 @@ export function Texts({ stream, problems, readOnly, onChange }: Props) {
     [tables],
   );
   const marks = useMemo(
-    () =>
-      holds === 'sql' ? problems.filter(({ line, path: [field] }) => line && /^sql/.test(String(field))) : [],
-    [holds, problems],
+    () => problems.filter(({ line, path: [field] }) => line && (field === 'sql' || field === 'sql_file')),
+    [problems],
   );
 
   const adding = (
@@ -127,10 +128,10 @@ export function Texts({ stream, problems, readOnly, onChange }: Props) {
         reveals
         key={file}
         label={holds === 'sql' ? 'SQL' : file}
-        placeholder={holds === 'sql' ? t('streams.sqlPlaceholder') : undefined}
+        placeholder={holds === 'sql' ? `${t('streams.sqlPlaceholder')}\n${FIRST_SQL}` : undefined}
         extension={holds === 'sql' ? ofSql : PLAIN}
         readOnly={readOnly || holds === 'plan'}
-        problems={marks}
+        problems={holds === 'sql' ? marks : NONE}
         value={textOf(valueAt(stream, path))}
         onChange={(text) => onChange(withValue(stream, path, text))}
       />

@@ -78,14 +78,15 @@ export function Overview({ stream, progress }: { stream: Stream; progress: Api['
       )}
       {progress.operators.length > 0 && (
         <Section title={t('streams.operators')}>
-          <Operators operators={progress.operators} />
+          <Operators operators={progress.operators} hasEnded={Boolean(stream.last?.outcome)} />
         </Section>
       )}
     </>
   );
 }
 
-function Operators({ operators }: Pick<Api['Progress'], 'operators'>) {
+/** The statuses of a job that has ended are those of the last look at it, and so are left out. */
+function Operators({ operators, hasEnded }: { operators: Api['Operator'][]; hasEnded: boolean }) {
   const { t } = useTranslation();
   const count = (title: string, field: 'parallelism' | 'rows_in' | 'rows_out') => ({
     title,
@@ -101,7 +102,12 @@ function Operators({ operators }: Pick<Api['Progress'], 'operators'>) {
       dataSource={operators.map((operator, key) => ({ ...operator, key }))}
       columns={[
         { title: t('common.name'), render: (_, { name }) => <code className="lines">{name}</code> },
-        { title: t('common.status'), width: 130, render: (_, { status }) => <FlinkTag status={status} /> },
+        {
+          title: t('common.status'),
+          width: 130,
+          hidden: hasEnded,
+          render: (_, { status }) => <FlinkTag status={status} />,
+        },
         count(t('schema.label.parallelism'), 'parallelism'),
         count(t('streams.rowsIn'), 'rows_in'),
         count(t('streams.rowsOut'), 'rows_out'),

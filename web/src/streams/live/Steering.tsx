@@ -1,4 +1,4 @@
-import { BorderOutlined, CaretRightOutlined, DeleteOutlined, ReloadOutlined } from '@ant-design/icons';
+import { CaretRightOutlined, DeleteOutlined, ReloadOutlined, StopOutlined } from '@ant-design/icons';
 import { Button, Form, Radio } from 'antd';
 import { useTranslation } from 'react-i18next';
 import { api } from '@/api/client';
@@ -18,6 +18,7 @@ import { useLeave } from '@/ui/leaving';
 import { Loaded } from '@/ui/Loaded';
 import { STREAMS_PAGE } from '../addresses';
 import type { Stream } from '../labels';
+import styles from '../streams.module.css';
 
 const AT_REST: Stream['state'][] = ['draft', 'off', 'stopped', 'finished', 'failed'];
 
@@ -59,7 +60,7 @@ export function Steering({ stream }: { stream: Stream }) {
       {maySteer && !isAtRest && (!isBatch || state === 'unwatched') && (
         <Button
           danger
-          icon={<BorderOutlined aria-hidden />}
+          icon={<StopOutlined aria-hidden />}
           onClick={() => openDialog(<StopDialog stream={stream} />)}
         >
           {t('runs.stop')}
@@ -121,7 +122,6 @@ function StopDialog({ stream }: { stream: Stream }) {
     label: (
       <>
         {label}
-        <br />
         <small className="muted">{hint}</small>
       </>
     ),
@@ -138,6 +138,7 @@ function StopDialog({ stream }: { stream: Stream }) {
       <Form.Item name="savepoint">
         <Radio.Group
           vertical
+          className={styles.choices}
           options={[
             option(true, t('streams.withSavepoint'), t('streams.withSavepointHint')),
             option(false, t('streams.withoutSavepoint'), t('streams.withoutSavepointHint')),

@@ -62,7 +62,7 @@ function StreamView({ stream }: { stream: Stream }) {
       description={
         last ? (
           <>
-            {t('streams.lastStart')} <Time value={last.started_at} />
+            {t('streams.lastStart')} <Time exact value={last.started_at} />
             {[
               last.started_by,
               last.version && t('versions.short', { number: last.version }),

@@ -94,7 +94,7 @@ export function Starts({ stream }: Props) {
           render: (_, { how, version }) =>
             two(t(`startedHow.${how}`), version && t('versions.short', { number: version })),
         },
-        { title: t('schema.label.engine'), ellipsis: true, render: (_, { engine }) => engine ?? '—' },
+        { title: t('schema.label.engine'), className: 'lines', render: (_, { engine }) => engine ?? '—' },
         {
           title: t('streams.ending'),
           render: (_, { outcome, error, stopped_by: by }) =>
