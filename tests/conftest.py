@@ -14,7 +14,7 @@ from scripts import servers
 from tests.chat_services import hook, new_service  # noqa: F401
 from tests.clickhouse_server import clickhouse_url, house  # noqa: F401
 from tests.databases import DATABASES, SERVERS, Database, params
-from tests.flink import flink, planner  # noqa: F401
+from tests.flink import flink, planner, shared_planner  # noqa: F401
 from tests.kafka_broker import broker, broker_certificate, outside  # noqa: F401
 from tests.mailbox import mailbox, new_mailbox  # noqa: F401
 from tests.warm_python import Forked, WarmPython

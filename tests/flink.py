@@ -45,3 +45,10 @@ def flink(tmp_path_factory):
 def planner():
     with closing(Planner()) as started:
         yield started
+
+
+@pytest.fixture
+def shared_planner(planner, monkeypatch):
+    """For streams that run in this process, in place of a JVM each."""
+    monkeypatch.setattr(planner, "close", lambda: None)
+    monkeypatch.setattr("headwater.control.streams.sessions.Planner", lambda folder: planner)

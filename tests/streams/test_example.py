@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from importlib.resources import files
@@ -9,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+import headwater
+from headwater.connectors.flink import digests
 from headwater.connectors.flink.installation import library_jars
 from headwater.connectors.flink.rest import open_cluster
 from headwater.lineage.payload import KEY
@@ -132,3 +135,27 @@ def test_its_python_function_goes_to_a_shared_cluster(example, command, flink, i
     assert done.returncode == 0, done.stderr
     check_rows(example)
     check_events(Path("events.jsonl").read_text().splitlines())
+
+
+def test_when_its_lineage_cannot_be_extracted_a_job_still_runs(example, flink, shared_planner, monkeypatch):
+    sql, stream = example / "tier_summary.sql", example / "stream.yaml"
+    sql.write_text(
+        re.sub("CREATE FUNCTION.*", "", sql.read_text()).replace(
+            "add_fee(u.amount, u.fee)", "u.amount + u.fee"
+        )
+    )
+    stream.write_text(f"{stream.read_text()}cluster: flink\n---\n{flink.yaml}")
+    monkeypatch.setattr(digests, "MOST_NESTING", 1)
+
+    headwater.run(
+        stream, parameters={"data": example / "data", "out": example / "out"}, events="events.jsonl"
+    )
+
+    check_rows(example)
+    start = json.loads(Path("events.jsonl").read_text().splitlines()[0])
+    own = start["run"]["facets"]["headwater_lineage"]
+    assert (own["status"], "nested" in own["issues"][0]["message"]) == ("UNAVAILABLE", True)
+    assert [Path(dataset["name"]).stem for dataset in (*start["inputs"], *start["outputs"])] == [
+        *("customers", "orders", "order_detail", "tier_summary")
+    ]
+    assert not any("columnLineage" in output["facets"] for output in start["outputs"])

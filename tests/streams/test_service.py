@@ -10,7 +10,9 @@ from pathlib import Path
 
 import pytest
 
+import headwater
 from headwater.connectors.flink.rest import open_cluster
+from headwater.errors import HeadwaterError
 from scripts.servers import PASSWORD
 from tests.databases import eventually, on
 from tests.kafka_broker import Topic
@@ -87,7 +89,7 @@ class Shop:
             assert shown["state"] != "failed", shown["error"]
             return condition(shown) and shown
 
-        return eventually(probe, 150)
+        return eventually(probe, 120)
 
     def checkpointed(self):
         done = self.until(lambda shown: shown["state"] == "running")["progress"]["checkpoints_done"]
@@ -99,6 +101,10 @@ class Shop:
         os.kill(pid, signal.SIGKILL)
         self.served.process.wait()
         self.sell()
+        self.restart()
+
+    def restart(self):
+        self.store.execute("DELETE FROM credentials")
         self.served = Served.start(self.command)
 
     def starts(self):
@@ -119,7 +125,11 @@ def test_totals_are_exact_after_a_task_manager_or_headwater_is_killed_and_across
     assert shop.api("POST /NAME/start", parameters={"least": "1"})["state"] in ("waiting", "starting")
     shop.check_totals()
     job = shop.checkpointed()["last"]["id"]
-    shop.until(lambda shown: shown["progress"]["dirty_rows"] == 1 and shown["progress"]["rows_written"] == 9)
+    counts = shop.until(lambda shown: shown["progress"]["dirty_rows"] and shown["progress"]["rows_written"])[
+        "progress"
+    ]
+    assert (counts["dirty_rows"], counts["rows_written"], counts["waiting"], counts["lag"]) == (1, 9, 0, 0)
+    assert counts["rows_read"] in (200, 201)
     assert [row["values"] for row in shop.api("GET /NAME/dirty")] == [{"text": "{not json"}]
     assert "is running" in shop.served.admin.refused(f"POST /streams/{shop.name}/start")
 
@@ -186,7 +196,7 @@ def test_on_a_cluster_of_its_own_it_survives_kills_a_shutdown_and_a_new_version(
     shop.served.stop()
     assert processes_under(home) == []
     shop.sell()
-    shop.served = Served.start(shop.command)
+    shop.restart()
     shop.check_totals()
 
     shop.served.admin.apply(stream.replace("checkpoint_interval: 1s", "checkpoint_interval: 2s"))
@@ -219,15 +229,31 @@ def test_a_job_that_fails_is_retried_with_alerts_until_it_recovers(shop, flink, 
     shop.sell()
     shop.api("POST /NAME/start", parameters={"least": "1"})
 
-    failed = eventually(lambda: (shown := shop.api("GET /NAME"))["state"] == "failed" and shown, 150)
+    failed = eventually(lambda: (shown := shop.api("GET /NAME"))["state"] == "failed" and shown, 120)
     assert 'violates check constraint "small"' in failed["error"]
     assert "\tat " not in failed["error"]
 
     shop.database.execute("ALTER TABLE totals DROP CONSTRAINT small")
     shop.api("POST /NAME/start")
     shop.check_totals()
-    eventually(lambda: len(hook.taken) == 3)
+    eventually(lambda: len(hook.taken) == 3, 120)
     assert [message["occasion"] for message in hook.taken] == ["retry", "failure", "recovery"]
     assert [outcome for _, outcome in shop.starts()] == ["failed", "failed", None]
     shop.api("POST /NAME/stop")
     shop.until(lambda shown: shown["state"] == "stopped")
+
+
+def test_a_batch_that_is_refused_says_why_and_its_task_manager_lives(
+    new_database, flink, shared_planner, store, file
+):
+    database = new_database("postgresql")
+    database.execute("CREATE TABLE t (n int CHECK (n < 2))")
+    stream = "kind: stream\nname: s\nmode: batch\ncluster: flink\ntargets: {t: {connection: db, table: t, options: {sink.max-retries: 0}}}\nsql: INSERT INTO t VALUES (1), (2)"
+    task = file("s.yaml", f"kind: connection\nname: db\nurl: {database.url}\n---\n{flink.yaml}---\n{stream}")
+
+    with pytest.raises(HeadwaterError, match="violates check constraint") as raised:
+        headwater.run(task)
+
+    assert "java" not in raised.value.message
+    with open_cluster(flink.spec) as cluster:
+        assert cluster.overview()["taskmanagers"] == 2

@@ -23,7 +23,9 @@ _JOB_MANAGER = "org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntr
 _TASK_MANAGER = "org.apache.flink.runtime.taskexecutor.TaskManagerRunner"
 _STARTING_SECONDS = 180
 _MOST_NEWS = 1 << 20
-_LOGGED = re.compile(r"\d{4}-\S+ [A-Z]+ +((?!PluginConfig|Task |ConsumerConfig|AppInfoParser|MetricGroup).*)")
+_LOGGED = re.compile(
+    r"\d{4}-\S+ [A-Z]+ ++((?!PluginConfig|Task |ConsumerConfig|AppInfoParser|MetricGroup).*)"
+)
 
 
 class ClusterLost(HeadwaterError):

@@ -49,7 +49,7 @@ def record_fault(store: Connection, stream_id: str, stream: Stream, error: Headw
         has_given_up=is_last,
         is_failing=stored.is_failing or is_failing,
     )
-    if message not in (stored.error, last and last.error):
+    if message != stored.error and not (last and last.error and message.endswith(last.error)):
         streams.add_lines(store, stream_id, [StreamLine(now, "ERROR", message)])
     if is_last:
         alert(store, stream_id, stream, "failure", "has failed, and is not tried again", message)
@@ -61,5 +61,5 @@ def record_fault(store: Connection, stream_id: str, stream: Stream, error: Headw
 
 def record_steady(store: Connection, stream_id: str, stream: Stream) -> None:
     if (stored := streams.get(store, stream_id)) and stored.is_failing:
-        alert(store, stream_id, stream, "recovery", "has recovered", "Its job has taken a checkpoint.")
+        alert(store, stream_id, stream, "recovery", "has recovered", "Its job is taking checkpoints again.")
     streams.change(store, stream_id, is_failing=False, **streams.WITHOUT_FAULT)

@@ -27,6 +27,7 @@ from headwater.store.stream_starts import Ending
 
 _MEASURE_SECONDS = 1.0
 _SLOTS_SECONDS = 30
+_STEADY_SECONDS = 30
 _MOST_DIRTY = 100
 _MOST_LINES = 1000
 _UNFIT_STATE = re.compile(r"Cannot (map|find) checkpoint|StateMigration|state serializer|Failed to rollback")
@@ -38,7 +39,10 @@ class Follower:
         self.check: Callable[[], None] = lambda: None
         """Raises if something that feeds the job has failed."""
         self._measures_at, self._lines, self._is_steady = 0.0, 0, False
+        self._first_at: float | None = None
         self._warns_at: float | None = time.monotonic() + _SLOTS_SECONDS
+        self._savepoint: str | None = None
+        """That it was stopped with. Flink caches its list of checkpoints, which may not have this yet."""
 
     @property
     def _job(self) -> str:
@@ -89,7 +93,7 @@ class Follower:
         record.set_progress(now)
         self._measures_at = time.monotonic() + _MEASURE_SECONDS
         self._pass_on_news()
-        for _, cause in (found for found in now.exceptions if found not in before.exceptions):
+        for cause in dict.fromkeys(found[1] for found in now.exceptions if found not in before.exceptions):
             if state != "FAILED":
                 record.log("WARNING", f"Flink restarts the job after: {cause}")
         self._watch_slots(any(own.status in ("RUNNING", "FINISHED") for own in now.operators))
@@ -124,11 +128,14 @@ class Follower:
         assert self.engine
         record = self._record
         record.change(point=latest_point(self.engine.cluster, self._job)[0] or record.start.point)
-        if not self._is_steady and all(at < taken_at for at, _ in record.progress.exceptions):
-            self._is_steady = True
+        if self._state and self._first_at is None:
             record.save()
-            if self._state:
-                self._state.tidy(self._job, record.start.origin)
+            self._state.tidy(self._job, record.start.origin)
+        self._first_at = self._first_at or taken_at
+        # A job can take a checkpoint or two before it meets what it failed at.
+        since = max([self._first_at, *(at for at, _ in record.progress.exceptions)])
+        if not self._is_steady and taken_at > since + _STEADY_SECONDS:
+            self._is_steady = True
             self._work.on_steady(record)
 
     def _dirty(self) -> tuple[int, Sequence[DirtyRow]]:
@@ -180,7 +187,8 @@ class Follower:
             return
         if found == "RUNNING" and state and not (record.start.is_batch or parting.skips_savepoint):
             try:
-                record.change(point=cluster.stop(self._job, state.savepoints, Cancellation()))
+                self._savepoint = cluster.stop(self._job, state.savepoints, Cancellation())
+                record.change(point=self._savepoint)
                 record.log("INFO", f"stopped with the savepoint {record.start.point}")
             except ConnectionFailed:
                 raise
@@ -196,8 +204,8 @@ class Follower:
     def point(self) -> str | None:
         """What the job can go on from. Its cluster knows best, and the record is some seconds behind."""
         start = self._record.start
-        if start.is_batch:
-            return None
+        if start.is_batch or self._savepoint:
+            return self._savepoint
         with suppress(HeadwaterError):
             if self.engine and (found := latest_point(self.engine.cluster, start.id)[0]):
                 return found

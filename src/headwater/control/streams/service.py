@@ -76,7 +76,8 @@ class _Service:
             pass
         except Exception as raised:
             error = as_fault(raised)
-            error.message = self._task.definition.explain(error.path, error.message)
+            if error.path:
+                error.message = self._task.definition.explain(error.path, error.message)
             with suppress(HeadwaterError), self._lease.writing() as store:
                 faults.record_fault(store, self._lease.id, self._stream, error)
         finally:

@@ -156,11 +156,13 @@ def _settings(stream: Stream, context: StepContext) -> dict[str, str]:
         interval = duration_of(stream.checkpoint_interval).total_seconds()
         settings |= {
             "execution.checkpointing.interval": f"{max(round(interval * 1000), 10)}ms",
-            # Flink rides out a lost TaskManager by itself. What goes on failing is left to `control.retries`.
-            "restart-strategy.type": "failure-rate",
-            "restart-strategy.failure-rate.max-failures-per-interval": "3",
-            "restart-strategy.failure-rate.failure-rate-interval": "10min",
-            "restart-strategy.failure-rate.delay": "1s",
+            # A lost TaskManager fails each restart until its loss is noticed, which takes up to a minute.
+            # What goes on failing for longer is left to `control.retries`.
+            "restart-strategy.type": "exponential-delay",
+            "restart-strategy.exponential-delay.initial-backoff": "1s",
+            "restart-strategy.exponential-delay.backoff-multiplier": "2",
+            "restart-strategy.exponential-delay.attempts-before-reset-backoff": "6",
+            "restart-strategy.exponential-delay.reset-backoff-threshold": "10min",
         }
     with within("settings"):
         own = substituted(stream.settings, context.parameters)

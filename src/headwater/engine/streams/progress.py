@@ -14,8 +14,9 @@ _SAMPLE_SECONDS = 5
 _WANTED = re.compile(
     r"(?P<operator>.+)\.(?P<metric>numRecordsIn|pendingRecords|currentEmitEventTimeLag|numLateRecordsDropped)"
 )
-_SINK = re.compile(r"Sink__|StreamingFileWriter|.*__Writer$")
-_DIRTY = "headwater_dirty"
+_SINK = re.compile(r"(?!(Sink__)?end(__Writer)?$)(Sink__|StreamingFileWriter|.*__Writer$)")
+_UNCOUNTED = re.compile("headwater_dirty|^end: Writer$")
+"""What reads a source again for its dirty rows, and what only closes a sink's chain."""
 _MOST_NAMES = 20
 """In one request, whose first line holds 4 kB."""
 
@@ -24,10 +25,11 @@ def measured(cluster: Cluster, job: str, before: Progress) -> Progress:
     """Counts that the cluster no longer has stay as they were."""
     details, now = cluster.get(f"/jobs/{job}"), time.time()
     totals: dict[str, float] = {}
-    for vertex in details["vertices"] if details["state"] == "RUNNING" else ():
+    counted = [vertex for vertex in details["vertices"] if not _UNCOUNTED.search(vertex["name"])]
+    for vertex in counted if details["state"] == "RUNNING" else ():
         for what, value in _metrics(cluster, f"/jobs/{job}/vertices/{vertex['id']}/subtasks/metrics"):
             totals[what] = max(totals.get(what, 0), value) if what == "lag" else totals.get(what, 0) + value
-    operators = [_operator(vertex) for vertex in details["vertices"]]
+    operators = [_operator(vertex) for vertex in counted]
     read = sum(own.rows_in for own in operators if own.name.startswith("Source: "))
     written = int(totals["written"]) if "written" in totals else before.rows_written
     lag = totals["lag"] / 1000 if "lag" in totals else None
@@ -65,7 +67,7 @@ def _metrics(cluster: Cluster, path: str) -> Iterator[tuple[str, float]]:
 
 
 def _meaning(name: str) -> str | None:
-    if not (found := _WANTED.fullmatch(name)) or "." in found["operator"] or "," in name or _DIRTY in name:
+    if not (found := _WANTED.fullmatch(name)) or "." in found["operator"] or "," in name:
         return None
     if found["metric"] == "numRecordsIn":
         return "written" if _SINK.match(found["operator"]) and "Committer" not in name else None

@@ -1,12 +1,15 @@
 """What can be done with a stream without running it. Each takes a planner that may have served others."""
 
+import re
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.flink.planner import Planner
+from headwater.connectors.flink.programs import Program
 from headwater.connectors.flink.sampling import inside_planner, sample, target_of
 from headwater.connectors.flink.session import Session, open_session
 from headwater.engine.context import StepContext
@@ -19,6 +22,7 @@ from headwater.errors import BuildError, Cancelled, HeadwaterError, suggestion
 from headwater.spec.streams import JOB
 
 _PLANNING_SECONDS = 120
+_PATH = re.compile(r"'path'\s*=\s*'(?:file:(?://)?)?(/(?:[^']|'')*)'")
 
 
 @contextmanager
@@ -43,7 +47,31 @@ def explain(trial: Trial, context: StepContext, planner: Planner) -> Explained:
     cluster_named(trial.stream.cluster, context)
     with _planned(trial, context, planner) as (session, prepared):
         payload, plan = payload_of(session, prepared, trial.namespace, f"{trial.stream.name}.{JOB}")
-        return Explained(session.explain(plan), payload.lineage)
+        with _without_staging(prepared.program):
+            return Explained(session.explain(plan), payload.lineage)
+
+
+@contextmanager
+def _without_staging(program: Program) -> Iterator[None]:
+    """Flink makes the folders of a batch's files while it plans."""
+    texts = (text for statement in program.statements for text in _PATH.findall(statement.sql))
+    folders = [Path(text.replace("''", "'")) for text in texts]
+    missing = {above for folder in folders for above in (folder, *folder.parents) if not _exists(above)}
+    before = {staging for folder in folders for staging in folder.glob(".staging_*")}
+    try:
+        yield
+    finally:
+        made = {staging for folder in folders for staging in folder.glob(".staging_*")} - before
+        for folder in sorted(made | missing, reverse=True):
+            with suppress(OSError):
+                folder.rmdir()
+
+
+def _exists(path: Path) -> bool:
+    try:
+        return path.exists()
+    except OSError:
+        return True
 
 
 def compile_plan(trial: Trial, context: StepContext, planner: Planner) -> str:

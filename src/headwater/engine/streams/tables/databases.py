@@ -127,7 +127,7 @@ def database_target(request: Request, spec: Database, target: StreamTarget, rows
         found = replace(found, table=_create(request, spec, target, given, is_of_sql=rows is None))
     assert found.table
     table = _written(spec, target, given, found.table, is_of_sql=rows is None)
-    return _definition(request, spec, found, table, {"sink.buffer-flush.max-rows": "1000"})
+    return _definition(request, spec, found, table, {"connector": "headwater-jdbc", "sink.buffer-flush.max-rows": "1000"})
 
 
 def _create(
