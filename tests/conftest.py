@@ -14,6 +14,7 @@ from scripts import servers
 from tests.chat_services import hook, new_service  # noqa: F401
 from tests.clickhouse_server import clickhouse_url, house  # noqa: F401
 from tests.databases import DATABASES, SERVERS, Database, params
+from tests.flink import flink, planner, shared_planner  # noqa: F401
 from tests.kafka_broker import broker, broker_certificate, outside  # noqa: F401
 from tests.mailbox import mailbox, new_mailbox  # noqa: F401
 from tests.short_form import pytest_addoption, pytest_collection_modifyitems  # noqa: F401
@@ -25,6 +26,7 @@ pytest.register_assert_rewrite(
     "tests.connectors.every_type",
     "tests.replication.rig",
     "tests.replication.model",
+    "tests.streams.two_engines",
 )
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

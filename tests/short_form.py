@@ -14,6 +14,8 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
+    # Together and first, so that one process takes them all, and only that one starts Flink.
+    items.sort(key=lambda item: "stream" not in item.nodeid.partition("::")[0])
     if config.getoption("--long"):
         return
     forms = defaultdict(list)
