@@ -11,6 +11,8 @@ NEW = {"document": {"kind": "script", "name": "new", "connection": "db"}}
 TASK = {"yaml": "{kind: workflow, name: task, steps: [{name: a, type: sql, connection: db, sql: SELECT 2}]}"}
 SYNC = {"yaml": "{kind: sync, name: all, source: {connection: db}, target: {connection: db}}"}
 MIRROR = "{kind: replication, name: mirror, source: {connection: db}, target: {connection: db}, tables: [{name: t}]}"
+FLOW = """{kind: stream, name: flow, nodes: [{name: a, type: read, source: {connection: db, table: t}},
+  {name: b, type: write, input: a, target: {connection: db, table: u}}]}"""
 SERVER = {
     "document": {"kind": "connection", "name": "other", "type": "postgresql", "host": "127.0.0.1", "port": 1}
 }
@@ -115,6 +117,23 @@ WALK = {
     "DELETE /captures/any": ({}, 403, 403),
     "POST /captures/any/measure": ({}, 403, 403),
     "POST /captures/any/unpin": ({}, 403, 403),
+    "GET /streams": ({}, 200, 200),
+    "POST /streams/validate": ({"ref": "flow"}, 403, 422),
+    "POST /streams/preview": (
+        {"definitions": [{"yaml": "{kind: stream, name: raw, sql: SELECT 1}"}]},
+        200,
+        200,
+    ),
+    "POST /streams/compile": ({"ref": "flow"}, 403, 422),
+    "GET /streams/flow": ({}, 200, 200),
+    "DELETE /streams/flow": ({}, 403, 403),
+    "POST /streams/flow/start": ({}, 403, 422),
+    "POST /streams/flow/stop": ({}, 403, 409),
+    "GET /streams/flow/starts": ({}, 200, 200),
+    "GET /streams/flow/log": ({}, 200, 200),
+    "GET /streams/flow/lineage": ({}, 404, 404),
+    "GET /streams/flow/events": ({}, 404, 404),
+    "GET /streams/flow/dirty": ({}, 200, 403),
     "GET /trends": ({}, 200, 200),
     "GET /queue": ({}, 200, 200),
     "GET /workers": ({}, 200, 200),
@@ -162,7 +181,7 @@ def furnished(store, admin, sqlite, db, task, file):
         folder="Sales",
     )
     admin.apply(task(sql="SELECT 3"))
-    admin.apply(MIRROR)
+    admin.apply(f"{MIRROR}\n---\n{FLOW}")
     admin.apply("{kind: channel, name: chat, type: slack}", deploy=False)
     admin("POST /bin", refs=["gone"])
     admin("POST /runs", ref="task")

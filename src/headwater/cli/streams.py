@@ -129,7 +129,8 @@ def preview(
     from headwater.connectors.cancellation import Cancellation
     from headwater.control.streams import trying
 
-    options = _given(wanted, parameter) | {"node": node, "target": target, "rows": rows, "seconds": seconds}
+    options = _given(wanted, parameter)
+    options.update(node=node, target=target, rows=rows, seconds=seconds)
     found = desk.call(trying.preview_stream, **options, cancellation=Cancellation())
     if as_json:
         typer.echo(json_text(found))

@@ -224,9 +224,9 @@ class _Reader:
         if attached:
             from headwater.spec.yaml_writing import to_yaml
 
-            can_append = "files" not in self._lines and not node.flow_style and not node.start_mark.column
+            is_block = isinstance(node, MappingNode) and not (node.flow_style or node.start_mark.column)
             files = to_yaml({"kind": "stream", "files": attached}).partition("\n")[2]
-            text = f"{text}{files}" if can_append else None
+            text = f"{text}{files}" if is_block and "files" not in self._lines else None
         return replace(definition, text=text)
 
     def _attach(self, document: dict[str, Any]) -> dict[str, str]:

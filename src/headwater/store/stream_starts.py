@@ -60,9 +60,7 @@ def latest(
         row._asdict()
         for row in connection.execute(_ROWS.where(*where).order_by(starts.c.number.desc()).limit(limit))
     )
-    return [
-        (row.pop("number"), StoredStart(**row | {"progress": fields_in(row["progress"])})) for row in rows
-    ]
+    return [(row.pop("number"), StoredStart(progress=fields_in(row.pop("progress")), **row)) for row in rows]
 
 
 def last(connection: Connection, stream_id: str) -> StoredStart | None:

@@ -112,7 +112,8 @@ def _serve() -> None:
             scratch = workspace.scratch(str(uuid.uuid4()))
             try:
                 if planner and planner.has_ended:
-                    planner = planner.close()
+                    planner.close()
+                    planner = None
                 planner = planner or Planner()
                 context = context_of(
                     workspace, RunRequest(task, connections, parameters), scratch, cancellation

@@ -58,10 +58,10 @@ class _Service:
                 request = self._request() if self._stored.is_wanted else None
             except StoreFailed:
                 raise
-            except HeadwaterError as error:
+            except HeadwaterError as refusal:
                 # Its job must not go on with what it may no longer have.
                 stop_left_job(self._lease, _CHANGED, self._stop)
-                if not isinstance(error, Cancelled):
+                if not isinstance(refusal, Cancelled):
                     raise
                 with self._lease.writing() as store:
                     streams.change(store, self._lease.id, is_wanted=False)
