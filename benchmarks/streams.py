@@ -16,7 +16,7 @@ from pathlib import Path
 from benchmarks.server import serving
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.flink import jars
-from headwater.connectors.flink.installation import flink_home, library_jars
+from headwater.connectors.flink.installation import flink_home, library_jars, python_jar
 from headwater.connectors.flink.local_cluster import LocalCluster, Size
 from headwater.connectors.flink.planner import Planner
 from headwater.connectors.flink.processes import start_jvm
@@ -95,7 +95,13 @@ def by_client(cluster: Cluster, folder: Path, sql: str) -> None:
     ]
     words = [f"-Duser.home={home}", "org.apache.flink.table.client.SqlClient", "-f", home / "job.sql"]
     with closing(
-        start_jvm("client", home, [*library_jars(), *own], words, variables={"FLINK_CONF_DIR": str(home)})
+        start_jvm(
+            "client",
+            home,
+            [*library_jars(), python_jar(), *own],
+            words,
+            variables={"FLINK_CONF_DIR": str(home)},
+        )
     ) as client:
         assert client.process.wait() == 0, (home / "client.out").read_text()
 
