@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from headwater.control.replication.assignments import Assignment
 from headwater.control.replication.holding import Lease
 from headwater.control.replication.journal import StoredJournal
 from headwater.control.workspace import open_workspace
@@ -33,7 +34,7 @@ def take_over(workspace):
     with workspace.store.writing() as store:
         lease = Lease(workspace, "r")
         assert lease.take(store, replications.get(store, "r"))
-    return StoredJournal(lease, SPEC, enrol=print, hurry=print, tell=print, events=None)
+    return StoredJournal(lease, Assignment(SPEC, {}), enrol=print, hurry=print, tell=print, events=None)
 
 
 def test_what_was_settled_for_a_lost_commit_is_taken_back(workspace):

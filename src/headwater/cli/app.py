@@ -20,6 +20,8 @@ from headwater.cli import (
     flink,
     folders,
     grants,
+    graph,
+    impact,
     lineage,
     operations,
     records,
@@ -82,6 +84,9 @@ app.command()(serving.worker)
 app.command()(copying.copy)
 app.command()(diffing.diff)
 app.command()(lineage.lineage)
+app.command()(impact.impact)
+app.add_typer(graph.app, name="graph")
+app.add_typer(graph.tags, name="tags")
 app.command()(replicating.replicate)
 app.command()(definitions.apply)
 app.command()(runs.run)

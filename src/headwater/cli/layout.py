@@ -4,6 +4,7 @@ import json
 import unicodedata
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
 from headwater.errors import printable
 
@@ -48,6 +49,10 @@ def lag_text(seconds: float | None) -> str:
 
 
 def json_text(value: object) -> str:
-    return json.dumps(
-        value, default=lambda part: part.isoformat() if isinstance(part, datetime) else vars(part)
-    )
+    return json.dumps(value, default=_plain)
+
+
+def _plain(part: Any) -> object:
+    if isinstance(part, datetime):
+        return part.isoformat()
+    return {name: getattr(part, name) for name in getattr(part, "__slots__", ())} or vars(part)

@@ -22,6 +22,8 @@ class Settings:
     """The namespace of jobs in OpenLineage events."""
     lineage_compact: bool = False
     """List the edges that shape rows once for each dataset, not under every column."""
+    lineage_view_minutes: int = 60
+    """How often a server reads the views of its databases again, for the lineage graph; 0 is never."""
     store: str | None = field(default=None, repr=False)
     """The URL of a PostgreSQL database to be the store, in place of the file `headwater.db`."""
     secret_key: str | None = field(default=None, repr=False)

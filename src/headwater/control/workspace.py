@@ -22,6 +22,8 @@ class Workspace:
         self.vault = Vault(settings.home / "secret.key", settings.secret_key)
         self.queued = threading.Event()
         """Wakes the dispatcher in this process. Those in others look five times a second."""
+        self.charting = threading.Lock()
+        """Held by the one thread of this process that updates the lineage graph."""
         self._store: Store | None = None
         self._opening = threading.Lock()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 
 from headwater.connectors.protocols import DatasetName, Executable, Reader, Session
@@ -10,7 +11,7 @@ from headwater.engine.context import PlanLineage, StepContext
 from headwater.errors import BuildError
 from headwater.lineage.catalog import KnownTable
 from headwater.lineage.derive import derive
-from headwater.lineage.model import Issue, Lineage, TableEdge
+from headwater.lineage.model import Issue, Lineage, TableDataset, TableEdge
 from headwater.lineage.openlineage import Dataset
 from headwater.lineage.relations import Relation, Scan, Write
 from headwater.spec.endpoints import Source
@@ -87,4 +88,7 @@ class Tracer:
             self._context.observer.log("WARNING", f"column lineage is unavailable: {self._failure}")
             edges = [TableEdge(source, target) for source in self._sources for target in targets]
             lineage = Lineage.unavailable(str(self._failure), edges, targets)
-        return PlanLineage(lineage, self._datasets, sql)
+        # An id alone does not say where its namespace ends, and a run's record keeps no more than this.
+        named = [(table, self._datasets.get(table)) for table in sorted({*lineage.sources, *lineage.targets})]
+        places = tuple(TableDataset(table, "", own.namespace, own.name) for table, own in named if own)
+        return PlanLineage(replace(lineage, datasets=places), self._datasets, sql)

@@ -53,6 +53,10 @@ class Edge(NamedTuple):
     role: Role
     subtype: Subtype
     expression: str = ""
+    line: int | None = None
+    """Of the expression, in its SQL."""
+    node: str | None = None
+    """In a graph of nodes, the one that has the expression."""
 
 
 class TableEdge(NamedTuple):
@@ -157,7 +161,10 @@ class Lineage:
 
 
 def _edge_json(edge: Edge) -> dict[str, Any]:
-    return edge._asdict() | {"role": str(edge.role), "subtype": str(edge.subtype)}
+    fields = edge._asdict() | {"role": str(edge.role), "subtype": str(edge.subtype)}
+    return {
+        name: value for name, value in fields.items() if value is not None or name not in ("line", "node")
+    }
 
 
 def _edge(data: dict[str, Any]) -> Edge:

@@ -19,6 +19,8 @@ from headwater.control.databases import console, tables
 from headwater.control.dirty import correcting, downloading, inspecting, replaying
 from headwater.control.files import browsing as files
 from headwater.control.files.previewing import preview_file
+from headwater.control.graph import browsing as graph
+from headwater.control.graph import details, foreseeing, impact, pictures, sketches, tagging, tending
 from headwater.control.lifecycle import (
     applying,
     browsing,
@@ -202,6 +204,31 @@ _ROUTES: dict[str, list[tuple[Method, str, Any]]] = {
         ("GET", "/streams/{name}/lineage", streams.stream_lineage),
         ("GET", "/streams/{name}/events", streams.stream_events),
         ("GET", "/streams/{name}/dirty", streams.stream_dirty_rows),
+    ],
+    "Lineage": [
+        ("GET", "/lineage/summary", graph.summarise_lineage),
+        ("GET", "/lineage/search", graph.search_lineage),
+        ("GET", "/lineage/graph", pictures.show_lineage),
+        ("GET", "/lineage/download", details.download_lineage),
+        ("GET", "/lineage/table", graph.show_lineage_table),
+        ("GET", "/lineage/parts/{part_id}", details.show_lineage_part),
+        ("GET", "/lineage/impact", impact.show_impact),
+        ("GET", "/lineage/problems", graph.list_lineage_problems),
+        ("GET", "/lineage/dialects", sketches.list_dialects),
+        ("POST", "/lineage/scratch", sketches.sketch_sql),
+        ("GET", "/lineage/tags", tagging.list_tags),
+        ("GET", "/lineage/tag", tagging.follow_tag),
+        ("PUT", "/lineage/tag", tagging.add_tag),
+        ("DELETE", "/lineage/tag", tagging.remove_tag),
+        ("GET", "/lineage/tasks", tending.list_lineage_tasks),
+        ("DELETE", "/lineage/task", tending.forget_lineage_task),
+        ("POST", "/lineage/views", tending.refresh_views),
+        ("POST", "/lineage/rebuild", tending.rebuild_lineage),
+        ("GET", "/resources/{ref}/lineage", sketches.sketch_resource),
+        ("GET", "/resources/{ref}/lineage/diff", sketches.diff_lineage),
+        ("GET", "/resources/{ref}/impact", foreseeing.foresee_deploy),
+        ("GET", "/connections/{name}/table/lineage", graph.find_lineage_table),
+        ("POST", "/connections/{name}/table/impact", foreseeing.foresee_table_change),
     ],
     "Operations": [
         ("GET", "/trends", trends.show_trends),

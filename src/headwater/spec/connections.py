@@ -25,6 +25,14 @@ _PLAIN_OPTIONS = {
 }
 
 
+def _alias(text: str) -> str:
+    if not (text := text.strip()) or len(text) > 1000 or not text.isprintable():
+        raise invalid("expected a namespace such as postgres://host:5432")
+    if re.search(r"://[^/]*:[^/]*@", text):
+        raise invalid("a namespace has no user or password")
+    return text
+
+
 class Connection(Resource):
     """An outside system."""
 
@@ -39,6 +47,10 @@ class Connection(Resource):
     type: str
     namespace: str | None = None
     """Names the instance in lineage and in checkpoints, in place of its address."""
+    aliases: Annotated[list[Annotated[str, AfterValidator(_alias)]], Field(max_length=100)] = Field(
+        default_factory=list
+    )
+    """What else the instance is called in lineage, such as `postgres://10.0.0.5:5432`."""
     max_runs: Annotated[int, Field(ge=1, le=10_000)] | None = None
     """How many runs may use it at once. Further ones wait in the queue."""
 
@@ -83,6 +95,15 @@ class Connection(Resource):
     def spelt(self, name: str) -> str:
         """What a new table or column of this name is called here."""
         return name
+
+    @property
+    def addresses_in_lineage(self) -> list[str]:
+        """What OpenLineage calls the instance where it has no `namespace`; the first is what runs do."""
+        return []
+
+    @property
+    def lineage_namespace(self) -> str:
+        return self.namespace or next(iter(self.addresses_in_lineage), "")
 
     def instance(self) -> str:
         """What tells the data behind this connection from that behind others, whatever its name."""
@@ -177,6 +198,11 @@ class ServerConnection(DatabaseConnection):
         return self.via.host if self.via and _LOOPBACK.fullmatch(self.host) else self.host
 
     @property
+    def addresses_in_lineage(self) -> list[str]:
+        scheme = {"postgresql": "postgres", "sqlserver": "mssql"}.get(self.type, self.type)
+        return [f"{scheme}://{self.known_host}:{self.port}"]
+
+    @property
     def place(self) -> str:
         """For messages."""
         return f"{self.host}:{self.port}" + (f" through {self.via.host}" if self.via else "")
@@ -241,6 +267,10 @@ class EmbeddedConnection(DatabaseConnection):
     path: LocalPath
     lock_timeout: Annotated[float, Field(ge=0)] = 60
     """Seconds to wait for another process to let go of the file."""
+
+    @property
+    def addresses_in_lineage(self) -> list[str]:
+        return [f"{self.type}://{self.path}"]
 
     @classmethod
     def url_fields(cls, scheme: str, rest: str) -> dict[str, Any]:

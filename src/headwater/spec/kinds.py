@@ -3,6 +3,8 @@
 TASK = "task"
 """Stands for a kind in a reference or a search."""
 TASK_KINDS = ("workflow", "sync", "stream")
+TRACED_KINDS = (*TASK_KINDS, "replication")
+"""Those that have lineage."""
 
 
 def family_of(kind: str) -> str:

@@ -96,3 +96,7 @@ def _groups(code: list[Token]) -> Iterator[list[Token]]:
                 blocks -= 1
     if start < len(code):
         yield code[start:]
+
+
+def may_change_views(sql: str) -> bool:
+    return bool(re.search(r"\b(create|alter|drop|rename)\b[^;]{0,200}?\bview\b", sql, re.IGNORECASE))

@@ -47,6 +47,9 @@ Deed: TypeAlias = Literal[
     "unpin",
     "compare",
     "repair",
+    "tag",
+    "untag",
+    "rebuild",
 ]
 
 
@@ -57,7 +60,7 @@ class Entry:
     action: Deed
     subject_id: str
     kind: str
-    """A kind of resource, or folder, user, role, token, run, capture or database."""
+    """A kind of resource, or folder, user, role, token, run, capture, database, column or lineage."""
     name: str
     """As it was then."""
     detail: str

@@ -25,6 +25,7 @@ class Backend(Protocol):
     writing: str
     editing: str
     dispatching: str
+    charting: str
     """These are the first statements of each kind of transaction."""
     renaming: str
     """What follows that of an edit, to keep dispatchers out as well."""
@@ -40,7 +41,7 @@ class Sqlite:
     libpq: dict[str, Any] | None = None
     reading = "BEGIN"
     # The write lock is taken at once, since SQLite does not wait for it in the middle of a transaction.
-    writing = editing = dispatching = "BEGIN IMMEDIATE"
+    writing = editing = dispatching = charting = "BEGIN IMMEDIATE"
     renaming = ""
 
     def __init__(self, path: Path) -> None:
@@ -90,6 +91,7 @@ class Postgres:
     dispatching = "SELECT set_config('idle_in_transaction_session_timeout', '5s', true), " + _LOCK.format(
         "headwater runs"
     )
+    charting = f"SELECT {_LOCK.format('headwater lineage')}"
     renaming = f"SELECT {_LOCK.format('headwater runs')}"
 
     def __init__(self, url: str) -> None:

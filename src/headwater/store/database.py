@@ -49,6 +49,10 @@ class Store:
         """For deciding which runs are made and may start. One runs at a time, on all hosts."""
         return self._transaction(self._backend.dispatching)
 
+    def charting(self) -> AbstractContextManager[Connection]:
+        """For changing the lineage graph. One runs at a time, on all hosts."""
+        return self._transaction(self._backend.charting)
+
     def renaming(self) -> AbstractContextManager[Connection]:
         """An edit that no dispatcher overlaps, since that reads a name first and its bearer later."""
         return self._transaction(self._backend.editing, self._backend.renaming)

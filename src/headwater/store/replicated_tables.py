@@ -96,6 +96,15 @@ def set_lineage(
     change(connection, replication_id, {name: {"lineage": versioned(**own)} for name, own in lineage.items()})
 
 
+def lineages(connection: Connection, replication_id: str) -> dict[str, dict[str, Any]]:
+    """Of those that it takes and has bound."""
+    own = tables.c.replication_id == replication_id, tables.c.is_taken, tables.c.lineage.is_not(None)
+    return {
+        row.name: fields_in(row.lineage)
+        for row in connection.execute(select(*tables.c["name", "lineage"]).where(*own))
+    }
+
+
 def lineage_of(connection: Connection, replication_id: str, name: str) -> dict[str, Any] | None:
     query = select(tables.c.lineage).where(tables.c.replication_id == replication_id, tables.c.name == name)
     return fields_in(stored) if (stored := connection.scalar(query)) else None

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from headwater.store.tables import ROOT, grants, members, roles, users
 
-Permission: TypeAlias = Literal["admin", "connect", "local"]
+Permission: TypeAlias = Literal["admin", "connect", "lineage", "local"]
 ADMINISTRATOR = "administrator"
 """The id and the name of the role that cannot be changed."""
 
@@ -24,7 +24,7 @@ class StoredRole:
 def add_first(connection: Connection) -> None:
     """Those of a new store."""
     add(connection, StoredRole(ADMINISTRATOR, ADMINISTRATOR, "", ["admin"]))
-    add(connection, StoredRole("developer", "developer", "", ["connect"]))
+    add(connection, StoredRole("developer", "developer", "", ["connect", "lineage"]))
     add(connection, StoredRole("viewer", "viewer", "", []))
     for role, actions in (("developer", ["view", "edit", "run"]), ("viewer", ["view"])):
         connection.execute(insert(grants), {"role_id": role, "folder_id": ROOT, "actions": actions})

@@ -71,6 +71,11 @@ def set_uses(connection: Connection, resource_id: str, number: int, used: Iterab
         connection.execute(insert(uses), rows)
 
 
+def used(connection: Connection, resource_id: str, number: int, kind: str) -> list[str]:
+    own = uses.c.resource_id == resource_id, uses.c.version == number, uses.c.kind == kind
+    return sorted(connection.scalars(select(uses.c.name).where(*own)))
+
+
 def naming(connection: Connection, kind: str, name: str) -> dict[str, list[int]]:
     """For each resource that names another, in the recycle bin too, the versions that do."""
     found: dict[str, list[int]] = {}

@@ -1936,6 +1936,428 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/lineage/summary": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Summarise Lineage */
+        get: operations["summarise_lineage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/lineage/search": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Search Lineage
+         * @description The closest matches come first.
+         */
+        get: operations["search_lineage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/lineage/graph": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Show Lineage
+         * @description Around a table, one of its columns, or a task. Around a column, only the edges on its paths.
+         */
+        get: operations["show_lineage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/lineage/download": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Download Lineage
+         * @description The edges of a picture as CSV. One with no target column shapes the rows.
+         */
+        get: operations["download_lineage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/lineage/table": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Show Lineage Table
+         * @description Its columns with their tags, and the tasks that write and read it.
+         */
+        get: operations["show_lineage_table"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/lineage/parts/{part_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Show Lineage Part
+         * @description Its edges with their expressions and places, its issues and its SQL.
+         */
+        get: operations["show_lineage_part"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/lineage/impact": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Show Impact
+         * @description With no `column`, `table` may be TABLE.COLUMN; else it is of the whole table.
+         */
+        get: operations["show_impact"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/lineage/problems": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Lineage Problems
+         * @description The plans whose lineage is partial or unavailable, with the reasons.
+         */
+        get: operations["list_lineage_problems"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/lineage/dialects": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Dialects
+         * @description Those that lineage reads.
+         */
+        get: operations["list_dialects"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/lineage/scratch": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Sketch Sql
+         * @description The lineage of a script. Nothing is run or kept.
+         */
+        post: operations["sketch_sql"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/lineage/tags": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Tags */
+        get: operations["list_tags"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/lineage/tag": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Follow Tag
+         * @description The columns that it was put on, and all that their values reach.
+         */
+        get: operations["follow_tag"];
+        /**
+         * Add Tag
+         * @description With no `column`, `table` is TABLE.COLUMN.
+         */
+        put: operations["add_tag"];
+        post?: never;
+        /**
+         * Remove Tag
+         * @description From a column that it was put on. Its table need not be in the graph any more.
+         */
+        delete: operations["remove_tag"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/lineage/tasks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Lineage Tasks
+         * @description Those that are no resources: what other tools have sent, and what was run from files.
+         */
+        get: operations["list_lineage_tasks"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/lineage/task": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Forget Lineage Task
+         * @description Take one that is no resource out of the graph. It comes back if it runs or is sent again.
+         */
+        delete: operations["forget_lineage_task"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/lineage/views": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Refresh Views
+         * @description Read the views of a connection again; by default of all that you may view.
+         */
+        post: operations["refresh_views"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/lineage/rebuild": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Rebuild Lineage
+         * @description From the definitions in force, their runs and the databases' views. What other tools sent is kept.
+         */
+        post: operations["rebuild_lineage"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/resources/{ref}/lineage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Sketch Resource
+         * @description The lineage of a definition, against its tables as they are now. Nothing is run.
+         */
+        get: operations["sketch_resource"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/resources/{ref}/lineage/diff": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Diff Lineage
+         * @description The edges that two versions do not share. One that has only moved to another step is shared.
+         */
+        get: operations["diff_lineage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/resources/{ref}/impact": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Foresee Deploy
+         * @description What would change and break if this took the place of the version in force.
+         */
+        get: operations["foresee_deploy"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/connections/{name}/table/lineage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Find Lineage Table
+         * @description A connection's table as the lineage graph has it, if it does.
+         */
+        get: operations["find_lineage_table"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/connections/{name}/table/impact": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Foresee Table Change
+         * @description What would break if a table were altered to this design. A column that is renamed is gone.
+         */
+        post: operations["foresee_table_change"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/trends": {
         parameters: {
             query?: never;
@@ -2563,6 +2985,71 @@ export interface components {
             /** Error */
             error: string | null;
         };
+        /** AddTagRequest */
+        AddTagRequest: {
+            /**
+             * Tag
+             * @description Such as `personal`. Letter case does not count.
+             */
+            tag: string;
+            /**
+             * Table
+             * @description Its id, its full name, or an end of that.
+             */
+            table: string;
+            /** Column */
+            column?: string | null;
+        };
+        /** AffectedColumn */
+        AffectedColumn: {
+            /** Table */
+            table: string;
+            /** Column */
+            column: string;
+            /**
+             * Role
+             * @enum {string}
+             */
+            role: "DIRECT" | "INDIRECT";
+            /** Subtypes */
+            subtypes: components["schemas"]["Subtype"][];
+        };
+        /** AffectedTable */
+        AffectedTable: {
+            /** Id */
+            id: string;
+            /** Instance */
+            instance: string;
+            /** Name */
+            name: string;
+            /** Label */
+            label: string;
+            /** Depth */
+            depth: number;
+            /**
+             * Role
+             * @enum {string}
+             */
+            role: "DIRECT" | "INDIRECT";
+            /** Column Count */
+            column_count: number;
+        };
+        /** AffectedTask */
+        AffectedTask: {
+            /** Id */
+            id: string;
+            /** Kind */
+            kind: string;
+            /** Name */
+            name: string;
+            /** Is Stored */
+            is_stored: boolean;
+            /**
+             * Role
+             * @enum {string}
+             */
+            role: "DIRECT" | "INDIRECT";
+        };
         /** AlterTableRequest */
         AlterTableRequest: {
             /** Table */
@@ -2678,6 +3165,21 @@ export interface components {
             /** Times */
             times: string[];
         };
+        /** Break */
+        Break: {
+            task: components["schemas"]["LineageTask"];
+            /** Part */
+            part: string;
+            /** Table */
+            table: string;
+            /** Column */
+            column: string;
+            /**
+             * Use
+             * @enum {string}
+             */
+            use: "reads" | "writes";
+        };
         /** CaptureInfo */
         CaptureInfo: {
             /** Name */
@@ -2764,6 +3266,27 @@ export interface components {
             disabled?: boolean | null;
             /** Email */
             email?: string | null;
+        };
+        /** ChangedColumn */
+        ChangedColumn: {
+            /** Table */
+            table: string;
+            /** Table Id */
+            table_id: string;
+            /** Column */
+            column: string;
+            /**
+             * Change
+             * @enum {string}
+             */
+            change: "removed" | "values" | "rows" | "added";
+        };
+        /** ChangedEdge */
+        ChangedEdge: {
+            /** Part */
+            part: string;
+            old: components["schemas"]["LineageEdge"] | null;
+            new: components["schemas"]["LineageEdge"] | null;
         };
         /** CheckChannelRequest */
         CheckChannelRequest: {
@@ -2867,6 +3390,36 @@ export interface components {
             subtype: components["schemas"]["Subtype"];
             /** Expression */
             expression: string;
+            /** Line */
+            line: number | null;
+            /** Node */
+            node: string | null;
+        };
+        /** ColumnImpact */
+        ColumnImpact: {
+            /** Tables */
+            tables: components["schemas"]["AffectedTable"][];
+            /** Columns */
+            columns: components["schemas"]["AffectedColumn"][];
+            /** Resources */
+            resources: components["schemas"]["AffectedTask"][];
+            /** Uncertain */
+            uncertain: components["schemas"]["LineageTask"][];
+            /**
+             * Hidden Tables
+             * @default 0
+             */
+            hidden_tables: number;
+            /**
+             * Hidden Resources
+             * @default 0
+             */
+            hidden_resources: number;
+            table: components["schemas"]["LineageTable"];
+            /** Column */
+            column: string | null;
+            /** Writers */
+            writers: components["schemas"]["LineageTask"][];
         };
         /** ColumnInfo */
         ColumnInfo: {
@@ -2992,6 +3545,21 @@ export interface components {
             is_proven: boolean;
             /** Local Fields */
             local_fields: string[];
+        };
+        /** Consequences */
+        Consequences: {
+            /** Changes */
+            changes: components["schemas"]["ChangedColumn"][];
+            /** Breaks */
+            breaks: components["schemas"]["Break"][];
+            /**
+             * Hidden Breaks
+             * @default 0
+             */
+            hidden_breaks: number;
+            /** Issues */
+            issues: components["schemas"]["NewIssue"][];
+            impact: components["schemas"]["Impact"];
         };
         /** Consumer */
         Consumer: {
@@ -3430,6 +3998,40 @@ export interface components {
              */
             statement?: number | null;
         };
+        /** DrawnEdge */
+        DrawnEdge: {
+            /** Source Column */
+            source_column: string;
+            /** Target Column */
+            target_column: string | null;
+            subtype: components["schemas"]["Subtype"];
+        };
+        /** DrawnLink */
+        DrawnLink: {
+            /** Part Id */
+            part_id: string | null;
+            /** Source */
+            source: string;
+            /** Target */
+            target: string | null;
+            /** Edges */
+            edges: components["schemas"]["DrawnEdge"][];
+        };
+        /** DrawnTable */
+        DrawnTable: {
+            /** Id */
+            id: string;
+            /** Instance */
+            instance: string;
+            /** Name */
+            name: string;
+            /** Columns */
+            columns: components["schemas"]["LineageColumn"][];
+            /** Has More Upstream */
+            has_more_upstream: boolean;
+            /** Has More Downstream */
+            has_more_downstream: boolean;
+        };
         /** DuplicateRequest */
         DuplicateRequest: {
             /** Name */
@@ -3450,7 +4052,7 @@ export interface components {
              * Action
              * @enum {string}
              */
-            action: "create" | "edit" | "rename" | "move" | "publish" | "deploy" | "roll back" | "take offline" | "set control" | "set secret" | "delete" | "restore" | "purge" | "grant" | "set password" | "sign in" | "fail to sign in" | "stop" | "retry" | "correct" | "dismiss" | "reopen" | "replay" | "resolve" | "backfill" | "prune" | "run sql" | "download" | "start" | "start afresh" | "pause" | "resume" | "copy afresh" | "unpin" | "compare" | "repair";
+            action: "create" | "edit" | "rename" | "move" | "publish" | "deploy" | "roll back" | "take offline" | "set control" | "set secret" | "delete" | "restore" | "purge" | "grant" | "set password" | "sign in" | "fail to sign in" | "stop" | "retry" | "correct" | "dismiss" | "reopen" | "replay" | "resolve" | "backfill" | "prune" | "run sql" | "download" | "start" | "start afresh" | "pause" | "resume" | "copy afresh" | "unpin" | "compare" | "repair" | "tag" | "untag" | "rebuild";
             /** Subject Id */
             subject_id: string;
             /** Kind */
@@ -3598,6 +4200,26 @@ export interface components {
             /** May */
             may: ("view" | "edit" | "run" | "manage")[];
         };
+        /** ForeseeTableChangeRequest */
+        ForeseeTableChangeRequest: {
+            /** Table */
+            table: string;
+            /** @description With none, the table is dropped. */
+            design?: components["schemas"]["TableDesign"] | null;
+            /** Schema Name */
+            schema_name?: string | null;
+            /**
+             * Limit
+             * @description The most columns to list; by default all.
+             */
+            limit?: number | null;
+        };
+        /** FoundColumn */
+        FoundColumn: {
+            table: components["schemas"]["LineageTable"];
+            /** Column */
+            column: string;
+        };
         /** FoundDates */
         FoundDates: {
             /** Dates */
@@ -3708,6 +4330,30 @@ export interface components {
             /** Expression */
             expression: string;
         };
+        /**
+         * Impact
+         * @description The nearest tables come first.
+         */
+        Impact: {
+            /** Tables */
+            tables: components["schemas"]["AffectedTable"][];
+            /** Columns */
+            columns: components["schemas"]["AffectedColumn"][];
+            /** Resources */
+            resources: components["schemas"]["AffectedTask"][];
+            /** Uncertain */
+            uncertain: components["schemas"]["LineageTask"][];
+            /**
+             * Hidden Tables
+             * @default 0
+             */
+            hidden_tables: number;
+            /**
+             * Hidden Resources
+             * @default 0
+             */
+            hidden_resources: number;
+        };
         /** Key */
         Key: {
             /**
@@ -3721,6 +4367,138 @@ export interface components {
             columns: string[];
             /** References */
             references: string | null;
+        };
+        /** LineageColumn */
+        LineageColumn: {
+            /** Name */
+            name: string;
+            /** Type */
+            type: string;
+        };
+        /** LineageDiff */
+        LineageDiff: {
+            /** Edges */
+            edges: components["schemas"]["ChangedEdge"][];
+            /** Tables */
+            tables: components["schemas"]["LineageTable"][];
+            /** Old Issues */
+            old_issues: components["schemas"]["LineageIssue"][];
+            /** New Issues */
+            new_issues: components["schemas"]["LineageIssue"][];
+        };
+        /** LineageEdge */
+        LineageEdge: {
+            /** Source */
+            source: string | null;
+            /** Source Column */
+            source_column: string | null;
+            /** Target */
+            target: string | null;
+            /** Target Column */
+            target_column: string | null;
+            role: components["schemas"]["Role"];
+            subtype: components["schemas"]["Subtype"];
+            /** Expression */
+            expression: string;
+            /** Line */
+            line: number | null;
+            /** Node */
+            node: string | null;
+            /** Under */
+            under: string[] | null;
+        };
+        /** LineageIssue */
+        LineageIssue: {
+            /** Message */
+            message: string;
+            /** Line */
+            line: number | null;
+            /** Column */
+            column: number | null;
+        };
+        /** LineageMatches */
+        LineageMatches: {
+            /** Tables */
+            tables: components["schemas"]["LineageTable"][];
+            /** Columns */
+            columns: components["schemas"]["FoundColumn"][];
+            /** Tasks */
+            tasks: components["schemas"]["LineageTask"][];
+        };
+        /**
+         * LineagePart
+         * @description One plan of a task: a step, a table of a sync or a replication, a job, a view or a file.
+         */
+        LineagePart: {
+            /** Id */
+            id: string;
+            /** Task Id */
+            task_id: string;
+            /** Name */
+            name: string;
+            /**
+             * Origin
+             * @enum {string}
+             */
+            origin: "run" | "definition" | "replay" | "event";
+            /** Version */
+            version: number | null;
+            /** Run Id */
+            run_id: string | null;
+            /**
+             * Time
+             * Format: date-time
+             */
+            time: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "COMPLETE" | "PARTIAL" | "UNAVAILABLE";
+        };
+        /** LineageProblem */
+        LineageProblem: {
+            task: components["schemas"]["LineageTask"];
+            part: components["schemas"]["LineagePart"];
+            /** Issues */
+            issues: components["schemas"]["LineageIssue"][];
+        };
+        /** LineageSummary */
+        LineageSummary: {
+            /** Tables */
+            tables: number;
+            /** Tasks */
+            tasks: number;
+            /** Problems */
+            problems: number;
+            /** Busiest */
+            busiest: components["schemas"]["LineageTable"][];
+        };
+        /** LineageTable */
+        LineageTable: {
+            /** Id */
+            id: string;
+            /** Instance */
+            instance: string;
+            /** Name */
+            name: string;
+        };
+        /** LineageTask */
+        LineageTask: {
+            /** Id */
+            id: string;
+            /** Kind */
+            kind: string;
+            /** Name */
+            name: string;
+            /** Is Stored */
+            is_stored: boolean;
+            /** Status */
+            status: string | null;
+            /** Last Run At */
+            last_run_at: string | null;
+            /** Last Run Id */
+            last_run_id: string | null;
         };
         /** ListedConnection */
         ListedConnection: {
@@ -3760,7 +4538,7 @@ export interface components {
             /** Roles */
             roles: string[];
             /** Permissions */
-            permissions: ("admin" | "connect" | "local")[];
+            permissions: ("admin" | "connect" | "lineage" | "local")[];
             /** Edits Folders */
             edits_folders: boolean;
             /** Email */
@@ -3790,6 +4568,14 @@ export interface components {
             folder: string;
             /** Position */
             position?: number | null;
+        };
+        /** NewIssue */
+        NewIssue: {
+            task: components["schemas"]["LineageTask"];
+            /** Part */
+            part: string;
+            /** Message */
+            message: string;
         };
         /** NewPassword */
         NewPassword: {
@@ -3900,6 +4686,20 @@ export interface components {
         Page_Grant_: {
             /** Items */
             items: components["schemas"]["Grant"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page */
+        Page_LineageProblem_: {
+            /** Items */
+            items: components["schemas"]["LineageProblem"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page */
+        Page_LineageTask_: {
+            /** Items */
+            items: components["schemas"]["LineageTask"][];
             /** Next */
             next: string | null;
         };
@@ -4017,6 +4817,19 @@ export interface components {
             /** Next */
             next: string | null;
         };
+        /** PartDetails */
+        PartDetails: {
+            task: components["schemas"]["LineageTask"];
+            part: components["schemas"]["LineagePart"];
+            /** Issues */
+            issues: components["schemas"]["LineageIssue"][];
+            /** Sql */
+            sql: string | null;
+            /** Tables */
+            tables: components["schemas"]["LineageTable"][];
+            /** Edges */
+            edges: components["schemas"]["LineageEdge"][];
+        };
         /** PauseTablesRequest */
         PauseTablesRequest: {
             /**
@@ -4045,6 +4858,33 @@ export interface components {
             rows_written: number;
             /** Dirty Rows */
             dirty_rows: number;
+        };
+        /** Picture */
+        Picture: {
+            /** Table Id */
+            table_id: string | null;
+            /** Column */
+            column: string | null;
+            /** Task Id */
+            task_id: string | null;
+            /** Tables */
+            tables: components["schemas"]["DrawnTable"][];
+            /** Links */
+            links: components["schemas"]["DrawnLink"][];
+            /** Parts */
+            parts: components["schemas"]["LineagePart"][];
+            /** Tasks */
+            tasks: components["schemas"]["LineageTask"][];
+            /**
+             * Hidden Tables
+             * @default 0
+             */
+            hidden_tables: number;
+            /**
+             * Is Cut
+             * @default false
+             */
+            is_cut: boolean;
         };
         /** PlannedTable */
         PlannedTable: {
@@ -4393,6 +5233,11 @@ export interface components {
             content: string;
             options?: components["schemas"]["DateOptions"] | null;
         };
+        /** RefreshViewsRequest */
+        RefreshViewsRequest: {
+            /** Connection */
+            connection?: string | null;
+        };
         /**
          * RefusedChange
          * @description A dirty row.
@@ -4734,7 +5579,7 @@ export interface components {
             /** Description */
             description: string;
             /** Permissions */
-            permissions: ("admin" | "connect" | "local")[];
+            permissions: ("admin" | "connect" | "lineage" | "local")[];
             /** Is Fixed */
             is_fixed: boolean;
         };
@@ -5114,7 +5959,7 @@ export interface components {
             /** Description */
             description?: string | null;
             /** Permissions */
-            permissions?: ("admin" | "connect" | "local")[] | null;
+            permissions?: ("admin" | "connect" | "lineage" | "local")[] | null;
         };
         /**
          * Shard
@@ -5149,6 +5994,27 @@ export interface components {
              * Format: password
              */
             password: string;
+        };
+        /** Sketch */
+        Sketch: {
+            picture: components["schemas"]["Picture"];
+            /** Parts */
+            parts: components["schemas"]["PartDetails"][];
+        };
+        /** SketchSqlRequest */
+        SketchSqlRequest: {
+            /** Sql */
+            sql: string;
+            /**
+             * Dialect
+             * @description By default the connection's, or ansi.
+             */
+            dialect?: string | null;
+            /**
+             * Connection
+             * @description A database to ask for tables' columns.
+             */
+            connection?: string | null;
         };
         /** StartBackfillRequest */
         StartBackfillRequest: {
@@ -5634,6 +6500,25 @@ export interface components {
              */
             revision: string;
         };
+        /** TableLineage */
+        TableLineage: {
+            /** Id */
+            id: string;
+            /** Instance */
+            instance: string;
+            /** Name */
+            name: string;
+            /** Columns */
+            columns: components["schemas"]["TaggedColumn"][];
+            /** Connections */
+            connections: string[];
+            /** Writers */
+            writers: components["schemas"]["LineageTask"][];
+            /** Readers */
+            readers: components["schemas"]["LineageTask"][];
+            /** Hidden Tasks */
+            hidden_tasks: number;
+        };
         /** TableState */
         TableState: {
             /** Name */
@@ -5686,6 +6571,64 @@ export interface components {
              * @default false
              */
             is_partition: boolean;
+        };
+        /** TagPlace */
+        TagPlace: {
+            table: components["schemas"]["LineageTable"];
+            /** Column */
+            column: string;
+            /** Is In Graph */
+            is_in_graph: boolean;
+            /** Tagged By */
+            tagged_by: string;
+            /**
+             * Tagged At
+             * Format: date-time
+             */
+            tagged_at: string;
+        };
+        /** TagReach */
+        TagReach: {
+            /** Tables */
+            tables: components["schemas"]["AffectedTable"][];
+            /** Columns */
+            columns: components["schemas"]["AffectedColumn"][];
+            /** Resources */
+            resources: components["schemas"]["AffectedTask"][];
+            /** Uncertain */
+            uncertain: components["schemas"]["LineageTask"][];
+            /**
+             * Hidden Tables
+             * @default 0
+             */
+            hidden_tables: number;
+            /**
+             * Hidden Resources
+             * @default 0
+             */
+            hidden_resources: number;
+            /** Tag */
+            tag: string;
+            /** Tagged */
+            tagged: components["schemas"]["TagPlace"][];
+        };
+        /** TagSummary */
+        TagSummary: {
+            /** Tag */
+            tag: string;
+            /** Columns */
+            columns: number;
+        };
+        /** TaggedColumn */
+        TaggedColumn: {
+            /** Name */
+            name: string;
+            /** Type */
+            type: string;
+            /** Tags */
+            tags: string[];
+            /** Inherited */
+            inherited: string[];
         };
         /** TakeOfflineRequest */
         TakeOfflineRequest: {
@@ -10621,6 +11564,985 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["DirtyMessage"][];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    summarise_lineage: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LineageSummary"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    search_lineage: {
+        parameters: {
+            query: {
+                /** @description Words of a name, or TABLE.COLUMN. */
+                text: string;
+                /** @description The most of each sort. */
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LineageMatches"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    show_lineage: {
+        parameters: {
+            query?: {
+                table?: string | null;
+                column?: string | null;
+                task?: string | null;
+                /** @description How many tasks away. */
+                upstream?: number;
+                /** @description How many tasks away. */
+                downstream?: number;
+                /** @description The edges to follow; by default all. */
+                subtypes?: components["schemas"]["Subtype"][];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Picture"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    download_lineage: {
+        parameters: {
+            query?: {
+                table?: string | null;
+                column?: string | null;
+                task?: string | null;
+                /** @description How many tasks away. */
+                upstream?: number;
+                /** @description How many tasks away. */
+                downstream?: number;
+                /** @description The edges to follow; by default all. */
+                subtypes?: components["schemas"]["Subtype"][];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv": string;
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    show_lineage_table: {
+        parameters: {
+            query: {
+                /** @description Its id, its full name, or an end of that. */
+                table: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TableLineage"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    show_lineage_part: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                part_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PartDetails"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    show_impact: {
+        parameters: {
+            query: {
+                /** @description Its id, its full name, or an end of that. */
+                table: string;
+                column?: string | null;
+                /** @description Of several tables, the one on this. */
+                connection?: string | null;
+                /** @description What bears on it, and not what it bears on. */
+                upstream?: boolean;
+                /** @description The most columns to list; by default all. */
+                limit?: number | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ColumnImpact"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_lineage_problems: {
+        parameters: {
+            query?: {
+                /** @description The `next` of the page before. */
+                after?: string | null;
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_LineageProblem_"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_dialects: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": string[];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    sketch_sql: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SketchSqlRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Sketch"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_tags: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TagSummary"][];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    follow_tag: {
+        parameters: {
+            query: {
+                /** @description Such as `personal`. Letter case does not count. */
+                tag: string;
+                /** @description The most columns to list; by default all. */
+                limit?: number | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TagReach"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    add_tag: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AddTagRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    remove_tag: {
+        parameters: {
+            query: {
+                /** @description Such as `personal`. Letter case does not count. */
+                tag: string;
+                /** @description Its id, its full name, or an end of that. */
+                table: string;
+                column?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_lineage_tasks: {
+        parameters: {
+            query?: {
+                /** @description The `next` of the page before. */
+                after?: string | null;
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_LineageTask_"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    forget_lineage_task: {
+        parameters: {
+            query: {
+                /** @description Its id, or `[KIND:]NAME`. */
+                task: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    refresh_views: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["RefreshViewsRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LineageSummary"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    rebuild_lineage: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LineageSummary"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    sketch_resource: {
+        parameters: {
+            query?: {
+                /** @description A number, or draft, deployed or latest. */
+                version?: string;
+            };
+            header?: never;
+            path: {
+                /** @description `KIND:NAME`, or a name that only one kind has. */
+                ref: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Sketch"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    diff_lineage: {
+        parameters: {
+            query?: {
+                /** @description A number, or draft, deployed or latest. */
+                old?: string;
+                /** @description A number, or draft, deployed or latest. */
+                new?: string;
+            };
+            header?: never;
+            path: {
+                /** @description `KIND:NAME`, or a name that only one kind has. */
+                ref: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LineageDiff"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    foresee_deploy: {
+        parameters: {
+            query?: {
+                /** @description A number, or draft, deployed or latest. */
+                version?: string;
+                /** @description The most columns to list; by default all. */
+                limit?: number | null;
+            };
+            header?: never;
+            path: {
+                /** @description `KIND:NAME`, or a name that only one kind has. */
+                ref: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Consequences"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    find_lineage_table: {
+        parameters: {
+            query: {
+                table: string;
+                schema_name?: string | null;
+            };
+            header?: never;
+            path: {
+                /** @description `KIND:NAME`, or a name that only one kind has. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LineageTable"] | null;
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    foresee_table_change: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description `KIND:NAME`, or a name that only one kind has. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ForeseeTableChangeRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Consequences"];
                 };
             };
             /** @description A refusal */

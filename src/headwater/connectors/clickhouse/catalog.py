@@ -66,9 +66,7 @@ def locate(client: Client, name: Sequence[str], *, to_write: bool = False) -> Lo
     database = find_database(name[0], _databases(client), client.label) if len(name) > 1 else client.database
     match = find_spelt(name[-1], table_names(client, database), spec.spelt)
     own = match or (spec.spelt(name[-1]) if to_write else name[-1])
-    dataset = DatasetName(
-        spec.namespace or f"clickhouse://{spec.known_host}:{spec.port}", f"{database}.{own}"
-    )
+    dataset = DatasetName(spec.lineage_namespace, f"{database}.{own}")
     address = _text(database), _text(own)
     found = client.query(_TABLE.format(*address)) if match else []
     if not found:

@@ -44,9 +44,7 @@ def locate(client: Client, name: Sequence[str], *, to_write: bool = False) -> Lo
     known = {table.name: table for table in tables(client, database)}
     match = find_spelt(name[-1], list(known), spec.spelt)
     own = match or (spec.spelt(name[-1]) if to_write else name[-1])
-    dataset = DatasetName(
-        spec.namespace or f"{spec.type}://{spec.known_host}:{spec.port}", f"{database}.{own}"
-    )
+    dataset = DatasetName(spec.lineage_namespace, f"{database}.{own}")
     relation = client.dialect.quote(database, own)
     if not match:
         return Located(database, own, dataset, relation)

@@ -70,7 +70,7 @@ def locate(client: Client, spec: DuckDbConnection, name: Sequence[str], *, to_wr
             raise BuildError(f'no schema "{name[-2]}" in {spec.path}.{suggestion(name[-2], schemas)}')
     match = find_spelt(name[-1], table_names(client, schema), spec.spelt)
     new = spec.spelt(name[-1]) if to_write else name[-1]
-    dataset = DatasetName(spec.namespace or f"duckdb://{spec.path}", f"{schema}.{match or new}")
+    dataset = DatasetName(spec.lineage_namespace, f"{schema}.{match or new}")
     if match is None:
         return Located(database, schema, new, dataset)
     address = [schema, match]

@@ -49,9 +49,8 @@ class Located:
 def locate(client: Client, name: Sequence[str], *, to_write: bool = False) -> Located:
     database = _database(client, name[-2] if len(name) > 1 else None)
     match = find_spelt(name[-1], table_names(client, database), client.spec.spelt)
-    namespace = client.spec.namespace or f"mysql://{client.spec.known_host}:{client.spec.port}"
     new = client.spec.spelt(name[-1]) if to_write else name[-1]
-    dataset = DatasetName(namespace, f"{database}.{match or new}")
+    dataset = DatasetName(client.spec.lineage_namespace, f"{database}.{match or new}")
     if match is None:
         return Located(database, new, dataset)
     address = (database, match)

@@ -160,7 +160,7 @@ class OracleCatalog(Tables):
         ]
 
     def dataset(self, schema: str, table: str) -> DatasetName:
-        return server.dataset("oracle", self._client.spec, self._client.spec.service, schema, table)
+        return server.dataset(self._client.spec, self._client.spec.service, schema, table)
 
 
 def _whole(number: int | None) -> int | None:

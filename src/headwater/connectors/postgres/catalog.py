@@ -85,8 +85,8 @@ def locate(client: Client, name: Sequence[str], *, to_write: bool = False) -> Lo
         schema, table, oid, comment, size = next(row for row in alike if row[1] == match)
         found = _describe_table(client, oid, comment, size)
     schema = schema or client.query("SELECT current_schema()")[0][0] or "public"
-    namespace = client.spec.namespace or f"postgres://{client.spec.known_host}:{client.spec.port}"
-    return Located(schema, table, DatasetName(namespace, f"{client.database}.{schema}.{table}"), found)
+    dataset = DatasetName(client.spec.lineage_namespace, f"{client.database}.{schema}.{table}")
+    return Located(schema, table, dataset, found)
 
 
 def table_names(client: Client, schema: str) -> list[str]:

@@ -49,8 +49,8 @@ def is_fine(logical: types.LogicalType) -> bool:
     return logical.kind in types.TIMESTAMPS and (logical.precision or 0) > 6
 
 
-def dataset(scheme: str, spec: ServerConnection, *name: str) -> DatasetName:
-    return DatasetName(spec.namespace or f"{scheme}://{spec.known_host}:{spec.port}", ".".join(name))
+def dataset(spec: ServerConnection, *name: str) -> DatasetName:
+    return DatasetName(spec.lineage_namespace, ".".join(name))
 
 
 def keys(rows: Iterable[Sequence[Any]]) -> list[Key]:

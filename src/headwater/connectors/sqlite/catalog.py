@@ -35,7 +35,7 @@ def locate(client: Client, name: Sequence[str], *, to_write: bool = False) -> Lo
         raise BuildError(f'SQLite has no schema "{name[-2]}"; put a name that holds a dot in double quotes')
     match = find_spelt(name[-1], table_names(client), client.spec.spelt)
     new = client.spec.spelt(name[-1]) if to_write else name[-1]
-    dataset = DatasetName(client.spec.namespace or f"sqlite://{client.spec.path}", match or new)
+    dataset = DatasetName(client.spec.lineage_namespace, match or new)
     return Located(dataset.name, dataset, None if match is None else describe(client, match))
 
 

@@ -134,4 +134,4 @@ class SqlServerCatalog(Tables):
         return [Child(own, name, bool(action)) for own, name, action in self._ask(_CHILDREN, schema, table)]
 
     def dataset(self, schema: str, table: str) -> DatasetName:
-        return server.dataset("mssql", self._client.spec, self._session[0], schema, table)
+        return server.dataset(self._client.spec, self._session[0], schema, table)

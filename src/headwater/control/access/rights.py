@@ -22,6 +22,7 @@ EVERY_CONNECTION = Target(None, None)
 _LACKS = {
     "admin": "only an administrator may do this",
     "connect": 'making a connection takes the permission "connect"',
+    "lineage": 'this takes the permission "lineage"',
 }
 
 

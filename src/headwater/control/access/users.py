@@ -21,6 +21,7 @@ from headwater.errors import Conflict, DefinitionError, NotFound, quoted, sugges
 from headwater.spec.base import without_marks
 from headwater.spec.channels import address_fault
 from headwater.store import credentials, roles, runs, users
+from headwater.store.graph import tasks
 from headwater.store.roles import ADMINISTRATOR, StoredRole
 from headwater.store.users import StoredUser
 
@@ -112,6 +113,7 @@ def delete_user(workspace: Workspace, actor: Actor, name: str) -> None:
         keep_an_administrator(edit)
         # Or they would be shown to the next user of that name.
         runs.rename_starter(edit.store, user.name, f"{user.name} (deleted)")
+        tasks.rename_starter(edit.store, user.name, f"{user.name} (deleted)")
         edit.note_of("delete", user.id, "user", user.name)
         _forget_first_password(edit, user)
 

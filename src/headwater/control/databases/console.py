@@ -12,6 +12,7 @@ from pydantic import Field
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.access.actors import Actor
+from headwater.control.graph.feeding import tell_of_views
 from headwater.control.lifecycle.editing import editing
 from headwater.control.lifecycle.in_force import connection_in_force
 from headwater.control.lifecycle.reading import Ref, reading
@@ -21,6 +22,7 @@ from headwater.engine.databases import console
 from headwater.engine.databases.isolation import isolated
 from headwater.engine.databases.model import StatementResult
 from headwater.errors import Conflict, NotFound
+from headwater.sql.statements import may_change_views
 from headwater.store import resources, script_logs
 from headwater.store.resources import StoredResource
 from headwater.store.versions import DRAFT
@@ -72,6 +74,9 @@ def execute_sql(
         results = isolated(
             console.execute, connection, cancellation, sql, read_only=read_only, max_rows=max_rows
         )
+    if not read_only and may_change_views(sql):
+        with workspace.store.writing() as store:
+            tell_of_views(store, stored.id)
     if saved:
         _keep_log(workspace, actor, saved, stored.name, sql, results)
     return Executed(results, read_only)

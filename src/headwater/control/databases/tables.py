@@ -8,6 +8,7 @@ from pydantic import Field
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.access.actors import Actor
+from headwater.control.graph.feeding import tell_of_views
 from headwater.control.lifecycle.editing import editing
 from headwater.control.lifecycle.in_force import connection_in_force, find_connection
 from headwater.control.lifecycle.reading import Ref, reading
@@ -187,4 +188,6 @@ def _changed(
     if deed and statements:
         with editing(workspace, actor) as edit:
             edit.note_of(deed, stored.id, "database", stored.name, f"table {'.'.join(filter(None, table))}")
+            if deed != "create":
+                tell_of_views(edit.store, stored.id)
     return Statements(statements)

@@ -99,11 +99,16 @@ def _subject(read: Reading, ref: str) -> str:
     return (is_gone and audit.last_bearer(read.store, kinds, name)) or read.find(ref).id
 
 
-def _packed(read: Reading, resource: StoredResource, which: str) -> dict[str, Any]:
+def number_of(resource: StoredResource, which: str) -> int:
     named = {"draft": DRAFT, "deployed": resource.deployed_version, "latest": resource.latest_version}
     if which not in named and not (which.isdecimal() and len(which) < 10 and int(which)):
         raise DefinitionError(f'"{which}" is no version; give a number, or draft, deployed or latest')
     if (number := named[which] if which in named else int(which)) is None:
         raise NotFound(f"{resource.ref} has no {which} version")
+    return number
+
+
+def _packed(read: Reading, resource: StoredResource, which: str) -> dict[str, Any]:
+    number = number_of(resource, which)
     document = read.document(resource, number, as_deployed=which == "deployed")
     return {**read.packed(resource, number), "document": document}

@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 
 from headwater.control.access.actors import Actor
 from headwater.control.access.rights import ACTIONS
+from headwater.control.graph.feeding import tell_of_resource
 from headwater.control.lifecycle.reading import Reading
 from headwater.control.lifecycle.tree import Tree, names_in
 from headwater.control.workspace import Workspace
@@ -69,6 +70,10 @@ class Editing(Reading):
         changed = resources.get(self.store, resource.id)
         if "offline" in values:
             self._tell_scheduler(changed)
+        # A connection that was never deployed works as its draft.
+        is_draft_at_work = changed.kind == "connection" and not changed.deployed_version
+        if "offline" in values or (is_draft_at_work and values.keys() & {"revision", "deleted_at"}):
+            tell_of_resource(self.store, changed)
         return changed
 
     def _tell_scheduler(self, resource: StoredResource) -> None:

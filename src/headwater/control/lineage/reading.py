@@ -12,6 +12,7 @@ from headwater.errors import DefinitionError, suggestion
 from headwater.lineage.catalog import KnownTable, Name, Names
 from headwater.lineage.model import Lineage
 from headwater.lineage.sql import DIALECTS
+from headwater.spec.connections import Connection
 
 _OTHER_NAMES = {
     "flinksql": "flink",
@@ -30,7 +31,7 @@ _MAX_ROUNDS = 10
 class LineageOptions:
     dialect: str | None = None
     schemas: Sequence[Schema] = ()
-    connection: str | None = None
+    connection: str | Connection | None = None
     project: bool = False
     encoding: str | None = None
     jobs: int | None = None

@@ -11,7 +11,7 @@ from headwater.control.access.actors import local_actor
 from headwater.control.lineage.scripts import SUFFIXES, UnreadableFileError, find_scripts, read_text
 from headwater.errors import BuildError, DefinitionError
 from headwater.lineage.catalog import KnownTable, Name, identity
-from headwater.spec.connections import is_url
+from headwater.spec.connections import Connection, is_url
 
 if TYPE_CHECKING:
     from headwater.connectors.protocols import Executable
@@ -83,7 +83,7 @@ def _defined(
     return {identity(made.name): made.known for made in definitions}
 
 
-def open_database(connection: str) -> "Executable":
+def open_database(connection: str | Connection) -> "Executable":
     """A database by its URL, or by the name of its connection."""
     from headwater.connectors.protocols import Executable
     from headwater.connectors.registry import require
@@ -91,7 +91,9 @@ def open_database(connection: str) -> "Executable":
     from headwater.control.workspace import open_workspace
     from headwater.spec.definitions import defined_connection
 
-    if is_url(connection):
+    if isinstance(connection, Connection):
+        found = connection
+    elif is_url(connection):
         found = defined_connection("connection", url=connection)
     elif any(mark in connection for mark in "@=/"):
         # Not shown, since it may hold a password.

@@ -1,7 +1,7 @@
 """What a replication runs with."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from headwater.connectors.cancellation import Cancellation
@@ -22,6 +22,10 @@ from headwater.store import replications, resources
 class Assignment:
     spec: Replication
     connections: Mapping[str, Connection]
+    version: int | None = None
+    """Of one that is deployed."""
+    is_relay: bool = False
+    """It feeds a stream, whose lineage goes from the source."""
 
     @property
     def source(self) -> Connection:
@@ -59,4 +63,4 @@ def deployed_assignment(workspace: Workspace, replication_id: str) -> Assignment
         (read := Reading(workspace, store, deployer)).rights.need("run", resource)
         spec = resource_in_force(store, resource)
         assert isinstance(spec, Replication)
-        return assignment_of(read, spec)
+        return replace(assignment_of(read, spec), version=resource.in_force)

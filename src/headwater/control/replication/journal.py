@@ -5,17 +5,19 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Any
 
 from sqlalchemy import Connection
 
+from headwater.control.access.actors import local_actor
+from headwater.control.graph.feeding import Provenance, tell_of_plan
+from headwater.control.replication.assignments import Assignment
 from headwater.control.replication.faults import alert
 from headwater.control.replication.holding import Lease
 from headwater.control.replication.lineage import TableEvents
 from headwater.engine.context import Level, PlanLineage
 from headwater.engine.replication.journal import Closed, DirtyChange, TableChange
-from headwater.spec.replications import Replication
 from headwater.store import dirty_changes, replicated_tables, replication_logs
+from headwater.store.graph.tasks import Author
 from headwater.store.replication_logs import ReplicationLine
 
 _DIRTY_ALERT_SECONDS = 600
@@ -25,18 +27,18 @@ class StoredJournal:
     def __init__(
         self,
         lease: Lease,
-        spec: Replication,
+        work: Assignment,
         *,
         enrol: Callable[[Sequence[str]], None],
         hurry: Callable[[], None],
         tell: Callable[[ReplicationLine], None],
         events: TableEvents | None,
     ) -> None:
-        self._lease, self._spec, self._tell, self._events = lease, spec, tell, events
-        self.enrol, self.hurry = enrol, hurry
+        self._lease, self._spec, self._tell, self._events = lease, work.spec, tell, events
+        self.enrol, self.hurry, self._work = enrol, hurry, work
         self._noting = threading.Lock()
         self._lines: list[ReplicationLine] = []
-        self._lineage: dict[str, Mapping[str, Any]] = {}
+        self._plans: dict[str, PlanLineage] = {}
         self._newly_dirty: dict[str, str] = {}
         self._alerts_at = 0.0
         with lease.workspace.store.reading() as store:
@@ -54,7 +56,7 @@ class StoredJournal:
 
     def planned(self, table: str, plan: PlanLineage) -> None:
         with self._noting:
-            self._lineage[table], self.has_planned = plan.lineage.to_json(), True
+            self._plans[table], self.has_planned = plan, True
         try:
             if self._events:
                 self._events.planned(table, plan)
@@ -98,11 +100,11 @@ class StoredJournal:
         """What cannot be written stays for the next time."""
         is_due = is_last or time.monotonic() >= self._alerts_at
         with self._noting:
-            lines, lineage = list(self._lines), dict(self._lineage)
+            lines, plans = list(self._lines), dict(self._plans)
             dirty = dict(self._newly_dirty) if is_due else {}
         with self._lease.writing() as store:
             replication_logs.add(store, self._lease.id, lines)
-            replicated_tables.set_lineage(store, self._lease.id, lineage)
+            self._keep_plans(store, plans)
             if dirty:
                 counts = dirty_changes.counts(store, self._lease.id, dirty_changes.OPEN)
                 texts = [
@@ -112,7 +114,18 @@ class StoredJournal:
             yield store
         with self._noting:
             del self._lines[: len(lines)]
-            self._lineage = {t: own for t, own in self._lineage.items() if lineage.get(t) is not own}
+            self._plans = {t: own for t, own in self._plans.items() if plans.get(t) is not own}
             if dirty:
                 self._newly_dirty = {t: c for t, c in self._newly_dirty.items() if dirty.get(t) is not c}
                 self._alerts_at = time.monotonic() + _DIRTY_ALERT_SECONDS
+
+    def _keep_plans(self, store: Connection, plans: Mapping[str, PlanLineage]) -> None:
+        source, own_id = Provenance("run", datetime.now(UTC), self._work.version), self._lease.id
+        whence = {"version": source.version, "time": source.time.isoformat()}
+        replicated_tables.set_lineage(
+            store, own_id, {t: own.lineage.to_json() | whence for t, own in plans.items()}
+        )
+        starter = None if source.version else local_actor().name
+        author = Author(own_id, "replication", self._spec.name, starter is None, starter)
+        for table, plan in () if self._work.is_relay else plans.items():
+            tell_of_plan(store, author, table, plan, source)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.access.actors import Actor
+from headwater.control.graph.feeding import tell_of_removal
 from headwater.control.lifecycle.editing import editing
 from headwater.control.replication import reaching
 from headwater.control.replication.change_logs import place_of
@@ -43,6 +44,7 @@ def delete_replication(
             raise Conflict(f'replication "{found.name}" is running on {stored.host}, as process {stored.pid}')
         found.note(edit, "delete", "its state and its share in the capture")
         replications.remove(edit.store, found.id)
+        tell_of_removal(edit.store, found.id)
         capture = captures.get(edit.store, stored.capture_id or "")
     if capture is None or capture.scope:
         return Released(None)

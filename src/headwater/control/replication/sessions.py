@@ -13,6 +13,7 @@ from headwater.connectors.changes.log import ChangeLog
 from headwater.connectors.changes.replicas import Replicable
 from headwater.connectors.registry import require
 from headwater.control.access.actors import local_actor
+from headwater.control.graph.feeding import tell_of_parts
 from headwater.control.lifecycle.reading import reading
 from headwater.control.replication import faults, joining
 from headwater.control.replication.assignments import Assignment
@@ -73,7 +74,12 @@ class _Session:
             lease, self._capture.id, lambda own: source_of(spec, self._context(own)), place
         )
         self._journal = StoredJournal(
-            lease, spec, enrol=self._enrol, hurry=self._hurry, tell=manner.tell, events=manner.events
+            lease,
+            work,
+            enrol=self._enrol,
+            hurry=self._hurry,
+            tell=manner.tell,
+            events=manner.events,
         )
         self._log = ChangeLog(place.open())
         self._replicator = Replicator(
@@ -122,7 +128,8 @@ class _Session:
                 self._is_new = False
         with lease.writing(edits=True) as store:
             joining.join(self._workspace, store, lease.id, self._capture, work.source, tables)
-            replicated_tables.take(store, lease.id, [".".join(split_table_name(table)) for table in tables])
+            replicated_tables.take(store, lease.id, labels := [".".join(split_table_name(t)) for t in tables])
+            tell_of_parts(store, lease.id, labels, work.version)
             replications.change(store, lease.id, target=work.target.instance().strip())
             if self._afresh is None or self._afresh:
                 order_tables(store, lease.id, self._afresh, afresh=str(uuid.uuid4()), is_paused=False)

@@ -13,6 +13,7 @@ from headwater.connectors.cancellation import Cancellation
 from headwater.control.dirty.keeping import Entry
 from headwater.control.runs.task import Halt, RunRequest, stop_by
 from headwater.control.workspace import Workspace
+from headwater.engine.context import PlanLineage
 from headwater.errors import HeadwaterError, LeaseLost, StoreFailed
 from headwater.store.records import LogLine, RunRecord, Status, StepRecord
 
@@ -64,6 +65,8 @@ class Journal:
         self._dirty: list[Entry] = []
         self._events: list[Mapping[str, Any]] = []
         self._outcomes: list[tuple[str, Mapping[str, Any]]] = []
+        self._plans: dict[str, PlanLineage] = {}
+        self._has_changed_views = False
         self._secured: set[str] = set()
         self._noting = threading.Lock()
         self._flushing = threading.Lock()
@@ -89,6 +92,14 @@ class Journal:
     def note_event(self, event: Mapping[str, Any]) -> None:
         with self._noting:
             self._events.append(event)
+
+    def note_plan(self, step: str, plan: PlanLineage) -> None:
+        with self._noting:
+            self._plans[step] = plan
+
+    def note_views(self) -> None:
+        """Some view may have changed."""
+        self._has_changed_views = True
 
     def note_outcome(self, step: str, outcome: Mapping[str, Any]) -> None:
         with self._noting:
@@ -127,6 +138,7 @@ class Journal:
             self._secured.add(step)
 
     def close(self, ended: RunRecord, stopped_by: str | None, *, closes_steps: bool = False) -> None:
+        from headwater.control.graph.from_runs import feed_of
         from headwater.store import run_queue
 
         def record_end(store: Connection) -> None:
@@ -136,6 +148,8 @@ class Journal:
             if stopped_by or ended.status is Status.SUCCESS:
                 more["stop_wanted_by"] = stopped_by
             end(store, ended.run_id, ended.status, ended.error, **more)
+            if feed := feed_of(self._request, self._run):
+                feed.tell_of_end(store, ended, has_changed_views=self._has_changed_views)
             if not (self._request.claimed or ended.version):
                 run_queue.release(store, ended.run_id, had_request=False)
 
@@ -174,14 +188,15 @@ class Journal:
 
     def _flush(self, last: Callable[[Connection], None] | None = None) -> None:
         """With `last`, the last one, which may be tried again if it fails."""
+        from headwater.control.graph.from_runs import feed_of
         from headwater.control.runs.recovery import close_lost_runs
         from headwater.store import runs
 
         with self._flushing:
             with self._noting:
                 steps, lines, dirty = dict(self._steps), list(self._lines), list(self._dirty)
-                events, outcomes = list(self._events), list(self._outcomes)
-            is_idle = not (steps or lines or dirty or events or outcomes or self._is_renewal_due())
+                events, outcomes, plans = list(self._events), list(self._outcomes), dict(self._plans)
+            is_idle = not (steps or lines or dirty or events or outcomes or plans or self._is_renewal_due())
             if last is None and (self._has_ended or is_idle):
                 return
             self._has_ended, self._is_behind = last is not None, True
@@ -197,6 +212,8 @@ class Journal:
                 runs.add_outcomes(store, run_id, dict(outcomes))
                 for entry in dirty:
                     entry.save(store, run_id, self._request)
+                if plans and (feed := feed_of(self._request, self._run)):
+                    feed.tell_of_plans(store, plans)
                 if last:
                     last(store)
             self._is_started, self._is_behind, self._renewed = True, False, began
@@ -204,6 +221,7 @@ class Journal:
                 self._steps = {n: step for n, step in self._steps.items() if steps.get(n) is not step}
                 del self._lines[: len(lines)], self._dirty[: len(dirty)], self._events[: len(events)]
                 del self._outcomes[: len(outcomes)]
+                self._plans = {name: own for name, own in self._plans.items() if plans.get(name) is not own}
 
     def _hold(self, store: Connection) -> None:
         from headwater.control.runs.entering import enter_running

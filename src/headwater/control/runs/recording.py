@@ -17,7 +17,7 @@ from headwater.control.settings import Settings
 from headwater.engine.bound_write import BoundWrite
 from headwater.engine.context import Level, PlanLineage
 from headwater.lineage.model import Lineage
-from headwater.lineage.openlineage import EventType, Job, run_event
+from headwater.lineage.openlineage import Dataset, EventType, Job, run_event
 from headwater.lineage.union import Union
 from headwater.store.records import LogLine, RunRecord, Status, StepRecord
 
@@ -54,6 +54,7 @@ class StepRecorder:
         self._under_way = 0
         self._outcome = Status.SUCCESS
         self._lineage = Union()
+        self._datasets: dict[str, Dataset] = {}
 
     def _update(self, **changes: Any) -> None:
         with self._lock:
@@ -67,9 +68,12 @@ class StepRecorder:
                 **{name: (getattr(self.record, name) or 0) + count for name, count in counts.items()}
             )
 
-    def add_lineage(self, lineage: Lineage) -> None:
+    def add_plan(self, plan: PlanLineage) -> None:
         with self._lock:
-            self._update(lineage=self._lineage.add(lineage))
+            if (whole := self._lineage.add(plan.lineage)) is not self.record.lineage:
+                self._datasets |= plan.datasets
+                self._update(lineage=whole)
+                self.recording.journal.note_plan(self.record.name, PlanLineage(whole, dict(self._datasets)))
 
     def begin(self, turns: tuple[int, ...]) -> "Attempt":
         with self._lock:
@@ -127,7 +131,7 @@ class Attempt:
 
     def planned(self, plan: PlanLineage) -> None:
         self._plan = plan
-        self._step.add_lineage(plan.lineage)
+        self._step.add_plan(plan)
         self._emit("START")
 
     def expect(self, rows: int | None) -> None:

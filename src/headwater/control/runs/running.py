@@ -180,10 +180,9 @@ class Run:
         record = replace(self._record, status=status, finished_at=datetime.now(UTC), error=message)
         for step in self._steps.values():
             step.skip()
+        record = replace(record, steps=tuple(step.record for step in self._steps.values()))
         self._record_end(record, halted.by if halted else None)
-        return Outcome(
-            replace(record, steps=tuple(step.record for step in self._steps.values())), tuple(errors)
-        )
+        return Outcome(record, tuple(errors))
 
     @contextmanager
     def _time_limit(self) -> Iterator[None]:

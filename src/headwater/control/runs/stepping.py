@@ -11,8 +11,9 @@ from headwater.errors import BuildError, Cancelled, DefinitionError, FieldPath, 
 from headwater.spec.definitions import Definition
 from headwater.spec.flow_steps import Assign, Branch, Call, Loop, NoOp
 from headwater.spec.notify_steps import Notify
-from headwater.spec.steps import Step
+from headwater.spec.steps import SqlScript, Step
 from headwater.spec.values import Value, Values
+from headwater.sql.statements import may_change_views
 from headwater.store.records import Status
 
 _MOST_TURNS_TOLD = 10
@@ -66,6 +67,9 @@ class Stepper:
             error = self._placed(raised, path, attempt.prefix)
             attempt.finish(status_of(error), error.message)
             return failed(error)
+        finally:
+            if isinstance(step, SqlScript) and may_change_views(step.sql):
+                self._recorders[step.name].recording.journal.note_views()
         attempt.succeed(ending)
         return ending
 

@@ -18,6 +18,8 @@ class ColumnEdge:
     role: Role
     subtype: Subtype
     expression: str
+    line: int | None = None
+    node: str | None = None
 
 
 @dataclass(frozen=True)

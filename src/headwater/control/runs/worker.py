@@ -1,4 +1,4 @@
-"""What `serve` and `worker` do: dispatch, deliver alerts, carry out runs, and supervise services."""
+"""A worker: it dispatches, carries out runs, delivers alerts, supervises services and updates lineage."""
 
 import threading
 import time
@@ -9,6 +9,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from headwater.control.alerts.courier import Courier
+from headwater.control.graph.keeping import Keeper
 from headwater.control.replication.supervising import ReplicationSupervisor
 from headwater.control.runs.carriers import carrier_of
 from headwater.control.runs.child import SHUTDOWN, UNDO_SECONDS
@@ -62,7 +63,11 @@ class Worker:
     def _work(self) -> None:
         self._look_after()
         self._courier.start()
-        threads = [threading.Thread(target=self._dispatcher.serve, args=[self._stopping], daemon=True)]
+        keeper = Keeper(self._workspace)
+        threads = [
+            threading.Thread(target=own.serve, args=[self._stopping], daemon=True)
+            for own in (self._dispatcher, keeper)
+        ]
         if self._workspace.settings.parallel_runs:
             serving = {"take": self._take, "stopping": self._stopping}
             threads.append(threading.Thread(target=self._carrier.serve, kwargs=serving, daemon=True))
@@ -74,6 +79,7 @@ class Worker:
             thread.start()
         while not self._stopping.wait(1):
             self._look_after()
+        keeper.stop()
         self._drain()
         self._runners.close()
         for thread in threads:

@@ -12,6 +12,7 @@ from headwater.connectors.flink import faults
 from headwater.connectors.flink.local_cluster import ClusterLost
 from headwater.connectors.flink.rest import ENDED
 from headwater.connectors.protocols import DirtyRow
+from headwater.control.graph.feeding import Provenance, tell_of_plan
 from headwater.control.streams.recording import Record
 from headwater.control.streams.work import Parting, Work
 from headwater.engine.context import PlanLineage, StepContext
@@ -22,7 +23,9 @@ from headwater.engine.streams.state import StateFolder
 from headwater.engine.streams.tables.dirty import dirty_rows
 from headwater.errors import Cancelled, ConnectionFailed, DirtyLimitExceeded, HeadwaterError
 from headwater.lineage.payload import Payload, packed
+from headwater.spec.streams import JOB
 from headwater.store import stream_starts, streams
+from headwater.store.graph.tasks import Author
 from headwater.store.stream_starts import Ending
 
 _MEASURE_SECONDS = 1.0
@@ -55,10 +58,15 @@ class Follower:
     def announce(self, sent: Payload | None = None) -> None:
         assert self.engine
         found = jobs.read_back(self.engine.cluster, self._job, sent)
+        start, work = self._record.start, self._work
+        plan = PlanLineage(found.lineage, found.datasets, is_streaming=not start.is_batch)
         with self._record.writing() as store:
             stream_starts.set_payload(store, self._job, packed(found))
-        is_streaming = not self._record.start.is_batch
-        self._record.run.planned(PlanLineage(found.lineage, found.datasets, is_streaming=is_streaming))
+            # A run tells the graph by itself.
+            if work.version and not work.run_id:
+                author = Author(start.stream_id, "stream", work.stream.name, is_stored=True)
+                tell_of_plan(store, author, JOB, plan, Provenance("run", start.started_at, work.version))
+        self._record.run.planned(plan)
 
     def follow(self) -> None:
         """To its end. A stop, or a cluster that is out of reach, leaves the start open."""

@@ -83,7 +83,9 @@ class _Running:
 
     def run(self, workspace: Workspace, stop: Cancellation, afresh: bool) -> None:
         relay = self._relay
-        work = Assignment(relay.replication, {own.name: own for own in (relay.source, relay.kafka)})
+        work = Assignment(
+            relay.replication, {own.name: own for own in (relay.source, relay.kafka)}, is_relay=True
+        )
         try:
             outcome = replicate(
                 workspace, work, Wishes(afresh=None if afresh else (), tell=self._hear), cancellation=stop

@@ -104,7 +104,7 @@ def _start(start: StoredStart) -> StreamStart:
     return StreamStart(**own, rows_read=progress.rows_read, dirty_rows=progress.dirty_rows)
 
 
-def _state(found: FoundStream, last: StoredStart | None, now: datetime) -> StreamState:
+def state_of(found: FoundStream, last: StoredStart | None, now: datetime) -> StreamState:
     stored, resource, is_open = found.stored, found.resource, last is not None and last.outcome is None
     if stored and is_held(stored, now):
         if stored.stopped_by:
@@ -125,7 +125,7 @@ def _summary(read: Reading, found: FoundStream) -> tuple[StreamSummary, Progress
     last, stored = stream_starts.last(read.store, found.id), found.stored
     spec = resource_in_force(read.store, found.resource) if found.resource else None
     is_batch = spec.mode == "batch" if isinstance(spec, Stream) else bool(last and last.is_batch)
-    state, progress = _state(found, last, clock(read.store)), progress_of(last) if last else None
+    state, progress = state_of(found, last, clock(read.store)), progress_of(last) if last else None
     summary = StreamSummary(
         found.name,
         read.info(found.resource) if found.resource else None,

@@ -68,8 +68,8 @@ class ClusterConnection(Connection):
         return self.tls or ("verify" if self.tls_ca or self.tls_cert else "off")
 
     @property
-    def lineage_namespace(self) -> str:
-        return self.namespace or f"{self.type}://{self.addresses[0]}"
+    def addresses_in_lineage(self) -> list[str]:
+        return [f"{self.type}://{address}" for address in self.addresses]
 
     def audience(self) -> str:
         return json.dumps([self.type, sorted(self.addresses), self.user])

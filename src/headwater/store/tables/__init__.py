@@ -14,6 +14,17 @@ from headwater.store.tables.definitions import (
     uses,
     versions,
 )
+from headwater.store.tables.lineage import (
+    column_tags,
+    lineage_claims,
+    lineage_links,
+    lineage_mentions,
+    lineage_parts,
+    lineage_plans,
+    lineage_queue,
+    lineage_tables,
+    lineage_tasks,
+)
 from headwater.store.tables.replicating import (
     captures,
     dirty_changes,
@@ -36,7 +47,7 @@ from headwater.store.tables.running import (
 from headwater.store.tables.scheduling import backfills, failing_tasks, group_events, timers
 from headwater.store.tables.streaming import stream_logs, stream_starts, streams
 
-REVISION = "0011"
+REVISION = "0012"
 
 __all__ = [
     "REVISION",
@@ -49,6 +60,7 @@ __all__ = [
     "captures",
     "channel_gates",
     "checkpoints",
+    "column_tags",
     "connection_tests",
     "credentials",
     "deliveries",
@@ -59,6 +71,14 @@ __all__ = [
     "folders",
     "grants",
     "group_events",
+    "lineage_claims",
+    "lineage_links",
+    "lineage_mentions",
+    "lineage_parts",
+    "lineage_plans",
+    "lineage_queue",
+    "lineage_tables",
+    "lineage_tasks",
     "members",
     "metadata",
     "replicated_tables",

@@ -1,0 +1,1 @@
+"""The lineage graph: what feeds it, and what can be asked of it."""

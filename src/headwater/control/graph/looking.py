@@ -1,0 +1,60 @@
+"""What some entries of the queue need from databases. This is done with no transaction open."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection
+
+from headwater.connectors.cancellation import Cancellation
+from headwater.control.access.actors import local_actor
+from headwater.control.graph.outlining import Outline, Views, outline_stored, read_views
+from headwater.control.workspace import Workspace
+from headwater.errors import HeadwaterError
+from headwater.store import resources, versions
+from headwater.store.graph import claims
+from headwater.store.graph.queue import REACHING, Entry
+from headwater.store.resources import StoredResource
+
+
+@dataclass
+class Looks:
+    outlines: dict[tuple[str, int], Outline] = field(default_factory=dict)
+    """By a resource's id and version."""
+    views: dict[str, Views | HeadwaterError] = field(default_factory=dict)
+    """By a connection's id."""
+    connections: dict[str, list[str]] = field(default_factory=dict)
+    """Those whose views each resource's entries are about."""
+
+
+def is_usable(connection: StoredResource | None) -> bool:
+    return connection is not None and not (connection.offline or connection.deleted_at)
+
+
+def look_for(workspace: Workspace, entries: Sequence[Entry], cancellation: Cancellation) -> Looks:
+    if not (reaching := [entry for entry in entries if entry.action in REACHING]):
+        return Looks()
+    looks, wanted = Looks(), dict[tuple[str, int], None]()
+    digests: dict[str, str | None] = {}
+    with workspace.store.reading() as store:
+        known = claims.digests(store)
+        for entry in reaching:
+            if (resource := resources.get_if_any(store, entry.task_id)) is None:
+                continue
+            if resource.kind != "connection" and resource.in_force and entry.action == "definition":
+                wanted[resource.id, resource.in_force] = None
+            looks.connections[resource.id] = used = _connections_of(store, resource)
+            # A view can change with its tables, so one that is asked for by its connection is read afresh.
+            digests |= {own: None if own == resource.id else digests.get(own, known.get(own)) for own in used}
+    looks.views = read_views(workspace, digests, cancellation) if digests else {}
+    if wanted:
+        found = outline_stored(workspace, local_actor(), list(wanted), cancellation)
+        looks.outlines = dict(zip(wanted, found, strict=True))
+    return looks
+
+
+def _connections_of(store: Connection, resource: StoredResource) -> list[str]:
+    if resource.kind == "connection":
+        return [resource.id] if is_usable(resource) else []
+    names = versions.used(store, resource.id, resource.in_force, "connection") if resource.in_force else []
+    found = (resources.find(store, "connection", name) for name in names)
+    return [own.id for own in found if own and is_usable(own)]

@@ -1,0 +1,1 @@
+"""The lineage of many plans as one graph: its tables, the links between them, and walks along those."""

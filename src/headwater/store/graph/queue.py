@@ -1,0 +1,65 @@
+"""The changes that the graph has yet to take in."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple
+
+from sqlalchemy import Connection, delete, func, insert, select
+
+from headwater.store.tables import lineage_queue as queue
+
+Action = Literal["definition", "views", "plan", "keep", "status", "removal"]
+REACHING: tuple[Action, ...] = ("definition", "views")
+"""Those that may take a look into databases."""
+
+
+class Entry(NamedTuple):
+    id: int
+    time: datetime
+    action: Action
+    task_id: str
+    part_id: str | None
+    version: int | None
+    document: bytes | None
+
+
+def add(
+    connection: Connection,
+    action: Action,
+    task_id: str,
+    document: bytes | None = None,
+    *,
+    part_id: str | None = None,
+    version: int | None = None,
+) -> None:
+    entry = Entry(0, datetime.now(UTC), action, task_id, part_id, version, document)._asdict()
+    connection.execute(insert(queue), {name: value for name, value in entry.items() if name != "id"})
+
+
+def span(connection: Connection) -> tuple[int, int] | None:
+    """The numbers of the first and the last."""
+    ends = (select(end(queue.c.id)).scalar_subquery() for end in (func.min, func.max))
+    first, last = connection.execute(select(*ends)).one()
+    return None if first is None else (first, last)
+
+
+def first(connection: Connection, up_to: int, limit: int) -> list[Entry]:
+    query = select(queue).where(queue.c.id <= up_to).order_by(queue.c.id).limit(limit)
+    return [Entry(*row) for row in connection.execute(query)]
+
+
+def oldest_reaching(connection: Connection) -> tuple[int, datetime] | None:
+    query = select(queue.c.id, queue.c.time).where(queue.c.action.in_(REACHING)).order_by(queue.c.id).limit(1)
+    return next(((row.id, row.time) for row in connection.execute(query)), None)
+
+
+def take(connection: Connection, numbers: Collection[int]) -> set[int]:
+    """Remove them. Gives those that were still there."""
+    return set(connection.scalars(delete(queue).where(queue.c.id.in_(numbers)).returning(queue.c.id)))
+
+
+def drop_overtaken(connection: Connection, up_to: int) -> None:
+    """Of a part's plans, the last one alone has an effect."""
+    plans = (queue.c.action == "plan") & (queue.c.id <= up_to)
+    last = select(func.max(queue.c.id)).where(plans).group_by(queue.c.part_id, queue.c.version)
+    connection.execute(delete(queue).where(plans, queue.c.id.not_in(last)))
