@@ -104,7 +104,7 @@ function RoleDialog({ role }: { role?: Role }) {
       </Form.Item>
       <Form.Item name="permissions" label={t('roles.permissions')}>
         <CheckList
-          options={(['connect', 'local', 'admin'] as const).map((value) => ({
+          options={(['connect', 'lineage', 'local', 'admin'] as const).map((value) => ({
             value,
             label: t(`permission.${value}`),
             hint: t(`permissionHint.${value}`),

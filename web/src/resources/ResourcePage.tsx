@@ -10,6 +10,8 @@ import { AuditTable } from '@/audit/AuditTable';
 import { ConnectionTest } from '@/connections/ConnectionTest';
 import { contentsPage } from '@/databases/addresses';
 import { useLookup } from '@/i18n';
+import { PICTURE_STATE } from '@/lineage/addresses';
+import { TaskLineage } from '@/lineage/TaskLineage';
 import { schedulePage } from '@/operations/addresses';
 import { replicationPage } from '@/replications/addresses';
 import { canRun, RunDialog, type RunPart } from '@/runs/RunDialog';
@@ -29,7 +31,7 @@ import { inPath, refOf, resourcePage } from './addresses';
 import { DefinitionEditor } from './editing/DefinitionEditor';
 import { type Draft, useDraft } from './editing/useDraft';
 import { useSaving } from './editing/useSaving';
-import { holdsSecrets, isSchedule, isTask, KindIcon } from './kinds';
+import { holdsSecrets, isSchedule, isTask, isTraced, KindIcon } from './kinds';
 import { FolderTrail, ResourceState } from './labels';
 import { useOrganising } from './organising';
 import { useSchemas, useShown } from './queries';
@@ -72,6 +74,7 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
     definition: t('resources.definition'),
     runs: hasRuns && t('runs.title'),
     schedules: hasRuns && t('schedules.title'),
+    lineage: isTraced(kind) && t('lineage.title'),
     deliveries: kind === 'channel' && t('alerts.deliveries'),
     users:
       kind !== 'script' && kind !== 'replication' && !isEndless && !isSchedule(kind) && t('usedBy.title'),
@@ -126,7 +129,7 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
       }
       tabs={tabs}
     >
-      <LeaveGuard when={draft.isUnsaved} keptAcross={['tab', 'old', 'new', 'in', 'run']} />
+      <LeaveGuard when={draft.isUnsaved} keptAcross={['tab', 'old', 'new', 'in', 'step', 'node', 'run', ...PICTURE_STATE]} />
       {tab === 'definition' && (
         <DefinitionEditor
           {...{ draft, schemas, kind, type, stored }}
@@ -143,6 +146,7 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
       )}
       {tab === 'runs' && <RunTable filter={{ ref: refOf(resource) }} />}
       {tab === 'schedules' && <WorkflowSchedules workflow={resource} />}
+      {tab === 'lineage' && <TaskLineage resource={resource} isUnsaved={draft.isUnsaved} />}
       {tab === 'deliveries' && <DeliveryTable filter={{ channel: name }} />}
       {tab === 'users' && <UsedBy resource={resource} />}
       {tab === 'versions' && <Versions resource={resource} isUnsaved={draft.isUnsaved} />}

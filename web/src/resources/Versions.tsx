@@ -10,6 +10,7 @@ import { useTranslation } from 'react-i18next';
 import { api } from '@/api/client';
 import { usePaged } from '@/api/paging';
 import type { Api, Resource } from '@/api/types';
+import { EdgeDiff } from '@/lineage/EdgeDiff';
 import { ActionMenu, useDialogAction } from '@/ui/ActionMenu';
 import { EmptyState } from '@/ui/EmptyState';
 import { PagedTable } from '@/ui/PagedTable';
@@ -17,6 +18,7 @@ import { Section } from '@/ui/Section';
 import { Time } from '@/ui/Time';
 import { useQueryString } from '@/ui/useQueryString';
 import { inPath } from './addresses';
+import { isTraced } from './kinds';
 import { DeployDialog, RevertDialog } from './releasing';
 import { useVersionName, VersionDiff } from './VersionDiff';
 
@@ -119,6 +121,7 @@ export function Versions({ resource, isUnsaved }: { resource: Resource; isUnsave
       >
         <VersionDiff resource={resource} old={sides.old} now={sides.new} />
       </Section>
+      {isTraced(resource.kind) && <EdgeDiff resource={resource} old={sides.old} now={sides.new} />}
     </>
   );
 }

@@ -8,6 +8,7 @@ import {
   DoubleRightOutlined,
   FileOutlined,
   FolderFilled,
+  ImportOutlined,
   PartitionOutlined,
   SyncOutlined,
   TagOutlined,
@@ -33,6 +34,7 @@ export const KINDS = [
 /** These have types, take the permission `connect`, and are meant to take effect as soon as they are saved. */
 export const holdsSecrets = (kind: unknown) => kind === 'connection' || kind === 'channel';
 export const isTask = (kind: string) => kind === 'workflow' || kind === 'sync' || kind === 'stream';
+export const isTraced = (kind: string) => isTask(kind) || kind === 'replication';
 
 /** These start as empty drafts, from a dialog. */
 export const startsEmpty = (kind: string) => kind === 'workflow' || kind === 'stream';
@@ -47,6 +49,9 @@ const ICONS = new Map([
   ['stream', DoubleRightOutlined],
   ['task', PartitionOutlined],
   ['script', CodeOutlined],
+  ['sql', CodeOutlined],
+  ['job', ImportOutlined],
+  ['replay', ImportOutlined],
   ['connection', ApiOutlined],
   ['parameter', TagOutlined],
   ['schedule', ClockCircleOutlined],

@@ -1,0 +1,86 @@
+import { useTranslation } from 'react-i18next';
+import { Link } from 'react-router';
+import type { Api } from '@/api/types';
+import { resourcePage } from '@/resources/addresses';
+import { Loaded } from '@/ui/Loaded';
+import { graphPage } from '../addresses';
+import { LastRun, TaskLink } from '../labels';
+import { splitName } from '../names';
+import { useTableLineage } from '../queries';
+import styles from './details.module.css';
+import { type DetailsProps, Panel } from './Panel';
+import { SubjectLinks } from './SubjectLinks';
+
+const MOST_TASKS = 30;
+
+export function TableDetails({ pick: { table: id }, picture, sketched, onPick }: DetailsProps<'table'>) {
+  const { t } = useTranslation();
+  const table = picture.tables.find((one) => one.id === id);
+  const stored = useTableLineage(sketched || !table ? undefined : id);
+  if (!table) return null;
+
+  const { short, place } = splitName(table);
+  const count = t('details.columnCount', { total: table.columns.length });
+  return (
+    <Panel sort={t('kind.table')} title={short} note={place} onClose={onPick}>
+      {sketched ? (
+        <section aria-label={count}>
+          <h3>{count}</h3>
+          <ul className={styles.list}>
+            {table.columns.map(({ name, type }) => (
+              <li key={name}>
+                <span className="lines">{name}</span>
+                <span className="muted lines">{type}</span>
+              </li>
+            ))}
+          </ul>
+        </section>
+      ) : (
+        <>
+          <SubjectLinks picture={picture} table={id} />
+          <Link to={graphPage({ table: id }, { tab: 'columns' })}>{count}</Link>
+          <Loaded query={stored}>
+            {({ connections, writers, readers, hidden_tasks: hidden }) => (
+              <>
+                <Tasks title={t('details.writers')} tasks={writers} />
+                <Tasks title={t('details.readers')} tasks={readers} />
+                {hidden > 0 && <span className="muted">{t('impact.hiddenTasks', { total: hidden })}</span>}
+                {connections.length > 0 && (
+                  <section>
+                    <h3>{t('details.connections')}</h3>
+                    <ul className={styles.list}>
+                      {connections.map((name) => (
+                        <li key={name}>
+                          <Link to={resourcePage({ kind: 'connection', name })}>{name}</Link>
+                        </li>
+                      ))}
+                    </ul>
+                  </section>
+                )}
+              </>
+            )}
+          </Loaded>
+        </>
+      )}
+    </Panel>
+  );
+}
+
+function Tasks({ title, tasks }: { title: string; tasks: Api['LineageTask'][] }) {
+  const { t } = useTranslation();
+  if (!tasks.length) return null;
+  return (
+    <section aria-label={title}>
+      <h3>{title}</h3>
+      <ul className={styles.list}>
+        {tasks.slice(0, MOST_TASKS).map((task) => (
+          <li key={task.id}>
+            <TaskLink task={task} />
+            {task.status && <LastRun task={task} />}
+          </li>
+        ))}
+      </ul>
+      {tasks.length > MOST_TASKS && <span className="muted">{t('graph.andMore', { total: tasks.length - MOST_TASKS })}</span>}
+    </section>
+  );
+}
