@@ -54,6 +54,7 @@ def test_a_stream_is_written_tried_started_and_stopped(served, lake, open_tab):
     side, result = tab.side, tab.page.get_by_role("region", name="Result")
     tab.press("New stream")
     tab.fill({"Name": "big_sales"})
+    tab.shot("new")
     tab.confirm("Create")
     for page, name, label in (("Sources", "sales", "File or folder"), ("Targets", "big", "Folder")):
         side.get_by_role("radiogroup").get_by_text(page).click()
@@ -77,6 +78,7 @@ def test_a_stream_is_written_tried_started_and_stopped(served, lake, open_tab):
     tab.shot("lineage")
     result.get_by_text("Flink's plan").click()
     tab.shows("Optimized Execution Plan", result)
+    tab.shot("plan")
     tab.press("Preview")
     expect(result).to_contain_text("More may come", timeout=SLOW)
     tab.has_cells("north", "10", "north", "14", "south", "18")
@@ -91,6 +93,7 @@ def test_a_stream_is_written_tried_started_and_stopped(served, lake, open_tab):
     expect(tab.row("Completed").first).to_be_visible(timeout=SLOW)
     tab.shows("Running", tab.main.locator("header"))
     eventually(lambda: written(lake / "big") == [("north", 10), ("north", 14), ("south", 18)])
+    tab.shot("checkpoints")
     tab.follow("Overview", tab.main)
     tab.shows("Rows a second")
     tab.shot("live")
@@ -177,7 +180,7 @@ kind: stream
 name: checked
 cluster: flink
 checkpoint_interval: 1s
-parameters: {least: {type: number, required: true}}
+parameters: {least: {type: number}}
 control: {max_dirty: 5}
 sources:
   sales: {connection: lake, path: sales, columns: {shop: text, amount: bigint}}
@@ -221,7 +224,12 @@ def test_a_stream_from_files_is_edited_and_steered_by_those_who_may(served, lake
     expect(result).to_contain_text("south", timeout=SLOW)
     tab.choose("Target to preview", "shops", result)
     expect(result).to_contain_text("SOUTH", timeout=SLOW)
+    tab.press("Values of parameters")
+    tab.fill({"least": 7}, tab.dialog)
+    tab.confirm("Preview")
+    expect(result).to_contain_text("NORTH", timeout=SLOW)
     tab.press("Publish")
+    tab.shows("it stops with a savepoint", tab.dialog)
     tab.confirm("Publish")
     tab.shows("v2 deployed")
 
@@ -273,3 +281,41 @@ def test_a_stream_from_files_is_edited_and_steered_by_those_who_may(served, lake
     tab.follow("Definition")
     tab.follow("History")
     tab.shows("Started afresh")
+
+
+UNFORGIVING = """\
+kind: stream
+name: strict
+cluster: flink
+parameters: {least: {type: number}}
+nodes:
+  - {name: sales, type: read, source: {connection: lake, path: sales, columns: {shop: text, amount: bigint}}}
+  - {name: large, type: filter, input: sales, where: "amount >= ${least}"}
+  - {name: big, type: write, input: large, target: {connection: lake, path: big}}
+"""
+
+
+@pytest.mark.long
+@pytest.mark.timeout(400)
+def test_a_wrong_value_is_put_right_and_a_failing_job_says_why(served, lake, open_tab):
+    (lake / "sales/second.jsonl").write_text('{"shop": "west", "amount": "plenty"}\n')
+    served.admin.apply(UNFORGIVING)
+    tab = open_tab(served, "develop/stream/strict")
+    tab.press("Validate")
+    tab.fill({"least": "few"}, tab.dialog)
+    tab.confirm("Validate")
+    expect(tab.dialog.get_by_role("alert")).to_contain_text("few")
+    tab.press("Values of parameters")
+    tab.fill({"least": 7}, tab.dialog)
+    tab.press("Validate")
+    expect(tab.dialog).to_contain_text("sales.amount", timeout=SLOW)
+    tab.shot("validated")
+    tab.page.keyboard.press("Escape")
+
+    served.admin("POST /streams/strict/start", parameters={"least": 7})
+    tab.page.goto("pipelines/streams/strict?tab=exceptions")
+    expect(tab.row("plenty").first).to_be_visible(timeout=SLOW)
+    tab.shot("exceptions")
+    tab.follow("Streams")
+    expect(tab.row("strict")).to_contain_text("Streaming")
+    tab.shot("list")

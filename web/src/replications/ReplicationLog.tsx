@@ -1,14 +1,14 @@
-import { Tag, Typography } from 'antd';
+import { Tag } from 'antd';
 import { useTranslation } from 'react-i18next';
 import { api } from '@/api/client';
 import { usePaged } from '@/api/paging';
 import type { Api } from '@/api/types';
 import { EmptyState } from '@/ui/EmptyState';
+import { LogText } from '@/ui/LogText';
 import { PagedTable } from '@/ui/PagedTable';
 import { Time } from '@/ui/Time';
 
 const COLORS = { applied: 'success', ignored: 'warning', stopped: 'error' };
-const TONES = { INFO: undefined, OUTPUT: undefined, WARNING: 'warning', ERROR: 'danger' } as const;
 
 /** Newest first. With `changes`, only the table changes. */
 export function ReplicationLog({ name, changes }: { name: string; changes: boolean }) {
@@ -31,9 +31,9 @@ export function ReplicationLog({ name, changes }: { name: string; changes: boole
         {
           title: t('common.description'),
           render: (_, { level, message, outcome }) => (
-            <Typography.Text className="lines" type={TONES[level]}>
+            <LogText level={level}>
               {outcome && <Tag color={COLORS[outcome]}>{t(`outcome.${outcome}`)}</Tag>} {message}
-            </Typography.Text>
+            </LogText>
           ),
         },
       ]}

@@ -16,9 +16,8 @@ import { FormDialog } from '@/ui/FormDialog';
 import { useNotify } from '@/ui/useNotify';
 import { inPath } from './addresses';
 import { ControlDialog } from './ControlDialog';
-import { holdsSecrets } from './kinds';
+import { holdsSecrets, isTask } from './kinds';
 import { VersionDiff } from './VersionDiff';
-import { isTask } from './kinds';
 
 interface Props {
   resource: Resource;
@@ -66,6 +65,12 @@ export function useReleasing(resource: Resource, isUnsaved: boolean): Action[] {
 
 const WIDE = 960;
 
+/** A stream's job does not wait for a next run to take the change. */
+function OnStream({ resource, hint }: Props & { hint: 'streams.redeployHint' | 'streams.offlineHint' }) {
+  const { t } = useTranslation();
+  return resource.kind === 'stream' && resource.deployed_version !== null && ` ${t(hint)}`;
+}
+
 export function PublishDialog({ resource }: Props) {
   const { t } = useTranslation();
   const notify = useNotify();
@@ -86,7 +91,16 @@ export function PublishDialog({ resource }: Props) {
       <Form.Item name="message" label={t('versions.message')}>
         <Input placeholder={t('releases.messageHint')} />
       </Form.Item>
-      <Form.Item name="deploy" valuePropName="checked" extra={t('releases.deployHint')}>
+      <Form.Item
+        name="deploy"
+        valuePropName="checked"
+        extra={
+          <>
+            {t('releases.deployHint')}
+            <OnStream resource={resource} hint="streams.redeployHint" />
+          </>
+        }
+      >
         <Checkbox>{t('releases.deployNow')}</Checkbox>
       </Form.Item>
     </FormDialog>
@@ -105,7 +119,10 @@ export function DeployDialog({ resource, number }: Props & { number: number }) {
         api.POST('/resources/{ref}/deploy', { params: inPath(resource), body: { version: number } })
       }
     >
-      <p>{t('releases.deployHint')}</p>
+      <p>
+        {t('releases.deployHint')}
+        {isChange && <OnStream resource={resource} hint="streams.redeployHint" />}
+      </p>
       {isChange && <VersionDiff resource={resource} old="deployed" now={String(number)} />}
     </FormDialog>
   );
@@ -120,7 +137,10 @@ function RollBackDialog({ resource }: Props) {
       width={WIDE}
       onSubmit={() => api.POST('/resources/{ref}/rollback', { params: inPath(resource) })}
     >
-      <p>{t('releases.rollBackHint')}</p>
+      <p>
+        {t('releases.rollBackHint')}
+        <OnStream resource={resource} hint="streams.redeployHint" />
+      </p>
       <VersionDiff resource={resource} old="deployed" now={String(resource.rollback_version)} />
     </FormDialog>
   );
@@ -154,6 +174,7 @@ function OfflineDialog({ resource }: Props) {
       }
     >
       {t('releases.offlineHint')}
+      <OnStream resource={resource} hint="streams.offlineHint" />
     </ForcibleDialog>
   );
 }

@@ -30,7 +30,8 @@ export function StreamsPage() {
     title,
     width: 120,
     align: 'right' as const,
-    render: (_: unknown, { last }: Api['StreamSummary']) => <Count value={last?.[field] ?? 0} />,
+    render: (_: unknown, { last }: Api['StreamSummary']) =>
+      last ? <Count value={last[field]} /> : <span className="muted">—</span>,
   });
 
   return (
@@ -67,7 +68,7 @@ export function StreamsPage() {
                 <Link className="ellipsis" to={streamPage(one)}>
                   {one.name}
                 </Link>
-                <small className="muted ellipsis">
+                <small className="muted ellipsis" title={one.error ?? undefined}>
                   {one.error ?? one.resource?.description ?? t('replications.ofCommand')}
                 </small>
               </Flex>

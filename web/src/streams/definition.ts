@@ -1,4 +1,14 @@
-import { type Document, isDocument, isList, type Path, textOf, textsOf, withValue } from '@/forms/document';
+import {
+  type Document,
+  isDocument,
+  isList,
+  isTrue,
+  type Path,
+  textOf,
+  textsOf,
+  valueAt,
+  withValue,
+} from '@/forms/document';
 import { keyOf, nameOf } from '@/forms/keys';
 
 /** Whether it is made of nodes, though it may have none yet. */
@@ -58,3 +68,11 @@ export function tablesIn({ sources, targets }: Document): Record<string, string[
 
 export const parametersOf = ({ parameters }: Document) =>
   Object.entries(isDocument(parameters) ? parameters : {});
+
+/** Whether to ask for values before it is tried. A global parameter may serve one that only lacks a default, so that is asked for once. */
+export const lacksValues = (stream: Document, given?: Record<string, unknown>) =>
+  parametersOf(stream).some(([name, own]) => {
+    const required = valueAt(own, ['required']);
+    if (required !== undefined) return isTrue(required) && !given?.[name];
+    return valueAt(own, ['default']) === undefined && !given;
+  });

@@ -4,6 +4,9 @@ import type { Api } from '@/api/types';
 
 export type Stream = Api['StreamInfo'];
 
+export const isAtRest = (state: Stream['state']) =>
+  ['draft', 'off', 'stopped', 'finished', 'failed'].includes(state);
+
 const COLORS = {
   draft: 'default',
   off: 'default',

@@ -29,7 +29,7 @@ export function SqlWorkbench(props: Props) {
     disabled: isBlank(stream),
     loading: trial.isPending && trial.work === work,
     children: t(`streams.${work}`),
-    onClick: () => trial.start(work),
+    onClick: () => trial.start(work, work === 'preview' ? trial.chosen : undefined),
   });
 
   return (

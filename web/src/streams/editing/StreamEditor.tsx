@@ -75,7 +75,14 @@ function Validation({ trial, stream }: { trial: Trial; stream: Document }) {
         {t('streams.validate')}
       </Button>
       {isOpen && trial.work && (
-        <Dialog title={t('streams.validate')} width={960} onCancel={close}>
+        <Dialog
+          title={t('streams.validate')}
+          width={960}
+          footer={
+            trial.editValues ? <Button onClick={trial.editValues}>{t('streams.trialValues')}</Button> : null
+          }
+          onCancel={close}
+        >
           <div className={styles.inDialog}>
             <Outcome {...{ trial, stream }} />
           </div>

@@ -3,11 +3,11 @@ import { useMemo, useState } from 'react';
 import { useTranslation } from 'react-i18next';
 import { api, body } from '@/api/client';
 import type { Api, Problem } from '@/api/types';
-import { type Document, isTrue, valueAt } from '@/forms/document';
+import type { Document } from '@/forms/document';
 import { filledIn, ParameterItems, type ParameterValues } from '@/runs/ParameterItems';
 import { useOpenDialog } from '@/ui/dialogs';
 import { FormDialog } from '@/ui/FormDialog';
-import { parametersOf } from '../definition';
+import { lacksValues, parametersOf } from '../definition';
 
 type Work = 'validate' | 'preview';
 type Values = ReturnType<typeof filledIn>;
@@ -60,19 +60,27 @@ export function useTrial(yaml: string, stream: Document, ref: string | undefined
     );
   }
 
-  function start(work: Work, target?: string) {
-    function send(given: Values = {}) {
-      const known = Object.entries(given).filter(([name]) => declared.some(([own]) => own === name));
-      const request = {
-        ...(ref ? { ref } : { definitions: [{ yaml }] }),
-        parameters: Object.fromEntries(known),
-      };
-      setAsked({ work, yaml, request: { ...request, target }, at: Date.now() });
-    }
-    const lacksValue = declared.some(([name, own]) => isTrue(valueAt(own, ['required'])) && !values?.[name]);
-    if (lacksValue) askForValues(t(`streams.${work}`), send);
-    else send(values);
+  function send(work: Work, target: string | undefined, given: Values = {}) {
+    const known = Object.entries(given).filter(([name]) => declared.some(([own]) => own === name));
+    const request = {
+      ...(ref ? { ref } : { definitions: [{ yaml }] }),
+      parameters: Object.fromEntries(known),
+      target,
+    };
+    setAsked({ work, yaml, request, at: Date.now() });
   }
+
+  const askAndSend = (work: Work, target?: string) =>
+    askForValues(t(`streams.${work}`), (given) => send(work, target, given));
+
+  function start(work: Work, target?: string) {
+    if (lacksValues(stream, values)) askAndSend(work, target);
+    else send(work, target, values);
+  }
+
+  // After a fault there is no choice of targets on the page, and the fault may be that this one is gone.
+  const chosen = data?.problems.length ? undefined : (asked?.request.target ?? undefined);
+  const editValues = () => (asked ? askAndSend(asked.work, chosen) : askForValues(t('common.done')));
 
   const isCurrent = asked?.yaml === yaml;
   const problems = useMemo(
@@ -95,9 +103,12 @@ export function useTrial(yaml: string, stream: Document, ref: string | undefined
     isCurrent,
     /** With their lines in the SQL. They go when the stream is edited. */
     problems,
+    /** The target that was chosen for the last preview. */
+    chosen,
     start,
     cancel: () => setAsked(undefined),
-    editValues: declared.length ? () => askForValues(t('common.done')) : undefined,
+    /** It then does the last work again. */
+    editValues: declared.length ? editValues : undefined,
   };
 }
 

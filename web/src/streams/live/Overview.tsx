@@ -78,15 +78,18 @@ export function Overview({ stream, progress }: { stream: Stream; progress: Api['
       )}
       {progress.operators.length > 0 && (
         <Section title={t('streams.operators')}>
-          <Operators operators={progress.operators} hasEnded={Boolean(stream.last?.outcome)} />
+          <Operators
+            operators={progress.operators}
+            isWatched={!stream.last?.outcome && stream.state !== 'unwatched'}
+          />
         </Section>
       )}
     </>
   );
 }
 
-/** The statuses of a job that has ended are those of the last look at it, and so are left out. */
-function Operators({ operators, hasEnded }: { operators: Api['Operator'][]; hasEnded: boolean }) {
+/** Unless the job is being watched, its statuses are those of the last look at it, and so are left out. */
+function Operators({ operators, isWatched }: { operators: Api['Operator'][]; isWatched: boolean }) {
   const { t } = useTranslation();
   const count = (title: string, field: 'parallelism' | 'rows_in' | 'rows_out') => ({
     title,
@@ -105,7 +108,7 @@ function Operators({ operators, hasEnded }: { operators: Api['Operator'][]; hasE
         {
           title: t('common.status'),
           width: 130,
-          hidden: hasEnded,
+          hidden: !isWatched,
           render: (_, { status }) => <FlinkTag status={status} />,
         },
         count(t('schema.label.parallelism'), 'parallelism'),

@@ -17,10 +17,8 @@ import { FormDialog } from '@/ui/FormDialog';
 import { useLeave } from '@/ui/leaving';
 import { Loaded } from '@/ui/Loaded';
 import { STREAMS_PAGE } from '../addresses';
-import type { Stream } from '../labels';
+import { isAtRest, type Stream } from '../labels';
 import styles from '../streams.module.css';
-
-const AT_REST: Stream['state'][] = ['draft', 'off', 'stopped', 'finished', 'failed'];
 
 /** What its state and the user's grants allow. */
 export function Steering({ stream }: { stream: Stream }) {
@@ -29,9 +27,8 @@ export function Steering({ stream }: { stream: Stream }) {
   const action = useDialogAction();
   const { name, resource, state, last, may_steer: maySteer } = stream;
   const isBatch = stream.mode === 'batch';
-  const isAtRest = AT_REST.includes(state);
   const startable = maySteer && !isBatch && resource?.deployed_version && !resource.offline ? resource : null;
-  const mayForget = last && isAtRest && (resource?.may.includes('manage') ?? true);
+  const mayForget = last && isAtRest(state) && (resource?.may.includes('manage') ?? true);
   const more = [
     startable &&
       last &&
@@ -57,7 +54,7 @@ export function Steering({ stream }: { stream: Stream }) {
         </Button>
       )}
       {/* A batch is stopped as any run is. */}
-      {maySteer && !isAtRest && (!isBatch || state === 'unwatched') && (
+      {maySteer && !isAtRest(state) && (!isBatch || state === 'unwatched') && (
         <Button
           danger
           icon={<StopOutlined aria-hidden />}
@@ -66,7 +63,7 @@ export function Steering({ stream }: { stream: Stream }) {
           {t('runs.stop')}
         </Button>
       )}
-      {startable && (isAtRest || state === 'unwatched') && (
+      {startable && (isAtRest(state) || state === 'unwatched') && (
         <Button {...play} onClick={() => openDialog(<StartDialog stream={stream} resource={startable} />)}>
           {t('streams.start')}
         </Button>

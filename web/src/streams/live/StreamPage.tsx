@@ -14,7 +14,7 @@ import { Loaded } from '@/ui/Loaded';
 import { Page } from '@/ui/Page';
 import { Time } from '@/ui/Time';
 import { useTabs } from '@/ui/useTabs';
-import { StateTag, type Stream } from '../labels';
+import { isAtRest, StateTag, type Stream } from '../labels';
 import { Checkpoints, Exceptions } from './JobTables';
 import { Overview } from './Overview';
 import { DirtyMessages, Lineage, Log, Starts } from './records';
@@ -113,8 +113,9 @@ function StreamView({ stream }: { stream: Stream }) {
 function NotStarted({ stream: { state, mode, may_steer: maySteer } }: { stream: Stream }) {
   const { t } = useTranslation();
   let hint;
-  if (state === 'draft' || state === 'off') hint = t('streams.deployHint');
-  else if (state === 'waiting' || state === 'starting') hint = t('streams.workerHint');
+  if (state === 'draft') hint = t('streams.deployHint');
+  else if (state === 'off') hint = t('streams.offHint');
+  else if (!isAtRest(state)) hint = t('streams.workerHint');
   else if (maySteer) hint = t(mode === 'batch' ? 'streams.pressRun' : 'streams.pressStart');
   return <EmptyState icon={<DoubleRightOutlined />} title={t('streams.neverStarted')} hint={hint} />;
 }

@@ -1,6 +1,6 @@
 import { ApartmentOutlined } from '@ant-design/icons';
 import { useQuery } from '@tanstack/react-query';
-import { Descriptions, Flex, Table, Typography } from 'antd';
+import { Descriptions, Flex, Table } from 'antd';
 import type { ReactNode } from 'react';
 import { useTranslation } from 'react-i18next';
 import { api, body } from '@/api/client';
@@ -14,17 +14,14 @@ import { StepLineage } from '@/runs/RunLineage';
 import { Count } from '@/ui/Count';
 import { EmptyState } from '@/ui/EmptyState';
 import { Loaded } from '@/ui/Loaded';
+import { LogText } from '@/ui/LogText';
 import { PagedTable } from '@/ui/PagedTable';
 import { Time } from '@/ui/Time';
 import { StateTag, type Stream } from '../labels';
 
-/** What the store keeps of a stream. */
-
 interface Props {
   stream: Stream;
 }
-
-const TONES = { INFO: undefined, OUTPUT: 'secondary', WARNING: 'warning', ERROR: 'danger' } as const;
 
 /** Newest first. */
 export function Log({ stream }: Props) {
@@ -44,11 +41,7 @@ export function Log({ stream }: Props) {
         { title: t('common.time'), width: 200, render: (_, { time }) => <Time exact value={time} /> },
         {
           title: t('common.description'),
-          render: (_, { level, message }) => (
-            <Typography.Text className="lines" type={TONES[level]}>
-              {message}
-            </Typography.Text>
-          ),
+          render: (_, { level, message }) => <LogText level={level}>{message}</LogText>,
         },
       ]}
     />
