@@ -91,7 +91,16 @@ export function PublishDialog({ resource }: Props) {
       <Form.Item name="message" label={t('versions.message')}>
         <Input placeholder={t('releases.messageHint')} />
       </Form.Item>
-      <Form.Item name="deploy" valuePropName="checked" extra={<>{t('releases.deployHint')}<OnStream resource={resource} hint="streams.redeployHint" /></>}>
+      <Form.Item
+        name="deploy"
+        valuePropName="checked"
+        extra={
+          <>
+            {t('releases.deployHint')}
+            <OnStream resource={resource} hint="streams.redeployHint" />
+          </>
+        }
+      >
         <Checkbox>{t('releases.deployNow')}</Checkbox>
       </Form.Item>
     </FormDialog>
@@ -110,7 +119,10 @@ export function DeployDialog({ resource, number }: Props & { number: number }) {
         api.POST('/resources/{ref}/deploy', { params: inPath(resource), body: { version: number } })
       }
     >
-      <p>{t('releases.deployHint')}{isChange && <OnStream resource={resource} hint="streams.redeployHint" />}</p>
+      <p>
+        {t('releases.deployHint')}
+        {isChange && <OnStream resource={resource} hint="streams.redeployHint" />}
+      </p>
       {isChange && <VersionDiff resource={resource} old="deployed" now={String(number)} />}
     </FormDialog>
   );
@@ -125,7 +137,10 @@ function RollBackDialog({ resource }: Props) {
       width={WIDE}
       onSubmit={() => api.POST('/resources/{ref}/rollback', { params: inPath(resource) })}
     >
-      <p>{t('releases.rollBackHint')}<OnStream resource={resource} hint="streams.redeployHint" /></p>
+      <p>
+        {t('releases.rollBackHint')}
+        <OnStream resource={resource} hint="streams.redeployHint" />
+      </p>
       <VersionDiff resource={resource} old="deployed" now={String(resource.rollback_version)} />
     </FormDialog>
   );
@@ -159,7 +174,7 @@ function OfflineDialog({ resource }: Props) {
       }
     >
       {t('releases.offlineHint')}
-<OnStream resource={resource} hint="streams.offlineHint" />
+      <OnStream resource={resource} hint="streams.offlineHint" />
     </ForcibleDialog>
   );
 }

@@ -30,7 +30,8 @@ export function StreamsPage() {
     title,
     width: 120,
     align: 'right' as const,
-    render: (_: unknown, { last }: Api['StreamSummary']) => last ? <Count value={last[field]} /> : <span className="muted">—</span>,
+    render: (_: unknown, { last }: Api['StreamSummary']) =>
+      last ? <Count value={last[field]} /> : <span className="muted">—</span>,
   });
 
   return (

@@ -1,4 +1,14 @@
-import { type Document, isDocument, isList, isTrue, type Path, textOf, textsOf, valueAt, withValue } from '@/forms/document';
+import {
+  type Document,
+  isDocument,
+  isList,
+  isTrue,
+  type Path,
+  textOf,
+  textsOf,
+  valueAt,
+  withValue,
+} from '@/forms/document';
 import { keyOf, nameOf } from '@/forms/keys';
 
 /** Whether it is made of nodes, though it may have none yet. */

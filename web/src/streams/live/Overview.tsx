@@ -78,7 +78,10 @@ export function Overview({ stream, progress }: { stream: Stream; progress: Api['
       )}
       {progress.operators.length > 0 && (
         <Section title={t('streams.operators')}>
-          <Operators operators={progress.operators} isWatched={!stream.last?.outcome && stream.state !== 'unwatched'} />
+          <Operators
+            operators={progress.operators}
+            isWatched={!stream.last?.outcome && stream.state !== 'unwatched'}
+          />
         </Section>
       )}
     </>

@@ -23,7 +23,6 @@ interface Props {
   stream: Stream;
 }
 
-
 /** Newest first. */
 export function Log({ stream }: Props) {
   const { t } = useTranslation();
@@ -42,11 +41,7 @@ export function Log({ stream }: Props) {
         { title: t('common.time'), width: 200, render: (_, { time }) => <Time exact value={time} /> },
         {
           title: t('common.description'),
-          render: (_, { level, message }) => (
-            <LogText level={level}>
-              {message}
-            </LogText>
-          ),
+          render: (_, { level, message }) => <LogText level={level}>{message}</LogText>,
         },
       ]}
     />
