@@ -36,7 +36,7 @@ def run_copy(copy: Copy, context: StepContext) -> None:
                 source.tell_detected(context.observer)
                 context.observer.log("INFO", "nothing is new")
                 return
-            relation = tracer.source(spec, source.reader)
+            relation = tracer.source(spec, source.reader, copy.source)
         with within("target"):
             writer = stack.enter_context(open_target(_without_self_lock(copy, context), context))
             if found := own_output(source, writer):

@@ -9,7 +9,7 @@ from headwater.lineage.sql import Binder
 from headwater.spec.steps import SqlScript
 from headwater.sql.dialects import Dialect
 from headwater.sql.statements import split_statements
-from headwater.sql.substitution import substitute
+from headwater.sql.substitution import keeps_lines, substitute
 
 
 @step(SqlScript)
@@ -22,7 +22,7 @@ def run_script(script: SqlScript, context: StepContext) -> None:
     if not statements:
         raise BuildError("the script has no statement", path=("sql",))
     with context.sessions.session(script.connection, database) as session:
-        _trace(sql, database.dialect, session, context)
+        _trace(script.sql, sql, database.dialect, session, context)
         if script.transaction:
             session.execute("BEGIN")
         changed = 0
@@ -51,9 +51,9 @@ def run_script(script: SqlScript, context: StepContext) -> None:
             )
 
 
-def _trace(sql: str, dialect: Dialect, session: Session, context: StepContext) -> None:
+def _trace(written: str, sql: str, dialect: Dialect, session: Session, context: StepContext) -> None:
     tracer = Tracer(context)
-    binder = Binder(dialect.name, tracer.catalog(session))
+    binder = Binder(dialect.name, tracer.catalog(session), has_lines=keeps_lines(written, sql))
     binder.script(sql)
     writes = binder.writes()
     if writes or binder.issues:

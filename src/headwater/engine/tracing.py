@@ -15,6 +15,7 @@ from headwater.lineage.model import Issue, Lineage, TableDataset, TableEdge
 from headwater.lineage.openlineage import Dataset
 from headwater.lineage.relations import Relation, Scan, Write
 from headwater.spec.endpoints import Source
+from headwater.sql.substitution import keeps_lines
 from headwater.sql.tables import Table
 
 
@@ -50,8 +51,11 @@ class Tracer:
 
         return find
 
-    def source(self, source: Source, reader: Reader) -> Relation:
-        """The relation that a reader gives. This may open a session, so no target may be open yet."""
+    def source(self, source: Source, reader: Reader, written: Source) -> Relation:
+        """The relation that a reader gives. This may open a session, so no target may be open yet.
+
+        `written` is the source before its parameters were put in.
+        """
         if reader.dataset is not None:
             self._sources.add(self.table(reader.dataset, None))
             return Scan(table_id(reader.dataset), tuple(reader.names))
@@ -59,7 +63,8 @@ class Tracer:
 
         database = self._context.connector(source.connection, Executable, "run SQL")
         with database.open_session(self._context.cancellation) as session:
-            binder = Binder(database.dialect.name, self.catalog(session))
+            has_lines = keeps_lines(written.query or "", source.query or "")
+            binder = Binder(database.dialect.name, self.catalog(session), has_lines=has_lines)
             try:
                 relation = binder.query(source.query or "")
             except BindError as error:

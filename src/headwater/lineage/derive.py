@@ -14,10 +14,13 @@ from headwater.lineage.relations import (
     Text,
     Trace,
     Write,
+    placed,
 )
 
+# An expression, with its line and its node.
+_Shown: TypeAlias = tuple[str, int | None, str | None]
 # The source half of some edges: their table, column, role and subtype, each with its expression.
-_Sources: TypeAlias = dict[tuple[str, str, Role, Subtype], str]
+_Sources: TypeAlias = dict[tuple[str, str, Role, Subtype], _Shown]
 
 _COLUMN, _TABLE, _SYSTEM, _OPERAND, _UNKNOWN = End
 
@@ -49,8 +52,8 @@ class _Derivation:
         """Tables and their columns come in the order of writing, and a column's value before its rows."""
         for table, columns in self.targets.items():
             for column, sources in columns.items():
-                for (source, name, role, subtype), text in sources.items():
-                    yield Edge(table, column, source or None, name or None, role, subtype, text)
+                for (source, name, role, subtype), shown in sources.items():
+                    yield Edge(table, column, source or None, name or None, role, subtype, *shown)
 
     def add(self, write: Write) -> None:
         self.issues.update(dict.fromkeys(write.issues))
@@ -69,8 +72,8 @@ class _Derivation:
                 continue
             listed = columns.setdefault(self._spelt(write.table, name), {})
             before = len(listed)
-            for key, text in (*sources.items(), *shaping.items()):
-                listed.setdefault(key, text)
+            for key, shown in (*sources.items(), *shaping.items()):
+                listed.setdefault(key, shown)
             self._count += len(listed) - before
         self.tables.update(TableEdge(source, write.table) for source in read)
 
@@ -78,7 +81,9 @@ class _Derivation:
         if self._count > MAX_EDGES:
             self._refuse(write, "those into")
             return {}
-        sources = {("", "", Role.SYSTEM, subtype): str(text or "") for subtype, text in _system(traces)}
+        sources = {
+            ("", "", Role.SYSTEM, subtype): _shown(text, "", write) for subtype, text in _system(traces)
+        }
         sources |= self._sources(traces, write, read)
         if name == STAR and not any(key[1] == STAR for key in sources):
             message = f"the names of some columns written to {write.table} are unknown"
@@ -101,7 +106,7 @@ class _Derivation:
                     place = self._paths.places.get(table, NOWHERE)
                     self.issues[Issue(message, *(write.place if place == NOWHERE else place))] = None
                 role = Role.DIRECT if subtype in DIRECT_STRENGTH else Role.INDIRECT
-                sources[table, column, role, subtype] = str(text or column)
+                sources[table, column, role, subtype] = _shown(text, column, write)
         return dict(sorted(sources.items(), key=lambda item: item[0][2]))
 
     def _spelt(self, table: str, column: str) -> str:
@@ -112,6 +117,11 @@ class _Derivation:
     def _refuse(self, write: Write, which: str) -> None:
         message = f"there would be more than {MAX_EDGES:,} edges, so {which} {write.table} are left out"
         self.issues[Issue(message, *write.place)] = None
+
+
+def _shown(text: Text | None, otherwise: str, write: Write) -> _Shown:
+    own = placed(text, write.site)
+    return str(own.text or otherwise), own.line, own.node
 
 
 def _system(own: Traces) -> list[tuple[Subtype, Text | None]]:

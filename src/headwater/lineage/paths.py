@@ -12,7 +12,9 @@ from headwater.lineage.relations import (
     End,
     Filter,
     Join,
+    Located,
     Origin,
+    Placed,
     Project,
     Recursion,
     Relation,
@@ -25,6 +27,7 @@ from headwater.lineage.relations import (
     Use,
     Value,
     compose,
+    placed,
 )
 
 SHAPING: dict[type, Subtype] = {
@@ -72,10 +75,14 @@ class Paths:
         return {trace: text for trace, text in ends if trace}
 
     def flatten(self, relation: Relation) -> Traced:
+        """It is for other scripts, where the lines of this one would mislead."""
         found = {at: self._trace([(Use(relation, at), None)]) for at in (None, *range(len(relation.columns)))}
         return Traced(
             relation.columns,
-            {at: {t: str(text) if text else None for t, text in own.items()} for at, own in found.items()},
+            {
+                at: {t: Placed(str(text), None) if text else None for t, text in own.items()}
+                for at, own in found.items()
+            },
         )
 
     def _trace(self, hops: list[Hop]) -> Traces:
@@ -85,6 +92,8 @@ class Paths:
             growing = False
             for slot, reads in order:
                 traces = self._gather(reads)
+                if type(relation := slot[0]) is Located:
+                    traces = {trace: placed(text, relation.site) for trace, text in traces.items()}
                 growing |= cyclic and len(traces) > len(self._settled[slot])
                 self._settled[slot] = traces
         return self._gather(hops)
@@ -133,6 +142,8 @@ class Paths:
             below = self._settled[use.relation, use.position]
             plain = use.subtype is IDENTITY
             if plain and not (use.path or use.field or text):
+                if text is not None and None in below.values():
+                    below = {trace: text if own is None else own for trace, own in below.items()}
                 if len(hops) == 1:
                     return below
                 gathered.update(below)
@@ -143,7 +154,8 @@ class Paths:
                     continue
                 # An edge shows the expression of the hop that gave it its subtype.
                 decides = not plain and trace.subtype is use.subtype
-                gathered[trace] = (text or lower_text) if decides else (lower_text or text)
+                shown = (text or lower_text) if decides else (lower_text or text)
+                gathered[trace] = shown or (text if lower_text is None else lower_text)
         return gathered
 
 
@@ -157,8 +169,9 @@ def hops_of(relation: Relation, position: int | None) -> list[Hop]:
             hops = _rows(relation.inputs)
             if isinstance(relation, SetOperation) and relation.kind in COMPARING:
                 subtype, text = COMPARING[relation.kind], relation.kind.upper()
+                shown = Placed(text, relation.line) if relation.line else text
                 for branch in relation.inputs:
-                    hops += [(Use(branch, i, subtype), text) for i in range(len(branch.columns))]
+                    hops += [(Use(branch, i, subtype), shown) for i in range(len(branch.columns))]
             return hops
         case Filter() | Aggregate() | Sort():
             through: list[Hop] = [(Use(relation.input, position), None)]
@@ -169,6 +182,8 @@ def hops_of(relation: Relation, position: int | None) -> list[Hop]:
             width = len(relation.left.columns)
             side = Use(relation.left, position) if position < width else Use(relation.right, position - width)
             return [(side, None)]
+        case Located():
+            return [(Use(relation.input, position), None)]
         case Recursion():
             return [(Use(relation.body, position), None)]
     return []

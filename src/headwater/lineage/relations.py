@@ -31,6 +31,35 @@ class Text(Protocol):
     def __str__(self) -> str: ...
 
 
+class Site(NamedTuple):
+    """Where the user wrote something, as far as that is known."""
+
+    line: int | None = None
+    node: str | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Placed:
+    """A text with where it was written. That of a copied column is empty, and gives way to any other."""
+
+    text: Text | None
+    line: int | None
+    node: str | None = None
+
+    def __str__(self) -> str:
+        return str(self.text or "")
+
+    def __bool__(self) -> bool:
+        return bool(self.text)
+
+
+def placed(text: Text | None, site: Site) -> Placed:
+    """A text inside a site. One that has been placed keeps its line, or its lack of one."""
+    if not isinstance(text, Placed):
+        return Placed(text, *site)
+    return text if text.node or not site.node else Placed(text.text, text.line, site.node)
+
+
 class Use(NamedTuple):
     """One hop, from a column of a relation to the value that reads it."""
 
@@ -104,6 +133,7 @@ class SetOperation(_Computed):
     """Branches, lined up by the front end: each output uses its column of every branch."""
 
     kind: Literal["union all", "union", "intersect", "except"]
+    line: int | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -137,6 +167,18 @@ class Join:
     @property
     def columns(self) -> tuple[str, ...]:
         return self.left.columns + self.right.columns
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Located:
+    """The same columns and rows. Whatever in them has no place yet is at this site."""
+
+    input: "Relation"
+    site: Site
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.input.columns
 
 
 @dataclass(eq=False, repr=False)
@@ -173,11 +215,11 @@ class Traced:
     """A relation whose paths were followed beforehand. It is flat, so it can go to another process."""
 
     columns: tuple[str, ...]
-    traces: dict[int | None, dict[Trace, str | None]]
+    traces: dict[int | None, dict[Trace, Text | None]]
 
 
 Relation: TypeAlias = (
-    Scan | Origin | Project | SetOperation | Filter | Aggregate | Sort | Join | Recursion | Traced
+    Scan | Origin | Project | SetOperation | Filter | Aggregate | Sort | Join | Located | Recursion | Traced
 )
 
 CONSTANT = Use(Origin(Subtype.CONSTANT), 0)
@@ -198,6 +240,8 @@ class Write:
     place: Place = NOWHERE
     removes: bool = False
     """It deletes rows. Its outputs count only if nothing else writes columns of the table."""
+    site: Site = Site()
+    """For the edges that have no place of their own."""
 
 
 def outputs_of(relation: Relation) -> tuple[Output, ...]:

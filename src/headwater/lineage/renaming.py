@@ -12,12 +12,12 @@ def renamed(lineage: Lineage, names: Mapping[str, Sequence[str]]) -> Lineage:
         return names.get(table, (table,))
 
     def edges(given: Iterable[Edge]) -> tuple[Edge, ...]:
-        found: dict[Edge, Edge] = {}
+        found: dict[object, Edge] = {}
         for edge in given:
             for source in now(edge.source_table) if edge.source_table else (None,):
                 for target in now(edge.target_table):
                     moved = edge._replace(source_table=source, target_table=target)
-                    found.setdefault(moved._replace(expression=""), moved)
+                    found.setdefault(moved[:6], moved)
         return tuple(found.values())
 
     tables = {TableEdge(s, t) for edge in lineage.tables for s in now(edge.source) for t in now(edge.target)}

@@ -10,7 +10,7 @@ _LISTS = ("tables", "columns", "issues", "targets", "computed", "datasets")
 
 
 class Union:
-    """Edges that differ only in their expressions, as by a parameter's value, count as one."""
+    """Edges that differ only in their expressions or places, as by a parameter's value, count as one."""
 
     def __init__(self) -> None:
         self._whole: Lineage | None = None
@@ -37,4 +37,4 @@ class Union:
 
 
 def _key(name: str, item: object) -> object:
-    return name, item._replace(expression="") if isinstance(item, Edge) else item
+    return name, item[:6] if isinstance(item, Edge) else item

@@ -32,6 +32,11 @@ def substitute(sql: str, values: Mapping[str, Value], dialect: Dialect) -> str:
     return "".join(pieces)
 
 
+def keeps_lines(written: str, substituted: str) -> bool:
+    """Whether no value brought a line break with it."""
+    return all(written.count(end) == substituted.count(end) for end in "\r\n")
+
+
 def _is_left_empty(all_tokens: Sequence[Token], index: int, values: Mapping[str, Value]) -> bool:
     """An empty list is NULL, for `IN (…)`. That would be an item of `[…]`, and spoil `NOT IN`."""
     name = placeholders.sole_name(all_tokens[index].text)

@@ -17,7 +17,7 @@ from headwater.engine.sessions import Sessions
 from headwater.engine.streams.lineage import Extraction, place_of
 from headwater.engine.streams.programs import program_of
 from headwater.errors import BuildError
-from headwater.lineage.flink.mending import with_counts_of, with_tables_of
+from headwater.lineage.flink.mending import with_counts_of, with_places_of, with_tables_of
 from headwater.lineage.model import QUERY, Issue, Lineage, Status
 from headwater.lineage.renaming import renamed
 from headwater.lineage.sql import read_script
@@ -76,7 +76,7 @@ def script_lineage(
     names = _as_written(extraction.inserts.tables, written)
     found = renamed(found, {table: [name] for table, name in names.items()})
     counted = {(names[table], column) for table, column in extraction.inserts.maybe_counted()}
-    found = with_counts_of(found, written, counted, session.hidden)
+    found = with_counts_of(with_places_of(found, written), written, counted, session.hidden)
     # The planner has no tree for a table that is only declared.
     seen = set(names.values())
     declared = tuple(dataset for dataset in written.datasets if dataset.table not in seen)

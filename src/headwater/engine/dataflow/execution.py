@@ -42,10 +42,10 @@ def run_dataflow(dataflow: Dataflow, context: StepContext) -> None:
             client = stack.enter_context(database(context, sources.files()))
             stages = sources.stages(client)
             scans: dict[str, relations.Relation] = {}
-            for position, spec, source, readers in sources:
+            for position, spec, source, readers, written in sources:
                 source.tell_detected(context.observer)
                 with within("nodes", position, "source"):
-                    scans |= dict.fromkeys(readers, _scan(tracer, spec, source, stages[readers[0]]))
+                    scans |= dict.fromkeys(readers, _scan(tracer, spec, written, source, stages[readers[0]]))
             plan = Plan(client, nodes, stages, context)
             traced = _tracing(plan, tracer, client, context)
             if dataflow.engine == "flink":
@@ -112,8 +112,10 @@ def _waits(sources: Sources, context: StepContext) -> bool:
     return bool(empty)
 
 
-def _scan(tracer: Tracer, spec: Source, source: OpenSource, stage: Stage) -> relations.Relation:
-    relation = tracer.source(spec, source.reader)
+def _scan(
+    tracer: Tracer, spec: Source, written: Source, source: OpenSource, stage: Stage
+) -> relations.Relation:
+    relation = tracer.source(spec, source.reader, written)
     if source.reader.dataset is not None:
         tracer.table(source.reader.dataset, stage.described)
     # Under the names that the reader gives, which for a query are its database's to choose.
@@ -151,7 +153,7 @@ def _tracing(
     for node in _writes(plan):
         with within("nodes", plan.position[node.name]), _ends(node, plan, client, context) as (rows, writer):
             mapping = map_columns(rows, writer, node.target, context)
-            targets.append((node.input, *trace_target(tracer, writer, mapping)))
+            targets.append((node.input, *trace_target(tracer, writer, mapping, node.name)))
 
     def writes(bind: Bound) -> list[relations.Write]:
         bound, issues = bind()

@@ -5,7 +5,19 @@ from collections.abc import Collection, Mapping, Sequence
 from headwater.engine.dataflow.staging import Stage
 from headwater.lineage.derive import derive
 from headwater.lineage.model import Edge, Issue, Role, Subtype
-from headwater.lineage.relations import UNKNOWN, Output, Project, Relation, Scan, Use, Value, Write, write
+from headwater.lineage.relations import (
+    UNKNOWN,
+    Located,
+    Output,
+    Project,
+    Relation,
+    Scan,
+    Site,
+    Use,
+    Value,
+    Write,
+    write,
+)
 from headwater.lineage.sql import Binder
 from headwater.spec.nodes import Node, Read
 from headwater.spec.nodes.code import PythonNode
@@ -16,12 +28,12 @@ class NodeBinder:
     """Binds nodes to relations, each over those before it."""
 
     def __init__(self) -> None:
-        self._binder = Binder("duckdb")
+        self._binder = Binder("duckdb", has_lines=False)
         self.relations: dict[str, Relation] = {}
         self.issues = self._binder.issues
 
     def define(self, name: str, relation: Relation) -> None:
-        self.relations[name] = relation
+        self.relations[name] = relation = Located(relation, Site(node=name))
         self._binder.define(name, relation)
 
     def bind(self, node: Node, sql: str, names: Sequence[str], copied: Collection[str] = ()) -> None:

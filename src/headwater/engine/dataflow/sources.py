@@ -22,6 +22,7 @@ class Opened(NamedTuple):
     spec: Source
     source: OpenSource
     readers: list[str]
+    written: Source
 
 
 class Sources:
@@ -47,7 +48,7 @@ class Sources:
                     key = spec.model_dump_json() + (node.name if start else "")
                     if key not in self._opened:
                         source = stack.enter_context(open_source(spec, context, start))
-                        self._opened[key] = Opened(position, spec, source, [])
+                        self._opened[key] = Opened(position, spec, source, [], node.source)
                     self._opened[key].readers.append(node.name)
 
     def __iter__(self) -> Iterator[Opened]:

@@ -1,6 +1,7 @@
 """The lineage of what a session is about to submit, from the planner's own trees."""
 
-from collections.abc import Collection, Iterable, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from headwater.connectors.flink.programs import Statement
@@ -11,10 +12,15 @@ from headwater.engine.context import PlanLineage
 from headwater.engine.tracing import table_id
 from headwater.errors import Cancelled, HeadwaterError
 from headwater.lineage.flink.inserts import Inserts, short_name
-from headwater.lineage.flink.mending import with_counts_of, with_tables_of
-from headwater.lineage.model import QUERY, Issue, Lineage, Place, TableDataset
+from headwater.lineage.flink.mending import with_counts_of, with_places_of, with_tables_of
+from headwater.lineage.model import QUERY, Edge, Issue, Lineage, Place, Subtype, TableDataset
 from headwater.lineage.openlineage import Dataset
+from headwater.lineage.relations import Site
 from headwater.lineage.renaming import renamed
+from headwater.sql.dialects import FLINK
+from headwater.sql.lexer import Part, tokens
+
+_BREAK = re.compile(r"\r\n?|\n")
 
 
 class Extraction:
@@ -49,16 +55,21 @@ def place_of(statement: Statement) -> Place:
 
 
 def job_lineage(
-    session: Session, known: Mapping[str, Dataset] = {}, unlisted: Collection[str] = ()
+    session: Session,
+    known: Mapping[str, Dataset] = {},
+    unlisted: Collection[str] = (),
+    nodes: Mapping[int, str] = {},
 ) -> PlanLineage:
-    """Raises only on a stop. `known` and `unlisted` go by the names of Flink's tables."""
+    """Raises only on a stop. `known` and `unlisted` go by the names of Flink's tables, `nodes` by position."""
     try:
         extraction = Extraction(session, _script(session))
         for parsed in (*session.writes, *session.queries):
             extraction.add(parsed, unlisted)
         found = extraction.inserts.lineage(extraction.issues)
+        written = _as_written(session, nodes)
+        found = with_places_of(found, written)
         if counted := extraction.inserts.maybe_counted():
-            found = with_counts_of(found, _read(_script(session)), counted, session.hidden)
+            found = with_counts_of(found, written, counted, session.hidden)
         if extraction.failed:
             found = with_tables_of(found, _tables_in_text(session, extraction.failed, unlisted))
         fields = {name: tuple(table.types.items()) for name, table in extraction.inserts.tables.items()}
@@ -73,6 +84,42 @@ def job_lineage(
         return PlanLineage(Lineage.unavailable(f"the job cannot be traced: {_reason(error, session)}"))
 
 
+def unplaced(lineage: Lineage) -> Lineage:
+    """For a saved plan, whose lines and nodes are those of another definition."""
+    return _moved(lineage, lambda _: Site())
+
+
+def _moved(lineage: Lineage, site_of: Callable[[Edge], Site]) -> Lineage:
+    def moved(edges: Iterable[Edge]) -> tuple[Edge, ...]:
+        return tuple(Edge._make(edge[:7] + site_of(edge)) for edge in edges)
+
+    return replace(lineage, columns=moved(lineage.columns), computed=moved(lineage.computed))
+
+
+def _as_written(session: Session, nodes: Mapping[int, str]) -> Lineage:
+    """The lineage of the job's text, with each line of that traced back to the user's line or node."""
+    sites = [site for statement in session.program.statements for site in _sites(statement, nodes)]
+    names = set(nodes.values())
+
+    def site_of(edge: Edge) -> Site:
+        # Each node lists the columns that it passes on, so the first to name one says nothing.
+        if edge.subtype is Subtype.IDENTITY and edge.source_table in names:
+            return Site(node=edge.source_table)
+        return sites[edge.line - 1] if edge.line else Site()
+
+    return _moved(_read(_script(session)), site_of)
+
+
+def _sites(statement: Statement, nodes: Mapping[int, str]) -> Iterator[Site]:
+    """One for each of its lines."""
+    sql, line, path = statement.sql, statement.line, statement.path
+    node = nodes.get(int(path[1])) if path[:1] == ("nodes",) else None
+    # A line break in a string may have come with a parameter's value.
+    is_exact = line and not any(t.part is Part.STRING and _BREAK.search(t.text) for t in tokens(sql, FLINK))
+    for down in range(len(_BREAK.findall(sql)) + 1):
+        yield Site(line + down if line and is_exact else line, node)
+
+
 def _reason(error: Exception, session: Session) -> str:
     said = error.message if isinstance(error, HeadwaterError) else str(error)
     return session.hidden(said).strip().partition("\n")[0] or type(error).__name__
@@ -84,7 +131,7 @@ def _script(session: Session, left_out: Iterable[Statement] = ()) -> str:
 
 
 def _read(sql: str) -> Lineage:
-    """By the front end that needs no planner. It is slow to import, and few jobs need it."""
+    """By the front end that needs no planner. It is slow to import."""
     from headwater.lineage.sql import read_script
 
     found = read_script(sql, "flink").lineage()

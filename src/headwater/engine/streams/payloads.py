@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from headwater.connectors.flink.programs import Statement
 from headwater.connectors.flink.session import Session
-from headwater.engine.streams.lineage import job_lineage
+from headwater.engine.streams.lineage import job_lineage, unplaced
 from headwater.engine.streams.programs import Prepared, secrets_in
 from headwater.engine.streams.saved_plans import SavedPlan
 from headwater.errors import BuildError
@@ -26,7 +26,7 @@ def payload_of(session: Session, prepared: Prepared, namespace: str, name: str) 
     tables = prepared.tables
     if (saved := prepared.saved) is None:
         check_is_a_job(session)
-        found = job_lineage(session, tables.datasets, tables.unlisted)
+        found = job_lineage(session, tables.datasets, tables.unlisted, dict(enumerate(prepared.nodes)))
         for issue in found.lineage.issues:
             tables.context.observer.log("WARNING", f"lineage: {issue.message}")
         return Payload(namespace, name, tables.is_batch, found.lineage, found.datasets), None
@@ -34,7 +34,9 @@ def payload_of(session: Session, prepared: Prepared, namespace: str, name: str) 
         if (now := tables.datasets.get(table)) is None or [now.namespace, now.name] != place:
             raise BuildError(f'the plan was compiled with "{table}" as {"/".join(place)}; compile it again')
     plan = session.load(saved.plan, Statement("", ("plan_file",)))
-    return replace(saved.payload, namespace=namespace, name=name), plan
+    return replace(
+        saved.payload, namespace=namespace, name=name, lineage=unplaced(saved.payload.lineage)
+    ), plan
 
 
 def compiled(session: Session, prepared: Prepared, namespace: str, name: str) -> SavedPlan:

@@ -46,6 +46,7 @@ class Prepared:
     tables: Tables
     parallelism: int = 1
     saved: SavedPlan | None = None
+    nodes: Sequence[str] = ()
 
 
 def prepare(
@@ -85,7 +86,7 @@ def prepare(
         jars=_own_jars(stream),
         modules={module_of(name): stream.files[name] for name in stream.python_files},
     )
-    return Prepared(program, tables, bound.parallelism, saved)
+    return Prepared(program, tables, bound.parallelism, saved, [one.name for one in stream.nodes])
 
 
 def bound_nodes(stream: Stream, context: StepContext) -> list[Node]:

@@ -9,12 +9,12 @@ from headwater.engine.tracing import Tracer
 from headwater.engine.transfer.mapping import Mapping
 from headwater.engine.transfer.target_sql import TargetSql
 from headwater.lineage.catalog import KnownTable
-from headwater.lineage.relations import Filter, Relation, Write, write
+from headwater.lineage.relations import Filter, Relation, Site, Write, write
 from headwater.sql.tables import Table
 
 
 def trace_target(
-    tracer: Tracer, writer: Writer, mapping: Mapping
+    tracer: Tracer, writer: Writer, mapping: Mapping, node: str | None = None
 ) -> tuple[str, Callable[[Relation], list[Write]]]:
     """The target's id, and what is written given the relation of the rows. No statement runs."""
     table = tracer.table(writer.dataset, mapping.target)
@@ -29,7 +29,7 @@ def trace_target(
             marked = write(relation, table, [(mapping.marker[0], mapping.marker[1].column)])
             by = (marked.outputs[0].value,)
             rows = replace(rows, input=Filter(relation, by), issues=rows.issues + marked.issues)
-        return [rows, *others]
+        return [rows, *(replace(other, site=Site(node=node)) for other in others)]
 
     return table, writes
 
@@ -48,7 +48,7 @@ def _bound(
         own = tracer.table(dataset, target)
         return KnownTable(own, target.names) if found and found.id == own else found
 
-    binder = Binder(sql.dialect.name, find)
+    binder = Binder(sql.dialect.name, find, has_lines=False)
     for statement in sql.before:
         binder.script(statement.sql)
     if sql.where:

@@ -9,7 +9,7 @@ from headwater.lineage.derive import derive
 from headwater.lineage.flink.nodes import Nodes
 from headwater.lineage.flink.rows import Scope
 from headwater.lineage.model import NOWHERE, QUERY, Edge, Issue, Lineage, Place
-from headwater.lineage.relations import NO_TABLE, Output, Value, Write
+from headwater.lineage.relations import NO_TABLE, Output, Site, Value, Write
 from headwater.sql import flink_trees as tree
 
 _USING = re.compile(r"\bUSING\s*\(|\bNATURAL\b", re.IGNORECASE)
@@ -46,7 +46,7 @@ class Inserts:
         outputs = tuple(Output(name, Value((cell.use,))) for name, cell in pairs if name is not None)
         issues = tuple(Issue(f"{what} is unknown", *place) for what in nodes.values.unknown)
         table = self._name_of(insert.sink) if insert.sink else target
-        self._writes.append(Write(table, rows.relation, outputs, issues, place))
+        self._writes.append(Write(table, rows.relation, outputs, issues, place, site=Site(place[0])))
 
     def lineage(self, issues: Sequence[Issue] = ()) -> Lineage:
         tables = list(self.tables.items())

@@ -18,10 +18,10 @@ def by_target(edges: Iterable[Edge]) -> dict[str, Target]:
         tables.setdefault(edge.target_table, {}).setdefault(edge.target_column, []).append(edge)
     targets = {}
     for table, columns in tables.items():
-        shaping = ({edge[2:] for edge in own if edge.subtype in ROW_SHAPING} for own in columns.values())
+        shaping = ({edge[2:6] for edge in own if edge.subtype in ROW_SHAPING} for own in columns.values())
         shared = set.intersection(*shaping) if len(columns) > 1 else set()
         targets[table] = Target(
-            [edge for own in columns.values() for edge in own if edge[2:] not in shared],
-            [edge for edge in next(iter(columns.values())) if edge[2:] in shared],
+            [edge for own in columns.values() for edge in own if edge[2:6] not in shared],
+            [edge for edge in next(iter(columns.values())) if edge[2:6] in shared],
         )
     return targets

@@ -3,13 +3,13 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from headwater.lineage.catalog import ITSELF, Catalog, Definition
+from headwater.lineage.catalog import ITSELF, Catalog, Definition, KnownTable
 from headwater.lineage.datasets import datasets_of
 from headwater.lineage.derive import derive
 from headwater.lineage.limits import MAX_SCRIPT_CHARACTERS
 from headwater.lineage.model import Issue, Lineage, TableDataset
 from headwater.lineage.paths import Paths
-from headwater.lineage.relations import Relation, Write, outputs_of
+from headwater.lineage.relations import Located, Relation, Site, Write, outputs_of
 from headwater.lineage.sql.context import Context
 from headwater.lineage.sql.habits import Habits, habits_of
 from headwater.lineage.sql.procedures.flow import Flow
@@ -34,10 +34,15 @@ class Binder:
     What cannot be settled is added to `issues`.
     """
 
-    def __init__(self, dialect: str | Habits, catalog: Catalog | None = None) -> None:
-        """Given a dialect's name, it binds SQL that is about to run, and uses the database's own names."""
+    def __init__(
+        self, dialect: str | Habits, catalog: Catalog | None = None, *, has_lines: bool = True
+    ) -> None:
+        """Given a dialect's name, it binds SQL that is about to run, and uses the database's own names.
+
+        `has_lines` is whether the lines of the SQL are those that the user wrote, so that edges may show them.
+        """
         habits = habits_of(dialect, as_written=False) if isinstance(dialect, str) else dialect
-        self._context = Context(habits, catalog, running=not habits.as_written)
+        self._context = Context(habits, catalog, running=not habits.as_written, has_lines=has_lines)
         self._statements = Statements(self._context)
         self.issues = self._context.issues
 
@@ -56,7 +61,8 @@ class Binder:
                 context.phrase = context.reader.phrase(script, found[0])
             if len(found) != 1 or context.phrase.word(0) not in QUERY_VERBS:
                 raise UnreadableError("expected one query")
-            return self._statements.returned(context.phrase)
+            site = Site(context.line())
+            return Located(self._statements.returned(context.phrase), site)
         except Exception as error:
             sources: tuple[str, ...] = ()
             with suppress(Exception):  # The catalog may be what failed.
@@ -72,6 +78,10 @@ class Binder:
 
     def writes(self) -> list[Write]:
         """What the statements so far write. If that is no table, their views stand for what they write."""
+        writes = self._writes()
+        return [replace(w, site=Site(w.place[0])) for w in writes] if self._context.has_lines else writes
+
+    def _writes(self) -> list[Write]:
         context, targets = self._context, self._statements.targets
         if context.running:
             return targets.writes or list(targets.views.values())
@@ -103,8 +113,10 @@ class Binder:
     def definitions(self) -> list[Definition]:
         """The lasting tables and views that the statements so far made or altered, fit to pickle."""
         paths = Paths()
-        return [
-            replace(made, known=replace(made.known, view=made.known.view and paths.flatten(made.known.view)))
-            for made in self._context.tables.definitions.values()
-            if not made.private
-        ]
+
+        def exported(known: KnownTable) -> KnownTable:
+            computed = tuple(edge._replace(line=None) for edge in known.computed)
+            return replace(known, view=known.view and paths.flatten(known.view), computed=computed)
+
+        made = self._context.tables.definitions.values()
+        return [replace(one, known=exported(one.known)) for one in made if not one.private]

@@ -8,7 +8,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 from headwater.lineage.catalog import Catalog, Name
 from headwater.lineage.excerpts import shortened
 from headwater.lineage.model import NOWHERE, Issue, Place
-from headwater.lineage.relations import UNKNOWN, Relation, Scan, Text, Use
+from headwater.lineage.relations import UNKNOWN, Placed, Relation, Scan, Text, Use
 from headwater.lineage.sql.columns import Columns
 from headwater.lineage.sql.habits import Habits
 from headwater.lineage.sql.memory import Key, Memory
@@ -21,10 +21,11 @@ from headwater.lineage.sql.views import Views
 
 
 class Context:
-    def __init__(self, habits: Habits, catalog: Catalog | None, *, running: bool) -> None:
+    def __init__(self, habits: Habits, catalog: Catalog | None, *, running: bool, has_lines: bool) -> None:
         self.habits = habits
         self.running = running
         """The script is about to be run, so only what it will do to lasting tables counts."""
+        self.has_lines = has_lines
         self.reader = Reader(habits.grammars)
         self.memory = Memory()
         self.variables = Variables(self.memory)
@@ -140,7 +141,21 @@ class Context:
         unforeseen = f"the SQL could not be bound ({type(error).__name__})"
         return self.phrase.issue(TOO_DEEP if isinstance(error, RecursionError) else unforeseen)
 
-    def text(self, node: exp.Expr) -> Text:
+    def line(self, offset: int | None = None) -> int | None:
+        """For an edge."""
+        return self.place_of(offset)[0] if self.has_lines else None
+
+    def placed(self, text: Text | None, node: exp.Expr | None = None) -> Placed:
+        """A text that stands for a node, or else for a part of the statement that has no place of its own."""
+        if node is None:
+            return Placed(text, self.line())
+        span = node.meta.get("span")
+        return Placed(text, self.line(span[0] if span else self.offset(node)))
+
+    def text(self, node: exp.Expr) -> Placed:
+        return self.placed(self._written(node), node)
+
+    def _written(self, node: exp.Expr) -> Text:
         if span := node.meta.get("span"):
             return Excerpt(self.phrase.text, *span)
         with suppress(Exception):  # The edge holds even where sqlglot cannot write its expression back.

@@ -61,7 +61,9 @@ class Expressions:
         shown = node.this if isinstance(node, _WRAPPERS) else node
         uses = self._uses(shown, scope)
         copied = type(shown) is exp.Column and all(use.subtype is IDENTITY for use in uses)
-        return Value(uses, None if copied and uses != (CONSTANT,) else self._context.text(shown))
+        if copied and uses != (CONSTANT,):
+            return Value(uses, self._context.placed(None, shown))
+        return Value(uses, self._context.text(shown))
 
     def key(self, node: exp.Expr, scope: Scope) -> Value:
         """A value that shapes rows. Its edges show it even where it is a bare column."""

@@ -19,7 +19,8 @@ def join(left: Frame, right: Frame, node: exp.Expr | None, scope: Scope, express
     by = []
     if node and (names := _common_names(left, right, node, scope)):
         merged = [_merge(name, left, right, node, scope) for name in names]
-        by = [Value(output.value.uses, f"USING ({output.name})") for output in merged]
+        at = (_listed(node) or [node])[0]
+        by = [Value(o.value.uses, scope.context.placed(f"USING ({o.name})", at)) for o in merged]
         columns = Columns.listed(_using_order(merged, left, right, args.get("side"), habits), habits)
     for condition in (args.get("on"), args.get("match_condition")):
         if condition and node:
@@ -38,10 +39,14 @@ def _common_names(left: Frame, right: Frame, node: exp.Expr, scope: Scope) -> li
         if left.columns.named(STAR) or right.columns.named(STAR):
             scope.context.unknown(node, "the keys of a NATURAL JOIN are unknown without both schemas")
         return [o.name for o in left.columns.outputs if o.name != STAR and right.columns.named(o.name)]
-    listed = node.args.get("using_cond" if isinstance(node, exp.Merge) else "using") or ()
     return [
-        scope.context.habits.spell(name.this if isinstance(name, exp.Column) else name) for name in listed
+        scope.context.habits.spell(name.this if isinstance(name, exp.Column) else name)
+        for name in _listed(node)
     ]
+
+
+def _listed(node: exp.Expr) -> list[exp.Expr]:
+    return node.args.get("using_cond" if isinstance(node, exp.Merge) else "using") or []
 
 
 def _merge(name: str, left: Frame, right: Frame, node: exp.Expr, scope: Scope) -> Output:

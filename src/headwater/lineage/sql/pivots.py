@@ -39,7 +39,13 @@ def _pivot(node: exp.Expr, scope: Scope, expressions: Expressions) -> Relation:
         ]
     else:
         made = [Output(name, Value(values[at].uses + picks, values[at].text)) for name, at in names]
-    rows = Aggregate(scope.frame.relation, tuple(Value(output.value.uses, "PIVOT") for output in kept))
+    rows = Aggregate(
+        scope.frame.relation,
+        tuple(
+            Value(output.value.uses, scope.context.placed("PIVOT", totals[0] if totals else node))
+            for output in kept
+        ),
+    )
     return Project((rows,), (*kept, *made))
 
 
@@ -85,10 +91,10 @@ def _unpivot(node: exp.Expr, scope: Scope, expressions: Expressions) -> Relation
             for use in expressions.value(cell, scope).uses
         ]
         held.append(Output(name, Value(tuple(uses))))
-    rows = scope.frame.relation
+    rows, text = scope.frame.relation, scope.context.placed("UNPIVOT", entries[0] if entries else node)
     if not node.args.get("include_nulls"):
-        rows = Filter(rows, tuple(Value(output.value.uses, "UNPIVOT") for output in held))
-    named = [Output(label, Value((CONSTANT,), "UNPIVOT"))]
+        rows = Filter(rows, tuple(Value(output.value.uses, text) for output in held))
+    named = [Output(label, Value((CONSTANT,), text))]
     made = [*held, *named] if node.args.get("value_columns_first") else [*named, *held]
     return Project((rows,), (*_others((cell for group in groups for cell in group), scope), *made))
 

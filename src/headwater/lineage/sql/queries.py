@@ -129,11 +129,11 @@ class Queries:
         return result
 
     def _combine(self, node: exp.SetOperation, branches: Sequence[Relation]) -> Relation:
-        kind = setops.kind_of(node)
+        kind, line = setops.kind_of(node), self._context.line(node.meta.get("operator"))
         if node.args.get("by_name"):
-            relation, aligned = setops.by_name(kind, branches, self._habits)
+            relation, aligned = setops.by_name(kind, branches, self._habits, line)
         else:
-            relation, aligned = setops.by_position(kind, branches)
+            relation, aligned = setops.by_position(kind, branches, line)
         if not aligned:
             self._context.unknown(node.expression, f"cannot line up the columns of this {kind.upper()}")
         return relation
@@ -193,7 +193,10 @@ class Queries:
             rows = Filter(rows, expressions.conditions(qualify, late))
         if distinct := args.get("distinct"):
             on = distinct.args.get("on")
-            every = tuple(Value(output.value.uses, "DISTINCT") for output in outputs)
+            every = tuple(
+                Value(output.value.uses, self._context.placed("DISTINCT", item.node))
+                for item, output in zip(items, outputs, strict=True)
+            )
             rows = Aggregate(rows, self._sort_keys(on.expressions or [on], outputs, late) if on else every)
         if order := _order_of(node):
             rows = Sort(rows, self._sort_keys(order, outputs, late))
@@ -210,7 +213,9 @@ class Queries:
         if group.args.get("all") and not group.expressions:
             for node, output in items:
                 if not has_aggregate(node):
-                    yield Value(output.value.uses, output.value.text or output.name)
+                    yield Value(
+                        output.value.uses, output.value.text or self._context.placed(output.name, node)
+                    )
         if scope.frame.columns.named(STAR):
             # An aggregate cannot be a key, so its alias is not what a key means.
             summed = {self._habits.key(output.name) for node, output in items if has_aggregate(node)}
@@ -236,11 +241,13 @@ class Queries:
             key = ordered.this if isinstance(ordered, exp.Ordered) else ordered
             bare = isinstance(key, exp.Column) and not key.table
             if bare and (same := selected.named(self._habits.spell(key.this))):
-                values.append(Value(same[0].value.uses, same[0].name))
+                values.append(Value(same[0].value.uses, self._context.placed(same[0].name, key)))
             elif (
                 isinstance(key, exp.Var) or (bare and not key.this.args.get("quoted"))
             ) and key.name.upper() == "ALL":
-                values += [Value(output.value.uses, output.name) for output in outputs]
+                values += [
+                    Value(output.value.uses, self._context.placed(output.name, key)) for output in outputs
+                ]
             else:
                 values.append(self._numbered(key, outputs) or self.expressions.key(key, scope))
         return tuple(values)
@@ -253,7 +260,7 @@ class Queries:
         if found is None:
             return Value(self._context.unknown(key, f"cannot tell which column is number {key.name}"))
         name, value = outputs[found]
-        return Value(value.uses, value.text or name)
+        return Value(value.uses, value.text or self._context.placed(name, key))
 
 
 def _with_user_aggregates(items: Sequence[Item], keys: Sequence[Value]) -> tuple[Output, ...]:

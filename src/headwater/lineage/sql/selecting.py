@@ -93,7 +93,8 @@ class SelectLists:
         if isinstance(node, exp.QueryTransform):
             cells = [self._expressions.value(cell, scope) for cell in node.expressions]
             value = Value(
-                tuple(use.under(TRANSFORMATION) for cell in cells for use in cell.uses), "TRANSFORM"
+                tuple(use.under(TRANSFORMATION) for cell in cells for use in cell.uses),
+                self._context.placed("TRANSFORM", node),
             )
             listed = node.args["schema"].expressions if node.args.get("schema") else ()
             names = [spell(c.this if isinstance(c, exp.ColumnDef) else c) for c in listed]
@@ -104,7 +105,7 @@ class SelectLists:
             return [
                 Output(
                     name if name == STAR else f"{function}({name})",
-                    Value(tuple(u.under(way) for u in v.uses), function),
+                    Value(tuple(u.under(way) for u in v.uses), self._context.placed(function, node)),
                 )
                 for name, v in applied
             ]

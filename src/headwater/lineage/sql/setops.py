@@ -18,7 +18,9 @@ def kind_of(node: exp.SetOperation) -> Kind:
     return "intersect" if isinstance(node, exp.Intersect) else "except"
 
 
-def by_position(kind: Kind, branches: Sequence[Relation]) -> tuple[SetOperation, bool]:
+def by_position(
+    kind: Kind, branches: Sequence[Relation], line: int | None = None
+) -> tuple[SetOperation, bool]:
     """The operation, under its first branch's names, and whether every column found its partners."""
     names = branches[0].columns
     known = names.index(STAR) if STAR in names else len(names)
@@ -40,13 +42,15 @@ def by_position(kind: Kind, branches: Sequence[Relation]) -> tuple[SetOperation,
                 uses[i] += [UNKNOWN, *stars]
                 aligned = False
     outputs = tuple(Output(name, Value(tuple(own))) for name, own in zip(names, uses, strict=True))
-    return SetOperation(tuple(branches), outputs, kind), aligned
+    return SetOperation(tuple(branches), outputs, kind, line), aligned
 
 
-def by_name(kind: Kind, branches: Sequence[Relation], habits: Habits) -> tuple[SetOperation, bool]:
+def by_name(
+    kind: Kind, branches: Sequence[Relation], habits: Habits, line: int | None
+) -> tuple[SetOperation, bool]:
     columns: dict[str, tuple[str, list[Use]]] = {}
     for branch in branches:
         for i, name in enumerate(branch.columns):
             columns.setdefault(habits.key(name), (name, []))[1].append(Use(branch, i))
     outputs = tuple(Output(name, Value(tuple(uses))) for name, uses in columns.values())
-    return SetOperation(tuple(branches), outputs, kind), STAR not in columns
+    return SetOperation(tuple(branches), outputs, kind, line), STAR not in columns

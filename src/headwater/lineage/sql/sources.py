@@ -59,7 +59,10 @@ class Sources:
             if isinstance(version := item.args.get("version"), exp.Version) and version.expression:
                 # Which version of the table a row meets is part of the join's condition.
                 moment = self._expressions.key(version.expression, scope.over(frame))
-                moment = Value(moment.uses, f"FOR SYSTEM_TIME AS OF {moment.text}")
+                moment = Value(
+                    moment.uses,
+                    self._context.placed(f"FOR SYSTEM_TIME AS OF {moment.text}", version.expression),
+                )
                 frame = frame._replace(relation=Join(frame.relation, NO_TABLE, (moment,)))
             frame = self.pivoted(frame, join, scope) if join is not item else frame
         return frame
@@ -149,7 +152,9 @@ class Sources:
         ):
             # `FROM t, t.items AS i` unnests a column.
             uses = tuple(use.under(TRANSFORMATION) for use in scope.resolve(name))
-            element = Project((), (Output(node.alias or name[-1], Value(uses, ".".join(name))),))
+            element = Project(
+                (), (Output(node.alias or name[-1], Value(uses, self._context.placed(".".join(name), node))),)
+            )
             columns = Columns.of(element, self._habits)
             return Frame(
                 element, (Source((self._habits.key(element.columns[0]),), columns, True, True),), columns

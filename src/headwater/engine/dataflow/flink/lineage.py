@@ -10,7 +10,8 @@ from headwater.errors import HeadwaterError
 from headwater.lineage import relations
 from headwater.lineage.model import ROW_SHAPING, Edge, Issue, Lineage, Role, Status, Subtype
 from headwater.lineage.openlineage import Dataset
-from headwater.lineage.relations import NO_TABLE, Output, Project, Relation, Use, Value
+from headwater.lineage.relations import NO_TABLE, Located, Output, Placed, Project, Relation, Site, Use, Value
+from headwater.spec.nodes import Write
 
 _SYSTEM = {
     Subtype.CONSTANT: relations.CONSTANT,
@@ -25,19 +26,25 @@ def planned_relations(
     """Of the nodes whose rows are written, given those of the read nodes."""
     # The id of a file is its bare name.
     known = {staged.name: Dataset("file", staged.name) for staged in (*job.sources, *job.results)}
-    found = job_lineage(session, known, [staged.name for staged in job.repeats]).lineage
+    # An insert only hands a node's rows over, so what it does is nothing that a write node says.
+    nodes = {
+        job.plan.position[node.name]: node.name for node in job.plan.nodes if not isinstance(node, Write)
+    }
+    found = job_lineage(session, known, [staged.name for staged in job.repeats], nodes).lineage
     if found.status is Status.UNAVAILABLE:
         raise HeadwaterError("; ".join(issue.message for issue in found.issues))
+    scans = {name: Located(scan, Site(node=name)) for name, scan in scans.items()}
     return {result.node: _relation(result, found, scans) for result in job.results}, found.issues
 
 
 def _relation(result: Staged, found: Lineage, scans: Mapping[str, Relation]) -> Relation:
     def value(edge: Edge) -> Value:
+        text = Placed(edge.expression, None, edge.node)
         if edge.role is Role.SYSTEM:
-            return Value((_SYSTEM[edge.subtype],), edge.expression or None)
+            return Value((_SYSTEM[edge.subtype],), text)
         scan = scans[edge.source_table or ""]
         use = Use(scan, scan.columns.index(edge.source_column), edge.subtype)
-        return Value((use,), None if edge.subtype is Subtype.IDENTITY else edge.expression)
+        return Value((use,), None if edge.subtype is Subtype.IDENTITY else text)
 
     edges = [e for e in found.columns if e.target_table == result.name and e.source_column != POSITION]
     shaping = {edge[2:6]: edge for edge in edges if edge.subtype in ROW_SHAPING}.values()

@@ -130,7 +130,7 @@ class Assignments:
 
     def count(self, name: str) -> None:
         """A loop's counter, or a count of rows."""
-        self._variables.assign(name, Value((GENERATED,), name))
+        self._variables.assign(name, Value((GENERATED,), self._context.placed(name)))
 
     def _row(self, phrase: Phrase) -> Relation:
         tree, scope = self._context.parse(phrase, expression=True), Scope.empty(self._context)

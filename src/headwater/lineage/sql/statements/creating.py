@@ -150,7 +150,11 @@ def _under_names(
         # MySQL and Flink match typed columns by name, and put those that the query lacks first.
         lacking = (c.name for c in columns if c.name.lower() not in selected and not c.unlisted)
         outputs = [
-            *(() if STAR in selected else (Output(name, Value((), "DEFAULT")) for name in lacking)),
+            *(
+                ()
+                if STAR in selected
+                else (Output(name, Value((), context.placed("DEFAULT"))) for name in lacking)
+            ),
             *outputs,
         ]
     elif is_table and context.habits.connectors and selected == {name.lower() for name in names}:

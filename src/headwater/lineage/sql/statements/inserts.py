@@ -23,8 +23,6 @@ from headwater.lineage.sql.statements.changes import Changes
 from headwater.lineage.sql.statements.temporary import Effect
 from headwater.lineage.sql.tables import Table
 
-_DEFAULT = Value((), "DEFAULT")
-
 
 def insert(changes: Changes, node: exp.Insert, scope: Scope, rows: Relation | None = None) -> Relation:
     """`rows` stands for the statement's own query, where it shares one with others."""
@@ -41,7 +39,8 @@ def insert(changes: Changes, node: exp.Insert, scope: Scope, rows: Relation | No
     static, dynamic = _partition(changes, name.args.get("partition") or node.args.get("partition"), scope)
 
     if rows is None:
-        change = Write(table.id, NO_TABLE, tuple(Output(column, _DEFAULT) for column in table.columns or ()))
+        default = Value((), context.placed("DEFAULT"))
+        change = Write(table.id, NO_TABLE, tuple(Output(column, default) for column in table.columns or ()))
     elif node.args.get("by_name"):
         change = targets.fill_by_name(table, rows)
     else:
@@ -118,7 +117,8 @@ def _upsert(
     expressions, sources = changes.expressions, changes.sources
     # A column that the INSERT leaves out is proposed with its default.
     given = {output.name for output in change.outputs}
-    defaults = [Output(name, _DEFAULT) for name in table.relation.columns if name not in given]
+    default = Value((), changes.context.placed("DEFAULT"))
+    defaults = [Output(name, default) for name in table.relation.columns if name not in given]
     proposed = Project((), (*change.outputs, *defaults))
     excluded = frame_of(proposed, ("excluded",), changes.habits, aliased=True)
     others = excluded
@@ -136,7 +136,7 @@ def _upsert(
     for key in node.args.get("conflict_keys") or ():
         stored = expressions.key(key, scope.over(target))
         new = expressions.value(key, scope.over(excluded)).uses
-        keys.append(Value(stored.uses + new, f"ON CONFLICT ({stored.text})"))
+        keys.append(Value(stored.uses + new, changes.context.placed(f"ON CONFLICT ({stored.text})", key)))
     rows: Relation = Join(change.input, target.relation, tuple(keys))
     if where := node.args.get("where"):
         rows = Filter(rows, expressions.conditions(where, both))

@@ -53,7 +53,9 @@ def _action(
         row = Project((), tuple(cell.output for cell in cells))
         change = targets.fill(table, row, changes.listed(listed, table))
     elif any(item.name.upper() == "DEFAULT" for item in listed):
-        return [Output(name, Value((), "DEFAULT")) for name in table.columns or ()]
+        return [
+            Output(name, Value((), changes.context.placed("DEFAULT", action))) for name in table.columns or ()
+        ]
     else:
         # The short forms take the whole source row: Spark's `*` by name. sqlglot reads BY NAME as an alias.
         starred = changes.habits.grammars[0] != "duckdb"

@@ -127,6 +127,13 @@ class LineageParser(Parser):
             self._joins[start] = join, self._index
         return join
 
+    def parse_set_operation(self, *args: Any, **kwargs: Any) -> exp.SetOperation | None:
+        start = self._curr.start
+        node = super().parse_set_operation(*args, **kwargs)
+        if node is not None:
+            node.meta["operator"] = start
+        return node
+
     def _parse_table_alias(self, *args: Any, **kwargs: Any) -> exp.TableAlias | None:
         # The SET after a subquery or a joined table in UPDATE would be taken for its alias.
         return None if self._curr.token_type is TokenType.SET else super()._parse_table_alias(*args, **kwargs)
