@@ -105,6 +105,7 @@ def test_the_orders_example_gives_equal_rows_and_edges_on_both_engines(
         carried = jobs.carried(cluster, *submitted)
     assert {"namespace": carried.namespace, "name": carried.name}.items() <= event["job"].items()
     assert len([edge for edge in carried.lineage.columns if edge.source_table]) == len(edges) == 35
+    assert None not in {edge.node for edge in carried.lineage.columns}
     assert not list(Path(flink.spec.folder).glob("dataflow-*"))
 
 

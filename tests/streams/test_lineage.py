@@ -10,7 +10,7 @@ from py4j.java_gateway import GatewayConnection
 import headwater
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.flink.digests import MOST_NESTING
-from headwater.connectors.flink.programs import Program, statements_in
+from headwater.connectors.flink.programs import Program, Statement, statements_in
 from headwater.connectors.flink.session import open_session
 from headwater.control.lineage.planning import script_lineage
 from headwater.engine.streams.lineage import job_lineage
@@ -111,6 +111,34 @@ def test_expressions_show_the_names_of_columns(lineage):
         "SUM(z - 1) FILTER (WHERE y IS NOT NULL)",
         "TIMESTAMP '2026-01-02 03:04:05' + INTERVAL '90' MINUTE * x",
     }
+
+
+def test_an_edge_has_the_line_of_its_expression_or_else_of_its_statement(lineage):
+    edges = lineage(
+        """INSERT INTO u SELECT
+          x + 1 FROM positive;
+        INSERT INTO w SELECT z FROM b WHERE CAST(k AS STRING) <> 'as a parameter\nmight'
+          AND z < 9"""
+    ).lineage.columns
+
+    assert {(edge.source_column, edge.subtype, edge.line) for edge in edges} == {
+        *[("x", "TRANSFORMATION", 8), ("x", "FILTER", 6)],
+        *[("z", "IDENTITY", 9), ("k", "FILTER", 9), ("z", "FILTER", 9)],
+    }
+
+
+def test_the_edges_of_nodes_have_their_nodes_and_no_lines(planner):
+    made = {
+        "a": f"CREATE TABLE a (k INT, x INT) WITH ({FILES} = '/a')",
+        "few": "CREATE TEMPORARY VIEW few AS SELECT k, x FROM a\nWHERE x > 0",
+        "more": "CREATE TEMPORARY VIEW more AS SELECT k, x + 1 AS n FROM few",
+        "out": "SELECT k, n FROM more",
+    }
+    program = Program("job", [Statement(sql, ("nodes", at)) for at, sql in enumerate(made.values())])
+    with open_session(planner, program, Cancellation()) as started:
+        edges = job_lineage(started, nodes=dict(enumerate(made))).lineage.columns
+
+    assert {edge[6:] for edge in edges} == {("k", None, "a"), ("x > 0", None, "few"), ("x + 1", None, "more")}
 
 
 def test_nothing_shows_a_password(lineage):

@@ -111,8 +111,8 @@ def outline(lineage):
         "status": lineage.status,
         "targets": lineage.targets,
         "tables": lineage.tables,
-        "columns": {edge[:-1] for edge in lineage.columns},
-        "computed": {edge[:-1] for edge in lineage.computed},
+        "columns": {edge[:6] for edge in lineage.columns},
+        "computed": {edge[:6] for edge in lineage.computed},
         "datasets": set(lineage.datasets),
     }
 

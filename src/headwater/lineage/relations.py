@@ -38,6 +38,9 @@ class Site(NamedTuple):
     node: str | None = None
 
 
+NO_SITE = Site()
+
+
 @dataclass(slots=True, eq=False)
 class Placed:
     """A text with where it was written. That of a copied column is empty, and gives way to any other."""
@@ -240,7 +243,7 @@ class Write:
     place: Place = NOWHERE
     removes: bool = False
     """It deletes rows. Its outputs count only if nothing else writes columns of the table."""
-    site: Site = Site()
+    site: Site = NO_SITE
     """For the edges that have no place of their own."""
 
 

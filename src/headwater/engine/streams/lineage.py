@@ -60,7 +60,7 @@ def job_lineage(
     unlisted: Collection[str] = (),
     nodes: Mapping[int, str] = {},
 ) -> PlanLineage:
-    """Raises only on a stop. `known` and `unlisted` go by the names of Flink's tables, `nodes` by position."""
+    """Raises only on a stop. `known` and `unlisted` go by Flink's names of tables, `nodes` by position."""
     try:
         extraction = Extraction(session, _script(session))
         for parsed in (*session.writes, *session.queries):

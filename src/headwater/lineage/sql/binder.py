@@ -39,7 +39,7 @@ class Binder:
     ) -> None:
         """Given a dialect's name, it binds SQL that is about to run, and uses the database's own names.
 
-        `has_lines` is whether the lines of the SQL are those that the user wrote, so that edges may show them.
+        Edges have lines only with `has_lines`, which says that they are those that the user wrote.
         """
         habits = habits_of(dialect, as_written=False) if isinstance(dialect, str) else dialect
         self._context = Context(habits, catalog, running=not habits.as_written, has_lines=has_lines)
