@@ -55,6 +55,16 @@ class TableInfo:
 
 
 @dataclass(frozen=True)
+class ViewText:
+    schema: str
+    name: str
+    sql: str | None
+    """Its query, or the statement that made it. Empty or None if the database hides it."""
+    into: tuple[str, ...] = ()
+    """A table that it passes its rows on to, by the names of their columns."""
+
+
+@dataclass(frozen=True)
 class ColumnDesign:
     name: str
     type: str
@@ -147,6 +157,12 @@ class KnowsReferrers(Protocol):
 
     def referrers(self, schema: str) -> Sequence[str]:
         """The tables that have one."""
+
+
+@runtime_checkable
+class KnowsViews(Protocol):
+    def views(self) -> Sequence[ViewText]:
+        """Those of all its `schemas`, materialized ones too."""
 
 
 class Designer(Protocol):

@@ -27,7 +27,7 @@ class Column:
     generated: bool = False
     """The database computes it, so it cannot be written."""
     untyped: bool = False
-    """A column of a target that has no type of its own, and takes that of its source."""
+    """It has no type of its own, or none that is known. In a target, it takes that of its source."""
 
 
 @dataclass(frozen=True)

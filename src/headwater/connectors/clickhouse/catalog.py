@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from headwater.connectors.clickhouse.client import Client
 from headwater.connectors.clickhouse.dialect import CLICKHOUSE
 from headwater.connectors.protocols import DatasetName
-from headwater.connectors.structure import ColumnInfo, Key, TableInfo, TableSummary
+from headwater.connectors.structure import ColumnInfo, Key, TableInfo, TableSummary, ViewText
 from headwater.errors import NotFound
+from headwater.sql.lexer import tokens
 from headwater.sql.tables import Table, find_database, find_spelt
 
 VERSION, GONE = "_headwater_version", "_headwater_gone"
@@ -20,6 +22,10 @@ FROM system.tables WHERE database = {} AND name = {}
 _COLUMNS = """
 SELECT name, type, comment, default_kind, default_expression
 FROM system.columns WHERE database = {} AND table = {} ORDER BY position
+"""
+_VIEWS = f"""
+SELECT database, name, as_select, create_table_query FROM system.tables
+WHERE engine LIKE '%View' AND database NOT IN {_SYSTEM}
 """
 _NULLABLE = ("Nullable(", "LowCardinality(Nullable(")
 _text = CLICKHOUSE.string
@@ -151,12 +157,23 @@ class ClickHouseCatalog:
             schema, table, summary.kind, summary.comment, summary.estimated_rows, columns, keys, relation
         )
 
+    def views(self) -> Sequence[ViewText]:
+        return [ViewText(*row[:3], _passes_to(row[3])) for row in self._client.query(_VIEWS)]
+
     def column_names(self, schema: str, limit: int) -> Sequence[tuple[str, str]]:
         rows = self._client.query(
             f"SELECT table, name FROM system.columns WHERE database = {_text(schema)} "
             f"ORDER BY table, position LIMIT {limit:d}"
         )
         return [(table, name) for table, name in rows]
+
+
+def _passes_to(creation: str) -> tuple[str, ...]:
+    """The table after TO, which comes before a view's columns and its query."""
+    code = [token.text for token in tokens(creation, CLICKHOUSE) if token.text.strip()]
+    head = list(takewhile(lambda word: word not in ("(", "AS"), code))
+    name = head[head.index("TO") + 1 :][:3] if "TO" in head else []
+    return tuple(part.strip("`") for part in name[::2]) if name[1:2] == ["."] else ()
 
 
 def _summary(name: str, engine: str, comment: str, size: str) -> TableSummary:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from headwater.connectors.doris import types
 from headwater.connectors.doris.client import Client
 from headwater.connectors.protocols import DatasetName
-from headwater.connectors.structure import ColumnInfo, Key, TableInfo, TableSummary
+from headwater.connectors.structure import ColumnInfo, Key, TableInfo, TableSummary, ViewText
 from headwater.errors import BuildError, NotFound
 from headwater.sql.dialects import Dialect
 from headwater.sql.lexer import Part, tokens
@@ -160,6 +160,12 @@ class DorisCatalog:
             keys if key_of(found) else [],
             located.relation,
         )
+
+    def views(self) -> Sequence[ViewText]:
+        found = self._client.query(
+            "SELECT table_schema, table_name, view_definition FROM information_schema.views"
+        )
+        return [ViewText(*row) for row in found if row[0] not in _SYSTEM]
 
     def column_names(self, schema: str, limit: int) -> Sequence[tuple[str, str]]:
         return self._client.query(

@@ -5,7 +5,7 @@ from typing import Literal
 
 from headwater.connectors import ddl
 from headwater.connectors.duckdb.client import Client
-from headwater.connectors.structure import ColumnInfo, Key, TableInfo, TableSummary, reference
+from headwater.connectors.structure import ColumnInfo, Key, TableInfo, TableSummary, ViewText, reference
 from headwater.errors import NotFound
 from headwater.sql.dialects import DUCKDB
 
@@ -18,6 +18,10 @@ SELECT view_name, 'view', comment, NULL FROM duckdb_views() WHERE {_IN_SCHEMA} A
 _COLUMN_NAMES = f"""
 SELECT table_name, column_name FROM duckdb_columns() WHERE {_IN_SCHEMA} AND NOT internal
 ORDER BY table_name, column_index LIMIT $2
+"""
+_VIEWS = """
+SELECT schema_name, view_name, sql FROM duckdb_views()
+WHERE database_name = current_database() AND NOT internal
 """
 _COLUMNS = f"""
 SELECT column_name, data_type, is_nullable, column_default, comment
@@ -95,6 +99,9 @@ class DuckDbCatalog:
         return TableInfo(
             schema, table, summary.kind, summary.comment, summary.estimated_rows, columns, keys, relation
         )
+
+    def views(self) -> Sequence[ViewText]:
+        return [ViewText(*row) for row in self._query(_VIEWS)]
 
     def column_names(self, schema: str, limit: int) -> Sequence[tuple[str, str]]:
         return self._query(_COLUMN_NAMES, [schema, limit])

@@ -34,7 +34,7 @@ _DIGITS = 5
 _FORMAT = 1
 
 
-def _pattern(path: str) -> PurePosixPath:
+def pattern_of(path: str) -> PurePosixPath:
     """The number stands in place of a `*`, or else before the extensions."""
     given = PurePosixPath(path)
     if "*" in str(given.parent) or given.name.count("*") > 1:
@@ -64,7 +64,7 @@ class PartsWriter:
 
     def __init__(self, storage: Storage, target: Target, stack: ExitStack, check: Callable[[], None]) -> None:
         self._storage, self._target, self._stack, self._check = storage, target, stack, check
-        self._pattern = _pattern(target.path or "")
+        self._pattern = pattern_of(target.path or "")
         self.dataset = storage.dataset(str(self._pattern))
         self._journal = str(
             self._pattern.with_name(f".{self._pattern.name.replace('*', 'N')}.headwater-parts")

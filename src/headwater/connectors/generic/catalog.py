@@ -11,7 +11,7 @@ from headwater.connectors.generic.types import logical_type
 from headwater.connectors.protocols import DatasetName
 from headwater.connectors.rowwise.catalog import Child, Tables
 from headwater.connectors.sqlite.types import logical_type as declared_type
-from headwater.connectors.structure import Key, TableSummary, reference
+from headwater.connectors.structure import Key, TableSummary, ViewText, reference
 from headwater.sql.dialects import MYSQL
 from headwater.sql.tables import Column, Native
 from headwater.sql.types import TEXT, LogicalType, decimal
@@ -81,6 +81,16 @@ class GenericCatalog(Tables):
             TableSummary(name, kind, comment(name, kind), None)
             for name, kind in self._kinds(schema).items()
             if only in (None, name)
+        ]
+
+    def views(self) -> Sequence[ViewText]:
+        return [
+            ViewText(
+                schema, name, self._ask(self._inspector.get_view_definition, schema, name, otherwise=None)
+            )
+            for schema in self.schemas() or [self.default_schema() or ""]
+            for name, kind in self._kinds(schema).items()
+            if kind == "view"
         ]
 
     def column_names(self, schema: str, limit: int) -> Sequence[tuple[str, str]]:

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from headwater.connectors.mysql import catalog, columns
 from headwater.connectors.mysql.client import Client
-from headwater.connectors.structure import ColumnInfo, Key, TableInfo, TableSummary, reference
+from headwater.connectors.structure import ColumnInfo, Key, TableInfo, TableSummary, ViewText, reference
 from headwater.errors import Cancelled, ConnectionFailed, HeadwaterError, NotFound
 from headwater.sql.dialects import MYSQL
 
@@ -17,6 +17,11 @@ FROM information_schema.tables WHERE table_schema = %s
 _COLUMN_NAMES = """
 SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = %s
 ORDER BY table_name, ordinal_position LIMIT %s
+"""
+# Without the privilege SHOW VIEW, a definition is empty.
+_VIEWS = f"""
+SELECT table_schema, table_name, CAST(view_definition AS CHAR) FROM information_schema.views
+WHERE table_schema NOT IN {_SYSTEM}
 """
 _HERE = "table_schema = %s AND table_name = %s"
 _COLUMNS = f"""
@@ -105,6 +110,9 @@ class MySqlCatalog:
             own, theirs = zip(*(row[3:] for row in rows), strict=True)
             keys.append(Key("foreign", name, list(own), reference(schema, table, theirs)))
         return keys
+
+    def views(self) -> Sequence[ViewText]:
+        return [ViewText(*row) for row in self._query(_VIEWS)]
 
     def column_names(self, schema: str, limit: int) -> Sequence[tuple[str, str]]:
         return self._query(_COLUMN_NAMES, [schema, limit])

@@ -11,7 +11,7 @@ from headwater.connectors.protocols import DatasetName
 from headwater.connectors.rowwise import server
 from headwater.connectors.rowwise.catalog import Child, Tables
 from headwater.connectors.rowwise.client import Rows
-from headwater.connectors.structure import Key, TableSummary
+from headwater.connectors.structure import Key, TableSummary, ViewText
 from headwater.sql.tables import Column
 
 _DEFAULT_SCHEMA = "SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA') FROM dual"
@@ -31,6 +31,11 @@ SELECT o.table_name, o.kind, c.comments, o.num_rows
 FROM {_OBJECTS} LEFT JOIN all_tab_comments c ON c.owner = o.owner AND c.table_name = o.table_name
 WHERE o.owner = {{schema}}{{only}} ORDER BY o.table_name
 """
+# Both texts are LONG, which a union cannot hold.
+_VIEWS = (
+    "SELECT owner, view_name, text FROM all_views WHERE owner = {schema}",
+    "SELECT owner, mview_name, query FROM all_mviews WHERE owner = {schema}",
+)
 _COLUMN_NAMES = """
 SELECT * FROM (
     SELECT table_name, column_name FROM all_tab_columns WHERE owner = {schema} ORDER BY table_name, column_id
@@ -131,6 +136,10 @@ class OracleCatalog(Tables):
             TableSummary(name, kind, comment, _whole(rows))
             for name, kind, comment, rows in self._ask(_TABLES, schema, only=condition)
         ]
+
+    def views(self) -> Sequence[ViewText]:
+        found = (self._ask(sql, schema) for schema in self.schemas() for sql in _VIEWS)
+        return [ViewText(*row) for rows in found for row in rows]
 
     def column_names(self, schema: str, limit: int) -> Sequence[tuple[str, str]]:
         return [(table, name) for table, name in self._ask(_COLUMN_NAMES, schema, limit=limit)]

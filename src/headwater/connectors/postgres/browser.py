@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from headwater.connectors.postgres.client import Client
-from headwater.connectors.structure import ColumnInfo, Key, TableInfo, TableSummary, reference
+from headwater.connectors.structure import ColumnInfo, Key, TableInfo, TableSummary, ViewText, reference
 from headwater.errors import NotFound
 from headwater.sql.dialects import POSTGRES
 
@@ -23,6 +23,13 @@ FROM pg_class c {_IN_SCHEMA}
 _COLUMN_NAMES = f"""
 SELECT relname, attname FROM pg_attribute JOIN pg_class c ON c.oid = attrelid {_IN_SCHEMA}
 AND attnum > 0 AND NOT attisdropped ORDER BY relname, attnum LIMIT %s
+"""
+# Those of extensions are not the user's. A definition qualifies each name that the search path would miss.
+_VIEWS = f"""
+SELECT nspname, relname, pg_get_viewdef(c.oid, true)
+FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+WHERE relkind IN ('v', 'm') AND nspname IN ({_SCHEMAS})
+  AND c.oid NOT IN (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'e')
 """
 _COLUMNS = """
 SELECT attname, format_type(atttypid, atttypmod), NOT attnotnull,
@@ -89,6 +96,9 @@ class PostgresCatalog:
             for name, own, *parent in self._query(_FOREIGN_KEYS, [relation])
         ]
         return TableInfo(schema, table, kind, comment, size, columns, keys, relation)
+
+    def views(self) -> Sequence[ViewText]:
+        return [ViewText(*row) for row in self._query(_VIEWS)]
 
     def column_names(self, schema: str, limit: int) -> Sequence[tuple[str, str]]:
         return self._query(_COLUMN_NAMES, [schema, limit])

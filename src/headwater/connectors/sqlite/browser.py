@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import groupby
 
 from headwater.connectors.sqlite.client import Client
-from headwater.connectors.structure import ColumnInfo, Key, TableInfo, TableSummary, reference
+from headwater.connectors.structure import ColumnInfo, Key, TableInfo, TableSummary, ViewText, reference
 from headwater.errors import Cancelled, HeadwaterError
 from headwater.sql.dialects import SQLITE
 
@@ -73,6 +73,10 @@ class SqliteCatalog:
             own, theirs = zip(*(part[2:] for part in parts), strict=True)
             keys.append(Key("foreign", None, list(own), reference(schema, parent, theirs)))
         return TableInfo(schema, table, kind, None, size, columns, keys, SQLITE.quote(table))
+
+    def views(self) -> Sequence[ViewText]:
+        found = self._query("SELECT name, sql FROM sqlite_master WHERE type = 'view'")
+        return [ViewText(_SCHEMA, name, sql) for name, sql in found]
 
     def column_names(self, schema: str, limit: int) -> Sequence[tuple[str, str]]:
         with suppress(HeadwaterError):

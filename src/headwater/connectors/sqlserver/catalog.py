@@ -11,7 +11,7 @@ from headwater.connectors.rowwise.catalog import Child, Tables
 from headwater.connectors.rowwise.client import Rows
 from headwater.connectors.sqlserver import types
 from headwater.connectors.sqlserver.client import SqlServerClient
-from headwater.connectors.structure import Key, TableSummary
+from headwater.connectors.structure import Key, TableSummary, ViewText
 from headwater.sql.tables import Column
 
 _SESSION = "SELECT DB_NAME(), SCHEMA_NAME()"
@@ -25,6 +25,9 @@ SELECT o.name, CASE o.type WHEN 'U' THEN N'table' ELSE N'view' END, CAST(e.value
     (SELECT SUM(p.rows) FROM sys.partitions p WHERE p.object_id = o.object_id AND p.index_id < 2)
 FROM sys.objects o {_COMMENT} o.object_id AND e.minor_id = 0
 WHERE {_OBJECTS}{{only}} ORDER BY o.name
+"""
+_VIEWS = """
+SELECT SCHEMA_NAME(schema_id), name, OBJECT_DEFINITION(object_id) FROM sys.views WHERE is_ms_shipped = 0
 """
 _COLUMN_NAMES = f"""
 SELECT TOP ({{limit}}) o.name, c.name FROM sys.objects o JOIN sys.columns c ON c.object_id = o.object_id
@@ -105,6 +108,9 @@ class SqlServerCatalog(Tables):
     def tables(self, schema: str, only: str | None = None) -> Sequence[TableSummary]:
         condition = f" AND o.name = {self._dialect.string(only)}" if only else ""
         return [TableSummary(*row) for row in self._ask(_TABLES, schema, only=condition)]
+
+    def views(self) -> Sequence[ViewText]:
+        return [ViewText(*row) for row in self._client.query(_VIEWS)]
 
     def column_names(self, schema: str, limit: int) -> Sequence[tuple[str, str]]:
         return [(table, name) for table, name in self._ask(_COLUMN_NAMES, schema, limit=limit)]

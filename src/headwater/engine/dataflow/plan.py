@@ -17,6 +17,7 @@ from headwater.engine.transfer.dirty import DirtyRows
 from headwater.errors import DefinitionError, HeadwaterError, suggestion, within
 from headwater.lineage.model import Issue
 from headwater.lineage.relations import Relation
+from headwater.spec.endpoints import Source
 from headwater.spec.graph import check_graph, in_order
 from headwater.spec.nodes import Node, Read, Write
 from headwater.spec.nodes.code import PythonNode
@@ -37,6 +38,10 @@ def upstream_of(names: Iterable[str], nodes: Iterable[Node]) -> set[str]:
             found.add(name)
             pending += inputs.get(name, ())
     return found
+
+
+def gives_order(source: Source) -> bool:
+    return bool(_ORDER_BY.search(source.query or ""))
 
 
 def reached_from(name: str, nodes: Sequence[Node], write: type[Node]) -> set[str]:
@@ -83,7 +88,7 @@ class Plan:
 
     def _compile(self, node: Node) -> Compiled:
         if isinstance(node, Read):
-            ordered = bool(_ORDER_BY.search(node.source.query or ""))
+            ordered = gives_order(node.source)
             return Compiled(f"SELECT * FROM {DUCKDB.quote(self._stages[node.name].name)}", (), ordered)
         ordered_inputs = [name for name in node.upstream if self.is_ordered(name)]
         if isinstance(node, PythonNode):

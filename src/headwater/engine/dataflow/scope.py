@@ -138,7 +138,7 @@ class Scope:
         inputs = {name.casefold(): table.columns for name, table in self._inputs.items()}
         found: dict[tuple[str, str], set[Kind]] = {}
         for qualifier, relation in qualifiers:
-            for column in inputs.get(relation.casefold(), ()):
+            for column in (c for c in inputs.get(relation.casefold(), ()) if not c.untyped):
                 found.setdefault((qualifier.casefold(), column.name.casefold()), set()).add(column.type.kind)
         given = {alias.alias.casefold() for alias in tree.find_all(exp.Alias)}
         given |= {name.name.casefold() for alias in tree.find_all(exp.TableAlias) for name in alias.columns}

@@ -3,15 +3,22 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from headwater.connectors.changes.reading_tables import matching
-from headwater.connectors.changes.sources import ChangeSource, SourceTable
+from headwater.connectors.changes.sources import SourceTable
 from headwater.errors import BuildError, within
 from headwater.spec.replications import Policy, ReplicatedTable, Replication
 from headwater.sql.dialects import POSTGRES
 from headwater.sql.tables import split_table_name
 
 MAX_TABLES = 10_000
+
+
+class Finder(Protocol):
+    """What choosing needs of a `ChangeSource`."""
+
+    def find(self, name: str) -> Sequence[SourceTable]: ...
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class Chosen:
         return self.spec.policy(kind)
 
 
-def choose_tables(spec: Replication, source: ChangeSource) -> Sequence[Chosen]:
+def choose_tables(spec: Replication, source: Finder) -> Sequence[Chosen]:
     """A table that is named goes by that entry, and not by a pattern."""
     found: dict[str, tuple[ReplicatedTable, SourceTable]] = {}
     for number, own in sorted(enumerate(spec.tables), key=lambda entry: "*" in entry[1].name):

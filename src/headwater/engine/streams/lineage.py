@@ -1,7 +1,7 @@
 """The lineage of what a session is about to submit, from the planner's own trees."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from headwater.connectors.flink.programs import Statement
@@ -11,6 +11,7 @@ from headwater.connectors.protocols import DatasetName
 from headwater.engine.context import PlanLineage
 from headwater.engine.tracing import table_id
 from headwater.errors import Cancelled, HeadwaterError
+from headwater.lineage.catalog import Catalog
 from headwater.lineage.flink.inserts import Inserts, short_name
 from headwater.lineage.flink.mending import with_counts_of, with_places_of, with_tables_of
 from headwater.lineage.model import QUERY, Edge, Issue, Lineage, Place, Subtype, TableDataset
@@ -66,7 +67,7 @@ def job_lineage(
         for parsed in (*session.writes, *session.queries):
             extraction.add(parsed, unlisted)
         found = extraction.inserts.lineage(extraction.issues)
-        written = _as_written(session, nodes)
+        written = as_written(session.program.statements, nodes)
         found = with_places_of(found, written)
         if counted := extraction.inserts.maybe_counted():
             found = with_counts_of(found, written, counted, session.hidden)
@@ -77,7 +78,7 @@ def job_lineage(
         places = (
             one._replace(name=session.hidden(one.name)) if "/" in one.name else one for one in found.datasets
         )
-        return _identified(replace(found, datasets=tuple(places)), known, fields)
+        return identified(replace(found, datasets=tuple(places)), known, fields)
     except Cancelled:
         raise
     except Exception as error:
@@ -96,9 +97,11 @@ def _moved(lineage: Lineage, site_of: Callable[[Edge], Site]) -> Lineage:
     return replace(lineage, columns=moved(lineage.columns), computed=moved(lineage.computed))
 
 
-def _as_written(session: Session, nodes: Mapping[int, str]) -> Lineage:
+def as_written(
+    statements: Sequence[Statement], nodes: Mapping[int, str], catalog: Catalog | None = None
+) -> Lineage:
     """The lineage of the job's text, with each line of that traced back to the user's line or node."""
-    sites = [site for statement in session.program.statements for site in _sites(statement, nodes)]
+    sites = [site for statement in statements for site in _sites(statement, nodes)]
     names = set(nodes.values())
 
     def site_of(edge: Edge) -> Site:
@@ -107,7 +110,7 @@ def _as_written(session: Session, nodes: Mapping[int, str]) -> Lineage:
             return Site(node=edge.source_table)
         return sites[edge.line - 1] if edge.line else Site()
 
-    return _moved(_read(_script(session)), site_of)
+    return _moved(lineage_of_text(";\n".join(one.sql for one in statements), catalog), site_of)
 
 
 def _sites(statement: Statement, nodes: Mapping[int, str]) -> Iterator[Site]:
@@ -130,27 +133,27 @@ def _script(session: Session, left_out: Iterable[Statement] = ()) -> str:
     return ";\n".join(one.sql for one in session.program.statements if one not in skipped)
 
 
-def _read(sql: str) -> Lineage:
+def lineage_of_text(sql: str, catalog: Catalog | None = None) -> Lineage:
     """By the front end that needs no planner. It is slow to import."""
     from headwater.lineage.sql import read_script
 
-    found = read_script(sql, "flink").lineage()
+    found = read_script(sql, "flink", catalog).lineage()
     names = (*found.sources, *found.targets, *(dataset.table for dataset in found.datasets))
     return renamed(found, {name: [short_name(name.split("."))] for name in names})
 
 
 def _tables_in_text(session: Session, failed: Collection[Statement], unlisted: Collection[str]) -> Lineage:
     every = [parsed.statement for parsed in (*session.writes, *session.queries)]
-    found = _read(_script(session, (one for one in every if one not in failed)))
+    found = lineage_of_text(_script(session, (one for one in every if one not in failed)))
     # Where no table feeds another, a script's views are its targets.
-    targets = set(found.targets) - {*_read(_script(session, every)).targets, *unlisted}
+    targets = set(found.targets) - {*lineage_of_text(_script(session, every)).targets, *unlisted}
     tables = tuple(edge for edge in found.tables if edge.target in targets)
     named = {*targets, *(edge.source for edge in tables)}
     datasets = tuple(dataset for dataset in found.datasets if dataset.table in named)
     return Lineage(found.status, tables, targets=tuple(targets), datasets=datasets)
 
 
-def _identified(
+def identified(
     lineage: Lineage, known: Mapping[str, Dataset], fields: Mapping[str, tuple[tuple[str, str], ...]]
 ) -> PlanLineage:
     """With the ids that other runs give the same tables."""

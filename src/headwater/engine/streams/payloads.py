@@ -6,10 +6,11 @@ from dataclasses import replace
 from headwater.connectors.flink.programs import Statement
 from headwater.connectors.flink.session import Session
 from headwater.engine.streams.lineage import job_lineage, unplaced
-from headwater.engine.streams.programs import Prepared, secrets_in
+from headwater.engine.streams.programs import Prepared
 from headwater.engine.streams.saved_plans import SavedPlan
 from headwater.errors import BuildError
 from headwater.lineage.payload import Payload
+from headwater.sql.passwords import secrets_in
 
 _OF_A_VIEW = re.compile(r"(CREATE|ALTER|DROP)\s+(TEMPORARY\s+)?VIEW\b", re.IGNORECASE)
 

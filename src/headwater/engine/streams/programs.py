@@ -23,6 +23,7 @@ from headwater.spec.nodes import Node
 from headwater.spec.parameters import substituted
 from headwater.spec.streams import Stream, module_of
 from headwater.sql.dialects import FLINK
+from headwater.sql.passwords import secrets_in
 from headwater.sql.substitution import substitute
 
 M = TypeVar("M", bound=Model)
@@ -33,11 +34,6 @@ _SYSTEMS = {
     "mysql": re.compile("'jdbc:mysql:"),
 }
 _PYTHON = re.compile(r"\bLANGUAGE\s+PYTHON\b", re.IGNORECASE)
-_SECRET = re.compile(
-    r"'[^']*(?:password|secret|token|api.?key|access.key|jaas\.config)[^']*'\s*=\s*'((?:[^']|'')+)'"
-    r"|[?&;]password=([^&;']+)|://[^\s:/@']*:([^\s@']+)@",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -125,11 +121,6 @@ def program_of(
         flink_python(context.flink, context.cancellation, tell) if _PYTHON.search(text) else None,
         [*secrets, *secrets_in(text)],
     )
-
-
-def secrets_in(sql: str) -> list[str]:
-    """Those that were written into it."""
-    return ["".join(found).replace("''", "'") for found in _SECRET.findall(sql)]
 
 
 def _bound(model: M, context: StepContext, *path: str | int) -> M:

@@ -4,7 +4,7 @@ import fnmatch
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 
 from headwater.connectors.protocols import Listable, Writable
@@ -53,7 +53,13 @@ def choose_tables(sync: Sync, context: StepContext) -> list[Chosen]:
     with within("target"):
         _check_target(sync, target, context)
     with within("source"):
-        schema, found = _tables_of(source, sync.source.schema, context)
+        schema, found = tables_of(source, sync.source.schema, context)
+    chosen = chosen_among(sync, found, is_in_place=_is_one_schema(sync, schema, source, target, context))
+    with within("target"):
+        return with_references(chosen, parents_in(sync.target, (table.to for table in chosen), context))
+
+
+def chosen_among(sync: Sync, found: Sequence[TableSummary], *, is_in_place: bool) -> list[Chosen]:
     names = [table.name for table in found]
     listed: dict[str, Chosen] = {}
     for own in sync.tables:
@@ -70,7 +76,7 @@ def choose_tables(sync: Sync, context: StepContext) -> list[Chosen]:
         if table.name not in listed and (sync.views or table.kind == "table") and not table.is_partition
         if included.fullmatch(table.name) and not excluded.fullmatch(table.name)
     ]
-    if is_in_place := _is_one_schema(sync, schema, source, target, context):
+    if is_in_place:
         # Or each run would copy the copies of the run before.
         copies = {
             t.to.casefold() for t in (*listed.values(), *matched) if t.to.casefold() != t.name.casefold()
@@ -78,12 +84,14 @@ def choose_tables(sync: Sync, context: StepContext) -> list[Chosen]:
         matched = [table for table in matched if table.name.casefold() not in copies]
     if len(chosen := [*listed.values(), *matched]) > MAX_TABLES:
         raise BuildError(f"it would take {len(chosen):,} tables, and one sync takes at most {MAX_TABLES:,}")
-    with within("target"):
-        parents = parents_in(sync.target, (table.to for table in chosen), context)
+    return _with_clashes(chosen, is_in_place=is_in_place)
+
+
+def with_references(chosen: Sequence[Chosen], parents: Mapping[str, Set[str]]) -> list[Chosen]:
     depth, referred = depths(parents), set[str]().union(*parents.values())
     return [
         replace(table, depth=depth.get(table.to.casefold(), 0), is_parent=table.to.casefold() in referred)
-        for table in _with_clashes(chosen, is_in_place=is_in_place)
+        for table in chosen
     ]
 
 
@@ -95,7 +103,7 @@ def _check_target(sync: Sync, target: Connection, context: StepContext) -> None:
         raise BuildError(f'format is an option of files, and "{target.name}" is no folder', path=("format",))
 
 
-def _tables_of(
+def tables_of(
     connection: Connection, schema: str | None, context: StepContext
 ) -> tuple[str | None, Sequence[TableSummary]]:
     connector = connect(connection)

@@ -11,7 +11,7 @@ from headwater.engine.context import StepContext
 from headwater.engine.endpoints import OpenSource, open_source, open_target
 from headwater.engine.sync.choosing import Chosen
 from headwater.engine.sync.planning import TablePlan, place_of, plan_of, source_of, target_of
-from headwater.engine.sync.stamping import Stamp, stamped, stamps_of
+from headwater.engine.sync.stamping import Stamp, stamped, stamped_relation, stamps_of
 from headwater.engine.tracing import Tracer, table_id
 from headwater.engine.transfer.dirty import DirtyRows
 from headwater.engine.transfer.lineage import trace_target
@@ -150,16 +150,8 @@ def _announce(ready: _Ready, context: StepContext) -> None:
     )
     scan = relations.Scan(tracer.table(dataset, own), own.names)
     target, writes = trace_target(tracer, ready.writer, mapping)
-
-    def relation() -> relations.Relation:
-        outputs = relations.outputs_of(scan)
-        stamps = (relations.Output(s.column.name, relations.Value((), s.expression)) for s in ready.stamps)
-        rows = relations.Project((scan,), (*outputs, *stamps))
-        if ready.plan.deletes == "ignore":
-            return rows
-        return relations.Filter(rows, tuple(outputs[own.names.index(name)].value for name in ready.plan.key))
-
-    tracer.announce(lambda: writes(relation()), [target])
+    key = [own.names.index(name) for name in ready.plan.key if ready.plan.deletes != "ignore"]
+    tracer.announce(lambda: writes(stamped_relation(scan, ready.stamps, key)), [target])
 
 
 def _sweep_of(table: Chosen, ready: _Ready, context: StepContext, dirty: DirtyRows) -> "Sweep":

@@ -11,6 +11,7 @@ from headwater.connectors.protocols import Batch, Reader, ReadRequest
 from headwater.connectors.values.carriers import carrier
 from headwater.engine.endpoints import OpenSource
 from headwater.errors import BuildError
+from headwater.lineage.relations import Filter, Output, Project, Relation, Value, outputs_of
 from headwater.spec.syncs import Sync
 from headwater.sql import types
 from headwater.sql.tables import Column, Table, find_name
@@ -47,6 +48,14 @@ def stamped(source: OpenSource, stamps: Sequence[Stamp]) -> OpenSource:
     reader = _Stamped(source.reader, stamps)
     added = range(len(source.reader.names), len(reader.names))
     return replace(source, reader=reader, positions=[*source.positions, *added])
+
+
+def stamped_relation(rows: Relation, stamps: Sequence[Stamp], key: Sequence[int]) -> Relation:
+    """For lineage. The columns at `key` decide which of the target's rows are deleted."""
+    outputs = outputs_of(rows)
+    filled = (Output(stamp.column.name, Value((), stamp.expression)) for stamp in stamps)
+    whole = Project((rows,), (*outputs, *filled))
+    return Filter(whole, tuple(outputs[position].value for position in key)) if key else whole
 
 
 class _Stamped:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from headwater.connectors.protocols import DatasetName, Session, SqlWriter, Writer
 from headwater.engine.tracing import Tracer
@@ -10,7 +10,11 @@ from headwater.engine.transfer.mapping import Mapping
 from headwater.engine.transfer.target_sql import TargetSql
 from headwater.lineage.catalog import KnownTable
 from headwater.lineage.relations import Filter, Relation, Site, Write, write
+from headwater.spec.endpoints import Marker
 from headwater.sql.tables import Table
+
+if TYPE_CHECKING:
+    from headwater.lineage.sql import Binder
 
 
 def trace_target(
@@ -21,23 +25,39 @@ def trace_target(
     others: Sequence[Write] = ()
     if mapping.sql:
         session = cast(SqlWriter, writer).session
-        others = _bound(mapping.sql, tracer, session, writer.dataset, mapping.target)
+        others = _bound(mapping.sql, tracer, session, writer.dataset, mapping.target, node)
 
     def writes(relation: Relation) -> list[Write]:
-        rows = write(relation, table, mapping.pairs)
-        if mapping.marker:
-            marked = write(relation, table, [(mapping.marker[0], mapping.marker[1].column)])
-            by = (marked.outputs[0].value,)
-            rows = replace(rows, input=Filter(relation, by), issues=rows.issues + marked.issues)
-        return [rows, *(replace(other, site=Site(node=node)) for other in others)]
+        return [rows_written(relation, table, mapping.pairs, mapping.marker), *others]
 
     return table, writes
 
 
-def _bound(
-    sql: TargetSql, tracer: Tracer, session: Session, dataset: DatasetName, target: Table
-) -> list[Write]:
+def rows_written(
+    relation: Relation, table: str, pairs: Sequence[tuple[int, str]], marker: tuple[int, Marker] | None
+) -> Write:
+    rows = write(relation, table, pairs)
+    if marker is None:
+        return rows
+    marked = write(relation, table, [(marker[0], marker[1].column)])
+    by = (marked.outputs[0].value,)
+    return replace(rows, input=Filter(relation, by), issues=rows.issues + marked.issues)
+
+
+def written_around(sql: TargetSql, binder: "Binder", node: str | None) -> list[Write]:
     """As one script, so that a temporary table made before the write is known after it."""
+    for statement in sql.before:
+        binder.script(statement.sql)
+    if sql.where:
+        binder.script(f"DELETE FROM {sql.dialect.quote(*sql.table)} WHERE {sql.where}")
+    for statement in sql.after:
+        binder.script(statement.sql)
+    return [replace(other, site=Site(node=node)) for other in binder.writes()]
+
+
+def _bound(
+    sql: TargetSql, tracer: Tracer, session: Session, dataset: DatasetName, target: Table, node: str | None
+) -> list[Write]:
     from headwater.lineage.sql import Binder
 
     stored = tracer.catalog(session)
@@ -49,11 +69,6 @@ def _bound(
         return KnownTable(own, target.names) if found and found.id == own else found
 
     binder = Binder(sql.dialect.name, find, has_lines=False)
-    for statement in sql.before:
-        binder.script(statement.sql)
-    if sql.where:
-        binder.script(f"DELETE FROM {sql.dialect.quote(*sql.table)} WHERE {sql.where}")
-    for statement in sql.after:
-        binder.script(statement.sql)
+    writes = written_around(sql, binder, node)
     tracer.issues += binder.issues
-    return binder.writes()
+    return writes

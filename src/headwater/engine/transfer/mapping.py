@@ -103,7 +103,7 @@ def map_columns(
         raise BuildError(f'connection "{target.connection}" cannot take {what}')
     if not source.names:
         raise BuildError("the source is empty, so it has no columns")
-    marker = _marker(source, target)
+    marker = marker_in(source.names, source.positions, target)
     positions = [position for position in source.positions if not marker or position != marker[0]]
     found = target_names([source.reader.names[n] for n in positions], target, existing, spelt)
     names = {position: name for position, name in zip(positions, found, strict=True) if name is not None}
@@ -136,18 +136,18 @@ def map_columns(
     return Mapping(target, described, table, list(names), load, sql, marker)
 
 
-def _marker(source: OpenSource, target: Target) -> tuple[int, Marker] | None:
+def marker_in(names: Sequence[str], positions: Sequence[int], target: Target) -> tuple[int, Marker] | None:
     if target.mode != "merge":
         return None
     marker = target.marker or Marker()
-    found = find_name(marker.column, source.names)
+    found = find_name(marker.column, names)
     if found is None:
         raise BuildError(
             f'mode merge needs a marker, and the source has no column "{marker.column}".'
-            + suggestion(marker.column, source.names),
+            + suggestion(marker.column, names),
             path=("marker", "column") if target.marker else ("mode",),
         )
-    return source.positions[source.names.index(found)], marker
+    return positions[names.index(found)], marker
 
 
 def _typed(column: Column, source: Column) -> Column:

@@ -1,6 +1,6 @@
 """Reads the SQL that a target holds: the condition of an overwrite, and the statements around a write."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
@@ -9,6 +9,7 @@ from headwater.connectors.queries import is_definition
 from headwater.engine.context import StepContext
 from headwater.errors import BuildError, within
 from headwater.spec.endpoints import Target
+from headwater.spec.values import Value
 from headwater.sql.dialects import MYSQL, ORACLE, POSTGRES, Dialect
 from headwater.sql.lexer import Part, tokens
 from headwater.sql.statements import Statement, split_statements
@@ -39,18 +40,17 @@ def target_sql(target: Target, context: StepContext) -> TargetSql | None:
     if not (target.where or target.before or target.after):
         return None
     dialect = context.connector(target.connection, Executable, "run SQL").dialect
+    return sql_in(target, dialect, context.parameters)
 
+
+def sql_in(target: Target, dialect: Dialect, values: Mapping[str, Value]) -> TargetSql:
     def statements(field: str) -> list[Statement]:
         with within(field):
-            script = substitute(getattr(target, field) or "", context.parameters, dialect)
+            script = substitute(getattr(target, field) or "", values, dialect)
             return [_checked(statement, dialect) for statement in split_statements(script, dialect)]
 
     with within("where"):
-        where = (
-            _condition(substitute(target.where, context.parameters, dialect), dialect)
-            if target.where
-            else None
-        )
+        where = _condition(substitute(target.where, values, dialect), dialect) if target.where else None
     table = split_table_name(target.table or "")
     return TargetSql(dialect, table, where, statements("before"), statements("after"))
 

@@ -52,6 +52,8 @@ def converted(
 ) -> exp.Expr:
     """A column as another type. What does not fit is an error that names the column, or NULL."""
     value = exp.column(column.name, quoted=True)
+    if column.untyped:
+        return exp.cast(value, scalar_type(to), dialect="duckdb")
     body = _attempt(scope, column.type, to, pattern)
     if body == f"TRY_CAST(x AS {native_name(column)})" and not scope.travels_as_text(column.name):
         return value

@@ -40,6 +40,8 @@ def shown_type(column: Column) -> LogicalType:
 
 def constant(text: str | None, like: Column) -> exp.Expr:
     """A value of a column's type. Equal values give equal expressions, however they are spelt."""
+    if like.untyped:
+        return exp.Null() if text is None else exp.Literal.string(text)
     logical = shown_type(like)
     if text is not None:
         values, unfit = convert(pa.array([text], pa.string()), TEXT, logical)
@@ -56,7 +58,7 @@ def constant(text: str | None, like: Column) -> exp.Expr:
 
 def refuse_mixed(subject: str, columns: Sequence[tuple[str, Column]]) -> None:
     """Refuse columns that have no common type which holds all their values. Each comes with its place."""
-    types = {shown_type(column): place for place, column in reversed(columns)}
+    types = {shown_type(column): place for place, column in reversed(columns) if not column.untyped}
     for (other, there), (one, here) in combinations(types.items(), 2):
         if not _go_together(one, other):
             raise BuildError(f"{subject} is {one} in {here} and {other} in {there}; cast one of them")
