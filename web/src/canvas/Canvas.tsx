@@ -52,12 +52,18 @@ interface Props {
 /** A view of a workflow's or a stream's YAML. It keeps nothing of that itself: each change is made to the text. */
 export function Canvas(props: Props) {
   const { document, yaml, onChange } = props;
-  const inside = useQueryString().get('in');
+  const query = useQueryString();
+  const [inside, step, node] = [query.get('in'), query.get('step'), query.get('node')];
   const history = useHistory(yaml, onChange);
   const [values, setValues] = useState('');
   const level = useMemo(
-    () => levelsOf(document).find(({ trail }) => trail.at(-1) === inside) ?? topOf(document),
-    [document, inside],
+    () => {
+      const levels = levelsOf(document);
+      const holding = levels.find((one) => one.holds === 'steps' && membersOf(document, one).some((member) => nameOfMember(member) === step));
+      const wanted = inside ?? (node ? step : holding?.trail.at(-1));
+      return levels.find(({ trail }) => trail.at(-1) === wanted) ?? topOf(document);
+    },
+    [document, inside, step, node],
   );
   return (
     <ReactFlowProvider key={level.trail.at(-1)}>
@@ -89,7 +95,10 @@ function LevelView({
   const { t } = useTranslation();
   const notify = useNotify();
   const query = useQueryString();
-  const [selection, setSelection] = useState<Selection>(NOTHING);
+  const [selection, setSelection] = useState<Selection>(() => {
+    const named = query.get(level.holds === 'nodes' ? 'node' : 'step');
+    return { ...NOTHING, boxes: membersOf(document, level).map(nameOfMember).filter((name) => name === named) };
+  });
   const [showsSettings, setShowsSettings] = useState(false);
   const [traced, setTraced] = useState<{ node: string; column?: string }>();
   const models = modelsOf(schema, level.holds);
@@ -117,9 +126,10 @@ function LevelView({
     if (boxes) select({ boxes, links: [] });
   }
   const editing = useEditing({ document, level, models, places, selection, apply });
+  const enter = (name: string | null) => query.change({ in: name, step: null, node: null });
   const open = (name: string) =>
     levelsOf(document).some(({ trail }) => level.holds === 'steps' && trail.at(-1) === name) &&
-    query.change({ in: name });
+    enter(name);
 
   const nodes = level.holds === 'nodes' ? membersOf(document, level) : [];
   const node = nodes.map(nameOfMember).find((name) => name === only);
@@ -182,7 +192,7 @@ function LevelView({
       depth === level.trail.length ? (
         name
       ) : (
-        <button type="button" onClick={() => query.change({ in: depth ? name : null })}>
+        <button type="button" onClick={() => enter(depth ? name : null)}>
           {name}
         </button>
       ),

@@ -1,13 +1,14 @@
 import { useQuery } from '@tanstack/react-query';
-import { Select } from 'antd';
+import { Flex, Select } from 'antd';
 import { useTranslation } from 'react-i18next';
 import { api, body } from '@/api/client';
+import { GraphLink } from '@/lineage/GraphLink';
 import { StepLineage } from '@/runs/RunLineage';
 import { Loaded } from '@/ui/Loaded';
 import { useQueryString } from '@/ui/useQueryString';
 import type { Replication } from './labels';
 
-export function TableLineage({ replication: { name, tables } }: { replication: Replication }) {
+export function TableLineage({ replication: { name, tables, resource } }: { replication: Replication }) {
   const { t } = useTranslation();
   const query = useQueryString();
   const table = query.get('table') ?? tables[0]?.name ?? '';
@@ -19,6 +20,7 @@ export function TableLineage({ replication: { name, tables } }: { replication: R
 
   return (
     <>
+      <Flex justify="space-between">
       <Select
         showSearch
         aria-label={t('kind.table')}
@@ -27,6 +29,8 @@ export function TableLineage({ replication: { name, tables } }: { replication: R
         options={tables.map((one) => ({ value: one.name }))}
         onChange={(chosen) => query.change({ table: chosen }, { replace: true })}
       />
+{resource && <GraphLink task={resource.id} />}
+</Flex>
       <Loaded query={lineage}>{(found) => <StepLineage name={table} lineage={found} />}</Loaded>
     </>
   );

@@ -10,6 +10,8 @@ import { Checkbox, Form, Input } from 'antd';
 import { useTranslation } from 'react-i18next';
 import { api, body } from '@/api/client';
 import type { Resource } from '@/api/types';
+import { useDeployForesight } from '@/lineage/impact/foreseeing';
+import { Foresight } from '@/lineage/impact/Foresight';
 import { type Action, useDialogAction } from '@/ui/ActionMenu';
 import { ForcibleDialog } from '@/ui/ForcibleDialog';
 import { FormDialog } from '@/ui/FormDialog';
@@ -65,6 +67,12 @@ export function useReleasing(resource: Resource, isUnsaved: boolean): Action[] {
 
 const WIDE = 960;
 
+/** The main button of a dialog, which warns if its action would break something. */
+function useMainButton(action: string, wouldBreak: boolean) {
+  const { t } = useTranslation();
+  return { action: wouldBreak ? t('common.anyway', { action }) : action, danger: wouldBreak };
+}
+
 /** A stream's job does not wait for a next run to take the change. */
 function OnStream({ resource, hint }: Props & { hint: 'streams.redeployHint' | 'streams.offlineHint' }) {
   const { t } = useTranslation();
@@ -75,10 +83,15 @@ export function PublishDialog({ resource }: Props) {
   const { t } = useTranslation();
   const notify = useNotify();
   const { name, revision, latest_version: latest } = resource;
+  const [form] = Form.useForm<{ message?: string; deploy: boolean }>();
+  const deploys = Form.useWatch('deploy', form);
+  const { query, wouldBreak } = useDeployForesight(resource, 'draft');
+  const button = useMainButton(t('releases.publish'), wouldBreak && deploys);
   return (
-    <FormDialog<{ message?: string; deploy: boolean }>
+    <FormDialog
+      form={form}
       title={t('releases.publishNamed', { name })}
-      action={t('releases.publish')}
+      {...button}
       width={latest ? WIDE : undefined}
       initialValues={{ deploy: true }}
       onSubmit={async (values) => {
@@ -87,6 +100,7 @@ export function PublishDialog({ resource }: Props) {
         notify.success(t('releases.published', { number: published.latest_version }));
       }}
     >
+      <Foresight query={query} />
       {latest && <VersionDiff resource={resource} old={String(latest)} now="draft" />}
       <Form.Item name="message" label={t('versions.message')}>
         <Input placeholder={t('releases.messageHint')} />
@@ -110,10 +124,12 @@ export function PublishDialog({ resource }: Props) {
 export function DeployDialog({ resource, number }: Props & { number: number }) {
   const { t } = useTranslation();
   const isChange = resource.deployed_version !== null && resource.deployed_version !== number;
+  const { query, wouldBreak } = useDeployForesight(resource, String(number));
+  const button = useMainButton(t('releases.deploy'), wouldBreak);
   return (
     <FormDialog
       title={t('releases.deployNumber', { number })}
-      action={t('releases.deploy')}
+      {...button}
       width={isChange ? WIDE : undefined}
       onSubmit={() =>
         api.POST('/resources/{ref}/deploy', { params: inPath(resource), body: { version: number } })
@@ -123,6 +139,7 @@ export function DeployDialog({ resource, number }: Props & { number: number }) {
         {t('releases.deployHint')}
         {isChange && <OnStream resource={resource} hint="streams.redeployHint" />}
       </p>
+      <Foresight query={query} />
       {isChange && <VersionDiff resource={resource} old="deployed" now={String(number)} />}
     </FormDialog>
   );
@@ -130,10 +147,12 @@ export function DeployDialog({ resource, number }: Props & { number: number }) {
 
 function RollBackDialog({ resource }: Props) {
   const { t } = useTranslation();
+  const { query, wouldBreak } = useDeployForesight(resource, String(resource.rollback_version));
+  const button = useMainButton(t('releases.rollBack'), wouldBreak);
   return (
     <FormDialog
       title={t('releases.rollBackTo', { number: resource.rollback_version })}
-      action={t('releases.rollBack')}
+      {...button}
       width={WIDE}
       onSubmit={() => api.POST('/resources/{ref}/rollback', { params: inPath(resource) })}
     >
@@ -141,6 +160,7 @@ function RollBackDialog({ resource }: Props) {
         {t('releases.rollBackHint')}
         <OnStream resource={resource} hint="streams.redeployHint" />
       </p>
+      <Foresight query={query} />
       <VersionDiff resource={resource} old="deployed" now={String(resource.rollback_version)} />
     </FormDialog>
   );

@@ -3,12 +3,13 @@ import { Alert, Flex, Table, Tag } from 'antd';
 import { useTranslation } from 'react-i18next';
 import type { Api } from '@/api/types';
 import { textOf } from '@/forms/document';
+import { GraphLink } from '@/lineage/GraphLink';
 import { EmptyState } from '@/ui/EmptyState';
 import { Section } from '@/ui/Section';
 import { type Link, linksOf, shortNames } from './lineageLinks';
 
 /** For each step: where each column that it wrote came from, and what each source did to it. */
-export function RunLineage({ steps }: { steps: Api['StepInfo'][] }) {
+export function RunLineage({ run: { steps, resource, version } }: { run: Api['RunInfo'] }) {
   const { t } = useTranslation();
   if (!steps.some((step) => step.lineage)) {
     return (
@@ -17,7 +18,10 @@ export function RunLineage({ steps }: { steps: Api['StepInfo'][] }) {
   }
   return (
     <>
-      <span className="muted">{t('lineage.hint')}</span>
+      <Flex align="center" justify="space-between" gap={12}>
+        <span className="muted">{t('lineage.hint')}</span>
+        {resource && version && <GraphLink task={resource} />}
+      </Flex>
       {steps.map(({ name, lineage }) => lineage && <StepLineage key={name} name={name} lineage={lineage} />)}
     </>
   );

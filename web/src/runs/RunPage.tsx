@@ -89,7 +89,7 @@ function RunView({ run }: { run: Run }) {
         </>
       )}
       {tab === 'timeline' && <Timeline run={run} />}
-      {tab === 'lineage' && <RunLineage steps={run.steps} />}
+      {tab === 'lineage' && <RunLineage run={run} />}
       {tab === 'called' && <RunTable filter={{ parent: run.run_id }} />}
       {tab === 'alerts' && <DeliveryTable filter={{ run: run.run_id }} />}
       {tab === 'dirty' && <DirtyRows run={run} />}

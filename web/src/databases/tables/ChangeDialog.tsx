@@ -3,6 +3,8 @@ import { Alert, Flex } from 'antd';
 import { useId } from 'react';
 import { useTranslation } from 'react-i18next';
 import type { Api } from '@/api/types';
+import { type Foresee, useForesight } from '@/lineage/impact/foreseeing';
+import { Foresight } from '@/lineage/impact/Foresight';
 import { FormDialog } from '@/ui/FormDialog';
 import { Loaded } from '@/ui/Loaded';
 import { useLeave } from '@/ui/leaving';
@@ -18,15 +20,18 @@ interface Props {
   /** The page to go to afterwards. */
   next: string;
   change: (dryRun: boolean) => Promise<Api['Statements']>;
+  /** Asks what would break. A new table breaks nothing. */
+  foresee?: Foresee;
 }
 
 /** Shows the statements of a change to a table before it runs them. */
-export function ChangeDialog({ title, action, warning, connection, next, change }: Props) {
+export function ChangeDialog({ title, action, warning, connection, next, change, foresee }: Props) {
   const { t } = useTranslation();
   const leave = useLeave();
   const cache = useQueryClient();
   const refresh = useRefresh();
   const preview = useQuery({ queryKey: ['database', null, useId()], queryFn: () => change(true), gcTime: 0 });
+  const { query, wouldBreak } = useForesight(foresee);
 
   async function submit() {
     await change(false);
@@ -38,9 +43,9 @@ export function ChangeDialog({ title, action, warning, connection, next, change 
   return (
     <FormDialog
       title={title}
-      action={action}
+      action={wouldBreak ? t('common.anyway', { action }) : action}
       width={720}
-      danger={Boolean(warning)}
+      danger={Boolean(warning) || wouldBreak}
       disabled={!preview.data?.statements.length}
       onSubmit={submit}
     >
@@ -54,6 +59,7 @@ export function ChangeDialog({ title, action, warning, connection, next, change 
           )}
         </Loaded>
       </Flex>
+      <Foresight query={query} />
     </FormDialog>
   );
 }

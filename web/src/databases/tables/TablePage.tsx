@@ -5,6 +5,7 @@ import { useNavigate } from 'react-router';
 import { api, body } from '@/api/client';
 import type { Api } from '@/api/types';
 import { NotFound } from '@/app/DeadEnds';
+import { TableLineage } from '@/lineage/TableLineage';
 import { ActionMenu, useDialogAction } from '@/ui/ActionMenu';
 import { ButtonLink } from '@/ui/ButtonLink';
 import { Loaded } from '@/ui/Loaded';
@@ -35,6 +36,7 @@ function TableView({ name, info }: { name: TableName; info: Api['TableInfo'] }) 
     rows: canQuery && t('tables.rows'),
     columns: t('tables.columns'),
     keys: t('tables.keys'),
+    lineage: t('lineage.title'),
   });
   const select = `SELECT * FROM ${info.relation}`;
 
@@ -52,6 +54,7 @@ function TableView({ name, info }: { name: TableName; info: Api['TableInfo'] }) 
       warning={t('tables.dropHint')}
       connection={connection}
       next={databasePage(connection, schema)}
+      foresee={(signal) => api.POST('/connections/{name}/table/impact', { params: { path: { name: connection } }, body: { table: info.name, schema_name: schema, limit: 1 }, signal })}
       change={(dryRun) =>
         body(
           api.DELETE('/connections/{name}/table', {
@@ -103,6 +106,7 @@ function TableView({ name, info }: { name: TableName; info: Api['TableInfo'] }) 
       {tab === 'rows' && <TableRows {...name} table={info.name} />}
       {tab === 'columns' && <Columns info={info} />}
       {tab === 'keys' && <Keys info={info} />}
+      {tab === 'lineage' && <TableLineage connection={connection} schema={info.schema_name} table={info.name} />}
     </Page>
   );
 }

@@ -10,6 +10,7 @@ import type { Api } from '@/api/types';
 import { byName } from '@/replications/addresses';
 import { pairsOf } from '@/replications/labels';
 import { RunIdLink } from '@/runs/labels';
+import { GraphLink } from '@/lineage/GraphLink';
 import { StepLineage } from '@/runs/RunLineage';
 import { Count } from '@/ui/Count';
 import { EmptyState } from '@/ui/EmptyState';
@@ -194,7 +195,10 @@ export function Lineage({ stream }: Props) {
     );
   return (
     <>
-      <span className="muted">{t('streams.lineageHint')}</span>
+      <Flex align="center" justify="space-between" gap={12}>
+<span className="muted">{t('streams.lineageHint')}</span>
+{stream.resource && <GraphLink task={stream.resource.id} />}
+</Flex>
       <Loaded query={lineage}>
         {(found) => <StepLineage name={t('streams.columnLineage')} lineage={found} />}
       </Loaded>
