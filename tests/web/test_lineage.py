@@ -183,7 +183,7 @@ def test_changing_a_table_says_what_would_break(orders):
     tab.press("Cancel")
     tab.follow("Design")
     tab.main.locator("input[value=order_count]").fill("orders")
-    tab.press("Review changes")
+    tab.press("Review and apply")
 
     expect(tab.dialog.get_by_role("listitem").first).to_have_text(re.compile("report › rank reads .*order_count"))
 

@@ -10,6 +10,8 @@ const edge = (target: string, source: string, role: Api['Role'], subtype: Api['S
   role,
   subtype,
   expression: '',
+  line: null,
+  node: null,
 });
 
 test('targets keep their order, and the sources of a value come first', () => {
