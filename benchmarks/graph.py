@@ -41,7 +41,7 @@ steps: [{{name: one, type: sql, connection: db, sql: "INSERT INTO out (n) SELECT
 REACHED = """
 WITH RECURSIVE reached(place, is_direct) AS (
   SELECT CAST(:start AS TEXT), TRUE
-  UNION SELECT target, reached.is_direct AND plain_edges.is_direct FROM reached JOIN plain_edges ON source = place)
+  UNION SELECT target, r.is_direct AND e.is_direct FROM reached r JOIN plain_edges e ON source = place)
 SELECT place, is_direct FROM reached
 """
 
@@ -171,9 +171,7 @@ def measure(settings: Settings, size: int, repeats: int, vacuum: Callable[[], ob
             found["Search"] = p95([f"search?text={word}" for word in ("t5_77", "column_7", "zebra") * 7])
             widest = served.call("admin", f"lineage/impact?table=t0_0.{KEY}")
         edges, found["Floor: the hub's key by a recursive query"] = floor(workspace, size)
-    print(
-        f"{edges:,} edges; a hub's key reaches {len(widest['columns']):,} columns of {len(widest['tables']):,} tables"
-    )
+    print(f"{edges:,} edges; a hub's key reaches {len(widest['columns']):,} columns")
     return found
 
 
