@@ -10,6 +10,7 @@ from functools import cache
 import pytest
 from hypothesis import settings
 
+from headwater.store.database import Store
 from scripts import servers
 from tests.chat_services import hook, new_service  # noqa: F401
 from tests.clickhouse_server import clickhouse_url, house  # noqa: F401
@@ -18,6 +19,7 @@ from tests.flink import flink, planner, shared_planner  # noqa: F401
 from tests.kafka_broker import broker, broker_certificate, outside  # noqa: F401
 from tests.mailbox import mailbox, new_mailbox  # noqa: F401
 from tests.short_form import pytest_addoption, pytest_collection_modifyitems  # noqa: F401
+from tests.thrift import quick_store  # noqa: F401
 from tests.warm_python import Forked, WarmPython
 
 pytest.register_assert_rewrite(
@@ -59,13 +61,15 @@ def server():
 def new_database(server, tmp_path):
     made = []
 
-    def make(system):
+    def make(system, template="template1"):
         name = f"db{next(_numbers)}"
         if system not in SERVERS:
             return Database(system, str(tmp_path / f"{name}.{system}"))
         made.append(Database(system, name, server(system)))
         with server(system).connect() as connection:
-            options = " CHARACTER SET utf8mb4" if made[-1].is_mysql else " STRATEGY file_copy"
+            options = (
+                " CHARACTER SET utf8mb4" if made[-1].is_mysql else f" TEMPLATE {template} STRATEGY file_copy"
+            )
             connection.cursor().execute(f"CREATE DATABASE {name}{options}")
         return made[-1]
 
@@ -93,13 +97,23 @@ def sqlite(new_database):
     return new_database("sqlite")
 
 
+@pytest.fixture(scope="session")
+def new_store(server):
+    """The name of a PostgreSQL database that holds a store with nothing in it."""
+    with server("postgresql").connect() as connection:
+        connection.execute("CREATE DATABASE new_store")
+    Store(server("postgresql").url("new_store")).close()
+    return "new_store"
+
+
 @pytest.fixture(params=params(["sqlite", "postgresql"]))
 def store(request, home, new_database, monkeypatch):
-    """The database that Headwater keeps its own state in, still empty."""
+    """The database that Headwater keeps its own state in. For the store's own tests it has no tables yet."""
     if request.param == "sqlite":
         home.mkdir()
         return Database("sqlite", str(home / "headwater.db"))
-    database = new_database("postgresql")
+    is_blank = request.path.parent.name == "store"
+    database = new_database("postgresql", "template1" if is_blank else request.getfixturevalue("new_store"))
     monkeypatch.setenv("HEADWATER_STORE", database.url)
     return database
 

@@ -8,6 +8,13 @@ in its store runs on one of the two.
 from collections import defaultdict
 from hashlib import md5
 
+import pytest
+
+
+def long(*values):
+    """Further cases for `parametrize`."""
+    return [pytest.param(value, marks=pytest.mark.long) for value in values]
+
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="Run every combination, and the tests marked long.")

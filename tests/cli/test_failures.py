@@ -14,6 +14,7 @@ from headwater.control.workspace import open_workspace
 from scripts import servers
 from scripts.servers import PASSWORD
 from tests.databases import FILES, SERVERS, Database, eventually, on
+from tests.short_form import long
 from tests.small_disk import on_a_small_disk
 
 pytestmark = pytest.mark.servers
@@ -262,7 +263,7 @@ def big_file(csv):
 
 @pytest.mark.parametrize(
     "target",
-    ["{}/out.csv", "{}/out.jsonl", "{}/out.parquet", "sqlite:///{}/out.db", "duckdb:///{}/out.duckdb"],
+    ["{}/out.csv", "sqlite:///{}/out.db", *long("{}/out.jsonl", "{}/out.parquet", "duckdb:///{}/out.duckdb")],
 )
 def test_a_full_disk_under_a_local_target(command, csv, big_file, tmp_path, target):
     disk, target = tmp_path / "disk", target.format(tmp_path / "disk")

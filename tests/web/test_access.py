@@ -1,4 +1,5 @@
 import httpx
+import pytest
 from playwright.sync_api import expect
 
 from tests.serving import ADMIN_PASSWORD, Caller
@@ -60,6 +61,7 @@ def test_an_administrator_lets_in_a_reader_who_is_offered_only_what_works(served
     ada.shows("/Payroll", ada.dialog)
 
 
+@pytest.mark.long
 def test_a_role_is_made_and_a_user_is_given_it_disabled_and_deleted(served, open_tab):
     admin = served.admin
     admin("POST /users", name="ada")
@@ -105,6 +107,7 @@ def test_a_token_is_shown_once_and_revoked(served, open_tab):
     assert program.refused("GET /users").startswith("unauthenticated")
 
 
+@pytest.mark.long
 def test_a_password_is_changed_and_signing_out_leaves_nothing_in_the_tab(served, open_tab, sqlite):
     served.admin.apply(f"kind: connection\nname: db\nurl: {sqlite.url}\n")
     tab = open_tab(served, "databases/db")

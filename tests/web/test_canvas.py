@@ -130,6 +130,7 @@ def test_the_orders_workflow_is_built_by_mouse_and_forms_and_gives_its_rows(serv
     ]
 
 
+@pytest.mark.long
 def test_the_canvas_changes_only_what_it_must_of_the_yaml(served, admin, open_tab):
     tab = open_tab(served, "develop/workflow/task")
     tab.box("two").drag_to(tab.board, target_position={"x": 700, "y": 120}, steps=4)
@@ -154,6 +155,7 @@ def test_the_canvas_changes_only_what_it_must_of_the_yaml(served, admin, open_ta
     )
 
 
+@pytest.mark.long
 def test_boxes_are_copied_pasted_deleted_and_brought_back(served, admin, open_tab):
     tab = open_tab(served, "develop/workflow/task")
     boxes = tab.board.locator(".react-flow__node strong")

@@ -49,6 +49,7 @@ def test_rows_are_paged_and_sorted(tab):
     expect(tab.row("Primary key")).to_contain_text("prices_pkey")
 
 
+@pytest.mark.long
 def test_the_console_completes_caps_and_downloads(tab):
     tab.write("SQL", "SELECT prices")
     tab.page.keyboard.type(".")
@@ -78,6 +79,7 @@ def test_the_console_completes_caps_and_downloads(tab):
     expect(tab.button("Download CSV")).to_have_count(0)
 
 
+@pytest.mark.long
 def test_a_failure_names_its_line_and_ends_the_run(tab, database):
     tab.query("CREATE TABLE made (a int);\nSELECT missing FROM made;\nDROP TABLE made")
 
@@ -97,6 +99,7 @@ def test_a_query_is_cancelled_by_its_button_and_by_leaving(tab, database):
         expect(tab.button("Cancel")).to_have_count(0)
 
 
+@pytest.mark.long
 def test_a_table_is_created_altered_and_dropped(tab, database):
     tab.follow("New table")
     tab.fill({"Table name": "people"})

@@ -98,6 +98,7 @@ def test_two_people_editing_one_draft_keep_both_edits(tab, admin):
     expect(tab.button("Save draft")).to_be_disabled()
 
 
+@pytest.mark.long
 def test_unsaved_work_outlasts_tabs_a_wrong_click_and_the_end_of_the_session(tab, admin):
     tab.press("Workflow settings")
     tab.field("Description").first.fill("Unsaved")
@@ -118,6 +119,7 @@ def test_unsaved_work_outlasts_tabs_a_wrong_click_and_the_end_of_the_session(tab
     eventually(lambda: draft(admin)["description"] == "Unsaved")
 
 
+@pytest.mark.long
 def test_a_password_is_replaced_and_removed_but_never_shown(served, admin, open_tab):
     admin.apply("kind: connection\nname: shop\nurl: postgresql://me:first-secret@127.0.0.1:9/shop")
     tab = open_tab(served, "develop/connection/shop")

@@ -21,6 +21,7 @@ def offer(tab, name, content):
     tab.shows("Upload to drop")
 
 
+@pytest.mark.long
 def test_a_file_is_uploaded_previewed_downloaded_and_deleted(served, root, open_tab):
     content = gzip.compress("id;name;price\n007;青山;1.5\n8;b;2;extra\n9;c;3\n".encode())
     tab = open_tab(served, "databases")

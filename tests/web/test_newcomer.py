@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from scripts.servers import PASSWORD, USER
@@ -5,6 +6,7 @@ from tests.databases import on
 
 
 @on("postgresql")
+@pytest.mark.long
 def test_a_newcomer_connects_a_database_and_queries_it(demo, open_tab, database):
     served, password = demo
     database.execute(

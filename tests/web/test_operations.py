@@ -135,6 +135,7 @@ def test_a_dirty_row_is_corrected_and_replayed_and_another_dismissed(served, sho
     assert download.value.path().read_text("utf-8-sig").splitlines()[1].endswith(",2,20")
 
 
+@pytest.mark.long
 def test_a_viewer_sees_why_a_retry_waits_and_is_offered_nothing(served, shop, open_tab):
     served.admin("PATCH /resources/nightly/control", values={"retries": 1, "retry_delay": "1h"})
     served.admin("POST /users", name="vera", password=ADMIN_PASSWORD)

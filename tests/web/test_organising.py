@@ -15,6 +15,7 @@ def admin(served, sqlite):
     return served.admin
 
 
+@pytest.mark.long
 def test_resources_are_ordered_copied_renamed_and_moved(served, admin, open_tab):
     tab = open_tab(served, "develop?folder=/Sales/Nightly")
     tab.act_on("second", "Move up")
@@ -71,6 +72,7 @@ def test_an_open_folder_is_renamed_moved_and_deleted(served, admin, open_tab):
     tab.shows("The recycle bin is empty")
 
 
+@pytest.mark.long
 def test_what_is_in_use_shows_its_users_before_it_is_deleted(served, admin, open_tab):
     tab = open_tab(served, "develop/connection/db?tab=users")
     expect(tab.main.locator("tbody a")).to_have_text(["first", "second"])
@@ -85,6 +87,7 @@ def test_what_is_in_use_shows_its_users_before_it_is_deleted(served, admin, open
     assert admin.names("GET /bin") == ["db"]
 
 
+@pytest.mark.long
 def test_yaml_files_are_imported_and_downloaded(served, admin, open_tab, file):
     tab = open_tab(served, "develop?folder=/Sales")
     tab.pick("New", "Import YAML")

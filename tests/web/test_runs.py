@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.databases import on
@@ -34,6 +35,7 @@ def test_a_run_is_followed_while_it_goes_and_stopped(served, open_tab, database)
     expect(tab.page.get_by_role("log").get_by_text("wrote 1 row")).to_have_count(1)
 
 
+@pytest.mark.long
 def test_runs_are_narrowed_and_dirty_rows_are_shown(demo, open_tab):
     served, password = demo
     tab = open_tab(served, "operations/runs", password=password)

@@ -107,6 +107,7 @@ def test_a_calendar_is_uploaded_and_times_a_group_of_an_event_schedule(served, a
     ]
 
 
+@pytest.mark.long
 def test_alerts_are_set_up_with_an_address_a_tested_channel_and_task_control(served, admin, hook, open_tab):
     tab = open_tab(served, "account")
     tab.press("Change mail address")

@@ -84,6 +84,7 @@ def test_the_language_and_the_theme_are_chosen_and_remembered(served, open_tab):
     expect(tab.page.locator("html")).to_have_attribute("data-theme", "dark")
 
 
+@pytest.mark.long
 def test_a_server_that_is_away_is_said_to_be(served, open_tab):
     tab = open_tab(served, "operations/runs")
     tab.shows("Nothing has run yet")

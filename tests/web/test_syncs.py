@@ -1,8 +1,10 @@
 """A sync, from its wizard to its retry."""
 
+import pytest
 from playwright.sync_api import expect
 
 
+@pytest.mark.long
 def test_the_wizard_makes_a_scheduled_sync_whose_failed_table_is_retried(served, open_tab, new_database):
     shop, warehouse = new_database("sqlite"), new_database("sqlite")
     shop.execute("""
