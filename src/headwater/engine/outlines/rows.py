@@ -33,7 +33,7 @@ def untyped(name: str, native: str = "") -> Column:
 
 
 def as_written(column: Column, name: str) -> Column:
-    """In a new table. Its type is the logical one: only its system could say which of its own it would choose."""
+    """In a new table. Only its system could say which of its own types would stand for the logical one."""
     return untyped(name) if column.untyped else Column(name, column.type)
 
 

@@ -62,7 +62,7 @@ class OutlinedTables(Tables):
         spelt, held = part.spelt(target.connection), found.table
         given = list(rows.columns if rows else listed)
         if rows and listed and not held:
-            # The rows are brought to the types that a topic or a folder lists. A database converts them itself.
+            # Rows take the types that a topic or a folder lists. A database converts them itself.
             types = {
                 c.name: c.type
                 for c in listed

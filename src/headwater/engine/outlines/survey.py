@@ -51,7 +51,7 @@ class Output:
             self._makers.setdefault(key, {})[number] = owner, own
 
     def of(self, key: Key, but: str) -> Made | None:
-        """Makers that know all of its columns count alone, so that a cycle does not keep its own ignorance."""
+        """Those who know all of its columns count alone, or a cycle would keep its own ignorance."""
         makers = sorted(self._makers.get(key, {}).items())
         found = [made for _, (owner, made) in makers if owner != but and made.table]
         found = [made for made in found if made.table and is_whole(made.table)] or found
@@ -126,7 +126,7 @@ class Survey:
 
     def recalled(self, dataset: DatasetName) -> Table | None:
         """Columns with no type were only named by some edge, so there may be more."""
-        told = {name: kind for name, kind in self._around.recall(dataset)}
+        told = {column[0]: column[1] for column in self._around.recall(dataset)}
         # An edge may name a field of a column.
         names = [name for name in told if name != STAR and (told[name] or "." not in name)]
         is_listed = any(told.values()) and STAR not in told

@@ -46,7 +46,7 @@ def _any_in(end: SyncSource) -> tuple[str, ...]:
 
 
 def _tables(sync: Sync, survey: Survey, notes: list[str]) -> Sequence[TableSummary]:
-    """Those that its source has or will have. One that is listed counts, so that its own part says what it lacks."""
+    """Those that its source has or will have, and those that it lists, whose own parts say what they lack."""
     end, systems, why = sync.source, survey.systems, None
     found: Sequence[TableSummary] = ()
     try:

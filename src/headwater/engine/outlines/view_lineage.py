@@ -75,7 +75,7 @@ def _plan(text: ViewText, dialect: Dialect, find: Find, tracer: Tracer) -> PlanL
     schema = (text.schema,) if text.schema else ()
 
     def catalog(name: Name) -> KnownTable:
-        # PostgreSQL prints a name for the session that asks. Others keep it as the view's own schema reads it.
+        # PostgreSQL prints a name for the session that asks. Others read it in the view's own schema.
         is_beside = len(name) == 1 and dialect is not POSTGRES and find((*schema, *name))[1]
         dataset, table = find((*schema, *name) if is_beside else name)
         if table is None:

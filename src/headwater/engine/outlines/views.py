@@ -34,7 +34,7 @@ def may_have_views(connection: Connection) -> bool:
 def survey_views(
     wanted: Mapping[str, tuple[Connection, str | None]], cancellation: Cancellation, *, traces: bool
 ) -> dict[str, Views | HeadwaterError]:
-    """Each connection comes with its last digest. Unless it `traces`, one whose views need that is left out."""
+    """Each comes with its last digest. Without `traces`, one whose views have changed is left out."""
     systems = Systems({own.name: impatient(own) for own, _ in wanted.values()}, cancellation)
     found: dict[str, Views | HeadwaterError] = {}
     for key, (connection, last) in wanted.items():
