@@ -74,7 +74,7 @@ def told(plans, width=9):
             "tables": plan.lineage.tables,
             "targets": plan.lineage.targets,
             "edges": {edge[:width] for edge in plan.lineage.columns},
-            "datasets": set(plan.lineage.datasets),
+            "datasets": {(own.table, own.namespace, own.name) for own in plan.lineage.datasets},
         }
         for name, plan in plans.items()
     }

@@ -306,7 +306,7 @@ def test_nothing_is_made_run_or_waited_for(sqlite, new_database):
         plans = outline(own, connected(db=sqlite, missing=missing, other=other))
 
     assert [plan.lineage.status for plan in plans.values()] == ["COMPLETE"] * 3
-    assert not (Path(missing.name).exists() or Path(other.name).exists())
+    assert [Path(own.name).exists() for own in (missing, other)] == [False, False]
 
 
 def test_a_server_that_hangs_is_waited_for_once_and_no_service_is_called(monkeypatch):
@@ -401,11 +401,12 @@ def test_a_replication_has_the_edges_of_its_run(source, sqlite, tmp_path):
         {"name": "orders", "columns": ["id", "note"], "rename": {"note": "remark"}},
         {"name": "part_*", "to": "parts"},
     ]
-    connections = connected(source=source, target=sqlite)
+    connections, plans = connected(source=source, target=sqlite), {}
     with closing(Hub(source, tmp_path)) as hub:
         rig = hub.replicate(sqlite, *tables, deletes="mark", update_time_column="written")
         before = outline(rig.spec, connections)
+        rig.planned = plans.__setitem__
         rig.sync()
 
-    assert told(before) == told(dict(rig.plans)) == told(outline(rig.spec, connections))
+    assert told(before) == told(plans) == told(outline(rig.spec, connections))
     assert len(before) == 3

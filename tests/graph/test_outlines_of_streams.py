@@ -79,9 +79,10 @@ def test_a_saved_plan_has_the_edges_that_it_was_saved_with(planner, file):
     ends = f"sources: {{clicks: {CLICKS}}}\ntargets: {{sums: {{connection: here, path: sums, columns: {{n: int}}}}}}\n"
     stream = task(f"{ends}sql: INSERT INTO sums SELECT amount + 1 FROM clicks", "stream")
     with session_of(planner, job := prepared(stream, connected(), planner)) as session:
-        file("saved.json", compiled(session, job, "", "").text())
+        files = {"saved.json": compiled(session, job, "", "").text()}
 
-    plan = outline(task(f"{ends}plan_file: saved.json", "stream"), connected())["job"]
+    saved = stream.model_copy(update={"sql": None, "plan_file": "saved.json", "files": files})
+    plan = outline(saved, connected())["job"]
 
     assert edges(plan) == {"clicks.json.amount > sums.n TRANSFORMATION"}
 

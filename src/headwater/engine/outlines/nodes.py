@@ -70,8 +70,15 @@ class NamedNodes:
                 except Cancelled:
                     raise
                 except Exception as error:
-                    part.note(error.issue.message if isinstance(error, BindError) else described(error))
-                    self.define(node.name, opaque(self.rows[name].relation for name in node.upstream))
+                    self.give_up(
+                        node, error.issue.message if isinstance(error, BindError) else described(error)
+                    )
+
+    def give_up(self, node: Node, why: str) -> None:
+        """Its table edges remain."""
+        with self._part.inside(node.name):
+            self._part.note(why)
+        self.define(node.name, opaque(self.rows[name].relation for name in node.upstream))
 
     def _add(self, node: Node) -> None:
         inputs = self._inputs(node)

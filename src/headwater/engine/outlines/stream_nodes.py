@@ -11,7 +11,6 @@ from headwater.engine.outlines.rows import scanned
 from headwater.engine.outlines.stream_tables import OutlinedTables
 from headwater.engine.streams.nodes import statements_of
 from headwater.engine.streams.tables.declaring import PROCESSING_TIME
-from headwater.errors import BuildError
 from headwater.lineage.relations import GENERATED, write
 from headwater.spec.graph import in_order
 from headwater.spec.nodes import Node
@@ -60,6 +59,8 @@ def trace_named(stream: Stream, tables: OutlinedTables, part: Part) -> None:
             rows = rows.chosen([n for n, own in enumerate(rows.names) if own != PROCESSING_TIME])
             table = tables.target(name, bound(node.target, part.values, part.note), (), rows.table)
             part.writes.append(write(rows.relation, tables.ids[name], list(enumerate(table.names))))
+        elif isinstance(node, TimeWindow) and not (times[name] and isinstance(node.by, list)):
+            named.give_up(node, "the columns that make its windows are unknown")
         else:
             named.add(*_as_operators(node, times[name]))
             times[name] = _time_after(node, times[name])
@@ -90,7 +91,7 @@ def _as_operators(node: Node, time: str | None) -> list[Node]:
                 Filter.model_construct(name=name, input=name, where=f"{DUCKDB.quote(rank)} <= {node.rows}"),
                 *[Select.model_construct(name=name, input=name, drop=[_PLACE])] * (rank == _PLACE),
             ]
-        case TimeWindow() if time and isinstance(node.by, list):
+        case TimeWindow() if time:
             bounds = ["window_start", "window_end", *filter(None, [node.time_column])]
             spans = dict.fromkeys(bounds, f"{node.window}({DUCKDB.quote(time)})")
             order = [*bounds[:2], *node.by, *node.columns, *bounds[2:]]
@@ -101,6 +102,4 @@ def _as_operators(node: Node, time: str | None) -> list[Node]:
                 ),
                 Select.model_construct(name=name, input=name, columns=order),
             ]
-        case TimeWindow():
-            raise BuildError(f"node {name}: which column has the time of its rows is unknown")
     return [node]
