@@ -23,6 +23,7 @@ from headwater.spec.nodes import Node
 from headwater.spec.parameters import substituted
 from headwater.spec.streams import Stream, module_of
 from headwater.sql.dialects import FLINK
+from headwater.sql.passwords import secrets_in
 from headwater.sql.substitution import substitute
 
 M = TypeVar("M", bound=Model)
@@ -33,11 +34,6 @@ _SYSTEMS = {
     "mysql": re.compile("'jdbc:mysql:"),
 }
 _PYTHON = re.compile(r"\bLANGUAGE\s+PYTHON\b", re.IGNORECASE)
-_SECRET = re.compile(
-    r"'[^']*(?:password|secret|token|api.?key|access.key|jaas\.config)[^']*'\s*=\s*'((?:[^']|'')+)'"
-    r"|[?&;]password=([^&;']+)|://[^\s:/@']*:([^\s@']+)@",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -46,6 +42,7 @@ class Prepared:
     tables: Tables
     parallelism: int = 1
     saved: SavedPlan | None = None
+    nodes: Sequence[str] = ()
 
 
 def prepare(
@@ -85,7 +82,7 @@ def prepare(
         jars=_own_jars(stream),
         modules={module_of(name): stream.files[name] for name in stream.python_files},
     )
-    return Prepared(program, tables, bound.parallelism, saved)
+    return Prepared(program, tables, bound.parallelism, saved, [one.name for one in stream.nodes])
 
 
 def bound_nodes(stream: Stream, context: StepContext) -> list[Node]:
@@ -124,11 +121,6 @@ def program_of(
         flink_python(context.flink, context.cancellation, tell) if _PYTHON.search(text) else None,
         [*secrets, *secrets_in(text)],
     )
-
-
-def secrets_in(sql: str) -> list[str]:
-    """Those that were written into it."""
-    return ["".join(found).replace("''", "'") for found in _SECRET.findall(sql)]
 
 
 def _bound(model: M, context: StepContext, *path: str | int) -> M:
