@@ -32,6 +32,7 @@ from headwater.cli import (
     schedules,
     serving,
     streams,
+    transports,
     users,
 )
 from headwater.version import __version__
@@ -40,7 +41,7 @@ from headwater.version import __version__
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-_ONLY_HERE = ("demo", "serve", "worker", "replicate", "lineage", "flink")
+_ONLY_HERE = ("demo", "serve", "worker", "replicate", "flink")
 
 
 def _version(wanted: bool) -> None:
@@ -87,6 +88,7 @@ app.command()(lineage.lineage)
 app.command()(impact.impact)
 app.add_typer(graph.app, name="graph")
 app.add_typer(graph.tags, name="tags")
+app.add_typer(transports.app, name="transports")
 app.command()(replicating.replicate)
 app.command()(definitions.apply)
 app.command()(runs.run)

@@ -10,7 +10,13 @@ from headwater.connectors.flink.setup import FlinkSetup
 from headwater.errors import DefinitionError, suggestion
 
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
-_LEAST = {"session_hours": 1, "lease_seconds": 3, "change_log_mb": 1, "flink_memory_mb": 512}
+_LEAST = {
+    "session_hours": 1,
+    "lease_seconds": 3,
+    "change_log_mb": 1,
+    "flink_memory_mb": 512,
+    "lineage_outbox_events": 1,
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,10 @@ class Settings:
     """List the edges that shape rows once for each dataset, not under every column."""
     lineage_view_minutes: int = 60
     """How often a server reads the views of its databases again, for the lineage graph; 0 is never."""
+    lineage_transports: str = ""
+    """Where the OpenLineage events of all runs are sent."""
+    lineage_outbox_events: int = 50_000
+    """The most events that are kept for one transport."""
     store: str | None = field(default=None, repr=False)
     """The URL of a PostgreSQL database to be the store, in place of the file `headwater.db`."""
     secret_key: str | None = field(default=None, repr=False)
@@ -99,6 +109,8 @@ def load_settings(home: Path | None = None) -> Settings:
             raise DefinitionError(f"{place} must be an address such as https://headwater.example.org")
         if name == "http_hosts":
             _check_hosts(text, place)
+        if name == "lineage_transports":
+            _check_transports(text, place)
     return Settings(home, **values)
 
 
@@ -122,6 +134,15 @@ def _check_hosts(text: str, place: str) -> None:
         raise DefinitionError(
             f'{place}: "{entry}" is not a host such as api.example.com, *.example.com, erp:8443 or 10.0.0.0/8'
         )
+
+
+def _check_transports(text: str, place: str) -> None:
+    from headwater.spec.transports import transports_in
+
+    try:
+        transports_in(text)
+    except ValueError as error:
+        raise DefinitionError(f"{place}: {error}") from None
 
 
 def _default_home() -> Path:

@@ -12,7 +12,8 @@ from headwater.version import __version__
 EventType: TypeAlias = Literal["START", "RUNNING", "COMPLETE", "FAIL", "ABORT"]
 Json: TypeAlias = dict[str, Any]
 
-PRODUCER = f"urn:headwater:producer:{__version__}"
+PRODUCERS = "urn:headwater:producer:"
+PRODUCER = PRODUCERS + __version__
 FACET_VERSION = 1
 _SPEC = "https://openlineage.io/spec"
 _EVENT_SCHEMA = f"{_SPEC}/2-0-2/OpenLineage.json#/$defs/RunEvent"
@@ -106,6 +107,19 @@ def run_event(
         "inputs": [_dataset(named[table]) for table in sources],
         "outputs": outputs,
     }
+
+
+def ending_of(start: Mapping[str, Any], event_type: EventType, time: datetime, error: str | None) -> Json:
+    """The last event of a run, from an earlier one."""
+    more = {} if error is None else _facet("errorMessage", message=error, programmingLanguage="PYTHON")
+    run = start["run"] | {"facets": start["run"]["facets"] | more}
+    return {**start, "eventType": event_type, "eventTime": time.isoformat(), "run": run}
+
+
+def key_of_event(event: Mapping[str, Any]) -> str:
+    """All events of one task have the same, so that Kafka keeps them in order."""
+    job = event["run"]["facets"].get("parent", event)["job"]
+    return f"run:{job['namespace']}/{job['name']}"
 
 
 def _facet(key: str, **body: Any) -> Json:

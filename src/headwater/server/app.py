@@ -10,6 +10,7 @@ from headwater.server.front import Front, checked_prefix
 from headwater.server.guard import OPEN, GuardedRoute
 from headwater.server.monitoring import Metrics, add_monitoring
 from headwater.server.openapi import described
+from headwater.server.other_tools import add_other_tools
 from headwater.server.outside_work import OutsideWork
 from headwater.server.pages import Pages
 from headwater.server.replies import handle_errors
@@ -33,6 +34,7 @@ def create_app(workspace: Workspace, worker: Worker) -> FastAPI:
     metrics = Metrics(workspace, worker, outside)
     add_sessions(app)
     app.router.routes.extend(operation_routes())
+    add_other_tools(app, outside)
     add_monitoring(app, workspace, metrics)
 
     @app.get("/openapi.json", include_in_schema=False, openapi_extra=OPEN)

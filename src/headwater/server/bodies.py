@@ -1,8 +1,11 @@
 """Reads a request within limits, before anything is made of it."""
 
+import gzip
 import json
 import math
 import re
+import zlib
+from io import BytesIO
 from typing import Any
 
 from fastapi import Request
@@ -48,7 +51,7 @@ class CheckedRequest(Request):
                 self._check_length(len(content), most)
         except ClientDisconnect:
             raise Cancelled from None
-        self._content = bytes(content)
+        self._content = _decoded(bytes(content), self.headers.get("content-encoding", ""), most)
         if (
             content
             and self.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json"
@@ -62,6 +65,21 @@ class CheckedRequest(Request):
 
     async def json(self) -> Any:
         return self._data
+
+
+def _decoded(content: bytes, encoding: str, most: int) -> bytes:
+    if not content or encoding.strip().lower() in ("", "identity"):
+        return content
+    if encoding.strip().lower() != "gzip":
+        raise DefinitionError("send the body as it is, or as Content-Encoding: gzip")
+    try:
+        with gzip.GzipFile(fileobj=BytesIO(content)) as file:
+            plain = file.read(most + 1)
+    except (OSError, EOFError, zlib.error):
+        raise DefinitionError("the body is not gzip, or is cut short") from None
+    if len(plain) > most:
+        raise TooLarge(f"this request's body holds at most {most:,} bytes once it is inflated")
+    return plain
 
 
 def _parsed(content: bytes) -> Any:

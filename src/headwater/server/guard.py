@@ -1,6 +1,8 @@
 """Every route is closed unless it is declared `OPEN`. The same declaration goes into OpenAPI."""
 
+from base64 import b64decode
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Any
 
 from fastapi import Request, Response
@@ -17,6 +19,9 @@ from headwater.server.uploads import BYTES
 
 OPEN: dict[str, Any] = {"security": []}
 """For a route's `openapi_extra`."""
+FOR_OTHER_TOOLS: dict[str, Any] = {"security": [{"token": []}, {"dinky": []}, {"basic": []}, {"session": []}]}
+"""Likewise, for one whose callers have their own ways to send a token."""
+DINKY_TOKEN = "dinky-token"
 COOKIE = "headwater_session"
 OWN_PAGE = "X-Requested-With"
 
@@ -35,6 +40,8 @@ class GuardedRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             request.scope["route_name"] = self.path
+            if (self.openapi_extra or {}).get("security") == FOR_OTHER_TOOLS["security"]:
+                request.scope["other_token"] = request.headers.get(DINKY_TOKEN) or _basic_token(request)
             if not self.is_open:
                 if (actor := await run_in_threadpool(caller, request)) is None:
                     raise NotSignedIn("sign in, or send a valid token as Authorization: Bearer")
@@ -64,7 +71,16 @@ def caller(request: Request) -> Actor | None:
 def _bearer(request: Request) -> str | None:
     # A proxy in front may have a Basic sign-in of its own.
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    return token.strip() if scheme.lower() == "bearer" else None
+    return token.strip() if scheme.lower() == "bearer" else request.scope.get("other_token")
+
+
+def _basic_token(request: Request) -> str | None:
+    """The collector's listener can send only a user and a password."""
+    scheme, _, pair = request.headers.get("authorization", "").partition(" ")
+    with suppress(ValueError):
+        if scheme.lower() == "basic":
+            return b64decode(pair).decode().partition(":")[2] or None
+    return None
 
 
 def _refuse_other_sites(request: Request, *, is_open: bool) -> None:

@@ -8,17 +8,21 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from headwater.server.guard import COOKIE
+from headwater.server.guard import COOKIE, DINKY_TOKEN
 
 _SCHEMES = {
     "token": {"type": "http", "scheme": "bearer"},
     "session": {"type": "apiKey", "in": "cookie", "name": COOKIE},
 }
+_OF_OTHER_TOOLS = {
+    "dinky": {"type": "apiKey", "in": "header", "name": DINKY_TOKEN},
+    "basic": {"type": "http", "scheme": "basic", "description": "Any user, with a token as the password."},
+}
 
 
 def described(app: FastAPI) -> dict[str, Any]:
     document = app.openapi()
-    document["components"]["securitySchemes"] = _SCHEMES
+    document["components"]["securitySchemes"] = _SCHEMES | _OF_OTHER_TOOLS
     document["security"] = [{name: []} for name in _SCHEMES]
     schemas = document["components"]["schemas"]
     for name in _in_replies(document):

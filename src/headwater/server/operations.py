@@ -17,6 +17,8 @@ from headwater.control.alerts import by_hand
 from headwater.control.alerts import history as deliveries
 from headwater.control.databases import console, tables
 from headwater.control.dirty import correcting, downloading, inspecting, replaying
+from headwater.control.exchange import pushing
+from headwater.control.exchange.outgoing import backlogs
 from headwater.control.files import browsing as files
 from headwater.control.files.previewing import preview_file
 from headwater.control.graph import browsing as graph
@@ -39,6 +41,7 @@ from headwater.control.streams import showing as streams
 from headwater.control.streams import steering, trying
 
 BASE = "/api/v1"
+OTHER_TOOLS = "Other tools"
 Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
 
 
@@ -271,6 +274,11 @@ _ROUTES: dict[str, list[tuple[Method, str, Any]]] = {
         ("GET", "/grants", grants.list_grants),
         ("PUT", "/grants", grants.set_grant),
         ("GET", "/grantees", grants.list_grantees),
+    ],
+    OTHER_TOOLS: [
+        ("POST", "/lineage/sql", pushing.push_sql),
+        ("GET", "/lineage/transports", backlogs.list_transports),
+        ("POST", "/lineage/transports/send", backlogs.send_events),
     ],
 }
 OPERATIONS = {route[2]: Operation(tag, *route) for tag, routes in _ROUTES.items() for route in routes}

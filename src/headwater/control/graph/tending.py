@@ -17,6 +17,7 @@ from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError
 from headwater.spec.kinds import TRACED_KINDS
 from headwater.store import resources
+from headwater.store.exchange import replayed_jobs, reported_runs
 from headwater.store.graph import parts, tables, tasks
 from headwater.store.graph.tasks import ALL
 from headwater.store.resources import Scope
@@ -96,5 +97,7 @@ def forget_lineage_task(
             )
     with editing(workspace, actor) as edit:
         feeding.tell_of_removal(edit.store, found.id)
+        reported_runs.forget(edit.store, found.id)
+        replayed_jobs.forget(edit.store, found.id)
         edit.note_of("delete", found.id, "lineage", found.name, found.kind)
     catch_up(workspace, cancellation)

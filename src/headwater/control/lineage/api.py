@@ -42,4 +42,4 @@ def lineage_of_files(
 
 
 def _listed(schema: Schema | Sequence[Schema]) -> Sequence[Schema]:
-    return [schema] if isinstance(schema, str | PathLike | Mapping) else schema
+    return [schema] if isinstance(schema, str | PathLike | Mapping | Script) else schema

@@ -36,12 +36,17 @@ class LineageOptions:
     encoding: str | None = None
     jobs: int | None = None
     planner: bool = False
+    namespace: str | None = None
+    """With one they are read for the graph, where it places the tables that nothing else does."""
 
 
 def read_lineage(
-    scripts: Sequence[Script], options: LineageOptions, tell: Callable[[str], object] = lambda _: None
+    scripts: Sequence[Script],
+    options: LineageOptions,
+    tell: Callable[[str], object] = lambda _: None,
+    found_live: Callable[[dict[Name, KnownTable]], object] = lambda _: None,
 ) -> Iterator[Lineage]:
-    """One for each script, in order."""
+    """One for each script, in order. `found_live` is given what their database says of their tables."""
     check_encoding(options.encoding)
     if options.planner:
         from headwater.control.lineage.planning import planned_lineage
@@ -54,7 +59,7 @@ def read_lineage(
     database = open_database(options.connection) if options.connection else None
     dialect = _dialect(options.dialect or (database.dialect.name if database else "ansi"))
     schemas = Names(load_schemas(options.schemas, dialect, options.encoding).items(), bare_fits_all=True)
-    reading = Reading(dialect, options.encoding, schemas, exports=options.project)
+    reading = Reading(dialect, options.encoding, schemas, options.project, options.namespace)
     with closing(Workers(reading, options.jobs)) as workers:
         alone = workers.read([Task(script) for script in scripts])
         if not (database or options.project):
@@ -63,7 +68,8 @@ def read_lineage(
         # Read alone, each script shows which tables it makes and which it asks for.
         results = list(alone)
         names = {name: None for result in results for name in result.wanted}
-        _read_again(scripts, results, look_up(database, names) if database else {}, workers)
+        found_live(live := look_up(database, names) if database else {})
+        _read_again(scripts, results, live, workers)
         yield from (result.lineage for result in results)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from headwater.control.access.actors import local_actor
-from headwater.control.lineage.scripts import SUFFIXES, UnreadableFileError, find_scripts, read_text
+from headwater.control.lineage.scripts import SUFFIXES, Script, UnreadableFileError, find_scripts, read_text
 from headwater.errors import BuildError, DefinitionError
 from headwater.lineage.catalog import KnownTable, Name, identity
 from headwater.spec.connections import Connection, is_url
@@ -16,7 +16,7 @@ from headwater.spec.connections import Connection, is_url
 if TYPE_CHECKING:
     from headwater.connectors.protocols import Executable
 
-Schema: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
+Schema: TypeAlias = Mapping[str, Any] | str | os.PathLike[str] | Script
 _FORM = '{"table": {"column": "TYPE"}}'
 
 
@@ -27,7 +27,7 @@ def load_schemas(schemas: Iterable[Schema], dialect: str, encoding: str | None) 
         if isinstance(schema, Mapping):
             tables |= _tables(schema, "the schema")
             continue
-        for script in find_scripts([schema]):
+        for script in [schema] if isinstance(schema, Script) else find_scripts([schema]):
             try:
                 text = read_text(script, encoding if script.name.lower().endswith(SUFFIXES) else None)[0]
             except UnreadableFileError as error:

@@ -18,6 +18,7 @@ from headwater.errors import HeadwaterError
 from headwater.lineage.catalog import Definition, KnownTable, Name, Names
 from headwater.lineage.model import Issue, Lineage, Status
 from headwater.lineage.sql import read_script
+from headwater.lineage.sql.placing import PlacingBinder
 
 # Below this, starting processes takes longer than it saves.
 _PARALLEL_BYTES = 50_000
@@ -43,6 +44,7 @@ class Reading:
     encoding: str | None
     schemas: Names[KnownTable] = field(repr=False)
     exports: bool
+    namespace: str | None = None
 
     def read(self, task: Task) -> Result:
         wanted: dict[Name, None] = {}
@@ -61,7 +63,11 @@ class Reading:
             text, doubt = read_text(task.script, self.encoding)
         except UnreadableFileError as error:
             return _unavailable(str(error))
-        binder = read_script(text, self.dialect, catalog)
+        binder = (
+            read_script(text, self.dialect, catalog)
+            if self.namespace is None
+            else PlacingBinder(text, self.dialect, catalog, self.namespace, task.script.name)
+        )
         if doubt:
             binder.issues.append(Issue(doubt, 1, 1))
         try:

@@ -13,11 +13,10 @@ from headwater.control.access.actors import local_actor
 from headwater.control.lifecycle.in_force import find_connection, given_connection
 from headwater.control.replication.assignments import Assignment
 from headwater.control.replication.holding import Lease
-from headwater.control.replication.lineage import TableEvents
 from headwater.control.runs.events import EventFile
 from headwater.control.services.holding import is_held
 from headwater.control.workspace import Workspace
-from headwater.errors import Conflict, DefinitionError, HeadwaterError, StoreFailed
+from headwater.errors import Conflict, DefinitionError, StoreFailed
 from headwater.spec.connections import Connection, is_url
 from headwater.spec.definitions import define, defined_connection
 from headwater.spec.replications import Replication
@@ -113,22 +112,18 @@ def replicate(
 ) -> ReplicationOutcome:
     """Until it is cancelled, has caught up if that is wished, or all its tables have stopped."""
     name = work.spec.name
-    events = TableEvents(EventFile(wishes.events), workspace.settings, name) if wishes.events else None
+    events = EventFile(wishes.events) if wishes.events else None
     lease = _claim(workspace, name)
     try:
+        from headwater.control.exchange.outgoing.sending import sending_events
         from headwater.control.replication.sessions import Manner, run_session
 
         manner = Manner(True, wishes.until_caught_up, wishes.afresh, events, wishes.tell)
-        statuses = run_session(lease, work, manner, cancellation)
-    except HeadwaterError as error:
-        if events:
-            events.end("FAIL", error.message, {})
-        raise
+        with sending_events(workspace):
+            statuses = run_session(lease, work, manner, cancellation)
     finally:
         _let_go(lease)
-    stopped = {status.label: status.note for status in statuses if status.phase == "stopped"}
-    if events:
-        events.end("ABORT" if cancellation.requested else "COMPLETE", None, stopped)
+    stopped = any(status.phase == "stopped" for status in statuses)
     tables = [
         TableOutcome(
             s.label,

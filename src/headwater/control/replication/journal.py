@@ -32,7 +32,7 @@ class StoredJournal:
         enrol: Callable[[Sequence[str]], None],
         hurry: Callable[[], None],
         tell: Callable[[ReplicationLine], None],
-        events: TableEvents | None,
+        events: TableEvents,
     ) -> None:
         self._lease, self._spec, self._tell, self._events = lease, work.spec, tell, events
         self.enrol, self.hurry, self._work = enrol, hurry, work
@@ -58,8 +58,7 @@ class StoredJournal:
         with self._noting:
             self._plans[table], self.has_planned = plan, True
         try:
-            if self._events:
-                self._events.planned(table, plan)
+            self._events.planned(table, plan)
         except OSError as error:
             self.log("WARNING", table, f"its event could not be written: {error.strerror}")
 
@@ -102,7 +101,7 @@ class StoredJournal:
         with self._noting:
             lines, plans = list(self._lines), dict(self._plans)
             dirty = dict(self._newly_dirty) if is_due else {}
-        with self._lease.writing() as store:
+        with self._events.writing() as store:
             replication_logs.add(store, self._lease.id, lines)
             self._keep_plans(store, plans)
             if dirty:

@@ -24,6 +24,7 @@ from headwater.control.replication.journal import StoredJournal
 from headwater.control.replication.lineage import TableEvents
 from headwater.control.replication.ordering import order_tables
 from headwater.control.replication.ticking import Ticker
+from headwater.control.runs.events import EventFile
 from headwater.control.services.faults import as_fault
 from headwater.engine.context import StepContext
 from headwater.engine.replication.job import source_of
@@ -50,19 +51,29 @@ class Manner:
     until_caught_up: bool = False
     afresh: Collection[str] | None = ()
     """The tables to copy afresh; None is all."""
-    events: TableEvents | None = None
+    events: EventFile | None = None
     tell: Callable[[ReplicationLine], None] = lambda line: None
 
 
 def run_session(lease: Lease, work: Assignment, manner: Manner, stop: Cancellation) -> list[TableStatus]:
     """Gives what it has done to each table. Raises the fault that it gave up at, but not `Cancelled`."""
-    while True:
-        with suppress(joining.Forestalled):
-            return _Session(lease, work, manner, stop).run()
+    events, statuses = TableEvents(lease, work, manner.events), None
+    try:
+        while statuses is None:
+            with suppress(joining.Forestalled):
+                statuses = _Session(lease, work, manner, events, stop).run()
+    except Exception as error:
+        events.end("FAIL", as_fault(error).message, {})
+        raise
+    stopped = {status.label: status.note for status in statuses if status.phase == "stopped"}
+    events.end("ABORT" if stop.requested else "COMPLETE", None, stopped)
+    return statuses
 
 
 class _Session:
-    def __init__(self, lease: Lease, work: Assignment, manner: Manner, stop: Cancellation) -> None:
+    def __init__(
+        self, lease: Lease, work: Assignment, manner: Manner, events: TableEvents, stop: Cancellation
+    ) -> None:
         self._lease, self._work, self._manner, self._stop = lease, work, manner, stop
         self._workspace, self._afresh = lease.workspace, manner.afresh
         self._attempt = Cancellation()
@@ -79,7 +90,7 @@ class _Session:
             enrol=self._enrol,
             hurry=self._hurry,
             tell=manner.tell,
-            events=manner.events,
+            events=events,
         )
         self._log = ChangeLog(place.open())
         self._replicator = Replicator(

@@ -90,6 +90,7 @@ class Journal:
             self._lines.append(line)
 
     def note_event(self, event: Mapping[str, Any]) -> None:
+        """For the transports, and for the run's record if that keeps its events."""
         with self._noting:
             self._events.append(event)
 
@@ -148,6 +149,12 @@ class Journal:
             if stopped_by or ended.status is Status.SUCCESS:
                 more["stop_wanted_by"] = stopped_by
             end(store, ended.run_id, ended.status, ended.error, **more)
+            if closes_steps:
+                from headwater.control.exchange.outgoing.posting import post_ends
+
+                post_ends(
+                    store, ended.run_id, "FAIL" if ended.status is Status.ERROR else "ABORT", ended.error
+                )
             if feed := feed_of(self._request, self._run):
                 feed.tell_of_end(store, ended, has_changed_views=self._has_changed_views)
             if not (self._request.claimed or ended.version):
@@ -208,7 +215,7 @@ class Journal:
                 for position, step in steps.items():
                     runs.save_step(store, run_id, position, step)
                 runs.add_log(store, run_id, lines)
-                runs.add_events(store, run_id, events)
+                self._save_events(store, events)
                 runs.add_outcomes(store, run_id, dict(outcomes))
                 for entry in dirty:
                     entry.save(store, run_id, self._request)
@@ -222,6 +229,16 @@ class Journal:
                 del self._lines[: len(lines)], self._dirty[: len(dirty)], self._events[: len(events)]
                 del self._outcomes[: len(outcomes)]
                 self._plans = {name: own for name, own in self._plans.items() if plans.get(name) is not own}
+
+    def _save_events(self, store: Connection, events: list[Mapping[str, Any]]) -> None:
+        from headwater.store import runs
+
+        if self._request.keeps_events:
+            runs.add_events(store, self._run.run_id, events)
+        if events and self._workspace.settings.lineage_transports:
+            from headwater.control.exchange.outgoing.posting import post
+
+            post(store, self._workspace.settings, self._run.run_id, events)
 
     def _hold(self, store: Connection) -> None:
         from headwater.control.runs.entering import enter_running

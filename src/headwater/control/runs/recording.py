@@ -35,6 +35,8 @@ class Recording:
     emit: Callable[[Mapping[str, Any]], None] | None
     watcher: Watcher
     log_level: Level
+    keeps_events: bool = False
+    """They go to the journal too."""
 
     def log(self, step: str, level: Level, message: str) -> None:
         line = LogLine(datetime.now(UTC), level, step, message)
@@ -183,7 +185,8 @@ class Attempt:
 
     def _emit(self, event_type: EventType) -> None:
         settings, run, send = self._recording.settings, self._recording.run, self._recording.emit
-        if send is None or self._plan is None:
+        is_kept = self._recording.keeps_events
+        if not (send or is_kept) or self._plan is None:
             return
         own_id = str(uuid.uuid5(uuid.UUID(run.run_id), self.prefix + self._name))
         processing: Literal["STREAMING", "BATCH"] = "STREAMING" if self._plan.is_streaming else "BATCH"
@@ -199,7 +202,10 @@ class Attempt:
             rows_written=self._written,
             compact=settings.lineage_compact,
         )
+        if is_kept:
+            self._recording.journal.note_event(event)
         try:
-            send(event)
+            if send:
+                send(event)
         except OSError as error:
             self.log("WARNING", f"the {event_type} event could not be written: {error.strerror}")

@@ -8,6 +8,8 @@ from datetime import datetime
 from functools import cache
 from pathlib import Path
 
+from sqlalchemy import Connection
+
 from headwater.control.runs.journal import STORE_PATIENCE
 from headwater.control.workspace import Workspace
 from headwater.store import run_queue
@@ -46,7 +48,7 @@ def close_lost_run(workspace: Workspace, run_id: str, reason: str, pid: int) -> 
     """Record its end and remove its temporary files, if that process on this machine still has it."""
     with workspace.store.writing() as store:
         if run_queue.running_on(store, _machine()).get(run_id) == pid:
-            run_queue.abandon(store, run_id, Status.INTERRUPT, reason)
+            _abandon(store, run_id, reason)
             shutil.rmtree(workspace.scratch(run_id), ignore_errors=True)
 
 
@@ -55,7 +57,14 @@ def close_silent_runs(workspace: Workspace, moment: datetime) -> None:
     reason = "its lease ran out: its host is gone, or its process is paused or cut off from the store"
     with workspace.store.writing() as store:
         for run_id in run_queue.silent_since(store, moment):
-            run_queue.abandon(store, run_id, Status.INTERRUPT, reason)
+            _abandon(store, run_id, reason)
+
+
+def _abandon(store: Connection, run_id: str, reason: str) -> None:
+    from headwater.control.exchange.outgoing.posting import post_ends
+
+    if run_queue.abandon(store, run_id, Status.INTERRUPT, reason):
+        post_ends(store, run_id, "ABORT", reason)
 
 
 def is_alive(pid: int) -> bool:

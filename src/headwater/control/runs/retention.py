@@ -21,6 +21,7 @@ from headwater.store import (
     streams,
     workers,
 )
+from headwater.store.exchange import outbox, reported_runs
 
 _CHUNK = 200
 _SILENT_WORKERS = timedelta(days=1)
@@ -57,7 +58,15 @@ def prune_some(workspace: Workspace) -> bool:
 
 def _prune(workspace: Workspace, before: datetime) -> int:
     with workspace.store.writing() as store:
-        for records in (deliveries, replication_logs, dirty_changes, streams, stream_starts):
+        for records in (
+            deliveries,
+            replication_logs,
+            dirty_changes,
+            streams,
+            stream_starts,
+            outbox,
+            reported_runs,
+        ):
             records.prune(store, before)
         return run_follow_ups.prune(store, before, _CHUNK)
 

@@ -132,10 +132,10 @@ class Run:
         self.cancellation = Cancellation()
         self._journal = Journal(workspace, self._record, request, self.halt, self.cancellation)
         self.outcomes = self._journal.outcomes
-        emit = self._journal.note_event if request.keeps_events else emit
+        keeps_events = request.keeps_events or bool(workspace.settings.lineage_transports)
         level = request.task.spec.control.log_level
         self._recording = Recording(
-            self._record, self._journal, workspace.settings, emit, request.watcher, level
+            self._record, self._journal, workspace.settings, emit, request.watcher, level, keeps_events
         )
         self._steps = StepRecorders(self._recording)
 
@@ -152,6 +152,15 @@ class Run:
         self._journal.close(ended, self._halt.by, closes_steps=True)
 
     def execute(self) -> Outcome:
+        request = self._request
+        if request.has_worker or request.caller or not self._workspace.settings.lineage_transports:
+            return self._execute()
+        from headwater.control.exchange.outgoing.sending import sending_events
+
+        with sending_events(self._workspace):
+            return self._execute()
+
+    def _execute(self) -> Outcome:
         self._journal.open()
         request = self._request
         try:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from headwater.control.alerts.courier import Courier
+from headwater.control.exchange.outgoing.sending import EventSender
 from headwater.control.graph.keeping import Keeper
 from headwater.control.replication.supervising import ReplicationSupervisor
 from headwater.control.runs.carriers import carrier_of
@@ -63,10 +64,10 @@ class Worker:
     def _work(self) -> None:
         self._look_after()
         self._courier.start()
-        keeper = Keeper(self._workspace)
+        keeper, sender = Keeper(self._workspace), EventSender(self._workspace)
         threads = [
             threading.Thread(target=own.serve, args=[self._stopping], daemon=True)
-            for own in (self._dispatcher, keeper)
+            for own in (self._dispatcher, keeper, sender)
         ]
         if self._workspace.settings.parallel_runs:
             serving = {"take": self._take, "stopping": self._stopping}
@@ -92,6 +93,7 @@ class Worker:
             # So that the retries and alerts of its last runs wait in the store.
             self._dispatcher.settle()
         self._courier.stop()
+        sender.finish()
         self._courier.join()
 
     def _look_after(self) -> None:

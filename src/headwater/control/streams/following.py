@@ -13,6 +13,7 @@ from headwater.connectors.flink.local_cluster import ClusterLost
 from headwater.connectors.flink.rest import ENDED
 from headwater.connectors.protocols import DirtyRow
 from headwater.control.graph.feeding import Provenance, tell_of_plan
+from headwater.control.streams.events import post_end, post_start
 from headwater.control.streams.recording import Record
 from headwater.control.streams.work import Parting, Work
 from headwater.engine.context import PlanLineage, StepContext
@@ -66,6 +67,7 @@ class Follower:
             if work.version and not work.run_id:
                 author = Author(start.stream_id, "stream", work.stream.name, is_stored=True)
                 tell_of_plan(store, author, JOB, plan, Provenance("run", start.started_at, work.version))
+            post_start(store, self._record.lease.workspace.settings, start, found)
         self._record.run.planned(plan)
 
     def follow(self) -> None:
@@ -231,3 +233,4 @@ class Follower:
         with record.writing() as store:
             if (is_final or outcome == "finished") and not record.start.is_batch:
                 streams.change(store, record.lease.id, is_wanted=False)
+            post_end(store, record.start)

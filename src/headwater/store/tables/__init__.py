@@ -14,6 +14,13 @@ from headwater.store.tables.definitions import (
     uses,
     versions,
 )
+from headwater.store.tables.exchanging import (
+    event_outbox,
+    event_transports,
+    open_events,
+    replayed_jobs,
+    reported_runs,
+)
 from headwater.store.tables.lineage import (
     column_tags,
     lineage_claims,
@@ -47,7 +54,7 @@ from headwater.store.tables.running import (
 from headwater.store.tables.scheduling import backfills, failing_tasks, group_events, timers
 from headwater.store.tables.streaming import stream_logs, stream_starts, streams
 
-REVISION = "0012"
+REVISION = "0013"
 
 __all__ = [
     "REVISION",
@@ -67,6 +74,8 @@ __all__ = [
     "dirty_changes",
     "dirty_rows",
     "dirty_writes",
+    "event_outbox",
+    "event_transports",
     "failing_tasks",
     "folders",
     "grants",
@@ -81,9 +90,12 @@ __all__ = [
     "lineage_tasks",
     "members",
     "metadata",
+    "open_events",
+    "replayed_jobs",
     "replicated_tables",
     "replication_logs",
     "replications",
+    "reported_runs",
     "resources",
     "roles",
     "run_events",

@@ -1,0 +1,1 @@
+"""Lineage from and for other tools: events in and out, the replay collector, and pushed SQL."""

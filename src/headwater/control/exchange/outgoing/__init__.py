@@ -1,0 +1,1 @@
+"""Sends the OpenLineage events of runs to the transports that the settings name."""

@@ -1,0 +1,1 @@
+"""Reads the OpenLineage events of other tools."""
