@@ -7,6 +7,7 @@ import pytest
 from headwater.control.replication.assignments import Assignment
 from headwater.control.replication.holding import Lease
 from headwater.control.replication.journal import StoredJournal
+from headwater.control.replication.lineage import TableEvents
 from headwater.control.workspace import open_workspace
 from headwater.engine.replication.journal import DirtyChange, TableChange
 from headwater.errors import LeaseLost
@@ -34,7 +35,8 @@ def take_over(workspace):
     with workspace.store.writing() as store:
         lease = Lease(workspace, "r")
         assert lease.take(store, replications.get(store, "r"))
-    return StoredJournal(lease, Assignment(SPEC, {}), enrol=print, hurry=print, tell=print, events=None)
+    events = TableEvents(lease, work := Assignment(SPEC, {}), None)
+    return StoredJournal(lease, work, enrol=print, hurry=print, tell=print, events=events)
 
 
 def test_what_was_settled_for_a_lost_commit_is_taken_back(workspace):

@@ -168,6 +168,9 @@ WALK = {
     "GET /grants": ({"connection": "db"}, 403, 404),
     "PUT /grants": ({"connection": "db", "user": "caller", "actions": ["run"]}, 403, 404),
     "GET /grantees": ({"folder": "/"}, 403, 403),
+    "POST /lineage/sql": ({"name": "n", "files": [{"name": "a", "text": ""}], "connection": "db"}, 403, 404),
+    "GET /lineage/transports": ({}, 403, 403),
+    "POST /lineage/transports/send": ({}, 403, 403),
 }
 
 

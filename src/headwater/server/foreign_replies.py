@@ -37,7 +37,7 @@ class CollectorNode:
 
 @dataclass(frozen=True)
 class CollectorLink:
-    """From the column `u` of the node `relU`. Between tables whose columns are untraced, it has no columns."""
+    """From the column `u` of the node `relU`. Between untraced tables, it has no columns."""
 
     id: str
     relU: str

@@ -29,7 +29,7 @@ def transports_in(setting: str) -> list[Transport]:
             found.append(Transport(name, "connection", connection[1], connection[2] or ""))
         else:
             raise ValueError(
-                f"entry {len(found) + 1} is not a URL with no password or query, the absolute path of a file, "
-                "CONNECTION/PATH or CONNECTION/TOPIC"
+                f"entry {len(found) + 1} is not a URL with no password or query, "
+                "the absolute path of a file, CONNECTION/PATH or CONNECTION/TOPIC"
             )
     return found

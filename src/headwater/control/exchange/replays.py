@@ -25,7 +25,7 @@ class FlinkColumn(Foreign):
 
 
 class FlinkTable(Foreign):
-    options: dict[str, Any] = {}
+    options: dict[str, Any] = Field(default={})
 
 
 class FlinkDataset(Foreign):
@@ -56,8 +56,8 @@ class FlinkJob(Foreign):
     job_name: Label = ""
     task_name: Label = ""
     database: Label = ""
-    inputs: list[FlinkDataset] = []
-    outputs: list[FlinkDataset] = []
+    inputs: list[FlinkDataset] = Field(default=[])
+    outputs: list[FlinkDataset] = Field(default=[])
 
     def tables(self) -> dict[str, FlinkDataset]:
         """By the shortest names that tell them apart."""

@@ -140,7 +140,7 @@ class _Turn:
             if self._failures < FAILURES_BEFORE_DOUBT or not self._takes_another(send, event):
                 raise
             # It may have come back just now.
-            self._send(send, event, EventRefused, ReceiverFailed)
+            self._send(send, event, is_last_try=True)
 
     def _takes_another(self, send: Send, event: Waiting) -> bool:
         """That tells an event that it fails at from a receiver that fails at all."""
@@ -148,12 +148,14 @@ class _Turn:
             other = outbox.first_of_another_job(store, self._lease.id, event.job, self._failures)
         return other is not None and self._send(send, other)
 
-    def _send(self, send: Send, waiting: Waiting, *refusals: type[HeadwaterError]) -> bool:
+    def _send(self, send: Send, waiting: Waiting, *, is_last_try: bool = False) -> bool:
         """Says whether it was taken, and not set aside."""
         event = unpacked(waiting.document)["event"]
         try:
             send(key_of_event(event), json.dumps(event, ensure_ascii=False).encode(errors="replace"))
-        except refusals or EventRefused as error:
+        except (EventRefused, ReceiverFailed) as error:
+            if isinstance(error, ReceiverFailed) and not is_last_try:
+                raise
             message = f"it refused the {event['eventType']} of {event['job']['name']}: {error}"
             with self._lease.writing() as store:
                 outbox.set_aside(store, waiting.id)
