@@ -106,7 +106,9 @@ def test_the_official_client_sends_run_job_and_dataset_events(admin, url, compre
         event_v2.JobEvent(eventTime=time, job=event_v2.Job("dbt", "plan"), inputs=[orders], outputs=[totals])
     )
     client.emit(
-        event_v2.DatasetEvent(eventTime=time, dataset=event_v2.StaticDataset(PG, "lone", {"schema": nested}))
+        event_v2.DatasetEvent(
+            eventTime=time, dataset=event_v2.StaticDataset(PG, "lone", facets={"schema": nested})
+        )
     )
 
     expected = {"orders.price.net>totals.total AGGREGATION", "orders.paid>totals FILTER"}
@@ -121,7 +123,8 @@ def test_the_official_client_sends_run_job_and_dataset_events(admin, url, compre
     assert lone["columns"] == [{"name": "price", "type": "struct"}, {"name": "price.net", "type": "decimal"}]
 
 
-def test_events_give_the_same_graph_in_any_order_and_however_often(admin):
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(n, marks=pytest.mark.long) for n in range(2, 20))])
+def test_events_give_the_same_graph_in_any_order_and_however_often(admin, seed):
     def story(chance):
         for run in range(1, 4):
             for kind in ("START", "RUNNING", chance.choice(["COMPLETE", "FAIL"])):
@@ -137,11 +140,10 @@ def test_events_give_the_same_graph_in_any_order_and_however_often(admin):
         admin("DELETE /lineage/task", task="load")
         return found
 
-    for seed in range(5):
-        events = list(story(chance := random.Random(seed)))
-        mixed = chance.sample(events, len(events)) + chance.sample(events, 3)
+    events = list(story(chance := random.Random(seed)))
+    mixed = chance.sample(events, len(events)) + chance.sample(events, 3)
 
-        assert graph(events) == graph(events[::-1]) == graph(mixed)
+    assert graph(events) == graph(events[::-1]) == graph(mixed)
 
 
 def test_the_newest_run_with_lineage_stands_and_few_are_kept(store, admin):

@@ -32,7 +32,7 @@ from tests.web_service import HANG_UP, Answer
 
 STEPS = """
 steps:
-  - {name: a, type: sql, connection: db, sql: CREATE TABLE IF NOT EXISTS t AS SELECT 1 AS n}
+  - {name: a, type: sql, connection: db, sql: DROP TABLE IF EXISTS t; CREATE TABLE t AS SELECT 1 AS n}
   - {name: b, after: [a], type: sql, connection: db, sql: "INSERT INTO t SELECT n FROM t"}
 """
 ONE_RUN = ["START task.a", "COMPLETE task.a", "START task.b", "COMPLETE task.b"]

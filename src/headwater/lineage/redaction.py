@@ -30,7 +30,7 @@ _ENDS_PROPERTY = re.compile(r"\s*(?:[,);]|\Z)")
 _PLAIN_OPTION = re.compile(r".*(?:format|mode|interval|parallelism|timeout|ttl|\.name|group\.id)")
 _QUOTED = r"""\\?'{1,2}[^']*+'{1,2}|"[^"]*+\""""
 _IN_TEXT = re.compile(
-    rf"""({_SECRET}['"]{{0,2}}\s*+[=:]\s*+)(?:{_QUOTED})|({_SECRET}=)(?:\{{[^}}']*+\}}|(?:[^\s&;'"\\]|\\[^'])++)""",
+    rf"""({_SECRET}['"]{{0,2}}\s*+[=:]\s*+)(?:{_QUOTED})|({_SECRET}=)(?:\{{[^}}']{{0,200}}+\}}|(?:[^\s&;'"\\]|\\[^'])++)""",
     re.IGNORECASE,
 )
 _IN_COMMENT = re.compile(
@@ -49,6 +49,7 @@ _LOOK_BACK = 120
 
 def redacted(sql: str) -> str:
     """It has the same lines and the same lineage. Of a connector's options, only the harmless keep values."""
+    sql = _BARE.sub(r"\1hidden", _OPTION.sub(rf"\1{MASK}", sql))
     depth, secret_from = 0, None
 
     def shown(found: re.Match[str]) -> str:
@@ -74,7 +75,7 @@ def redacted(sql: str) -> str:
             return text[0] + (_masked(body) if is_secret or is_argument else _in_text(body)) + text[0]
         return text
 
-    return _BARE.sub(r"\1hidden", _OPTION.sub(rf"\1{MASK}", _PARTS.sub(shown, sql)))
+    return _PARTS.sub(shown, sql)
 
 
 def redacted_name(name: str) -> str:

@@ -49,7 +49,9 @@ def collect_job(
         columns={table: [column.name for column in own.columns] for table, own in job.tables().items()},
     )
     with workspace.store.charting() as store:
-        number, is_newest = replayed_jobs.put(store, task_id, key_of(job.job_id, job.sql), time, document)
+        number, is_newest = replayed_jobs.put(
+            store, task_id, key_of(job.job_id, plan.sql or ""), time, document
+        )
         if is_newest:
             author = Author(task_id, "replay", name)
             feeding.tell_of_plan(store, author, "job", plan, feeding.Provenance("replay", time))

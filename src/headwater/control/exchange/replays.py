@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from headwater.engine.context import PlanLineage
 from headwater.lineage.catalog import KnownTable, Name, Names
@@ -50,7 +50,7 @@ class FlinkDataset(Foreign):
 
 
 class FlinkJob(Foreign):
-    sql: Annotated[str, Field(pattern=r"\S", description="The whole script."), AfterValidator(redacted)]
+    sql: Annotated[str, Field(pattern=r"\S", description="The whole script.")]
     event_time: Moment | None = None
     job_id: Label = ""
     job_name: Label = ""
@@ -69,13 +69,13 @@ class FlinkJob(Foreign):
 def replayed_plan(job: FlinkJob) -> PlanLineage:
     from headwater.lineage.sql.replaying import replayed
 
-    sent = job.tables()
+    sent, sql = job.tables(), redacted(job.sql)
     names = Names(((own.parts, _known(table, own)) for table, own in sent.items()), bare_fits_all=True)
 
     def catalog(name: Name) -> KnownTable | None:
         return (names.find((job.database, *name)) if len(name) == 1 else None) or names.find(name)
 
-    lineage = replayed(job.sql, catalog)
+    lineage = replayed(sql, catalog)
     places: dict[str, list[TableDataset]] = {}
     for own in lineage.datasets:
         places.setdefault(own.table, []).append(own)
@@ -88,7 +88,7 @@ def replayed_plan(job: FlinkJob) -> PlanLineage:
             fields = tuple((column.name, column.type) for column in dataset.columns)
             datasets[table] = Dataset(places[table][0].namespace, places[table][0].name, fields)
     placed = replace(lineage, datasets=tuple(own for listed in places.values() for own in listed))
-    return PlanLineage(placed, datasets, job.sql)
+    return PlanLineage(placed, datasets, sql)
 
 
 def _known(table: str, dataset: FlinkDataset) -> KnownTable:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from headwater.lineage.events.model import Foreign, OpenLineageEvent
+from headwater.lineage.redaction import redacted
 
 Place: TypeAlias = tuple[str, str]
 """A namespace and a name."""
@@ -47,8 +48,10 @@ def _words(event: OpenLineageEvent) -> Iterator[tuple[str, Place, Foreign | None
             lineage = facets.column_lineage if side == "output" else None
             named = {"schema": facets.columns, "symlinks": facets.symlinks, "lineage": lineage}
             yield from ((what, place, facet) for what, facet in named.items() if facet)
-    if event.job and event.job.facets.sql:
-        yield "sql", _RUN, event.job.facets.sql
+    if event.job:
+        yield "job", _RUN, None
+    if sql := event.job and event.job.facets.sql:
+        yield "sql", _RUN, sql.model_copy(update={"query": redacted(sql.query)})
     if event.run and event.run.facets.own:
         yield "own", _RUN, event.run.facets.own
 

@@ -115,7 +115,7 @@ def stated_lineage(facts: Facts) -> Stated:
         issues, status = [Issue(i.message, i.line, i.column) for i in own.issues], own.status
     else:
         issues = []
-        if untraced and inputs:
+        if untraced and facts.of("job"):
             which = f" for {tables.listed(untraced)}" if edges else ""
             issues.append(Issue(f"its events have no column lineage{which}"))
         elif unused:

@@ -100,7 +100,7 @@ class EventDataset(Named):
 
 
 class SqlFacet(Foreign):
-    query: Annotated[str, AfterValidator(redacted)] = ""
+    query: str = ""
     dialect: Annotated[str, Field(max_length=100)] = ""
 
 
