@@ -42,6 +42,15 @@ def declare(tab, within, **columns):
         tab.page.keyboard.press("Escape")
 
 
+def previews(tab, text):
+    """On a busy machine, a job may not even start within the first ten seconds."""
+    result = tab.page.get_by_role("region", name="Result")
+    expect(result).to_contain_text("More may come", timeout=SLOW)
+    if "was up: 0." in result.inner_text():
+        tab.press("Wait longer")
+    expect(result).to_contain_text(text, timeout=SLOW, use_inner_text=True)
+
+
 def deploy(tab):
     tab.press("Publish")
     tab.confirm("Publish")
@@ -80,7 +89,7 @@ def test_a_stream_is_written_tried_started_and_stopped(served, lake, open_tab):
     tab.shows("Optimized Execution Plan", result)
     tab.shot("plan")
     tab.press("Preview")
-    expect(result).to_contain_text("More may come", timeout=SLOW)
+    previews(tab, "north")
     tab.has_cells("north", "10", "north", "14", "south", "18")
     tab.shot("preview")
     assert not (lake / "big").exists()
@@ -221,13 +230,18 @@ def test_a_stream_from_files_is_edited_and_steered_by_those_who_may(served, lake
     tab.press("Preview")
     tab.fill({"least": 9}, tab.dialog)
     tab.confirm("Preview")
-    expect(result).to_contain_text("south", timeout=SLOW)
+    previews(tab, "south")
     tab.choose("Target to preview", "shops", result)
-    expect(result).to_contain_text("SOUTH", timeout=SLOW)
+    previews(tab, "SOUTH")
     tab.press("Values of parameters")
     tab.fill({"least": 7}, tab.dialog)
     tab.confirm("Preview")
-    expect(result).to_contain_text("NORTH", timeout=SLOW)
+    previews(tab, "NORTH")
+    with tab.page.expect_request("**/streams/preview") as sent:
+        tab.press("Wait longer")
+    asked = sent.value.post_data_json
+    assert (asked["target"], asked["parameters"], asked["seconds"] > 10) == ("shops", {"least": "7"}, True)
+    tab.press("Cancel")
     tab.press("Publish")
     tab.shows("it stops with a savepoint", tab.dialog)
     tab.confirm("Publish")
@@ -312,7 +326,7 @@ def test_a_wrong_value_is_put_right_and_a_failing_job_says_why(served, lake, ope
     tab.shot("validated")
     tab.page.keyboard.press("Escape")
 
-    served.admin("POST /streams/strict/start", parameters={"least": 7})
+    served.admin("POST /streams/strict/start", parameters={"least": "7"})
     tab.page.goto("pipelines/streams/strict?tab=exceptions")
     expect(tab.row("plenty").first).to_be_visible(timeout=SLOW)
     tab.shot("exceptions")

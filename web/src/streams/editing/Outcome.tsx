@@ -1,5 +1,5 @@
 import { CheckCircleOutlined, LoadingOutlined } from '@ant-design/icons';
-import { Alert, Flex, Segmented, Select, Tag, Typography } from 'antd';
+import { Alert, Button, Flex, Segmented, Select, Tag, Typography } from 'antd';
 import { useState } from 'react';
 import { useTranslation } from 'react-i18next';
 import type { Api } from '@/api/types';
@@ -29,7 +29,7 @@ export function Outcome({ trial, stream }: { trial: Trial; stream: Document }) {
       ) : 'plan' in answer ? (
         <Planned found={answer} isCurrent={isCurrent} />
       ) : (
-        <Rows found={answer} isCurrent={isCurrent} onTarget={(target) => trial.start('preview', target)} />
+        <Rows found={answer} trial={trial} />
       )}
     </section>
   );
@@ -96,11 +96,10 @@ function Planned({ found: { plan, lineage }, isCurrent }: { found: Api['Validate
 
 interface RowsProps {
   found: Api['StreamPreview'];
-  isCurrent: boolean;
-  onTarget: (target: string | undefined) => void;
+  trial: Trial;
 }
 
-function Rows({ found: { columns, rows, ending, target, targets }, isCurrent, onTarget }: RowsProps) {
+function Rows({ found: { columns, rows, ending, target, targets }, trial }: RowsProps) {
   const { t } = useTranslation();
   return (
     <>
@@ -116,13 +115,18 @@ function Rows({ found: { columns, rows, ending, target, targets }, isCurrent, on
             placeholder={t('streams.lastQuery')}
             value={target ?? undefined}
             options={targets.map((value) => ({ value, label: value }))}
-            onChange={onTarget}
+            onChange={(chosen?: string) => trial.start('preview', chosen)}
           />
         )}
         <span className="muted" style={{ flex: 1 }}>
           {t(`previewEnding.${ending}`, { total: rows.length })}
         </span>
-        <Outdated isCurrent={isCurrent} />
+        <Outdated isCurrent={trial.isCurrent} />
+        {ending === 'time' && trial.waitLonger && (
+          <Button size="small" onClick={trial.waitLonger}>
+            {t('streams.waitLonger')}
+          </Button>
+        )}
       </Flex>
       <DataGrid
         label={t('tables.rows')}

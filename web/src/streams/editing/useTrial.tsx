@@ -12,6 +12,9 @@ import { lacksValues, parametersOf } from '../definition';
 type Work = 'validate' | 'preview';
 type Values = ReturnType<typeof filledIn>;
 
+const FIRST_SECONDS = 10;
+const MOST_SECONDS = 120;
+
 interface Asked {
   work: Work;
   /** The definition as it was then. */
@@ -60,12 +63,13 @@ export function useTrial(yaml: string, stream: Document, ref: string | undefined
     );
   }
 
-  function send(work: Work, target: string | undefined, given: Values = {}) {
+  function send(work: Work, target: string | undefined, given: Values = {}, seconds?: number) {
     const known = Object.entries(given).filter(([name]) => declared.some(([own]) => own === name));
     const request = {
       ...(ref ? { ref } : { definitions: [{ yaml }] }),
       parameters: Object.fromEntries(known),
       target,
+      seconds,
     };
     setAsked({ work, yaml, request, at: Date.now() });
   }
@@ -81,6 +85,9 @@ export function useTrial(yaml: string, stream: Document, ref: string | undefined
   // After a fault there is no choice of targets on the page, and the fault may be that this one is gone.
   const chosen = data?.problems.length ? undefined : (asked?.request.target ?? undefined);
   const editValues = () => (asked ? askAndSend(asked.work, chosen) : askForValues(t('common.done')));
+
+  const waited = asked?.request.seconds ?? FIRST_SECONDS;
+  const longer = Math.min(3 * waited, MOST_SECONDS);
 
   const isCurrent = asked?.yaml === yaml;
   const problems = useMemo(
@@ -106,6 +113,8 @@ export function useTrial(yaml: string, stream: Document, ref: string | undefined
     /** The target that was chosen for the last preview. */
     chosen,
     start,
+    /** Previews again, with more time. */
+    waitLonger: longer > waited ? () => send('preview', chosen, values, longer) : undefined,
     cancel: () => setAsked(undefined),
     /** It then does the last work again. */
     editValues: declared.length ? editValues : undefined,
