@@ -150,7 +150,7 @@ def test_a_computed_column_is_a_source_and_what_it_comes_from_is_apart():
     lineage = read(COMPUTED, "flink")
 
     assert found(lineage) == stated("cost: s.cost IDENTITY")
-    assert lineage.computed == (
+    assert tuple(edge[:7] for edge in lineage.computed) == (
         ("s", "cost", "s", "price", "DIRECT", "TRANSFORMATION", "price * n"),
         ("s", "cost", "s", "n", "DIRECT", "TRANSFORMATION", "price * n"),
         ("s", "pt", None, None, "SYSTEM", "GENERATED", "PROCTIME()"),

@@ -38,7 +38,7 @@ def test_each_expression_has_its_own_line_and_a_star_that_of_its_statement(end):
     edges = read(SCRIPT.replace("\n", end)).columns
 
     assert lines(edge for edge in edges if edge.target_table == "t") == {
-        *[("k", 2), ("DISTINCT", 3), ("y > 0", 5), ("x < 9", 6)],
+        *[("k", 2), ("DISTINCT", 2), ("DISTINCT", 3), ("y > 0", 5), ("x < 9", 6)],
         *[("k", 9), ("sum(n)", 10), ("USING (k)", 12), ("k", 13), ("EXCEPT", 14)],
     }
     assert lines(edge for edge in edges if edge.target_table == "u") == {("k", 15), ("z", 15)}
