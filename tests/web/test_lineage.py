@@ -116,7 +116,7 @@ def test_the_graph_is_walked_by_keys_narrowed_and_exported(orders):
     tab.page.go_back()
 
     assert exported(tab, "Picture as PNG").read_bytes().startswith(b"\x89PNG")
-    texts = {text.text for text in ElementTree.parse(exported(tab, "Picture as SVG")).iterfind(".//{*}text")}  # noqa: S314
+    texts = {text.text for text in ElementTree.parse(exported(tab, "Picture as SVG")).iterfind(".//{*}text")}
     assert {"orders.csv", "score", "Aggregated", "Values"} <= texts
     rows = list(csv.DictReader(exported(tab, "Edges as CSV").read_text(encoding="utf-8-sig").splitlines()))
     pairs = {(row["source_column"], row["target_column"]) for row in rows}
@@ -135,7 +135,9 @@ def test_an_impact_tells_values_from_rows(orders):
     expect(tab.row("ranking").get_by_role("link", name="score")).to_have_attribute("title", "Rows · Filter")
     expect(tab.row("Workflow")).to_contain_text("report")
     tab.choose("Column", "total_amount")
-    expect(tab.row("ranking").get_by_role("link", name="score")).to_have_attribute("title", "Values · Computed")
+    expect(tab.row("ranking").get_by_role("link", name="score")).to_have_attribute(
+        "title", "Values · Computed"
+    )
     tab.page.get_by_text("Upstream").click()
     expect(tab.row("raw_orders").get_by_role("link", name="fee")).to_be_visible()
 
@@ -156,7 +158,9 @@ def test_publishing_says_what_would_break(orders):
     tab.page.unroute(impact)
     tab.press("Try again")
     tab.shows("Tasks that would break: 1", tab.dialog)
-    expect(tab.dialog.get_by_role("listitem").first).to_have_text(re.compile("report › rank reads .*total_amount"))
+    expect(tab.dialog.get_by_role("listitem").first).to_have_text(
+        re.compile("report › rank reads .*total_amount")
+    )
     tab.shot("dialog")
     tab.confirm("Publish anyway")
 
@@ -185,7 +189,9 @@ def test_changing_a_table_says_what_would_break(orders):
     tab.main.locator("input[value=order_count]").fill("orders")
     tab.press("Review and apply")
 
-    expect(tab.dialog.get_by_role("listitem").first).to_have_text(re.compile("report › rank reads .*order_count"))
+    expect(tab.dialog.get_by_role("listitem").first).to_have_text(
+        re.compile("report › rank reads .*order_count")
+    )
 
 
 @pytest.mark.long

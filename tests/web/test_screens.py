@@ -26,6 +26,13 @@ SCREENS = """
     develop/event_schedule/after_stock develop/calendar/china develop/new/channel develop/new/channel?type=mail
     admin/users admin/roles admin/grants admin/tokens admin/audit admin/system account/profile account/tokens
 """.split()
+OF_LINEAGE = """
+    lineage lineage/graph?table=raw_orders lineage/graph?table=tier_summary&column=total_amount
+    lineage/graph?table=customers&column=tier&tab=impact lineage/graph?table=raw_orders&tab=columns
+    lineage/graph?task=summarise_orders lineage/tags lineage/problems lineage/sources lineage/scratch
+    develop/workflow/summarise_orders?tab=lineage develop/workflow/summarise_orders?tab=lineage&version=draft
+    databases/warehouse/table?table=stock&tab=lineage
+""".split()
 SCHEDULES = """\
 {kind: calendar, name: china, country: CN}
 ---
@@ -44,9 +51,16 @@ def words(language):
 
 
 @pytest.mark.parametrize(
-    ("language", "theme"), [pytest.param("en", "dark", marks=pytest.mark.long), ("zh-CN", "light")]
+    ("language", "theme", "screens"),
+    [
+        # Each is opened in Chinese, and every fourth in English too.
+        pytest.param("en", "dark", SCREENS[:: 1 if os.getenv("SCREENSHOTS") else 4], marks=pytest.mark.long),
+        ("zh-CN", "light", SCREENS),
+        pytest.param("en", "light", OF_LINEAGE, marks=pytest.mark.long, id="lineage-en"),
+        pytest.param("zh-TW", "dark", OF_LINEAGE, marks=pytest.mark.long, id="lineage-zh-TW"),
+    ],
 )
-def test_every_screen_opens_from_its_address_and_fits_a_laptop(demo, open_tab, language, theme):
+def test_every_screen_opens_from_its_address_and_fits_a_laptop(demo, open_tab, language, theme, screens):
     """With SCREENSHOTS=FOLDER, it leaves a picture of each."""
     served, password = demo
     served.admin.apply(SCHEDULES)
@@ -56,10 +70,7 @@ def test_every_screen_opens_from_its_address_and_fits_a_laptop(demo, open_tab, l
     tab.is_on(words(language)["nav"]["overview"])
     expect(page.locator("html")).to_have_attribute("data-theme", theme)
 
-    # Each is opened in Chinese, and every fourth in English too.
-    for number, path in list(enumerate(SCREENS))[
-        :: 4 if language == "en" and not os.getenv("SCREENSHOTS") else 1
-    ]:
+    for number, path in enumerate(screens):
         page.goto(path)
         expect(page.get_by_role("heading", level=1)).to_be_visible()
         expect(page.locator("[aria-busy=true]")).to_have_count(0)

@@ -56,15 +56,15 @@ export function Canvas(props: Props) {
   const [inside, step, node] = [query.get('in'), query.get('step'), query.get('node')];
   const history = useHistory(yaml, onChange);
   const [values, setValues] = useState('');
-  const level = useMemo(
-    () => {
-      const levels = levelsOf(document);
-      const holding = levels.find((one) => one.holds === 'steps' && membersOf(document, one).some((member) => nameOfMember(member) === step));
-      const wanted = inside ?? (node ? step : holding?.trail.at(-1));
-      return levels.find(({ trail }) => trail.at(-1) === wanted) ?? topOf(document);
-    },
-    [document, inside, step, node],
-  );
+  const level = useMemo(() => {
+    const levels = levelsOf(document);
+    const holding = levels.find(
+      (one) =>
+        one.holds === 'steps' && membersOf(document, one).some((member) => nameOfMember(member) === step),
+    );
+    const wanted = inside ?? (node ? step : holding?.trail.at(-1));
+    return levels.find(({ trail }) => trail.at(-1) === wanted) ?? topOf(document);
+  }, [document, inside, step, node]);
   return (
     <ReactFlowProvider key={level.trail.at(-1)}>
       <LevelView {...props} {...{ level, history, values }} onValues={setValues} />
@@ -97,7 +97,12 @@ function LevelView({
   const query = useQueryString();
   const [selection, setSelection] = useState<Selection>(() => {
     const named = query.get(level.holds === 'nodes' ? 'node' : 'step');
-    return { ...NOTHING, boxes: membersOf(document, level).map(nameOfMember).filter((name) => name === named) };
+    return {
+      ...NOTHING,
+      boxes: membersOf(document, level)
+        .map(nameOfMember)
+        .filter((name) => name === named),
+    };
   });
   const [showsSettings, setShowsSettings] = useState(false);
   const [traced, setTraced] = useState<{ node: string; column?: string }>();
@@ -128,8 +133,7 @@ function LevelView({
   const editing = useEditing({ document, level, models, places, selection, apply });
   const enter = (name: string | null) => query.change({ in: name, step: null, node: null });
   const open = (name: string) =>
-    levelsOf(document).some(({ trail }) => level.holds === 'steps' && trail.at(-1) === name) &&
-    enter(name);
+    levelsOf(document).some(({ trail }) => level.holds === 'steps' && trail.at(-1) === name) && enter(name);
 
   const nodes = level.holds === 'nodes' ? membersOf(document, level) : [];
   const node = nodes.map(nameOfMember).find((name) => name === only);

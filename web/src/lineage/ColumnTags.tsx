@@ -23,7 +23,8 @@ export function ColumnTags({ table, column: { name: column, tags, inherited } }:
   // A table with no instance is known only to its own script.
   const mayTag = useHas('lineage') && Boolean(table.instance) && column !== '*';
   const remove = useMutation({
-    mutationFn: (tag: string) => api.DELETE('/lineage/tag', { params: { query: { tag, table: table.id, column } } }),
+    mutationFn: (tag: string) =>
+      api.DELETE('/lineage/tag', { params: { query: { tag, table: table.id, column } } }),
   });
   if (!mayTag && !tags.length && !inherited.length) return null;
 
@@ -75,8 +76,16 @@ function TagDialog({ table, column }: { table: string; column: string }) {
       action={t('common.add')}
       onSubmit={({ tag }) => api.PUT('/lineage/tag', { body: { tag, table, column } })}
     >
-      <Form.Item name="tag" label={t('tags.tag')} extra={t('tags.hint')} rules={[{ required: true, whitespace: true, max: 64 }]}>
-        <AutoComplete showSearch={{ filterOption: true }} options={known?.map(({ tag }) => ({ value: tag }))} />
+      <Form.Item
+        name="tag"
+        label={t('tags.tag')}
+        extra={t('tags.hint')}
+        rules={[{ required: true, whitespace: true, max: 64 }]}
+      >
+        <AutoComplete
+          showSearch={{ filterOption: true }}
+          options={known?.map(({ tag }) => ({ value: tag }))}
+        />
       </Form.Item>
     </FormDialog>
   );

@@ -18,7 +18,10 @@ export function EdgeDiff({ resource, old, now }: { resource: Resource; old: stri
   const params = { ...inPath(resource), query: { old, new: now } };
   const diff = useQuery({
     queryKey: ['database', null, 'edge diff', resource.id, resource.revision, old, now],
-    queryFn: old === now ? skipToken : ({ signal }) => body(api.GET('/resources/{ref}/lineage/diff', { params, signal })),
+    queryFn:
+      old === now
+        ? skipToken
+        : ({ signal }) => body(api.GET('/resources/{ref}/lineage/diff', { params, signal })),
   });
   if (old === now) return null;
   return (
@@ -31,7 +34,9 @@ export function EdgeDiff({ resource, old, now }: { resource: Resource; old: stri
 function Changes({ diff }: { diff: Api['LineageDiff'] }) {
   const { t } = useTranslation();
   const tables = byId(diff.tables);
-  const issues = [...new Map([...diff.old_issues, ...diff.new_issues].map((one) => [one.message, one])).values()];
+  const issues = [
+    ...new Map([...diff.old_issues, ...diff.new_issues].map((one) => [one.message, one])).values(),
+  ];
   const rows = diff.edges.flatMap(({ part, old, new: now }, key) => {
     const edge = now ?? old;
     const how = old && now ? 'changed' : now ? 'added' : 'removed';
@@ -50,7 +55,12 @@ function Changes({ diff }: { diff: Api['LineageDiff'] }) {
   return (
     <Flex vertical gap={8}>
       {issues.length > 0 && (
-        <Alert showIcon type="warning" title={t('edgeDiff.unsure')} description={<Issues issues={issues.slice(0, 10)} />} />
+        <Alert
+          showIcon
+          type="warning"
+          title={t('edgeDiff.unsure')}
+          description={<Issues issues={issues.slice(0, 10)} />}
+        />
       )}
       {rows.length ? (
         <Table<(typeof rows)[number]>
@@ -59,9 +69,17 @@ function Changes({ diff }: { diff: Api['LineageDiff'] }) {
           pagination={{ pageSize: 20, hideOnSinglePage: true, showSizeChanger: false }}
           dataSource={rows}
           columns={[
-            { title: t('edgeDiff.change'), width: 100, render: (_, { how }) => <Tag color={COLORS[how]}>{t(`edgeChange.${how}`)}</Tag> },
+            {
+              title: t('edgeDiff.change'),
+              width: 100,
+              render: (_, { how }) => <Tag color={COLORS[how]}>{t(`edgeChange.${how}`)}</Tag>,
+            },
             { title: t('lineage.source'), render: (_, { edge }) => end(edge.source, edge.source_column) },
-            { title: t('lineage.role'), width: 136, render: (_, { edge }) => <SubtypeTag subtype={edge.subtype} /> },
+            {
+              title: t('lineage.role'),
+              width: 136,
+              render: (_, { edge }) => <SubtypeTag subtype={edge.subtype} />,
+            },
             { title: t('lineage.target'), render: (_, { edge }) => end(edge.target, edge.target_column) },
             {
               title: t('edgeDiff.expression'),

@@ -48,7 +48,12 @@ export function ExplorePage() {
                   {busiest.map((table) => {
                     const { short, place } = splitName(table);
                     return (
-                      <Link key={table.id} to={graphPage({ table: table.id })} aria-label={short} title={place}>
+                      <Link
+                        key={table.id}
+                        to={graphPage({ table: table.id })}
+                        aria-label={short}
+                        title={place}
+                      >
                         <TableIcon table={table} />
                         <strong className="ellipsis">{short}</strong>
                         <small className="muted ellipsis">{place}</small>

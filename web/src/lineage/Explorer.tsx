@@ -24,13 +24,21 @@ export function Explorer({ subject, tools }: { subject: Subject; tools?: ReactNo
   const subtypes = useSubtypes();
   const depthOf = (side: Side) => {
     const given = query.get(side) ?? '';
-    return /^\d+$/.test(given) ? Math.min(FURTHEST, Number(given)) : subject.column ? 3 : subject.task ? 0 : 1;
+    return /^\d+$/.test(given)
+      ? Math.min(FURTHEST, Number(given))
+      : subject.column
+        ? 3
+        : subject.task
+          ? 0
+          : 1;
   };
   const around = { ...subject, upstream: depthOf('up'), downstream: depthOf('down'), subtypes };
-  const more = [...(query.get('more') ?? '').matchAll(/(up|down)-([0-9a-f]{32})/g)].map(([, side, table = '']) => ({
-    side: side as Side,
-    table,
-  }));
+  const more = [...(query.get('more') ?? '').matchAll(/(up|down)-([0-9a-f]{32})/g)].map(
+    ([, side, table = '']) => ({
+      side: side as Side,
+      table,
+    }),
+  );
   const beyond = ({ side, table }: (typeof more)[number]) => ({
     table,
     subtypes,
@@ -41,7 +49,8 @@ export function Explorer({ subject, tools }: { subject: Subject; tools?: ReactNo
   const shown = useQuery({
     queryKey: ['store', 'lineage', 'picture', around, more],
     async queryFn({ signal }) {
-      const read = (asked: typeof around) => body(api.GET('/lineage/graph', { params: { query: asked }, signal }));
+      const read = (asked: typeof around) =>
+        body(api.GET('/lineage/graph', { params: { query: asked }, signal }));
       const further = more.map(async (one) => {
         try {
           return [{ ...one, picture: await read(beyond(one)) }];
@@ -68,7 +77,9 @@ export function Explorer({ subject, tools }: { subject: Subject; tools?: ReactNo
   function goOn(table: string, side: Side) {
     const steps = [...more, { side, table }].map((one) => `${one.side}-${one.table}`);
     // Only the server knows which of a table's columns are on the paths.
-    query.change(subject.column ? { [side]: depthOf(side) + 1 } : { more: steps.join('.') }, { replace: true });
+    query.change(subject.column ? { [side]: depthOf(side) + 1 } : { more: steps.join('.') }, {
+      replace: true,
+    });
   }
 
   const depth = (side: Side) => (
@@ -77,7 +88,10 @@ export function Explorer({ subject, tools }: { subject: Subject; tools?: ReactNo
       prefix={<span className="muted">{t(`side.${side}`)}</span>}
       popupMatchSelectWidth={false}
       value={depthOf(side)}
-      options={DEPTHS.map((value) => ({ value, label: value === FURTHEST ? t('graph.anyDepth') : String(value) }))}
+      options={DEPTHS.map((value) => ({
+        value,
+        label: value === FURTHEST ? t('graph.anyDepth') : String(value),
+      }))}
       onChange={(value) => query.change({ [side]: value, more: null }, { replace: true })}
     />
   );

@@ -30,7 +30,11 @@ export function GraphPage() {
 function OfTable({ table, column }: { table: string; column?: string }) {
   const { t } = useTranslation();
   const found = useTableLineage(table);
-  const [tab, tabs] = useTabs({ graph: t('graph.title'), impact: t('impact.title'), columns: t('tags.columns') });
+  const [tab, tabs] = useTabs({
+    graph: t('graph.title'),
+    impact: t('impact.title'),
+    columns: t('tags.columns'),
+  });
   const { short = '', place } = found.data ? splitName(found.data) : {};
   const trail = [
     { title: <Link to={LINEAGE_PAGE}>{t('lineage.title')}</Link> },
@@ -49,7 +53,9 @@ function OfTable({ table, column }: { table: string; column?: string }) {
       {tab === 'graph' && <Explorer subject={{ table, column }} />}
       {tab !== 'graph' && (
         <Loaded query={found}>
-          {(info) => (tab === 'impact' ? <ImpactView table={info} column={column} /> : <TableColumns table={info} />)}
+          {(info) =>
+            tab === 'impact' ? <ImpactView table={info} column={column} /> : <TableColumns table={info} />
+          }
         </Loaded>
       )}
     </Page>
@@ -62,7 +68,9 @@ function OfTask({ task: ref }: { task: string }) {
   const task = useQuery({
     queryKey: ['store', 'lineage', 'task', ref],
     queryFn: ({ signal }) =>
-      body(api.GET('/lineage/graph', { params: { query: { task: ref, upstream: 0, downstream: 0 } }, signal })),
+      body(
+        api.GET('/lineage/graph', { params: { query: { task: ref, upstream: 0, downstream: 0 } }, signal }),
+      ),
     select: ({ tasks, task_id: id }) => tasks.find((one) => one.id === id),
   }).data;
   const trail = [

@@ -1,4 +1,10 @@
-import { ApartmentOutlined, ExperimentOutlined, ImportOutlined, TagsOutlined, WarningOutlined } from '@ant-design/icons';
+import {
+  ApartmentOutlined,
+  ExperimentOutlined,
+  ImportOutlined,
+  TagsOutlined,
+  WarningOutlined,
+} from '@ant-design/icons';
 import { useTranslation } from 'react-i18next';
 import { SideMenuLayout } from '@/ui/SideMenuLayout';
 

@@ -1,4 +1,4 @@
-import { LoadingOutlined, MinusOutlined, SearchOutlined } from '@ant-design/icons';
+import { InsertRowRightOutlined, LoadingOutlined, SearchOutlined } from '@ant-design/icons';
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { Select } from 'antd';
 import { type ReactNode, useState } from 'react';
@@ -21,7 +21,8 @@ export function LineageSearch({ isMain = false }: { isMain?: boolean }) {
   const text = useDebounced(typed.trim(), 150);
   const found = useQuery({
     queryKey: ['store', 'lineage', 'search', text],
-    queryFn: ({ signal }) => body(api.GET('/lineage/search', { params: { query: { text, limit: 12 } }, signal })),
+    queryFn: ({ signal }) =>
+      body(api.GET('/lineage/search', { params: { query: { text, limit: 12 } }, signal })),
     enabled: text !== '',
     placeholderData: keepPreviousData,
   });
@@ -50,12 +51,19 @@ export function LineageSearch({ isMain = false }: { isMain?: boolean }) {
       label: t('impact.columns'),
       options: columns.map(({ table, column }) => {
         const { short, place } = splitName(table);
-        return option({ table: table.id, column }, <MinusOutlined aria-hidden rotate={90} />, `${short}.${column}`, place);
+        return option(
+          { table: table.id, column },
+          <InsertRowRightOutlined aria-hidden />,
+          `${short}.${column}`,
+          place,
+        );
       }),
     },
     {
       label: t('impact.tasks'),
-      options: tasks.map(({ id, kind, name }) => option({ task: id }, <KindIcon kind={kind} />, name, kindOf(kind))),
+      options: tasks.map(({ id, kind, name }) =>
+        option({ task: id }, <KindIcon kind={kind} />, name, kindOf(kind)),
+      ),
     },
   ];
   const isWaiting = found.isFetching || text !== typed.trim();
@@ -75,7 +83,11 @@ export function LineageSearch({ isMain = false }: { isMain?: boolean }) {
       prefix={<SearchOutlined aria-hidden className="muted" />}
       suffixIcon={isWaiting ? <LoadingOutlined aria-hidden /> : null}
       value={null}
-      showSearch={{ filterOption: false, searchValue: typed, onSearch: (next) => setTyped(next.slice(0, 200)) }}
+      showSearch={{
+        filterOption: false,
+        searchValue: typed,
+        onSearch: (next) => setTyped(next.slice(0, 200)),
+      }}
       options={groups.filter(({ options }) => options.length)}
       notFoundContent={text && !isWaiting ? nothing : null}
       onChange={(page) => page && void navigate(page)}

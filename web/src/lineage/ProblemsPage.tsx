@@ -23,7 +23,13 @@ export function ProblemsPage() {
       <PagedTable<Api['LineageProblem']>
         query={problems}
         tableLayout="fixed"
-        empty={<EmptyState icon={<CheckCircleOutlined />} title={t('problems.empty')} hint={t('problems.emptyHint')} />}
+        empty={
+          <EmptyState
+            icon={<CheckCircleOutlined />}
+            title={t('problems.empty')}
+            hint={t('problems.emptyHint')}
+          />
+        }
         columns={[
           {
             title: t('kind.task'),
@@ -35,7 +41,11 @@ export function ProblemsPage() {
               </div>
             ),
           },
-          { title: t('common.status'), width: 120, render: (_, { part }) => <Completeness status={part.status} /> },
+          {
+            title: t('common.status'),
+            width: 120,
+            render: (_, { part }) => <Completeness status={part.status} />,
+          },
           { title: t('problems.reasons'), render: (_, { issues }) => <Issues issues={issues} /> },
           {
             title: t('details.readFrom'),
@@ -52,7 +62,12 @@ export function ProblemsPage() {
           {
             width: 80,
             render: (_, { task, part }) => (
-              <Link to={graphPage({ task: task.id }, { pick: textOfPick({ sort: 'part', part: part.id, table: '' }) })}>
+              <Link
+                to={graphPage(
+                  { task: task.id },
+                  { pick: textOfPick({ sort: 'part', part: part.id, table: '' }) },
+                )}
+              >
                 {t('details.title')}
               </Link>
             ),

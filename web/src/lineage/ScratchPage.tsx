@@ -36,17 +36,25 @@ export function ScratchPage() {
   const [dialect, connection] = [query.get('dialect'), query.get('connection')];
   const [text, setText] = useState(() => keptSql(KEPT_AS));
   const [drawn, setDrawn] = useState(text);
-  const dialects = useQuery({ queryKey: ['schemas', 'dialects'], queryFn: () => body(api.GET('/lineage/dialects')) });
+  const dialects = useQuery({
+    queryKey: ['schemas', 'dialects'],
+    queryFn: () => body(api.GET('/lineage/dialects')),
+  });
   const asked = { sql: drawn, dialect, connection };
   const sketch = useQuery({
     queryKey: ['database', connection, 'scratch', asked],
-    queryFn: drawn.trim() ? ({ signal }) => body(api.POST('/lineage/scratch', { body: asked, signal })) : skipToken,
+    queryFn: drawn.trim()
+      ? ({ signal }) => body(api.POST('/lineage/scratch', { body: asked, signal }))
+      : skipToken,
     placeholderData: keepPreviousData,
     gcTime: 0,
   });
   const found = drawn.trim() ? sketch.data?.parts[0] : undefined;
   const marks = useMemo(
-    () => (found?.issues ?? []).filter(({ line }) => line).map(({ line, message }) => ({ line, message, path: [] })),
+    () =>
+      (found?.issues ?? [])
+        .filter(({ line }) => line)
+        .map(({ line, message }) => ({ line, message, path: [] })),
     [found],
   );
 
@@ -59,7 +67,8 @@ export function ScratchPage() {
     if (sql === drawn && sql.trim()) void sketch.refetch();
     setDrawn(sql);
   }
-  const onKeyDown = ({ key, ctrlKey, metaKey }: KeyboardEvent) => key === 'Enter' && (ctrlKey || metaKey) && draw();
+  const onKeyDown = ({ key, ctrlKey, metaKey }: KeyboardEvent) =>
+    key === 'Enter' && (ctrlKey || metaKey) && draw();
 
   return (
     <Page
@@ -101,7 +110,15 @@ export function ScratchPage() {
       <Splitter vertical className={styles.scratch}>
         <Splitter.Panel defaultSize={160} min={128} max="70%">
           <div className={styles.script} onKeyDown={onKeyDown}>
-            <MarkedEditor reveals label="SQL" placeholder={t('scratch.placeholder')} extension={EXTENSION} problems={marks} value={text} onChange={write} />
+            <MarkedEditor
+              reveals
+              label="SQL"
+              placeholder={t('scratch.placeholder')}
+              extension={EXTENSION}
+              problems={marks}
+              value={text}
+              onChange={write}
+            />
             {found && found.issues.length > 0 && (
               <div role="alert">
                 <Completeness status={found.part.status} />
@@ -115,11 +132,20 @@ export function ScratchPage() {
             {drawn.trim() ? (
               <Loaded query={sketch}>
                 {({ picture, parts }) => (
-                  <PictureView picture={picture} sketched={parts} viewKey={drawn} isBusy={sketch.isFetching} />
+                  <PictureView
+                    picture={picture}
+                    sketched={parts}
+                    viewKey={drawn}
+                    isBusy={sketch.isFetching}
+                  />
                 )}
               </Loaded>
             ) : (
-              <EmptyState icon={<ExperimentOutlined />} title={t('scratch.empty')} hint={t('scratch.emptyHint')}>
+              <EmptyState
+                icon={<ExperimentOutlined />}
+                title={t('scratch.empty')}
+                hint={t('scratch.emptyHint')}
+              >
                 {!text.trim() && <Button onClick={() => draw(EXAMPLE)}>{t('scratch.example')}</Button>}
               </EmptyState>
             )}

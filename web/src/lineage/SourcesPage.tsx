@@ -27,7 +27,9 @@ export function SourcesPage() {
   );
   const report = ({ tables, tasks: total }: Api['LineageSummary']) =>
     notify.success(t('sources.done', { tables, tasks: total }));
-  const readViews = useMutation({ mutationFn: () => body(api.POST('/lineage/views', { body: {} })).then(report) });
+  const readViews = useMutation({
+    mutationFn: () => body(api.POST('/lineage/views', { body: {} })).then(report),
+  });
 
   const rebuilding = (
     <FormDialog
@@ -73,7 +75,9 @@ export function SourcesPage() {
     >
       <PagedTable<Api['LineageTask']>
         query={tasks}
-        empty={<EmptyState icon={<ImportOutlined />} title={t('sources.empty')} hint={t('sources.emptyHint')} />}
+        empty={
+          <EmptyState icon={<ImportOutlined />} title={t('sources.empty')} hint={t('sources.emptyHint')} />
+        }
         columns={[
           { title: t('common.name'), render: (_, task) => <TaskLink task={task} /> },
           { title: t('common.kind'), render: (_, { kind }) => kindOf(kind) },

@@ -19,7 +19,9 @@ export function TableColumns({ table }: { table: Api['TableLineage'] }) {
         rowKey="name"
         tableLayout="fixed"
         pagination={{ pageSize: 50, hideOnSinglePage: true, showSizeChanger: false }}
-        dataSource={table.columns.filter(({ name, tags, inherited }) => [name, ...tags, ...inherited].some(fits))}
+        dataSource={table.columns.filter(({ name, tags, inherited }) =>
+          [name, ...tags, ...inherited].some(fits),
+        )}
         columns={[
           {
             title: t('kind.column'),
@@ -35,7 +37,9 @@ export function TableColumns({ table }: { table: Api['TableLineage'] }) {
           {
             width: 100,
             render: (_, { name }) => (
-              <Link to={graphPage({ table: table.id, column: name }, { tab: 'impact' })}>{t('impact.title')}</Link>
+              <Link to={graphPage({ table: table.id, column: name }, { tab: 'impact' })}>
+                {t('impact.title')}
+              </Link>
             ),
           },
         ]}

@@ -32,7 +32,11 @@ export function TagsPage() {
           const chosen = tags.find(({ tag }) => tag === wanted) ?? tags[0];
           if (!chosen) {
             return (
-              <EmptyState icon={<TagsOutlined />} title={t('tags.empty')} hint={t(mayTag ? 'tags.emptyHint' : 'tags.permission')}>
+              <EmptyState
+                icon={<TagsOutlined />}
+                title={t('tags.empty')}
+                hint={t(mayTag ? 'tags.emptyHint' : 'tags.permission')}
+              >
                 {mayTag && <ButtonLink to={LINEAGE_PAGE}>{t('tags.findColumn')}</ButtonLink>}
               </EmptyState>
             );
@@ -42,7 +46,10 @@ export function TagsPage() {
               <nav className={styles.tagList} aria-label={t('tags.title')}>
                 {tags.map(({ tag, columns }) => (
                   <Link key={tag} to={tagPage(tag)} aria-current={tag === chosen.tag ? 'page' : undefined}>
-                    <TagOutlined aria-hidden /> {tag} <small><Count value={columns} /></small>
+                    <TagOutlined aria-hidden /> {tag}{' '}
+                    <small>
+                      <Count value={columns} />
+                    </small>
                   </Link>
                 ))}
               </nav>
@@ -66,7 +73,8 @@ function TagReach({ tag }: { tag: string }) {
   // It is read again after the list, and not with it: its last column may just have lost the tag.
   const reach = useQuery({
     queryKey: ['graph', 'tag', tag, list.dataUpdatedAt],
-    queryFn: ({ signal }) => body(api.GET('/lineage/tag', { params: { query: { tag, limit: MOST_COLUMNS } }, signal })),
+    queryFn: ({ signal }) =>
+      body(api.GET('/lineage/tag', { params: { query: { tag, limit: MOST_COLUMNS } }, signal })),
     enabled: list.data?.some((one) => one.tag === tag),
     placeholderData: (last) => last,
   });
@@ -95,7 +103,11 @@ function TagReach({ tag }: { tag: string }) {
                     ),
                 },
                 { title: t('tags.by'), width: 180, dataIndex: 'tagged_by' },
-                { title: t('common.time'), width: 180, render: (_, place) => <Time value={place.tagged_at} /> },
+                {
+                  title: t('common.time'),
+                  width: 180,
+                  render: (_, place) => <Time value={place.tagged_at} />,
+                },
                 {
                   width: 120,
                   align: 'right',

@@ -48,7 +48,9 @@ function Sketch({ resource, version, picker }: { resource: Resource; version: st
   const sketch = useQuery({
     queryKey: ['database', null, 'sketch', resource.id, resource.revision, version],
     queryFn: ({ signal }) =>
-      body(api.GET('/resources/{ref}/lineage', { params: { ...inPath(resource), query: { version } }, signal })),
+      body(
+        api.GET('/resources/{ref}/lineage', { params: { ...inPath(resource), query: { version } }, signal }),
+      ),
   });
   return (
     <>
@@ -58,7 +60,9 @@ function Sketch({ resource, version, picker }: { resource: Resource; version: st
           {!sketch.error && <span className="muted">{t('graph.reading')}</span>}
         </Flex>
       )}
-      <Loaded query={sketch}>{({ picture, parts }) => <PictureView picture={picture} sketched={parts} tools={picker} />}</Loaded>
+      <Loaded query={sketch}>
+        {({ picture, parts }) => <PictureView picture={picture} sketched={parts} tools={picker} />}
+      </Loaded>
     </>
   );
 }

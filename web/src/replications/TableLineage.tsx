@@ -21,16 +21,16 @@ export function TableLineage({ replication: { name, tables, resource } }: { repl
   return (
     <>
       <Flex justify="space-between">
-      <Select
-        showSearch
-        aria-label={t('kind.table')}
-        style={{ width: 320 }}
-        value={table}
-        options={tables.map((one) => ({ value: one.name }))}
-        onChange={(chosen) => query.change({ table: chosen }, { replace: true })}
-      />
-{resource && <GraphLink task={resource.id} />}
-</Flex>
+        <Select
+          showSearch
+          aria-label={t('kind.table')}
+          style={{ width: 320 }}
+          value={table}
+          options={tables.map((one) => ({ value: one.name }))}
+          onChange={(chosen) => query.change({ table: chosen }, { replace: true })}
+        />
+        {resource && <GraphLink task={resource.id} />}
+      </Flex>
       <Loaded query={lineage}>{(found) => <StepLineage name={table} lineage={found} />}</Loaded>
     </>
   );

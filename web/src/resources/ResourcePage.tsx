@@ -129,7 +129,10 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
       }
       tabs={tabs}
     >
-      <LeaveGuard when={draft.isUnsaved} keptAcross={['tab', 'old', 'new', 'in', 'step', 'node', 'run', ...PICTURE_STATE]} />
+      <LeaveGuard
+        when={draft.isUnsaved}
+        keptAcross={['tab', 'old', 'new', 'in', 'step', 'node', 'run', ...PICTURE_STATE]}
+      />
       {tab === 'definition' && (
         <DefinitionEditor
           {...{ draft, schemas, kind, type, stored }}

@@ -66,7 +66,15 @@ function Designer({ name, table }: { name: TableName; table?: Api['TableInfo'] }
         connection={connection}
         next={tablePage({ connection, schema, table: design.name })}
         change={change}
-        foresee={info && ((signal) => api.POST('/connections/{name}/table/impact', { params, signal, body: { table: info.name, schema_name: schema, design: requestOf(design), limit: 1 } }))}
+        foresee={
+          info &&
+          ((signal) =>
+            api.POST('/connections/{name}/table/impact', {
+              params,
+              signal,
+              body: { table: info.name, schema_name: schema, design: requestOf(design), limit: 1 },
+            }))
+        }
       />,
     );
   }

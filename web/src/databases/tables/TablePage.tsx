@@ -54,7 +54,13 @@ function TableView({ name, info }: { name: TableName; info: Api['TableInfo'] }) 
       warning={t('tables.dropHint')}
       connection={connection}
       next={databasePage(connection, schema)}
-      foresee={(signal) => api.POST('/connections/{name}/table/impact', { params: { path: { name: connection } }, body: { table: info.name, schema_name: schema, limit: 1 }, signal })}
+      foresee={(signal) =>
+        api.POST('/connections/{name}/table/impact', {
+          params: { path: { name: connection } },
+          body: { table: info.name, schema_name: schema, limit: 1 },
+          signal,
+        })
+      }
       change={(dryRun) =>
         body(
           api.DELETE('/connections/{name}/table', {
@@ -106,7 +112,9 @@ function TableView({ name, info }: { name: TableName; info: Api['TableInfo'] }) 
       {tab === 'rows' && <TableRows {...name} table={info.name} />}
       {tab === 'columns' && <Columns info={info} />}
       {tab === 'keys' && <Keys info={info} />}
-      {tab === 'lineage' && <TableLineage connection={connection} schema={info.schema_name} table={info.name} />}
+      {tab === 'lineage' && (
+        <TableLineage connection={connection} schema={info.schema_name} table={info.name} />
+      )}
     </Page>
   );
 }

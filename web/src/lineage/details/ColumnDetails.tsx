@@ -16,7 +16,12 @@ import { SubjectLinks } from './SubjectLinks';
 
 const MOST = { parts: 10, uses: 30 };
 
-export function ColumnDetails({ pick: { table: id, column }, picture, sketched, onPick }: DetailsProps<'column'>) {
+export function ColumnDetails({
+  pick: { table: id, column },
+  picture,
+  sketched,
+  onPick,
+}: DetailsProps<'column'>) {
   const { t } = useTranslation();
   const tables = byId(picture.tables);
   const table = tables.get(id);
@@ -33,7 +38,9 @@ export function ColumnDetails({ pick: { table: id, column }, picture, sketched, 
   const uses = picture.links
     .filter((link) => link.source === id && !isRows)
     .flatMap(({ target, edges }) =>
-      edges.filter((edge) => target && overlap(edge.source_column, column)).map((edge) => ({ ...edge, target })),
+      target
+        ? edges.filter((edge) => overlap(edge.source_column, column)).map((edge) => ({ ...edge, target }))
+        : [],
     );
   const type = table.columns.find(({ name }) => name === column)?.type;
 
@@ -57,7 +64,8 @@ export function ColumnDetails({ pick: { table: id, column }, picture, sketched, 
               .map((edge) => ({ edge, of })),
           );
           const having = (bearing: string) => edges.filter(({ edge }) => bearingOf(edge.subtype) === bearing);
-          const isWriter = (part: string) => picture.links.some((link) => link.part_id === part && link.target === id);
+          const isWriter = (part: string) =>
+            picture.links.some((link) => link.part_id === part && link.target === id);
           return (
             <>
               {found.map((of) => isWriter(of.part.id) && <Gaps key={of.part.id} of={of} />)}
@@ -65,7 +73,9 @@ export function ColumnDetails({ pick: { table: id, column }, picture, sketched, 
               <EdgeList title={t('details.rowsFrom')} edges={having('rows')} onPick={onPick} />
               {!edges.length && <span className="muted">{t('details.noSources')}</span>}
               {!sketched && writers.length > MOST.parts && (
-                <span className="muted">{t('details.moreWriters', { total: writers.length - MOST.parts })}</span>
+                <span className="muted">
+                  {t('details.moreWriters', { total: writers.length - MOST.parts })}
+                </span>
               )}
             </>
           );
@@ -77,12 +87,14 @@ export function ColumnDetails({ pick: { table: id, column }, picture, sketched, 
           <ul className={styles.list}>
             {uses.slice(0, MOST.uses).map(({ target, target_column: own, subtype }, index) => (
               <li key={index}>
-                <ColumnButton table={tables.get(target ?? '')} column={own ?? ROWS} onPick={onPick} />
+                <ColumnButton table={tables.get(target)} column={own ?? ROWS} onPick={onPick} />
                 <SubtypeTag subtype={subtype} />
               </li>
             ))}
           </ul>
-          {uses.length > MOST.uses && <span className="muted">{t('graph.andMore', { total: uses.length - MOST.uses })}</span>}
+          {uses.length > MOST.uses && (
+            <span className="muted">{t('graph.andMore', { total: uses.length - MOST.uses })}</span>
+          )}
         </section>
       )}
     </Panel>

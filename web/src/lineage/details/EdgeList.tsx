@@ -121,7 +121,10 @@ function Place({ edge: { node, line }, of: { task, part, sql } }: OwnEdge) {
   return (
     <footer>
       {!node && line && sql ? (
-        <button type="button" onClick={() => openDialog(<SqlDialog title={part.name || 'SQL'} text={sql} line={line} />)}>
+        <button
+          type="button"
+          onClick={() => openDialog(<SqlDialog title={part.name || 'SQL'} text={sql} line={line} />)}
+        >
           {lineText}
         </button>
       ) : task.is_stored && task.kind !== 'connection' ? (

@@ -34,7 +34,12 @@ export function Origin({ of: { task, part, sql }, isSketch }: { of: Part; isSket
   const facts = [
     [t('kind.task'), task.name && (isSketch ? task.name : <TaskLink task={task} />)],
     [t('details.part'), part.name],
-    [t('versions.version'), part.version ? t('versions.short', { number: part.version }) : task.is_stored && isSketch && t('versions.draft')],
+    [
+      t('versions.version'),
+      part.version
+        ? t('versions.short', { number: part.version })
+        : task.is_stored && isSketch && t('versions.draft'),
+    ],
     [t('details.readFrom'), task.name && t(`origin.${part.origin}`)],
     [t('kind.run'), part.run_id && (part.origin === 'run' ? <RunIdLink id={part.run_id} /> : part.run_id)],
     [t('details.since'), !isSketch && <Time value={part.time} />],
@@ -56,7 +61,7 @@ export function Origin({ of: { task, part, sql }, isSketch }: { of: Part; isSket
             ),
         )}
       </dl>
-      <Flex gap={8}>
+      <Flex wrap gap={8}>
         {task.is_stored && task.kind !== 'connection' && (
           <ButtonLink size="small" icon={<EditOutlined aria-hidden />} to={editorPage(task, part.name)}>
             {t('details.openEditor')}

@@ -32,7 +32,12 @@ export function Panel({ sort, title, note, onClose, children }: Props) {
           <h2>{title}</h2>
           {note && <small className="muted">{note}</small>}
         </div>
-        <IconButton size="small" label={t('common.close')} icon={<CloseOutlined />} onClick={() => onClose()} />
+        <IconButton
+          size="small"
+          label={t('common.close')}
+          icon={<CloseOutlined />}
+          onClick={() => onClose()}
+        />
       </header>
       <div>{children}</div>
     </aside>

@@ -40,7 +40,8 @@ export function PartDetails({ pick, picture, sketched, onPick }: DetailsProps<'p
             .filter((edge) => !pick.table || edge.target === pick.table)
             .filter(
               (edge) =>
-                pick.sort === 'part' || (edge.subtype === pick.subtype && (edge.target_column ?? ROWS) === pick.column),
+                pick.sort === 'part' ||
+                (edge.subtype === pick.subtype && (edge.target_column ?? ROWS) === pick.column),
             )
             .map((edge) => ({ edge, of }));
           const list = (bearing: 'values' | 'rows') => (

@@ -16,7 +16,11 @@ export function SubjectLinks({ picture, ...subject }: Subject & { picture: Pictu
           {t(subject.column ? 'details.followColumn' : 'details.centre')}
         </ButtonLink>
       )}
-      <ButtonLink size="small" icon={<RadarChartOutlined aria-hidden />} to={graphPage(subject, { tab: 'impact' })}>
+      <ButtonLink
+        size="small"
+        icon={<RadarChartOutlined aria-hidden />}
+        to={graphPage(subject, { tab: 'impact' })}
+      >
         {t('impact.title')}
       </ButtonLink>
     </Flex>

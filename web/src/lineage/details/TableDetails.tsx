@@ -80,7 +80,9 @@ function Tasks({ title, tasks }: { title: string; tasks: Api['LineageTask'][] })
           </li>
         ))}
       </ul>
-      {tasks.length > MOST_TASKS && <span className="muted">{t('graph.andMore', { total: tasks.length - MOST_TASKS })}</span>}
+      {tasks.length > MOST_TASKS && (
+        <span className="muted">{t('graph.andMore', { total: tasks.length - MOST_TASKS })}</span>
+      )}
     </section>
   );
 }

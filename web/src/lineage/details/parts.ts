@@ -12,7 +12,8 @@ export function useParts(ids: string[], sketched?: Part[]) {
       queryFn: () => body(api.GET('/lineage/parts/{part_id}', { params: { path: { part_id: id } } })),
     })),
   });
-  const found = sketched?.filter(({ part }) => ids.includes(part.id)) ?? asked.flatMap(({ data }) => data ?? []);
+  const found =
+    sketched?.filter(({ part }) => ids.includes(part.id)) ?? asked.flatMap(({ data }) => data ?? []);
   return {
     data: found.length < asked.length ? undefined : found,
     error: asked.find(({ error }) => error)?.error ?? null,

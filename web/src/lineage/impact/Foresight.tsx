@@ -44,7 +44,9 @@ function Consequences({ found }: { found: Api['Consequences'] }) {
   const broken = new Set(breaks.map(({ task }) => task.id)).size + hidden;
   const isUnsure = issues.length > 0 || impact.uncertain.length > 0;
   const unseen = impact.hidden_tables + impact.hidden_resources;
-  const place = (table: string, column: string) => <code>{column === '*' ? table : `${table}.${column}`}</code>;
+  const place = (table: string, column: string) => (
+    <code>{column === '*' ? table : `${table}.${column}`}</code>
+  );
   const task = ({ kind, name }: { kind: string; name: string }, part = '') => (
     <span>
       <KindIcon kind={kind} /> <strong>{name}</strong> {part && <span className="muted">› {part}</span>}
@@ -77,7 +79,8 @@ function Consequences({ found }: { found: Api['Consequences'] }) {
     >
       {(one) => (
         <>
-          <RoleTag bearing={bearingOfRole(one.role)} /> {'label' in one ? <code>{one.label}</code> : task(one)}
+          <RoleTag bearing={bearingOfRole(one.role)} />{' '}
+          {'label' in one ? <code>{one.label}</code> : task(one)}
         </>
       )}
     </Listed>,
@@ -91,7 +94,11 @@ function Consequences({ found }: { found: Api['Consequences'] }) {
     <Alert
       showIcon
       type={broken ? 'error' : isUnsure ? 'warning' : 'success'}
-      title={broken ? t('foresight.breaks', { total: broken }) : t(isUnsure ? 'foresight.unsure' : 'foresight.safe')}
+      title={
+        broken
+          ? t('foresight.breaks', { total: broken })
+          : t(isUnsure ? 'foresight.unsure' : 'foresight.safe')
+      }
       description={
         broken || isUnsure || changes.length ? (
           <Flex vertical gap={4}>
@@ -119,7 +126,9 @@ function Listed<Item>({ title, isOpen, items, children }: ListedProps<Item>) {
       {items.slice(0, MOST_LISTED).map((item, index) => (
         <li key={index}>{children(item)}</li>
       ))}
-      {items.length > MOST_LISTED && <li className="muted">{t('graph.andMore', { total: items.length - MOST_LISTED })}</li>}
+      {items.length > MOST_LISTED && (
+        <li className="muted">{t('graph.andMore', { total: items.length - MOST_LISTED })}</li>
+      )}
     </ul>
   );
   if (!title) return list;

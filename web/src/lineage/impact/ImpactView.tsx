@@ -12,7 +12,13 @@ import { TaskLink } from '../labels';
 import { MOST_COLUMNS } from '../queries';
 import { Doubts, Reach } from './Reach';
 
-export function ImpactView({ table: { id: table, columns }, column }: { table: Api['TableLineage']; column?: string }) {
+export function ImpactView({
+  table: { id: table, columns },
+  column,
+}: {
+  table: Api['TableLineage'];
+  column?: string;
+}) {
   const { t } = useTranslation();
   const query = useQueryString();
   const side = query.get('side') === 'up' ? 'up' : 'down';
@@ -31,7 +37,10 @@ export function ImpactView({ table: { id: table, columns }, column }: { table: A
           aria-label={t('kind.column')}
           style={{ width: 220 }}
           value={column ?? ''}
-          options={[{ value: '', label: t('impact.wholeTable') }, ...columns.map(({ name }) => ({ value: name, label: name }))]}
+          options={[
+            { value: '', label: t('impact.wholeTable') },
+            ...columns.map(({ name }) => ({ value: name, label: name })),
+          ]}
           onChange={(chosen) => query.change({ column: chosen, follow: null, pick: null, more: null })}
         />
         <Segmented
@@ -67,7 +76,9 @@ export function ImpactView({ table: { id: table, columns }, column }: { table: A
                 <Tiles
                   tiles={[
                     { label: t('impact.tables'), count: found.tables.length },
-                    ...(found.columns.length < total ? [{ label: t('impact.columns'), count: total }] : byRole),
+                    ...(found.columns.length < total
+                      ? [{ label: t('impact.columns'), count: total }]
+                      : byRole),
                     { label: t('impact.tasks'), count: found.resources.length },
                   ]}
                 />

@@ -22,5 +22,7 @@ export function useDeployForesight(resource: Resource, version: string) {
   const { kind, offline, deployed_version: deployed } = resource;
   const replaces = isTraced(kind) && !offline && deployed !== null && String(deployed) !== version;
   const params = { ...inPath(resource), query: { version, limit: 1 } };
-  return useForesight(replaces ? (signal) => api.GET('/resources/{ref}/impact', { params, signal }) : undefined);
+  return useForesight(
+    replaces ? (signal) => api.GET('/resources/{ref}/impact', { params, signal }) : undefined,
+  );
 }

@@ -19,6 +19,7 @@ import { Drawing, DrawnLegend } from './Drawing';
 import drawing from './drawing.module.css';
 import { svgOf } from './exporting';
 import { ARROWS, nextTo } from './keys';
+import { MiniMap } from './MiniMap';
 import styles from './picture.module.css';
 import type { Area, Point, Scene } from './scene';
 import { type Camera, useCamera } from './useCamera';
@@ -69,14 +70,18 @@ export function Board({ scene, viewKey, picked, actions, ref }: Props) {
     const factor = Math.exp(-Math.max(-25, Math.min(25, event.deltaY * unit)) / 100);
     // Or a second event before the next frame would start from the same place.
     flushSync(() => {
-      if (event.ctrlKey || event.metaKey) view.zoomBy(factor, { x: event.clientX - left, y: event.clientY - top });
+      if (event.ctrlKey || event.metaKey)
+        view.zoomBy(factor, { x: event.clientX - left, y: event.clientY - top });
       else view.moveBy(-event.deltaX * unit, -event.deltaY * unit);
     });
   });
   // React's own listener is passive, and could not keep the browser from zooming the page.
   useEffect(() => {
     const listening = new AbortController();
-    board.current?.addEventListener('wheel', (event) => onWheel(event), { passive: false, signal: listening.signal });
+    board.current?.addEventListener('wheel', (event) => onWheel(event), {
+      passive: false,
+      signal: listening.signal,
+    });
     return () => listening.abort();
   }, []);
 
@@ -105,7 +110,8 @@ export function Board({ scene, viewKey, picked, actions, ref }: Props) {
     const stops = event.currentTarget.querySelectorAll<SVGElement>('[role=button]');
     if (arrow && stop) nextTo(stop, arrow, stops)?.focus({ preventScroll: true });
     else if (arrow) view.moveBy(-arrow.x * STEP.pan, -arrow.y * STEP.pan);
-    else if (stop && ['Enter', ' '].includes(event.key)) stop.dispatchEvent(new window.MouseEvent('click', { bubbles: true }));
+    else if (stop && ['Enter', ' '].includes(event.key))
+      stop.dispatchEvent(new window.MouseEvent('click', { bubbles: true }));
     else if (['+', '=', '-'].includes(event.key)) view.zoomBy(event.key === '-' ? 1 / STEP.zoom : STEP.zoom);
     else if (event.key === '0') view.showAll();
     else return;
@@ -115,13 +121,15 @@ export function Board({ scene, viewKey, picked, actions, ref }: Props) {
   function reveal({ target, currentTarget }: FocusEvent) {
     if (target === currentTarget || !target.matches(':focus-visible')) return;
     const [inner, outer] = [target.getBoundingClientRect(), currentTarget.getBoundingClientRect()];
-    const shift = (before: number, after: number) => Math.max(before + STEP.edge, Math.min(0, after - STEP.edge));
+    const shift = (before: number, after: number) =>
+      Math.max(before + STEP.edge, Math.min(0, after - STEP.edge));
     const x = shift(outer.left - inner.left, outer.right - inner.right);
     const y = shift(outer.top - inner.top, outer.bottom - inner.bottom);
     if (x || y) view.moveBy(x, y);
   }
 
-  const cells = (length: number) => Math.floor(length / camera.zoom / CELL) * CELL;
+  const { zoom } = camera;
+  const cells = (length: number) => Math.floor(length / zoom / CELL) * CELL;
   const near = {
     x: cells(-camera.x) - CELL,
     y: cells(-camera.y) - CELL,
@@ -137,7 +145,9 @@ export function Board({ scene, viewKey, picked, actions, ref }: Props) {
         aria-description={t('graph.keys')}
         tabIndex={0}
         className={drawing.drawing}
-        onPointerDown={({ clientX: x, clientY: y }) => (drag.current = { from: { x, y }, camera, hasMoved: false })}
+        onPointerDown={({ clientX: x, clientY: y }) =>
+          (drag.current = { from: { x, y }, camera, hasMoved: false })
+        }
         onFocus={reveal}
         {...{ onPointerMove, onClickCapture, onKeyDown }}
       >
@@ -148,9 +158,31 @@ export function Board({ scene, viewKey, picked, actions, ref }: Props) {
           </g>
         )}
       </svg>
+      <MiniMap
+        scene={scene}
+        seen={{
+          x: -camera.x / zoom,
+          y: -camera.y / zoom,
+          width: size.width / zoom,
+          height: size.height / zoom,
+        }}
+        onCentre={({ x, y }) =>
+          view.moveTo({ x: size.width / 2 - x * zoom, y: size.height / 2 - y * zoom, zoom })
+        }
+      />
       <div className={styles.controls}>
-        <IconButton size="small" label={t('canvas.zoomIn')} icon={<PlusOutlined />} onClick={() => view.zoomBy(STEP.zoom)} />
-        <IconButton size="small" label={t('canvas.zoomOut')} icon={<MinusOutlined />} onClick={() => view.zoomBy(1 / STEP.zoom)} />
+        <IconButton
+          size="small"
+          label={t('canvas.zoomIn')}
+          icon={<PlusOutlined />}
+          onClick={() => view.zoomBy(STEP.zoom)}
+        />
+        <IconButton
+          size="small"
+          label={t('canvas.zoomOut')}
+          icon={<MinusOutlined />}
+          onClick={() => view.zoomBy(1 / STEP.zoom)}
+        />
         <IconButton size="small" label={t('canvas.fit')} icon={<ExpandOutlined />} onClick={view.showAll} />
       </div>
     </div>

@@ -58,14 +58,20 @@ export const Drawing = memo(function Drawing({ scene, picked, actions, ...area }
   );
 });
 
-function FoldShape({ box: { id, count, width, height }, actions }: { box: Placed<FoldBox>; actions: Actions }) {
+function FoldShape({
+  box: { id, count, width, height },
+  actions,
+}: {
+  box: Placed<FoldBox>;
+  actions: Actions;
+}) {
   const { t } = useTranslation();
   const text = t('graph.folded', { total: count });
   return (
     <Stop isMain label={text} className={styles.fold} onClick={() => actions.unfold(id)}>
       <rect className={styles.card} x={8} y={8} width={width - 16} height={height - 2} rx={8} />
       <rect className={styles.card} width={width} height={height} rx={8} />
-      <text className={styles.link} x={width / 2} y={28} textAnchor="middle">
+      <text className={styles.link} x={width / 2} y={32} textAnchor="middle">
         {text}
       </text>
     </Stop>

@@ -38,9 +38,16 @@ export function ExportMenu({ name, board, readCsv }: Props) {
     ['svg', <FileOutlined />],
     ['csv', <FileTextOutlined />],
   ] as const;
-  const items = menuItems(formats.map(([format, icon]) => ({ label: t(`exportAs.${format}`), icon, onClick: () => save(format) })));
+  const items = menuItems(
+    formats.map(([format, icon]) => ({ label: t(`exportAs.${format}`), icon, onClick: () => save(format) })),
+  );
   return (
-    <Dropdown autoFocus destroyOnHidden trigger={['click']} menu={{ items: readCsv ? items : items.slice(0, -1) }}>
+    <Dropdown
+      autoFocus
+      destroyOnHidden
+      trigger={['click']}
+      menu={{ items: readCsv ? items : items.slice(0, -1) }}
+    >
       <Button icon={<DownloadOutlined aria-hidden />} loading={isBusy}>
         {t('graph.export')}
       </Button>

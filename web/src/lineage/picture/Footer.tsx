@@ -47,7 +47,12 @@ export function Footer({ picture, folded, onUnfold, onPick }: Props) {
         </span>
       )}
       {gaps.length > 0 && (
-        <Dropdown autoFocus destroyOnHidden trigger={['click']} menu={{ items, style: { maxHeight: 320, overflow: 'auto' } }}>
+        <Dropdown
+          autoFocus
+          destroyOnHidden
+          trigger={['click']}
+          menu={{ items, style: { maxHeight: 320, overflow: 'auto' } }}
+        >
           <Button size="small" type="link" className={styles.warning} icon={<WarningOutlined aria-hidden />}>
             {t('graph.gaps', { total: gaps.length })}
           </Button>

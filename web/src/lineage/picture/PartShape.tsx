@@ -23,7 +23,7 @@ export function PartShape({ box, picked, actions, isNear }: ShapeProps<PartBox>)
     return (
       <g className={styles.veiled}>
         {card}
-        <text className={styles.small} x={width / 2} y={28} textAnchor="middle">
+        <text className={styles.small} x={width / 2} y={32} textAnchor="middle">
           {t('graph.hiddenTask')}
         </text>
       </g>
@@ -36,7 +36,8 @@ export function PartShape({ box, picked, actions, isNear }: ShapeProps<PartBox>)
   const facts = state ? [state.text, ago].filter(Boolean).join(' · ') : task.name && kindOf(task.kind);
   const gap = part.status === 'COMPLETE' ? undefined : t(`lineage.${part.status}`);
   const step = part.name === name ? '' : part.name;
-  const [first, second] = step ? [17, 30] : facts ? [21, 21] : [29, 29];
+  // Its one to three lines are centred.
+  const top = 32 - 7 * [step, facts].filter(Boolean).length;
   return (
     <g role="group" aria-label={step || name} className={styles.part} data-status={part.status}>
       {card}
@@ -49,15 +50,15 @@ export function PartShape({ box, picked, actions, isNear }: ShapeProps<PartBox>)
         onClick={() => actions.pick(id)}
       >
         <rect x={1} y={1} width={width - 2} height={HEAD - 2} rx={13} />
-        <circle className={styles.dot} data-tone={state?.tone} cx={16} cy={first - 4} r={4} />
-        <text className={styles.name} x={27} y={first - (step ? 1 : 0)}>
-          {clipped(name, width - 38, '600 12px')}
+        <circle className={styles.dot} data-tone={state?.tone} cx={15} cy={top - 4} r={4} />
+        <text className={styles.name} x={25} y={top}>
+          {clipped(name, width - 32, '600 12px')}
         </text>
-        <text className={styles.step} x={27} y={second - 1}>
-          {clipped(step, width - 38, '11px')}
+        <text className={styles.step} x={25} y={top + 14}>
+          {clipped(step, width - 32, '11px')}
         </text>
-        <text className={styles.small} data-tone={state?.tone} x={27} y={step ? 42 : 37}>
-          {clipped(facts, width - 38, '11px', 'end')}
+        <text className={styles.small} data-tone={state?.tone} x={25} y={top + (step ? 28 : 15)}>
+          {clipped(facts, width - 32, '11px', 'end')}
         </text>
       </Stop>
       {gap && <Badge text={gap} right={width - 12} />}
@@ -97,7 +98,12 @@ interface LaneProps {
   onClick: () => void;
 }
 
-function LaneShape({ lane: { subtype = 'IDENTITY', row = '', bearing, isLit }, width, isPicked, onClick }: LaneProps) {
+function LaneShape({
+  lane: { subtype = 'IDENTITY', row = '', bearing, isLit },
+  width,
+  isPicked,
+  onClick,
+}: LaneProps) {
   const { t } = useTranslation();
   const text = t(`edge.${subtype}`);
   const target = row === ROWS ? t('graph.itsRows') : row === REST ? t('graph.otherColumns') : row;

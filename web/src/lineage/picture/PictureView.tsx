@@ -1,4 +1,9 @@
-import { ApartmentOutlined, LoadingOutlined, NodeCollapseOutlined, NodeExpandOutlined } from '@ant-design/icons';
+import {
+  ApartmentOutlined,
+  ColumnHeightOutlined,
+  LoadingOutlined,
+  VerticalAlignMiddleOutlined,
+} from '@ant-design/icons';
 import { type ReactNode, useMemo, useRef, useState } from 'react';
 import { useTranslation } from 'react-i18next';
 import type { Api } from '@/api/types';
@@ -53,7 +58,8 @@ export function PictureView({ picture: whole, sketched, tools, viewKey, isBusy, 
   const picture = useMemo(() => narrowed(whole, subtypes), [whole, subtypes]);
   const trace = useMemo(() => {
     const pick = pickIn(followed);
-    if (pick?.sort === 'column' && picture.tables.some(({ id }) => id === pick.table)) return traced(picture.links, pick);
+    if (pick?.sort === 'column' && picture.tables.some(({ id }) => id === pick.table))
+      return traced(picture.links, pick);
     const { table_id: table, column } = picture;
     return table && column !== null ? traced(picture.links, { table, column }) : undefined;
   }, [picture, followed]);
@@ -61,7 +67,10 @@ export function PictureView({ picture: whole, sketched, tools, viewKey, isBusy, 
     const more = (fold: string) => (unfolded === 'all' ? Infinity : (unfolded.get(fold) ?? 0));
     return folded(picture, { text, unfolded: more, favoured: trace?.columns });
   }, [picture, text, unfolded, trace]);
-  const scene = useMemo(() => sceneOf(boxesOf(picture, shown, { ...open, text, trace })), [picture, shown, open, text, trace]);
+  const scene = useMemo(
+    () => sceneOf(boxesOf(picture, shown, { ...open, text, trace })),
+    [picture, shown, open, text, trace],
+  );
 
   const actions: Actions = {
     pick(chosen) {
@@ -74,7 +83,10 @@ export function PictureView({ picture: whole, sketched, tools, viewKey, isBusy, 
     goOn: onGoOn,
   };
   function openAll(usual: Opening) {
-    setOpen({ openings: new Map(usual === 'closed' ? picture.tables.map(({ id }) => [id, usual]) : []), usual });
+    setOpen({
+      openings: new Map(usual === 'closed' ? picture.tables.map(({ id }) => [id, usual]) : []),
+      usual,
+    });
   }
 
   const pick = pickIn(picked);
@@ -83,19 +95,34 @@ export function PictureView({ picture: whole, sketched, tools, viewKey, isBusy, 
     (picture.tasks.find(({ id }) => id === picture.task_id)?.name ?? '');
 
   return (
-    <div className={styles.picture} aria-busy={isBusy} onKeyDown={({ key }) => key === 'Escape' && (picked ?? followed) && actions.pick()}>
+    <div className={styles.picture} aria-busy={isBusy}>
       <div className={styles.toolbar}>
         {tools}
-        <RoleFilter value={subtypes} onChange={(only) => query.change({ only: only.join('.') }, { replace: true })} />
+        <RoleFilter
+          value={subtypes}
+          onChange={(only) => query.change({ only: only.join('.') }, { replace: true })}
+        />
         <SearchBox label={t('graph.filter')} width={190} value={typed} onChange={setTyped} />
         <span className={styles.spacer}>{isBusy && <LoadingOutlined aria-hidden />}</span>
-        <IconButton label={t('graph.openAll')} icon={<NodeExpandOutlined />} onClick={() => openAll('some')} />
-        <IconButton label={t('graph.closeAll')} icon={<NodeCollapseOutlined />} onClick={() => openAll('closed')} />
+        <IconButton
+          label={t('graph.openAll')}
+          icon={<ColumnHeightOutlined />}
+          onClick={() => openAll('some')}
+        />
+        <IconButton
+          label={t('graph.closeAll')}
+          icon={<VerticalAlignMiddleOutlined />}
+          onClick={() => openAll('closed')}
+        />
         {scene.boxes.length > 0 && <ExportMenu {...{ name, board, readCsv }} />}
       </div>
-      <div className={styles.middle}>
+      <div className={styles.middle} onKeyDown={({ key }) => key === 'Escape' && actions.pick()}>
         {scene.boxes.length ? (
-          <Board ref={board} viewKey={[viewKey, text, open.usual, subtypes].join()} {...{ scene, picked, actions }} />
+          <Board
+            ref={board}
+            viewKey={[viewKey, text, open.usual, subtypes].join()}
+            {...{ scene, picked, actions }}
+          />
         ) : (
           <div className={styles.blank}>
             <EmptyState
@@ -107,7 +134,12 @@ export function PictureView({ picture: whole, sketched, tools, viewKey, isBusy, 
         )}
         {pick && <Details key={picked} {...{ pick, picture, sketched }} onPick={actions.pick} />}
       </div>
-      <Footer picture={picture} folded={shown.folds.length} onUnfold={() => setUnfolded('all')} onPick={actions.pick} />
+      <Footer
+        picture={picture}
+        folded={shown.folds.length}
+        onUnfold={() => setUnfolded('all')}
+        onPick={actions.pick}
+      />
     </div>
   );
 }

@@ -57,8 +57,14 @@ export function RoleFilter({ value, onChange }: Props) {
         content={content}
         getPopupContainer={() => holder.current ?? document.body}
       >
-        <Button icon={<FilterOutlined aria-hidden />} color={value.length ? 'primary' : 'default'} variant="outlined">
-          {value.length ? t('graph.someRoles', { shown: value.length, total: ALL_SUBTYPES.length }) : t('graph.allRoles')}
+        <Button
+          icon={<FilterOutlined aria-hidden />}
+          color={value.length ? 'primary' : 'default'}
+          variant="outlined"
+        >
+          {value.length
+            ? t('graph.someRoles', { shown: value.length, total: ALL_SUBTYPES.length })
+            : t('graph.allRoles')}
         </Button>
       </Popover>
     </span>

@@ -52,11 +52,15 @@ export function TableShape({ box, picked, actions, isNear }: ShapeProps<TableBox
         onClick={() => actions.pick(pick)}
       >
         <rect x={1} y={1} width={width - 2} height={HEAD - 2} rx={7} />
-        <path className={styles.glyph} transform="translate(13 16)" d={GLYPHS[isFile(table) ? 'file' : 'table']} />
-        <text className={styles.title} x={38} y={place ? 21 : 29}>
+        <path
+          className={styles.glyph}
+          transform="translate(13 20)"
+          d={GLYPHS[isFile(table) ? 'file' : 'table']}
+        />
+        <text className={styles.title} x={38} y={place ? 25 : 33}>
           {clipped(short, width - 72, '600 13px')}
         </text>
-        <text className={styles.small} x={38} y={37}>
+        <text className={styles.small} x={38} y={41}>
           {clipped(place, width - 72, '11px', 'start')}
         </text>
       </Stop>
@@ -82,8 +86,8 @@ export function TableShape({ box, picked, actions, isNear }: ShapeProps<TableBox
             </g>
           ),
       )}
-      {actions.goOn && table.has_more_upstream && further('up', -1)}
-      {actions.goOn && table.has_more_downstream && further('down', width + 1)}
+      {actions.goOn && table.has_more_upstream && further('up', -6)}
+      {actions.goOn && table.has_more_downstream && further('down', width + 6)}
     </g>
   );
 }
@@ -108,7 +112,7 @@ function RowShape({ box, row, picked, actions }: Omit<ShapeProps<TableBox>, 'isN
 
   const pick = textOfPick({ sort: 'column', table: id, column: name });
   const text = name === ROWS ? t('graph.itsRows') : name;
-  const font = lit ? '600 12px' : '12px';
+  const font = lit === 'values' ? '600 12px' : '12px';
   const shown = clipped(text, width - 28, font);
   const room = width - 36 - widthOf(shown, font);
   return (

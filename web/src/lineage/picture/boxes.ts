@@ -130,7 +130,8 @@ function tableBox(
     if (found.length) return opening === 'all' ? found : found.slice(0, FEW_COLUMNS);
     if (opening === 'all') return names;
     const isNarrow = lit && (picture.column !== null || !(isRoomy || usual === 'some'));
-    const rank = (name: string) => (lit?.get(name) === 'values' ? 0 : lit?.has(name) ? 1 : used.has(name) ? 2 : 3);
+    const rank = (name: string) =>
+      lit?.get(name) === 'values' ? 0 : lit?.has(name) ? 1 : used.has(name) ? 2 : 3;
     const wanted = names.filter((name) => !isNarrow || rank(name) < (picture.column === null ? 2 : 3));
     const first = wanted.sort((a, b) => rank(a) - rank(b)).slice(0, FEW_COLUMNS);
     // The row that stands for the rest takes the room of one.
@@ -184,7 +185,8 @@ function lanesOf(links: Link[], open: Map<string, Map<string, number>>, trace?: 
 
   for (const link of links) {
     const sources = open.get(link.source);
-    if (!link.edges.length) add({ table: link.source, bearing: 'untraced', isLit: trace?.edges.has(link) ?? true });
+    if (!link.edges.length)
+      add({ table: link.source, bearing: 'untraced', isLit: trace?.edges.has(link) ?? true });
     for (const edge of link.edges) {
       const row = rowOf(places, edge.target_column ?? ROWS);
       const isLit = trace?.edges.has(edge) ?? true;

@@ -27,7 +27,9 @@ export function extended(first: Picture, further: readonly Further[]): Picture {
         has_more_downstream: !gone.has(`down${table.id}`) && seen.some((one) => one.has_more_downstream),
       };
     }),
-    links: [...new Map(links.map((link) => [[link.part_id, link.source, endOf(link)].join(), link])).values()],
+    links: [
+      ...new Map(links.map((link) => [[link.part_id, link.source, endOf(link)].join(), link])).values(),
+    ],
     parts: [...byId(all.flatMap((one) => one.parts)).values()],
     tasks: [...byId(all.flatMap((one) => one.tasks)).values()],
     // Two pictures may count the same table, so only this many are certain.

@@ -1,7 +1,15 @@
 import type { Area } from './scene';
 
 const SVG = 'http://www.w3.org/2000/svg';
-const PAINT = ['fill', 'fill-opacity', 'stroke', 'stroke-width', 'stroke-dasharray', 'stroke-linecap', 'opacity'];
+const PAINT = [
+  'fill',
+  'fill-opacity',
+  'stroke',
+  'stroke-width',
+  'stroke-dasharray',
+  'stroke-linecap',
+  'opacity',
+];
 const TYPE = ['font-family', 'font-size', 'font-weight', 'font-style', 'text-anchor'];
 const UNWANTED = ['class', 'role', 'tabindex'];
 /** What every browser's canvas holds. */

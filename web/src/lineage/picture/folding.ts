@@ -75,7 +75,9 @@ function matching(picture: Picture, own: Link[], text: string): Set<string> {
   const fits = (name: string | null | undefined) => Boolean(name?.toLowerCase().includes(text));
   const tasks = byId(picture.tasks);
   const parts = new Set(
-    picture.parts.filter((part) => fits(part.name) || fits(tasks.get(part.task_id)?.name)).map(({ id }) => id),
+    picture.parts
+      .filter((part) => fits(part.name) || fits(tasks.get(part.task_id)?.name))
+      .map(({ id }) => id),
   );
   const named = new Set(picture.tables.filter(({ name }) => fits(name)).map(({ id }) => id));
   const links = [

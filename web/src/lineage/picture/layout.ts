@@ -20,7 +20,9 @@ export function ranksOf(ids: readonly string[], pairs: readonly Pair[]): Map<str
   const ranks = new Map(ids.map((id) => [id, 0]));
   const rankOf = (id: string) => ranks.get(id) ?? 0;
   const onward = (id: string) =>
-    (after.get(id) ?? []).map(([, to]) => to).filter((to) => Number(finished.get(to)) < Number(finished.get(id)));
+    (after.get(id) ?? [])
+      .map(([, to]) => to)
+      .filter((to) => Number(finished.get(to)) < Number(finished.get(id)));
   for (const id of [...finished.keys()].reverse())
     for (const to of onward(id)) ranks.set(to, Math.max(rankOf(to), rankOf(id) + 1));
   // A source stands beside what it feeds, and not at the far left.

@@ -52,7 +52,11 @@ describe('a trace', () => {
       .sort();
 
   test('follows a value, and no other column', () => {
-    expect(lit(ORDERS, 'orders', 'fee')).toEqual(['orders.fee values', 'report.amount values', 'summary.total values']);
+    expect(lit(ORDERS, 'orders', 'fee')).toEqual([
+      'orders.fee values',
+      'report.amount values',
+      'summary.total values',
+    ]);
   });
 
   test('goes upstream also through what decides the rows', () => {
@@ -61,7 +65,9 @@ describe('a trace', () => {
   });
 
   test('reaches only rows beyond a filter', () => {
-    expect(lit(ORDERS, 'customers', 'tier')).toEqual(expect.arrayContaining(['summary.tier values', 'report.amount rows']));
+    expect(lit(ORDERS, 'customers', 'tier')).toEqual(
+      expect.arrayContaining(['summary.tier values', 'report.amount rows']),
+    );
   });
 
   test('keeps its name through a star, and ends in a cycle', () => {
@@ -90,26 +96,40 @@ describe('a large fan', () => {
     const scene = sceneOf(boxes(HUB, { unfolded: () => Infinity }));
     const hub = scene.boxes.find(({ id }) => id === 'hub');
     expect(scene.wires).toHaveLength(1000);
-    expect(wiresIn(scene.wires, { x: 0, y: Number(hub?.y) - 400, width: 2000, height: 800 }).length).toBeLessThan(40);
+    expect(
+      wiresIn(scene.wires, { x: 0, y: Number(hub?.y) - 400, width: 2000, height: 800 }).length,
+    ).toBeLessThan(40);
   });
 });
 
 describe('a scene', () => {
   test('ranks a source beside what it feeds, and breaks a cycle', () => {
     const pairs = ['ab', 'bc', 'cb', 'cd', 'xd'].map((pair) => [pair.charAt(0), pair.charAt(1)] as const);
-    expect(Object.fromEntries(ranksOf(['d', 'c', 'b', 'a', 'x'], pairs))).toEqual({ a: 0, b: 1, c: 2, d: 3, x: 2 });
+    expect(Object.fromEntries(ranksOf(['d', 'c', 'b', 'a', 'x'], pairs))).toEqual({
+      a: 0,
+      b: 1,
+      c: 2,
+      d: 3,
+      x: 2,
+    });
   });
 
   test('has no box on another, with cycles and long links', () => {
-    const links = numbered(60).map((n) => link(`t${(n * 7) % 20}`, `t${(n * n + 1) % 23}`, `c${n % 4} c${n % 5}`));
+    const links = numbered(60).map((n) =>
+      link(`t${(n * 7) % 20}`, `t${(n * n + 1) % 23}`, `c${n % 4} c${n % 5}`),
+    );
     const scene = sceneOf(boxes(pictureOf('t0', links), {}, { usual: 'some' }));
     expect(scene.boxes.length).toBeGreaterThan(20);
-    expect(scene.boxes.filter((box) => scene.boxes.some((other) => other !== box && meet(box, other)))).toEqual([]);
+    expect(
+      scene.boxes.filter((box) => scene.boxes.some((other) => other !== box && meet(box, other))),
+    ).toEqual([]);
     expect(scene.wires.filter(({ path }) => /NaN|undefined/.test(path))).toEqual([]);
   });
 
   test('gives each subtype into each row a lane', () => {
-    const part = boxes(pictureOf('summary', ORDERS)).find((box) => box.sort === 'part' && box.end === 'summary');
+    const part = boxes(pictureOf('summary', ORDERS)).find(
+      (box) => box.sort === 'part' && box.end === 'summary',
+    );
     expect(part).toMatchObject({
       rows: [
         { row: 'total', bearing: 'values' },
@@ -131,7 +151,9 @@ describe('a scene', () => {
 
 test('going on from a table adds its links once, and takes its sign away', () => {
   const picture = pictureOf('summary', ORDERS.slice(1));
-  const joined = extended(pictureOf('orders', ORDERS.slice(0, 2)), [{ table: 'summary', side: 'down', picture }]);
+  const joined = extended(pictureOf('orders', ORDERS.slice(0, 2)), [
+    { table: 'summary', side: 'down', picture },
+  ]);
   expect(joined.links).toEqual(ORDERS);
   expect(joined.tables.filter((table) => !table.has_more_downstream)).toMatchObject([{ id: 'summary' }]);
 });
@@ -142,7 +164,9 @@ test('a filter of subtypes keeps the links of which nothing is known', () => {
 });
 
 test('CSV texts are joined by records, which may span lines', () => {
-  expect(joinedCsv(['a,b\r\n1,"x\n""y"""\r\n', 'a,b\r\n2,"x\nz"\r\n'])).toBe('a,b\r\n1,"x\n""y"""\r\n2,"x\nz"\r\n');
+  expect(joinedCsv(['a,b\r\n1,"x\n""y"""\r\n', 'a,b\r\n2,"x\nz"\r\n'])).toBe(
+    'a,b\r\n1,"x\n""y"""\r\n2,"x\nz"\r\n',
+  );
 });
 
 test('a pick comes back from an address, whatever its column is called', () => {

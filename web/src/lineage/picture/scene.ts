@@ -3,11 +3,11 @@ import type { Box, Lane, PartBox } from './boxes';
 import { type Pair, ranksOf, type Slot, topsOf } from './layout';
 import { byId, grouped } from './model';
 
-export const HEAD = 48;
+export const HEAD = 56;
 export const ROW = 24;
 const FOOT = 4;
-const WIDTH = { table: 200, part: 188, fold: 200 };
-const GAP = { intoPart: 72, intoTable: 44, below: 20 };
+const WIDTH = { table: 200, part: 176, fold: 200 };
+const GAP = { intoPart: 80, intoTable: 44, below: 20 };
 const TRACK = { height: 6, most: 10 };
 const PITCH = WIDTH.table + GAP.intoPart + WIDTH.part + GAP.intoTable;
 
@@ -41,12 +41,15 @@ export interface Scene {
   bounds: Area;
 }
 
-const heightOf = (box: Box) => HEAD + (box.sort !== 'fold' && box.rows.length ? box.rows.length * ROW + FOOT : 0);
+const heightOf = (box: Box) =>
+  HEAD + (box.sort !== 'fold' && box.rows.length ? box.rows.length * ROW + FOOT : 0);
 const lanesOf = ({ head, rows }: PartBox) => (head ? [head, ...rows] : rows);
-const sourcesOf = (box: PartBox) => new Set(lanesOf(box).flatMap(({ inlets }) => inlets.map(({ table }) => table)));
+const sourcesOf = (box: PartBox) =>
+  new Set(lanesOf(box).flatMap(({ inlets }) => inlets.map(({ table }) => table)));
 
 /** Tables stand in the even layers, and parts in the odd ones. */
-const leftOf = (layer: number) => Math.floor(layer / 2) * PITCH + (layer % 2 ? WIDTH.table + GAP.intoPart : 0);
+const leftOf = (layer: number) =>
+  Math.floor(layer / 2) * PITCH + (layer % 2 ? WIDTH.table + GAP.intoPart : 0);
 const rightOf = (layer: number) => leftOf(layer) + (layer % 2 ? WIDTH.part : WIDTH.table);
 const trackId = (table: string, layer: number) => `track ${table} ${layer}`;
 
@@ -57,7 +60,9 @@ export function sceneOf(boxes: readonly Box[]): Scene {
   const layerOf = (id: string) => layers.get(id) ?? 0;
   const heights = new Map(boxes.map((box) => [box.id, heightOf(box)]));
   const rowsOf = new Map(
-    boxes.flatMap((box) => (box.sort === 'table' ? [[box.id, box.rows.map(({ name }) => name)] as const] : [])),
+    boxes.flatMap((box) =>
+      box.sort === 'table' ? [[box.id, box.rows.map(({ name }) => name)] as const] : [],
+    ),
   );
 
   // A table and its only writer take the same room, and so stay level.
@@ -148,7 +153,8 @@ export function sceneOf(boxes: readonly Box[]): Scene {
   };
 }
 
-const fanOf = ({ id, side, table = '' }: Box & { sort: 'fold' }): Pair => (side === 'up' ? [id, table] : [table, id]);
+const fanOf = ({ id, side, table = '' }: Box & { sort: 'fold' }): Pair =>
+  side === 'up' ? [id, table] : [table, id];
 const middleOf = (row: number) => (row < 0 ? HEAD / 2 : HEAD + (row + 0.5) * ROW);
 
 function layersOf(boxes: readonly Box[], parts: PartBox[]): Map<string, number> {
@@ -179,7 +185,8 @@ function backward(from: Point, to: Point, y: number): string {
 
 function around(areas: Area[]): Area {
   if (!areas.length) return { x: 0, y: 0, width: 0, height: 0 };
-  const least = (of: (area: Area) => number) => areas.reduce((low, area) => Math.min(low, of(area)), Infinity);
+  const least = (of: (area: Area) => number) =>
+    areas.reduce((low, area) => Math.min(low, of(area)), Infinity);
   const [x, y] = [least((area) => area.x), least((area) => area.y)];
   const [right, bottom] = [-least((area) => -area.x - area.width), -least((area) => -area.y - area.height)];
   return { x, y, width: right - x, height: bottom - y };

@@ -12,7 +12,12 @@ export function widthOf(text: string, font: string): number {
 }
 
 /** SVG cuts no text short by itself. Names often differ only in their ends, so the middle goes. */
-export function clipped(text: string, width: number, font: string, goes: 'middle' | 'start' | 'end' = 'middle') {
+export function clipped(
+  text: string,
+  width: number,
+  font: string,
+  goes: 'middle' | 'start' | 'end' = 'middle',
+) {
   if (widthOf(text, font) <= width) return text;
   const letters = Array.from(text);
   function keeping(count: number) {

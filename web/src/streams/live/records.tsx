@@ -196,9 +196,9 @@ export function Lineage({ stream }: Props) {
   return (
     <>
       <Flex align="center" justify="space-between" gap={12}>
-<span className="muted">{t('streams.lineageHint')}</span>
-{stream.resource && <GraphLink task={stream.resource.id} />}
-</Flex>
+        <span className="muted">{t('streams.lineageHint')}</span>
+        {stream.resource && <GraphLink task={stream.resource.id} />}
+      </Flex>
       <Loaded query={lineage}>
         {(found) => <StepLineage name={t('streams.columnLineage')} lineage={found} />}
       </Loaded>
