@@ -43,6 +43,15 @@ def load(
     )
 
 
+def load_for_reading(folder: Path) -> list[Definition]:
+    """For work that reaches no server, and so needs no secret.
+
+    Other programs' YAML is passed over, and so is a connection whose address is in a variable that is not set.
+    """
+    files = _files_in(folder)
+    return _gather(_Lenient(str(f), partial(_text, f), os.environ, f.parent, _Budget()) for f in files)
+
+
 def load_texts(texts: Iterable[tuple[str, str]], base: Path) -> list[Definition]:
     """As `load`, for the names and texts of files that someone else sent. They get no environment."""
     budget = _Budget()
@@ -60,7 +69,8 @@ def _gather(readers: Iterable["_Reader"]) -> list[Definition]:
         try:
             for node in reader.documents():
                 try:
-                    definition = reader.definition(node)
+                    if (definition := reader.definition(node)) is None:
+                        continue
                     kind, name = definition.resource.kind, definition.resource.name
                     first = definitions.setdefault((kind, name), definition)
                     if first is not definition:
@@ -85,15 +95,18 @@ def _error(file: str, line: int, message: str) -> DefinitionError:
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    files = sorted(
-        file
-        for file in path.rglob("*")
-        if file.suffix.lower() in SUFFIXES
-        and not any(p.startswith(".") for p in file.relative_to(path).parts)
-    )
-    if not files:
+    if not (files := _files_in(path)):
         raise DefinitionError(f"{path}: no .yaml or .yml file in this folder")
     return files
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return sorted(
+        file
+        for file in folder.rglob("*")
+        if file.suffix.lower() in SUFFIXES
+        and not any(p.startswith(".") for p in file.relative_to(folder).parts)
+    )
 
 
 def _text(file: Path) -> str:
@@ -211,7 +224,7 @@ class _Reader:
         self._written = re.split(r"\r\n|\r|\n", text)
         return _documents(self._file, text)
 
-    def definition(self, node: Node) -> Definition:
+    def definition(self, node: Node) -> Definition | None:
         self._lines, self._filled = {}, {}
         pairs = node.value if isinstance(node, MappingNode) else []
         self._kind = next((value.value for key, value in pairs if key.value == "kind"), None)
@@ -320,13 +333,36 @@ class _Reader:
                     node, "${env:…} is filled in by headwater apply, never by the server; give the value"
                 )
             if name not in self._environment:
-                raise self._error(node, f"the environment variable {name} is not set")
+                return self._unset(node, name)
             return self._environment[name] if final else placeholders.escape(self._environment[name])
 
         text = placeholders.PLACEHOLDER.sub(fill, str(node.value))
         if any(name.startswith("env:") for name in placeholders.names_in(node.value)):
             self._filled[path] = placeholders.escape(text) if final else text
         return text
+
+
+    def _unset(self, node: Node, name: str) -> str:
+        raise self._error(node, f"the environment variable {name} is not set")
+
+
+class _Lenient(_Reader):
+    def definition(self, node: Node) -> Definition | None:
+        self._is_wanting = False
+        if not (isinstance(node, MappingNode) and any(key.value == "kind" for key, _ in node.value)):
+            return None
+        try:
+            return super().definition(node)
+        except DefinitionError:
+            if not self._is_wanting:
+                raise
+        return None
+
+    def _unset(self, node: Node, name: str) -> str:
+        if self._kind not in SECRET_KINDS:
+            return super()._unset(node, name)
+        self._is_wanting = True
+        return name
 
 
 def _instead(new: str, old: str) -> str:

@@ -15,11 +15,10 @@ from headwater.store.graph.tables import Columns, StoredTable
 
 
 class DraftedGraph:
-    def __init__(
-        self, instances: Instances, under: Graph | None = None, replaced: Collection[str] = ()
-    ) -> None:
-        """`replaced` are parts of the graph `under` it."""
-        self._instances, self._under, self._replaced = instances, under, replaced
+    def __init__(self, instances: Instances) -> None:
+        self._instances = instances
+        self._under: Graph | None = None
+        self._replaced: Collection[str] = ()
         self.parts: dict[str, LineagePart] = {}
         self.plans: dict[str, tuple[Located, str | None]] = {}
         """By their parts' ids, each with its SQL."""
@@ -44,6 +43,10 @@ class DraftedGraph:
                 ends: dict[End, str] = {"source": arrow.source, "target": arrow.target, "part_id": own_id}
                 for end in ends.items():
                     self._arrows.setdefault(end, []).append(arrow)
+
+    def lay_over(self, under: Graph, replaced: Collection[str] = ()) -> None:
+        """`replaced` are the parts of that one which do not show."""
+        self._under, self._replaced = under, replaced
 
     def know(self, tables: Iterable[StoredTable]) -> None:
         """Have them seen, although no plan here mentions them."""

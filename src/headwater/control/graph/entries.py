@@ -5,6 +5,7 @@ from datetime import datetime
 from headwater.control.graph.charting import Chart
 from headwater.control.graph.documents import plan_in, unpacked
 from headwater.control.graph.feeding import Provenance
+from headwater.control.graph.locating import claim_of
 from headwater.control.graph.looking import Looks, is_usable
 from headwater.control.graph.recorded import recorded_plans
 from headwater.control.lifecycle.deployed import resource_in_force
@@ -56,14 +57,14 @@ def _is_trial(chart: Chart, author: Author) -> bool:
 
 def _take_definition(chart: Chart, entry: Entry, resource: StoredResource | None, looks: Looks) -> None:
     if resource and resource.kind == "connection" and is_usable(resource):
-        chart.claim(resource.id, _claim_of(chart, resource))
+        chart.claim(resource.id, _stored_claim(chart, resource))
         return
     if resource is None or not (version := resource.in_force):
         chart.keep(entry.task_id, ())
         if resource is None or resource.kind == "connection":
             # The tables that it has named stay where they are until it is deleted.
             chart.claim(
-                entry.task_id, _claim_of(chart, resource) if resource and not resource.deleted_at else None
+                entry.task_id, _stored_claim(chart, resource) if resource and not resource.deleted_at else None
             )
         return
     # With none, another version has been deployed since, whose entry follows.
@@ -82,7 +83,7 @@ def _take_definition(chart: Chart, entry: Entry, resource: StoredResource | None
             chart.keep(other.id, ())
 
 
-def _claim_of(chart: Chart, resource: StoredResource) -> Claim | None:
+def _stored_claim(chart: Chart, resource: StoredResource) -> Claim | None:
     connection = resource_in_force(chart.store, resource)
     assert isinstance(connection, Connection)
     if isinstance(connection, ServerConnection) and connection.tunnel:
@@ -90,11 +91,7 @@ def _claim_of(chart: Chart, resource: StoredResource) -> Claim | None:
         if not isinstance(via := stored and resource_in_force(chart.store, stored), SshConnection):
             return None
         connection = connection.through(via)
-    own, addresses = connection.lineage_namespace, connection.addresses_in_lineage
-    # A bare host and port is of the same system.
-    schemes = [address.partition("://")[0] for address in addresses[:1]]
-    aliases = [f"{scheme}://{name}" for scheme in schemes for name in connection.aliases if "/" not in name]
-    return Claim(own, tuple(addresses), (*connection.aliases, *aliases) if own else ())
+    return claim_of(connection)
 
 
 def _take_views(chart: Chart, connection_id: str, looks: Looks, time: datetime) -> None:

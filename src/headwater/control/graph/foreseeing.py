@@ -44,9 +44,10 @@ def foresee_deploy(
     task, (before, after), _ = outlined(workspace, actor, ref, ["deployed", version], cancellation)
     with asking(workspace, actor, cancellation) as graph:
         own = {part.id for part in parts.of_task(graph.store, task.id)}
-        old, new = DraftedGraph(graph.instances, graph, own), DraftedGraph(graph.instances, graph, own)
+        old, new = DraftedGraph(graph.instances), DraftedGraph(graph.instances)
         old.add(task, before)
         new.add(task, after)
+        new.lay_over(graph, own)
         found = changes(*([plan.lineage for plan, _ in side.plans.values()] for side in (old, new)))
         found = _with_other_writers(new, found)
         # For the names of the tables that it no longer writes.
@@ -104,7 +105,8 @@ def foresee_table_change(
             if owners[arrow.part] not in views and change.column in (STAR, *arrow.link.written)
         ]
         # Whoever may view a connection sees its tables.
-        seen = DraftedGraph(graph.instances, graph)
+        seen = DraftedGraph(graph.instances)
+        seen.lay_over(graph)
         seen.know([found])
         return consequences_of(seen, altered, uses, _names(graph, uses), limit=limit)
 

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 
 from headwater.engine.context import PlanLineage
-from headwater.lineage.graph.names import Instances, key_of
+from headwater.lineage.graph.names import Claim, Instances, key_of
 from headwater.lineage.model import QUERY, Lineage
 from headwater.lineage.openlineage import Dataset
 from headwater.lineage.renaming import renamed
+from headwater.spec.connections import Connection
 from headwater.store.graph.tables import Mention, StoredTable
 
 
@@ -19,6 +20,14 @@ class Located:
 
 def table_at(instance: str, name: str) -> StoredTable:
     return StoredTable(key_of(instance, name), instance, name)
+
+
+def claim_of(connection: Connection) -> Claim:
+    own, addresses = connection.lineage_namespace, connection.addresses_in_lineage
+    # A bare host and port is of the same system.
+    schemes = [address.partition("://")[0] for address in addresses[:1]]
+    aliases = [f"{scheme}://{name}" for scheme in schemes for name in connection.aliases if "/" not in name]
+    return Claim(own, tuple(addresses), (*connection.aliases, *aliases) if own else ())
 
 
 def located(plan: PlanLineage, task_id: str, instances: Instances) -> Located:

@@ -57,7 +57,7 @@ def read_lineage(
     if options.jobs is not None and options.jobs < 1:
         raise DefinitionError("the number of jobs must be at least 1")
     database = open_database(options.connection) if options.connection else None
-    dialect = _dialect(options.dialect or (database.dialect.name if database else "ansi"))
+    dialect = dialect_named(options.dialect or (database.dialect.name if database else "ansi"))
     schemas = Names(load_schemas(options.schemas, dialect, options.encoding).items(), bare_fits_all=True)
     reading = Reading(dialect, options.encoding, schemas, options.project, options.namespace)
     with closing(Workers(reading, options.jobs)) as workers:
@@ -74,7 +74,7 @@ def read_lineage(
 
 
 def _check_for_planner(options: LineageOptions) -> None:
-    if options.dialect and _dialect(options.dialect) != "flink":
+    if options.dialect and dialect_named(options.dialect) != "flink":
         raise DefinitionError(f"the planner is Flink's, and does not read the dialect {options.dialect}")
     given = {
         "schema": options.schemas,
@@ -115,7 +115,7 @@ def _read_again(
             return
 
 
-def _dialect(name: str) -> str:
+def dialect_named(name: str) -> str:
     dialect = _OTHER_NAMES.get(name.lower(), name.lower())
     if dialect not in DIALECTS:
         raise DefinitionError(f'no dialect "{name}".{suggestion(dialect, DIALECTS)}')

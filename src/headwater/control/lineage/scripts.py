@@ -53,7 +53,7 @@ def find_scripts(paths: Iterable[str | os.PathLike[str]]) -> list[Script]:
         if given == STANDARD_INPUT:
             scripts.append(Script("<stdin>", content=sys.stdin.buffer.read(_MAX_BYTES + 1)))
         elif path.is_dir():
-            if not (found := _in_folder(path)):
+            if not (found := scripts_in(path)):
                 raise DefinitionError(f"{given} holds no file that ends in {', '.join(SUFFIXES)}")
             scripts += [Script(str(file), file) for file in found]
         elif path.is_file():
@@ -67,7 +67,7 @@ def find_scripts(paths: Iterable[str | os.PathLike[str]]) -> list[Script]:
     return scripts
 
 
-def _in_folder(folder: Path) -> list[Path]:
+def scripts_in(folder: Path) -> list[Path]:
     def fail(error: OSError) -> None:
         raise error
 
