@@ -88,8 +88,8 @@ def test_the_official_client_sends_run_job_and_dataset_events(admin, url, compre
     field = schema_dataset.SchemaDatasetFacetFields
     nested = schema_dataset.SchemaDatasetFacet([field("price", "struct", fields=[field("net", "decimal")])])
     orders, totals = (
-        event_v2.InputDataset(PG, "orders", {"schema": nested}),
-        event_v2.OutputDataset(PG, "totals", {"columnLineage": lineage}),
+        event_v2.InputDataset(PG, "orders", facets={"schema": nested}),
+        event_v2.OutputDataset(PG, "totals", facets={"columnLineage": lineage}),
     )
 
     client.emit(

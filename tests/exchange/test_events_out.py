@@ -230,6 +230,7 @@ def test_a_stream_that_is_found_again_starts_once(transports, tmp_path):
     assert told(lines(tmp_path / "events")) == ["START flow.job", "FAIL flow.job"]
 
 
+@pytest.mark.long
 @pytest.mark.servers
 @on("postgresql")
 def test_a_deployed_replication_tells_of_its_start_its_loss_and_its_stop(
@@ -237,7 +238,7 @@ def test_a_deployed_replication_tells_of_its_start_its_loss_and_its_stop(
 ):
     transports(path := tmp_path / "events")
     database.execute(TABLE)
-    admin = serve(HEADWATER_PARALLEL_RUNS="0").admin
+    admin = serve().admin
     ends = "".join(
         f"{{kind: connection, name: {n}, url: '{own.url}'}}\n---\n"
         for n, own in (("a", database), ("b", sqlite))

@@ -83,6 +83,7 @@ def test_flink_tables_are_their_datasets_and_keep_no_password(admin):
     assert "hunter2" not in queued + all_that_is_stored()
 
 
+@pytest.mark.long
 @pytest.mark.servers
 @on("postgresql")
 def test_through_a_server_tables_are_those_of_its_connection(serve, command, database, file):
@@ -102,6 +103,6 @@ def test_through_a_server_tables_are_those_of_its_connection(serve, command, dat
         "~orders.Tier>~fees.Tier IDENTITY",
         "~fees.fee>~totals.total AGGREGATION",
     }
-    assert admin("GET /connections/db/table/lineage", table="orders")
+    assert admin("GET /connections/db/table/lineage", table="orders", schema="public")
     refused = command(*words, HEADWATER_TOKEN=admin.user("developer", "developer").token)
     assert 'no connection "db" that you may view' in refused.stderr

@@ -35,7 +35,10 @@ def diagram_of(
             columns[edge.source_table].setdefault(edge.source_column)
             edges.setdefault(edge[:6], edge)
     joined = {(edge.source_table, edge.target_table) for edge in edges.values()}
-    keys = [key for table in tables for key in (table, *((table, column) for column in columns[table]))]
+    keys: list[str | tuple[str, str]] = [
+        *tables,
+        *((table, own) for table in tables for own in columns[table]),
+    ]
     statuses = {own.status for own in listed} or {Status.UNAVAILABLE}
     return Diagram(
         {table: "(result)" if table == QUERY else names.get(table, table) for table in tables},

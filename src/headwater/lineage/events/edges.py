@@ -1,6 +1,6 @@
 """The lineage that a run's events state."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from headwater.lineage.events.accounts import Facts, Place
@@ -139,7 +139,8 @@ def _ways(
     tables: _Tables, source: InputField, output: OutputField | None
 ) -> Iterator[tuple[str, str, Role, Subtype, str]]:
     """With no `output`, the source bears on the whole dataset."""
-    for said in source.transformations or [None]:
+    listed: Sequence[Transformation | None] = source.transformations
+    for said in listed or [None]:
         expression = said.description if said else output.transformation_description if output else ""
         subtype = _subtype(said, output)
         role = Role.DIRECT if subtype in _DIRECT else Role.INDIRECT

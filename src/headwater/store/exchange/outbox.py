@@ -71,7 +71,7 @@ def counts(connection: Connection) -> dict[tuple[str, bool], tuple[int, datetime
     """By transport and by whether they are refused: how many, and the time of the oldest."""
     keys = outbox.c["transport_id", "is_refused"]
     rows = connection.execute(select(*keys, func.count(), func.min(outbox.c.time)).group_by(*keys))
-    return {(own, is_refused): (count, oldest) for own, is_refused, count, oldest in rows}
+    return {(row[0], row[1]): (row[2], row[3]) for row in rows}
 
 
 def trim(connection: Connection, transport_id: str, most: int) -> int:

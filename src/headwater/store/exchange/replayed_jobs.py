@@ -28,7 +28,8 @@ def put(
 
 
 def document_of(connection: Connection, number: int) -> bytes | None:
-    return connection.scalar(select(jobs.c.document).where(jobs.c.id == number))
+    document: bytes | None = connection.scalar(select(jobs.c.document).where(jobs.c.id == number))
+    return document
 
 
 def forget(connection: Connection, task_id: str) -> None:
