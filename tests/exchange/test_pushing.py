@@ -103,6 +103,6 @@ def test_through_a_server_tables_are_those_of_its_connection(serve, command, dat
         "~orders.Tier>~fees.Tier IDENTITY",
         "~fees.fee>~totals.total AGGREGATION",
     }
-    assert admin("GET /connections/db/table/lineage", table="orders", schema="public")
+    assert admin("GET /connections/db/table/lineage", table="orders", schema_name="public")
     refused = command(*words, HEADWATER_TOKEN=admin.user("developer", "developer").token)
     assert 'no connection "db" that you may view' in refused.stderr

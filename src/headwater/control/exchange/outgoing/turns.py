@@ -34,6 +34,7 @@ from headwater.store.tables import event_transports
 MARK_HEADER = "Headwater-Transport"
 FAILURES_BEFORE_DOUBT = 8
 _MOST_PAUSE_SECONDS = 30
+_TRIM_EVERY = 500
 _LEASE_SECONDS = 6 * outlets.SEND_SECONDS
 """It is renewed between events, and must outlast a sign-in and a send."""
 _log = logging.getLogger("headwater.transports")
@@ -96,9 +97,12 @@ class _Turn:
     def run(self) -> None:
         try:
             with self._outlet() as send:
-                while event := self._next():
+                for count, event in enumerate(iter(self._next, None), 1):
                     self._cancellation.check()
                     self._deliver(send, event)
+                    # A receiver that is merely too slow never fails.
+                    if count % _TRIM_EVERY == 0:
+                        self._trim()
         except (LeaseLost, StoreFailed):
             raise
         except Exception as error:
@@ -106,10 +110,13 @@ class _Turn:
             if not (isinstance(error, Cancelled) or self._cancellation.requested):
                 self._note_failure(as_fault(error))
         if self._has_trouble:
-            with self._lease.writing() as store:
-                dropped = outbox.trim(store, self._lease.id, self._workspace.settings.lineage_outbox_events)
-            if dropped:
-                _log.warning("the outbox of %s is full, and has dropped %d", self._transport.name, dropped)
+            self._trim()
+
+    def _trim(self) -> None:
+        with self._lease.writing() as store:
+            dropped = outbox.trim(store, self._lease.id, self._workspace.settings.lineage_outbox_events)
+        if dropped:
+            _log.warning("the outbox of %s is full, and has dropped %d", self._transport.name, dropped)
 
     def _outlet(self) -> AbstractContextManager[Send]:
         _, kind, place, below = self._transport
