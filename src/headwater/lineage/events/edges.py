@@ -112,7 +112,7 @@ def stated_lineage(facts: Facts) -> Stated:
     pairs |= {TableEdge(source, target) for source in unused for target in traced if source != target}
 
     if own:
-        issues, status = [Issue(i.message, i.line, i.column) for i in own.issues], own.status
+        issues, status = [Issue(i.message, i.line, i.column) for i in own.issues], Status(own.status)
     else:
         issues = []
         if untraced and facts.of("job"):

@@ -9,7 +9,6 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticCustomError
 
 from headwater.lineage.excerpts import shortened
-from headwater.lineage.model import Status, Subtype
 from headwater.lineage.redaction import redacted, redacted_name
 
 
@@ -120,12 +119,12 @@ class StatedIssue(Foreign):
 
 class SystemEdge(Named):
     field: FieldName
-    subtype: Literal[Subtype.AGGREGATION, Subtype.CONSTANT, Subtype.GENERATED]
+    subtype: Literal["AGGREGATION", "CONSTANT", "GENERATED"]
     expression: Excerpt = ""
 
 
 class HeadwaterFacet(Foreign):
-    status: Status
+    status: Literal["COMPLETE", "PARTIAL", "UNAVAILABLE"]
     issues: list[StatedIssue] = []
     system_edges: list[SystemEdge] = []
 
