@@ -1,23 +1,16 @@
 """Functions in Java for what Flink's own do differently from DuckDB's: overflow, casts, text and JSON.
 
 Each public static method in `java/` is the SQL function of its name with `hw_` before it. A NULL argument
-gives NULL, except for a parameter of type `Object`. They are compiled at first use by Janino, the compiler
-that Flink brings, so no JDK is needed; Janino has no generics and no lambdas.
+gives NULL, except for a parameter of type `Object`.
 """
 
-import os
 import re
-import zipfile
 from functools import cache
-from hashlib import sha256
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from headwater.connectors.cancellation import Cancellation
-from headwater.connectors.flink.installation import cache_folder, cached, java, library_jars
-from headwater.connectors.flink.processes import run_to_end
-from headwater.errors import HeadwaterError
+from headwater.connectors.flink.compiling import compiled_jar, sources_in
 
 CLASS = "headwater.flink.Functions"
 _SOURCES = Path(__file__).with_name("java")
@@ -86,25 +79,6 @@ def _function(method: _Method) -> str:
 
 
 def library_jar(cancellation: Cancellation) -> Path:
-    sources = {file.name: file.read_text() for file in sorted(_SOURCES.glob("*.java"))}
     functions = "".join(map(_function, _methods().values()))
-    sources["Functions.java"] = f"{_HEAD}public final class Functions {{{functions}\n}}\n"
-    jar = cached("functions") / f"headwater-{sha256(repr(sources).encode()).hexdigest()[:16]}.jar"
-    if not jar.is_file():
-        with cache_folder("functions", cancellation) as folder, TemporaryDirectory(dir=folder) as work:
-            if not jar.is_file():
-                _built(sources, Path(work), cancellation).replace(jar)
-    return jar
-
-
-def _built(sources: dict[str, str], folder: Path, cancellation: Cancellation) -> Path:
-    for name, text in sources.items():
-        (folder / name).write_text(text)
-    path = os.pathsep.join(map(str, library_jars()))
-    compiler = [java(), "-cp", path, "org.codehaus.commons.compiler.samples.CompilerDemo"]
-    if said := run_to_end([*compiler, "-classpath", path, "-d", ".", *sources], folder, cancellation):
-        raise HeadwaterError(f"cannot compile Headwater's functions for Flink: {said}")
-    with zipfile.ZipFile(folder / "built.jar", "w", zipfile.ZIP_DEFLATED) as archive:
-        for file in sorted(folder.rglob("*.class")):
-            archive.write(file, file.relative_to(folder))
-    return folder / "built.jar"
+    own = {"Functions.java": f"{_HEAD}public final class Functions {{{functions}\n}}\n"}
+    return compiled_jar("functions", sources_in(_SOURCES) | own, cancellation)
