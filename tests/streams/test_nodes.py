@@ -5,14 +5,16 @@ from pathlib import Path
 
 import pytest
 
+from headwater.connectors.flink.programs import Statement
 from headwater.engine.streams import nodes as building
 from headwater.engine.streams.lineage import job_lineage
 from headwater.engine.streams.nodes import node_columns, statements_of
-from headwater.engine.streams.programs import prepare
+from headwater.engine.streams.programs import prepare, program_of
 from headwater.errors import BuildError, DefinitionError, HeadwaterError
 from headwater.spec.definitions import define
 from headwater.spec.nodes.streaming import STREAM_NODES
 from headwater.spec.yaml_files import load
+from headwater.sql.dialects import FLINK
 from tests.streams.tables_rig import Rig, running
 from tests.streams.two_engines import nodes_in
 
@@ -267,6 +269,53 @@ def test_an_error_lands_on_its_node(rig, text, path, message):
 
     assert message in error.value.message
     assert error.value.path == ("nodes", *path)
+
+
+@pytest.mark.servers
+@pytest.mark.parametrize(
+    ("source", "how", "after", "said"),
+    [
+        ("counts", "left", "type: filter, where: tier = 'gold'", '"counts" change, so "n" would go wrong'),
+        (
+            "changes",
+            "left",
+            "type: aggregate, by: [tier], columns: {c: count(*)}",
+            '"changes" change, so "n"',
+        ),
+        ("changes", "inner", "type: select, columns: [id, tier]", "so an inner lookup would go wrong"),
+    ],
+)
+def test_rows_that_change_are_looked_up_only_where_taking_one_back_is_safe(
+    rig, shop, source, how, after, said
+):
+    rig.connect("bus", "kafka://127.0.0.1")
+
+    def columns(source, how, after, *, is_batch=False):
+        text = f"""
+changes: {{type: read, source: {{connection: db, table: customers, columns: {{id: int}}, changes_via: bus}}}}
+counts: {{type: aggregate, input: events, by: [id], columns: {{c: count(*)}}}}
+customers: {{type: read, source: {{connection: db, table: customers}}}}
+named: {{type: lookup, inputs: [{source}, customers], keys: [id], how: {how}}}
+n: {{input: named, {after}}}"""
+        tables = rig.tables(is_trial=True, is_batch=is_batch)
+        return node_columns(stream_of(EVENTS + text, n=[]).nodes, tables, "n").names
+
+    with pytest.raises(BuildError, match=said) as error:
+        columns(source, how, after)
+
+    assert error.value.path == ("nodes", 4, "inputs")
+    assert "tier" in columns(source, how, after, is_batch=True)
+    assert "tier" in columns("events", how, after)
+    assert "tier" in columns(source, "left", "type: compute, columns: {label: upper(tier)}")
+
+
+def test_a_text_that_reads_like_a_definition_has_nothing_fetched_or_compiled(rig):
+    texts = ["language python", "jdbc:postgresql:", "jdbc:headwater:", "headwater", "'url' = 'jdbc:mysql:"]
+    query = Statement(f"CREATE TEMPORARY VIEW v AS SELECT {', '.join(map(FLINK.string, texts))}")
+
+    program = program_of("test", [query], rig.tables().context, is_batch=True)
+
+    assert (program.jars, program.python) == ([], None)
 
 
 @pytest.mark.servers

@@ -51,6 +51,7 @@ def test_an_integer_gets_the_least_type_that_holds_it():
     [
         ({"path": "../out"}, 'here.path: ../out is outside the root of connection "here"'),
         ({"path": "link"}, "here.path: link is outside the root"),
+        ({"path": "..\\out"}, "here.path: Flink takes no backslash in a path"),
         ({"path": "gone"}, "here.path: no file or folder"),
         ({"path": "*.csv"}, "here.path: a stream takes a file or a folder, and no pattern"),
         ({"path": "_in"}, "here.path: Flink passes over _in"),
@@ -81,6 +82,12 @@ def test_a_source_is_refused_by_name(rig, fields, said):
     source = StreamSource(**{"connection": "here", "path": ".", "columns": ID} | fields)
 
     assert refusal(rig.tables().source, source).startswith(said)
+
+
+def test_no_backslash_leads_a_target_out_of_the_root(rig):
+    target = StreamTarget(connection="here", path="in\\..\\..\\out", columns=ID)
+
+    assert refusal(rig.tables().target, target).startswith("here.path: Flink takes no backslash")
 
 
 def test_a_connection_that_may_only_be_read_is_no_target(rig):

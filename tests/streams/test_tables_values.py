@@ -189,7 +189,7 @@ def test_a_value_that_flink_cannot_hold_fails_the_job(
 def test_a_batch_sets_lines_aside_and_follows_no_link_out_of_the_root(rig, planner, flink, file):
     file("root/in/a.jsonl", '{"n": 1}\n\n{"n": "x"}\n{"n": 2}')
     file("root/in/below/b.jsonl.gz", gzip.compress(b'{"n": 3}\n'))
-    file("root/c.csv", 'n\n4\n\n5,6\n"7')
+    file("root/c.csv", 'n\n4\n\n5,6\n"7"8')
     rig.connect("here", type="files", root=str(root := rig.folder / "root"))
     folder, sheet, out = (
         {"connection": "here", "path": p, "columns": {"n": "int"}} for p in ("in", "c.csv", "out")
@@ -207,14 +207,42 @@ def test_a_batch_sets_lines_aside_and_follows_no_link_out_of_the_root(rig, plann
     assert sorted(map(str, dirty_rows(root / "dirty", 9)[1])) == [
         'a, in/a.jsonl, line 3, column n: "x" is not an integer',
         "c, c.csv, line 4: has 2 fields, not 1",
-        "c, c.csv, line 5: has a quote that is never closed",
+        "c, c.csv, line 5: has text after a closing quote",
     ]
+    file("root/c.csv", 'n\n"4\n5\n6\n')
+    with (
+        running(planner, flink.spec, prepared) as job,
+        pytest.raises(HeadwaterError, match=r"c, c\.csv, line 2: a quote is opened and never closed"),
+    ):
+        job.finish()
+    file("root/c.csv", "n\n")
     (root / "in/link").symlink_to(file("beyond", '{"n": 0}'))
     with (
         running(planner, flink.spec, prepared) as job,
         pytest.raises(HeadwaterError, match="in/link is a link that leaves"),
     ):
         job.finish()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("system", MYSQLS)
+def test_a_row_with_another_key_is_not_overwritten(rig, planner, flink, new_database, system):
+    (database := new_database(system)).execute("""
+        CREATE TABLE t (shop varchar(9), id int, email varchar(9) UNIQUE, PRIMARY KEY (shop, id));
+        INSERT INTO t VALUES ('s', 1, 'a'), ('s', 2, 'b')""")
+    rig.connect("db", database.url)
+    target = {"t": {"connection": "db", "table": "t", "options": {"sink.max-retries": "0"}}}
+
+    def insert(rows):
+        prepared = rig.prepared(f"INSERT INTO t VALUES {rows}", targets=target, mode="batch")
+        with running(planner, flink.spec, prepared) as job:
+            job.finish()
+
+    insert("('s', 1, 'a'), ('s', 2, 'c'), ('s', 3, 'd')")
+    with pytest.raises(HeadwaterError, match="a row with another key has the same value in a unique index"):
+        insert("('s', 4, 'a')")
+
+    assert database.rows("t", "2") == [("s", 1, "a"), ("s", 2, "c"), ("s", 3, "d")]
 
 
 @pytest.mark.long

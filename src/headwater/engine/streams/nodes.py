@@ -1,6 +1,6 @@
 """From a stream's nodes to Flink's statements: a view for each node, and an insert for each write."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
 from headwater.connectors.duckdb.types import scalar_type
@@ -11,6 +11,7 @@ from headwater.engine.dataflow.plan import reached_from, upstream_of
 from headwater.engine.dataflow.staging import refuse_alike
 from headwater.engine.dataflow.views import Views
 from headwater.engine.streams.raw_nodes import raw_view
+from headwater.engine.streams.retractions import check_lookup
 from headwater.engine.streams.tables.databases import Database
 from headwater.engine.streams.tables.declaring import PROCESSING_TIME, Tables
 from headwater.engine.streams.translation.conversions import column_complaint, converted
@@ -69,15 +70,23 @@ def _built(
         if raw and planner is None:
             planner = stack.enter_context(closing(Planner(tables.context.scratch)))
         views = Views(stack.enter_context(database(tables.context)), tables.context.parameters)
-        graph = _Graph(nodes, tables, views, planner)
+        graph = _Graph(nodes, needed, tables, views, planner)
         for name in in_order({node.name: node.upstream for node in nodes if node.name in needed}):
             graph.add(nodes[positions[name]], ("nodes", positions[name]))
         yield graph
 
 
 class _Graph:
-    def __init__(self, nodes: Sequence[Node], tables: Tables, views: Views, planner: Planner | None) -> None:
+    def __init__(
+        self,
+        nodes: Sequence[Node],
+        needed: Collection[str],
+        tables: Tables,
+        views: Views,
+        planner: Planner | None,
+    ) -> None:
         self._nodes = {node.name: node for node in nodes}
+        self._needed = {node.name: node for node in nodes if node.name in needed}
         self._tables, self._views, self._planner = tables, views, planner
         self._translator = Translator(views, tables.context.timezone, is_streaming=not tables.is_batch)
         self.statements = self._translator.statements
@@ -153,6 +162,8 @@ class _Graph:
                 return timing.time_window(node, relation, self._bound(like))
             case Lookup():
                 self._check_looked_up(node.inputs[1])
+                if not self._tables.is_batch:
+                    check_lookup(node, self._needed, self._tables.context.connections)
                 join = Join.model_construct(**{name: value for name, value in node if name != "type"})
                 return timing.lookup(join, self._bound(join))
             case Top():

@@ -29,10 +29,10 @@ M = TypeVar("M", bound=Model)
 
 _SYSTEMS = {
     "kafka": re.compile(r"'connector'\s*=\s*'(upsert-)?kafka'"),
-    "postgresql": re.compile("'jdbc:postgresql:"),
-    "mysql": re.compile("'jdbc:mysql:"),
+    "postgresql": re.compile(r"url'\s*=\s*'jdbc:postgresql:"),
+    "mysql": re.compile(r"url'\s*=\s*'jdbc:mysql:"),
 }
-_PYTHON = re.compile(r"\bLANGUAGE\s+PYTHON\b", re.IGNORECASE)
+_PYTHON = re.compile(r"(?is)(CREATE|ALTER)\s+(TEMPORARY\s+)?(SYSTEM\s+)?FUNCTION\b.*\bLANGUAGE\s+PYTHON\b")
 _SECRET = re.compile(
     r"'[^']*(?:password|secret|token|api.?key|access.key|jaas\.config)[^']*'\s*=\s*'((?:[^']|'')+)'"
     r"|[?&;]password=([^&;']+)|://[^\s:/@']*:([^\s@']+)@",
@@ -112,6 +112,7 @@ def program_of(
     text = "\n".join(statement.sql for statement in statements)
     needed = {*systems, *(system for system, sign in _SYSTEMS.items() if sign.search(text))}
     connectors = jars_for(needed, context.flink, context.cancellation, tell)
+    has_python = any(_PYTHON.match(statement.sql) for statement in statements)
     if library.CLASS in text:
         jars = [*jars, library.library_jar(context.cancellation)]
     return Program(
@@ -121,7 +122,7 @@ def program_of(
         {"table.local-time-zone": context.timezone, **settings},
         [*jars, *connectors, *plug_ins_for(text, connectors, context.cancellation)],
         modules,
-        flink_python(context.flink, context.cancellation, tell) if _PYTHON.search(text) else None,
+        flink_python(context.flink, context.cancellation, tell) if has_python else None,
         [*secrets, *secrets_in(text)],
     )
 

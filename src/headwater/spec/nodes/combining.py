@@ -10,6 +10,12 @@ from headwater.spec.nodes.base import Columns, Filled, Node
 Pair = Annotated[list[Name], Field(min_length=2, max_length=2)]
 
 
+def check_right_keys(keys: object, right_keys: object) -> None:
+    """Either may still be a parameter."""
+    if isinstance(keys, list) and isinstance(right_keys, list) and len(keys) != len(right_keys):
+        raise invalid(f"give one for each of the {len(keys)} keys", "right_keys")
+
+
 class Join(Node):
     """Put the rows of two inputs side by side where their keys are equal."""
 
@@ -26,9 +32,7 @@ class Join(Node):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        keys, right_keys = self.keys, self.right_keys
-        if isinstance(keys, list) and isinstance(right_keys, list) and len(keys) != len(right_keys):
-            raise invalid(f"give one for each of the {len(keys)} keys", "right_keys")
+        check_right_keys(self.keys, self.right_keys)
         return self
 
 

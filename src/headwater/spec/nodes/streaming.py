@@ -86,9 +86,7 @@ class Lookup(Node):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        keys, right_keys = self.keys, self.right_keys
-        if isinstance(keys, list) and isinstance(right_keys, list) and len(keys) != len(right_keys):
-            raise invalid(f"give one for each of the {len(keys)} keys", "right_keys")
+        combining.check_right_keys(self.keys, self.right_keys)
         return self
 
 

@@ -42,8 +42,11 @@ def _locate(
         raise BuildError("files are json or csv", path=("format",))
     if "*" in path:
         raise BuildError("a stream takes a file or a folder, and no pattern", path=("path",))
+    # Flink takes it for a slash, so `..\` would lead out of the root.
+    if "\\" in (whole := storage.shown(path)):
+        raise BuildError(f"Flink takes no backslash in a path, as in {whole}", path=("path",))
     is_csv = path.lower().removesuffix(".gz").endswith(".csv")
-    return Path(storage.shown(path)), storage.dataset(path), endpoint.format or ("csv" if is_csv else "json")
+    return Path(whole), storage.dataset(path), endpoint.format or ("csv" if is_csv else "json")
 
 
 def files_source(request: Request, spec: FilesConnection, source: StreamSource) -> Definition:

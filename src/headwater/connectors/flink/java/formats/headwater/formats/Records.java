@@ -59,6 +59,7 @@ final class Records implements StreamFormat.Reader {
     /** Without its line end. In CSV, one that stands in quotes does not end it. */
     private byte[] next() throws IOException {
         int size = 0;
+        long line = lines + 1;
         boolean isFirst = lines == 0, isQuoted = false, mayOpen = true;
         while (position < limit || fill()) {
             byte found = block[position++];
@@ -73,7 +74,8 @@ final class Records implements StreamFormat.Reader {
             } else {
                 mayOpen = found == ',';
             }
-            if (size == record.length) grow();
+            if (size == MOST_BYTES) throw fault(line, "a record is over 64 MB");
+            if (size == record.length) record = Arrays.copyOf(record, size * 2);
             record[size++] = found;
             if (isFirst && size == 3) {
                 isFirst = false;
@@ -83,6 +85,8 @@ final class Records implements StreamFormat.Reader {
                 }
             }
         }
+        // As one dirty row, it would take the rest of the file with it.
+        if (isQuoted) throw fault(line, "a quote is opened and never closed");
         return size == 0 ? null : Arrays.copyOf(record, size);
     }
 
@@ -92,11 +96,8 @@ final class Records implements StreamFormat.Reader {
         return limit > 0;
     }
 
-    private void grow() throws IOException {
-        if (record.length >= MOST_BYTES) {
-            throw new IOException(layout.label + ", " + name + ", line " + (lines + 1) + ": a record is over 64 MB");
-        }
-        record = Arrays.copyOf(record, record.length * 2);
+    private IOException fault(long line, String cause) {
+        return new IOException(layout.label + ", " + name + ", line " + line + ": " + cause);
     }
 
     public void close() throws IOException {

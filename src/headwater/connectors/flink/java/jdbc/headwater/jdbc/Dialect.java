@@ -56,6 +56,7 @@ final class Dialect extends AbstractDialect {
     public Optional getUpsertStatement(String table, String[] names, String[] key) {
         StringJoiner keys = new StringJoiner(", "), changes = new StringJoiner(", ");
         for (String name : key) keys.add(quoteIdentifier(name));
+        if (!isPostgres) changes.add(guard(key));
         for (String name : names) {
             String quoted = quoteIdentifier(name);
             if (!isPostgres) changes.add(quoted + " = VALUES(" + quoted + ")");
@@ -65,6 +66,18 @@ final class Dialect extends AbstractDialect {
         if (!isPostgres) return Optional.of(insert + " ON DUPLICATE KEY UPDATE " + changes);
         String action = changes.length() == 0 ? "NOTHING" : "UPDATE SET " + changes;
         return Optional.of(insert + " ON CONFLICT (" + keys + ") DO " + action);
+    }
+
+    /**
+     * ON DUPLICATE KEY fires on any unique index, and would overwrite a row that has another key. An expression
+     * cannot raise an error of its own, but a strict session refuses this cast, and quotes its text.
+     */
+    private String guard(String[] key) {
+        StringJoiner same = new StringJoiner(" AND ");
+        for (String name : key) same.add(quoteIdentifier(name) + " <=> VALUES(" + quoteIdentifier(name) + ")");
+        String first = quoteIdentifier(key[0]);
+        String refusal = "CAST('a row with another key has the same value in a unique index' AS SIGNED)";
+        return first + " = IF(IF(" + same + ", 1, " + refusal + "), " + first + ", NULL)";
     }
 
     /** The layout has only types that `Rows` knows. */
