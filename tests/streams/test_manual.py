@@ -78,7 +78,7 @@ def test_nodes_look_orders_up_and_sum_them_by_the_minute(define, shop, orders, c
         orders.send({"id": number, "customer_id": customer, "amount": amount, "paid_at": f"2026-01-31T{at}Z"})
     minute = datetime(2026, 1, 31, 8), datetime(2026, 1, 31, 8, 1)
     expected = [(*minute, "gold", Decimal("3.50")), (*minute, "none", 4)]
-    stream = define(example_in("stream-nodes.md", orders) + "timezone: UTC\n")
+    stream = define(example_in("stream-nodes.md", orders))
 
     run_until(command, stream, shop, "sales", expected, "--events", "events.jsonl")
 
@@ -94,7 +94,7 @@ def test_a_tables_changes_are_counted_once_across_a_stop(define, shop, command):
 
     run_until(command, stream, shop, "tiers", [("gold", 12), ("lead", 1)])
 
-    starts = json.loads(command("streams", "starts", "tiers", "--json").stdout)
+    starts = json.loads(command("streams", "starts", "tiers", "--json").stdout)["starts"]
     assert [(one["how"], one["outcome"]) for one in starts] == [("resume", "stopped"), ("start", "stopped")]
     assert sources_of("ids") == [("customers", "customer_id")]
 
