@@ -41,8 +41,9 @@ def test_json_lines_come_one_to_a_file_in_order_whatever_the_status(command, fil
         "status": "COMPLETE",
         "tables": [{"source": "s", "target": "t"}],
         "columns": [
-            edge | {"role": "DIRECT", "subtype": "TRANSFORMATION", "expression": "v + 1", "line": 1},
-            constant | {"role": "SYSTEM", "subtype": "CONSTANT", "expression": "0", "line": 1},
+            edge
+            | {"role": "DIRECT", "subtype": "TRANSFORMATION", "expression": "v + 1", "line": 1, "node": None},
+            constant | {"role": "SYSTEM", "subtype": "CONSTANT", "expression": "0", "line": 1, "node": None},
         ],
         "issues": [],
         "targets": ["t"],

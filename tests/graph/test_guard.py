@@ -62,7 +62,9 @@ def short(found):
         ({"priced": ("price FROM", "cost FROM"), "sums": ("p.Price", "cost")}, {"sums.total": "values"}, [], "IDENTITY"),
     ],
 )  # fmt: skip
-def test_a_change_of_sql_breaks_only_what_still_uses_a_column_that_is_gone(compare, edits, change, breaks, reach):
+def test_a_change_of_sql_breaks_only_what_still_uses_a_column_that_is_gone(
+    compare, edits, change, breaks, reach
+):
     found = compare(**edits)
 
     assert change.items() <= short(found)[0].items()
@@ -94,7 +96,13 @@ def test_definitions_are_compared_with_no_secret_and_leave_no_home(command, tmp_
 
     assert (broken.returncode, markdown.returncode, home.exists()) == (1, 1, False)
     assert json.loads(broken.stdout)["breaks"] == [
-        {"kind": "workflow", "name": "reporting", "part": "copy", "table": "tier_summary", "column": "total_amount"}
+        {
+            "kind": "workflow",
+            "name": "reporting",
+            "part": "copy",
+            "table": "tier_summary",
+            "column": "total_amount",
+        }
     ]
     assert markdown.stdout.startswith("**This would break 1 consumer.**\n\n### Would break\n")
     assert "| report | total_amount | DIRECT | IDENTITY |" in markdown.stdout

@@ -161,10 +161,7 @@ class Lineage:
 
 
 def _edge_json(edge: Edge) -> dict[str, Any]:
-    fields = edge._asdict() | {"role": str(edge.role), "subtype": str(edge.subtype)}
-    return {
-        name: value for name, value in fields.items() if value is not None or name not in ("line", "node")
-    }
+    return edge._asdict() | {"role": str(edge.role), "subtype": str(edge.subtype)}
 
 
 def _edge(data: dict[str, Any]) -> Edge:

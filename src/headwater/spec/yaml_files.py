@@ -341,7 +341,6 @@ class _Reader:
             self._filled[path] = placeholders.escape(text) if final else text
         return text
 
-
     def _unset(self, node: Node, name: str) -> str:
         raise self._error(node, f"the environment variable {name} is not set")
 

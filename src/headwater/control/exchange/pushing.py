@@ -1,14 +1,15 @@
 """Adds files of SQL to the graph, as one task."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field, SecretStr
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.access.actors import Actor
+from headwater.control.exchange.folders import Folder, plans_of
 from headwater.control.exchange.sql_files import SqlFile
 from headwater.control.graph import feeding
 from headwater.control.graph.views import LineageIssue
@@ -16,15 +17,11 @@ from headwater.control.lifecycle.editing import editing
 from headwater.control.lifecycle.in_force import find_connection, given_connection
 from headwater.control.lifecycle.reading import reading
 from headwater.control.workspace import Workspace
-from headwater.engine.context import PlanLineage
 from headwater.engine.databases.isolation import in_child
 from headwater.errors import DefinitionError, quoted
-from headwater.lineage.catalog import KnownTable, Name
-from headwater.lineage.model import Edge, Issue, Lineage, Status
-from headwater.lineage.redaction import redacted, redacted_name
+from headwater.lineage.redaction import redacted_name
 from headwater.spec.connections import Connection, is_url
 from headwater.spec.definitions import defined_connection
-from headwater.sql.tables import find_name
 from headwater.store.graph.parts import Completeness
 from headwater.store.graph.tasks import Author
 
@@ -43,15 +40,6 @@ class PushedSql:
     task_id: str
     name: str
     files: list[PushedFile]
-
-
-@dataclass(frozen=True)
-class _Work:
-    files: Sequence[SqlFile]
-    schemas: Sequence[SqlFile]
-    dialect: str | None
-    database: Connection | None
-    namespace: str
 
 
 def push_sql(
@@ -78,13 +66,13 @@ def push_sql(
     for schema in (schema for schema in schemas if schema.issue and not schema.text):
         raise DefinitionError(f"{schema.name}: {schema.issue}")
     database = _database(workspace, actor, connection.get_secret_value()) if connection else None
-    work = _Work(
+    work = Folder(
         files, schemas, dialect, database, redacted_name(namespace or workspace.settings.lineage_namespace)
     )
     if actor.is_local:
-        plans = _plans(work, cancellation, None)
+        plans = plans_of(work, cancellation, None)
     else:
-        plans = in_child(_plans, work, cancellation, 1, crashed="the SQL could not be read")
+        plans = in_child(plans_of, work, cancellation, 1, crashed="the SQL could not be read")
     author = Author(feeding.unstored_id("sql", name), "sql", name)
     with editing(workspace, actor) as edit:
         edit.rights.need_permission("lineage")
@@ -106,56 +94,3 @@ def _database(workspace: Workspace, actor: Actor, place: str) -> Connection:
         # Not shown, since it may hold a password.
         raise DefinitionError("the connection is not a URL such as postgresql://user:password@host/database")
     return find_connection(workspace, actor, place, "view")
-
-
-def _plans(work: _Work, cancellation: Cancellation, jobs: int | None) -> dict[str, PlanLineage]:
-    from headwater.control.lineage.reading import LineageOptions, read_lineage
-    from headwater.control.lineage.scripts import Script
-
-    schemas = [
-        Script(own.name, content=own.text if own.name.lower().endswith(".json") else redacted(own.text))
-        for own in work.schemas
-    ]
-    scripts = [Script(file.name, content=redacted(file.text)) for file in work.files]
-    options = LineageOptions(
-        work.dialect, schemas, work.database, project=True, jobs=jobs, namespace=work.namespace
-    )
-    live: dict[Name, KnownTable] = {}
-    lineages = list(read_lineage(scripts, options, found_live=live.update))
-    cancellation.check()
-    catalog = {own.location[1:]: own.columns for own in live.values() if own.location and own.columns}
-    return {
-        file.name: PlanLineage(_with_issue(_respelt(lineage, catalog), file.issue), sql=str(script.content))
-        for file, script, lineage in zip(work.files, scripts, lineages, strict=True)
-    }
-
-
-def _with_issue(lineage: Lineage, issue: str | None) -> Lineage:
-    if issue is None:
-        return lineage
-    status = Status.PARTIAL if lineage.columns else Status.UNAVAILABLE
-    return replace(lineage, status=status, issues=(Issue(issue, 1, 1), *lineage.issues))
-
-
-def _respelt(lineage: Lineage, catalog: Mapping[tuple[str, str], Sequence[str]]) -> Lineage:
-    """Each file spells a column in its own way, and the graph needs one."""
-    from headwater.lineage.sql.placing import BY_NAME
-
-    datasets = {own.table: own for own in lineage.datasets}
-
-    def spelt(table: str | None, column: str) -> str:
-        if (own := datasets.get(table or "")) is None:
-            return column
-        known = catalog.get((own.namespace, own.name), ())
-        return column.lower() if own.connector == BY_NAME else find_name(column, known) or column
-
-    def edges(given: Iterable[Edge]) -> tuple[Edge, ...]:
-        return tuple(
-            edge._replace(
-                target_column=spelt(edge.target_table, edge.target_column),
-                source_column=edge.source_column and spelt(edge.source_table, edge.source_column),
-            )
-            for edge in given
-        )
-
-    return replace(lineage, columns=edges(lineage.columns), computed=edges(lineage.computed))

@@ -64,7 +64,8 @@ def _take_definition(chart: Chart, entry: Entry, resource: StoredResource | None
         if resource is None or resource.kind == "connection":
             # The tables that it has named stay where they are until it is deleted.
             chart.claim(
-                entry.task_id, _stored_claim(chart, resource) if resource and not resource.deleted_at else None
+                entry.task_id,
+                _stored_claim(chart, resource) if resource and not resource.deleted_at else None,
             )
         return
     # With none, another version has been deployed since, whose entry follows.

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from headwater.connectors.cancellation import Cancellation
-from headwater.control.exchange.pushing import Folder, plans_of
+from headwater.control.exchange.folders import Folder, plans_of
 from headwater.control.exchange.sql_files import sql_files
 from headwater.control.graph.consequences import Consequences, NewIssue, Use, consequences_of, readings
 from headwater.control.graph.drafted import DraftedGraph
@@ -36,9 +36,7 @@ def compare_folders(base: Path, head: Path, dialect: str | None, schemas: Sequen
     if not (before.plans or after.plans):
         raise DefinitionError(f"neither {base} nor {head} holds a task or a file of SQL that writes anything")
     found = changes(_lineages(before), _lineages(after))
-    known = {
-        (part.id, issue.message) for part in before.parts.values() for issue in _issues(before, part.id)
-    }
+    known = {(part.id, issue.message) for part in before.parts.values() for issue in _issues(before, part.id)}
     new = [
         (part, issue.message)
         for part in after.parts.values()
@@ -94,7 +92,9 @@ def _graph(folder: Path, dialect: str | None, schemas: Sequence[str]) -> Drafted
         for name in own.resource.files
     }
     outlines |= _of_scripts(folder, attached, dialect, schemas)
-    graph = DraftedGraph(Instances(claim_of(own.resource) for own in definitions if isinstance(own.resource, Connection)))
+    graph = DraftedGraph(
+        Instances(claim_of(own.resource) for own in definitions if isinstance(own.resource, Connection))
+    )
     for (kind, name), outline in outlines.items():
         graph.add(LineageTask(unstored_id(kind, name), kind, name, is_stored=False), outline)
     return graph
@@ -102,7 +102,9 @@ def _graph(folder: Path, dialect: str | None, schemas: Sequence[str]) -> Drafted
 
 def _of_scripts(folder: Path, left_out: set[Path], dialect: str | None, schemas: Sequence[str]) -> _Outlines:
     """Each file is a task."""
-    names = {path.relative_to(folder).as_posix() for path in scripts_in(folder) if path.resolve() not in left_out}
+    names = {
+        path.relative_to(folder).as_posix() for path in scripts_in(folder) if path.resolve() not in left_out
+    }
     if not names:
         return {}
     files = [file for file in sql_files([str(folder)], None) if file.name in names]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
 
@@ -49,6 +50,9 @@ def prepare(
     stream: Stream, tables: Tables, *, node: str | None = None, planner: Planner | None = None
 ) -> Prepared:
     """With a `node`, the program ends in a query for its rows, and writes nothing."""
+    if planner:
+        # Lineage will need it, and the planner's JVM is still starting.
+        import_module("headwater.lineage.sql")
     context, saved = tables.context, None
     bound = bind_fields(stream, context.parameters, "parallelism", "checkpoint_interval")
     tables.checkpoint_seconds = duration_of(bound.checkpoint_interval).total_seconds()

@@ -65,7 +65,8 @@ def incomplete(connection: Connection, sight: Sight, after: tuple[str, str], lim
 def counts(connection: Connection, sight: Sight) -> tuple[int, int]:
     """Of tasks, and of the parts that are not complete."""
     query = select(func.count(parts.c.task_id.distinct()), func.count().filter(parts.c.status != "COMPLETE"))
-    return connection.execute(query.select_from(WITH_TASKS).where(sight.condition())).one()._tuple()
+    with_tasks, incomplete = connection.execute(query.select_from(WITH_TASKS).where(sight.condition())).one()
+    return with_tasks, incomplete
 
 
 def add(connection: Connection, part: StoredPart, document: bytes) -> None:
