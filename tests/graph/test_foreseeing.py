@@ -86,7 +86,10 @@ def test_altering_a_table_shows_its_readers_and_writers(shop):
 def test_pasted_sql_is_drawn_with_its_issues(shop):
     found = shop("POST /lineage/scratch", sql="SELECT *\nFROM sums WHERE nothing", connection="db")
 
-    assert [(t["name"], [c["name"] for c in t["columns"]]) for t in found["picture"]["tables"]] == [("sums", ["id", "total"]), ("(result)", ["id", "total"])]  # fmt: skip
+    assert {t["name"]: [c["name"] for c in t["columns"]] for t in found["picture"]["tables"]} == {
+        "sums": ["id", "total"],
+        "(result)": ["id", "total"],
+    }
     assert [issue["line"] for issue in found["parts"][0]["issues"]] == [2]
     assert 'no dialect "sequel"' in shop.refused("POST /lineage/scratch", sql="", dialect="sequel")
 

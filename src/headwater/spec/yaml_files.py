@@ -46,7 +46,7 @@ def load(
 def load_for_reading(folder: Path) -> list[Definition]:
     """For work that reaches no server, and so needs no secret.
 
-    Other programs' YAML is passed over, and so is a connection whose address is in a variable that is not set.
+    Other programs' YAML is passed over, and so is a connection whose address is in an unset variable.
     """
     files = _files_in(folder)
     return _gather(_Lenient(str(f), partial(_text, f), os.environ, f.parent, _Budget()) for f in files)

@@ -1,7 +1,7 @@
 """Compares two folders of definitions or SQL, with no store and no server."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -64,15 +64,17 @@ def _issues(graph: DraftedGraph, part_id: str) -> Sequence[Issue]:
     return graph.plans[part_id][0].lineage.issues
 
 
-def _missed(before: DraftedGraph, after: DraftedGraph, part_id: str, message: str) -> Iterator[Use]:
+def _missed(before: DraftedGraph, after: DraftedGraph, part_id: str, message: str) -> list[Use]:
     if not (named := _NO_COLUMN.search(message)):
-        return
+        return []
     mentions = after.plans[part_id][0].mentions
-    left = after.columns(mentions)
+    left, uses = after.columns(mentions), []
     for table_id, columns in before.columns(mentions).items():
         lost = {name for name, _ in columns} - {name for name, _ in left[table_id]}
         if column := find_name(named[1], sorted(lost)):
-            yield Use(part_id, table_id, column, "writes" if mentions[table_id].writes else "reads")
+            uses.append(Use(part_id, table_id, column, "writes" if mentions[table_id].writes else "reads"))
+    # A target lacks what cannot be read for it.
+    return [use for use in uses if use.use == "reads"] or uses
 
 
 def _graph(folder: Path, dialect: str | None, schemas: Sequence[str]) -> DraftedGraph:

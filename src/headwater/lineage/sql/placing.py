@@ -54,7 +54,7 @@ class _Context(Context):
     tables: _Tables
 
     def __init__(self, habits: Habits, catalog: Catalog | None) -> None:
-        super().__init__(habits, catalog, running=False)
+        super().__init__(habits, catalog, running=False, has_lines=True)
         self.tables = _Tables(habits, catalog, self.memory)
         self.read_views: dict[str, Write] = {}
         """The script's own. It may have dropped them by its end."""
