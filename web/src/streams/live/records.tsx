@@ -78,12 +78,12 @@ export function Starts({ stream }: Props) {
       columns={[
         {
           title: t('runs.started'),
-          width: 190,
+          width: 210,
           render: (_, start) => two(<Time exact value={start.started_at} />, start.started_by),
         },
         {
           title: t('streams.how'),
-          width: 170,
+          width: 150,
           render: (_, { how, version }) =>
             two(t(`startedHow.${how}`), version && t('versions.short', { number: version })),
         },
@@ -122,7 +122,6 @@ function StartFacts({ start }: { start: Api['StreamStart'] }) {
     { label: t('streams.jobId'), children: code(start.id) },
     { label: t('kind.run'), children: start.run_id && <RunIdLink id={start.run_id} /> },
     { label: t('streams.worker'), children: start.worker },
-    { label: t('schema.label.engine'), children: start.engine },
     { label: t('streams.origin'), children: code(start.origin) },
     { label: t('streams.point'), children: code(start.point) },
     { label: t('dirty.cause'), children: start.error && <span className="lines">{start.error}</span> },
