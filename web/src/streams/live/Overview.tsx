@@ -24,7 +24,7 @@ export function Overview({ stream, progress }: { stream: Stream; progress: Api['
 
   function counted(label: string, count: number | null, hint?: string) {
     if (count === null) return { label, text: '—', hint };
-    const isLong = count >= 10_000_000;
+    const isLong = count >= 1_000_000;
     const text = count.toLocaleString(
       language,
       isLong ? { notation: 'compact', maximumFractionDigits: 1 } : {},
