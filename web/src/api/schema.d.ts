@@ -2922,6 +2922,143 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/lineage/sql": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Push Sql
+         * @description Each file is a part, and sees what the others make. They replace all that this name had.
+         */
+        post: operations["push_sql"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/lineage/transports": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Transports
+         * @description Where OpenLineage events go, with each one's backlog and last error.
+         */
+        get: operations["list_transports"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/lineage/transports/send": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Send Events
+         * @description Try each transport now, for up to a minute.
+         */
+        post: operations["send_events"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/lineage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Receive Lineage Event
+         * @description An OpenLineage event. Repeats and their order make no difference.
+         */
+        post: operations["receive_lineage_event"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/lineage-events/flink2.1": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Collect Flink Job
+         * @description Replay a job's SQL against the schemas of its tables.
+         */
+        post: operations["collect_flink_job"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tasks/{taskId}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show Collected Task */
+        get: operations["show_collected_task"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/openapi/getTaskLineage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Task Lineage
+         * @description Of a collected task, or of a resource or a task in the graph by its id or `[KIND:]NAME`.
+         */
+        get: operations["get_task_lineage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/healthz": {
         parameters: {
             query?: never;
@@ -3358,6 +3495,83 @@ export interface components {
             /** Bytes */
             bytes: number;
         };
+        /** CollectorColumn */
+        CollectorColumn: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Childrencnt */
+            childrenCnt: number;
+        };
+        /** CollectorGraph */
+        CollectorGraph: {
+            /** Nodes */
+            nodes: components["schemas"]["CollectorNode"][];
+            /** Links */
+            links: components["schemas"]["CollectorLink"][];
+        };
+        /**
+         * CollectorLink
+         * @description From the column `u` of the node `relU`. Between untraced tables, it has no columns.
+         */
+        CollectorLink: {
+            /** Id */
+            id: string;
+            /** Relu */
+            relU: string;
+            /** Relv */
+            relV: string;
+            /** U */
+            u: string | null;
+            /** V */
+            v: string | null;
+            /**
+             * Transform
+             * @default
+             */
+            transform: string;
+            role: components["schemas"]["Role"] | null;
+            subtype: components["schemas"]["Subtype"] | null;
+        };
+        /** CollectorNode */
+        CollectorNode: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Columns */
+            columns: components["schemas"]["CollectorColumn"][];
+            /** Hasupstream */
+            hasUpstream: boolean;
+            /** Hasdownstream */
+            hasDownstream: boolean;
+            /** Childrencnt */
+            childrenCnt: number;
+        };
+        /** CollectorReply */
+        CollectorReply: {
+            /** Code */
+            code: number;
+            /** Message */
+            message: string;
+            data: components["schemas"]["CollectorTask"];
+        };
+        /** CollectorTask */
+        CollectorTask: {
+            /** Taskid */
+            taskId: number;
+            /** Taskname */
+            taskName: string;
+            /**
+             * Taskstatus
+             * @enum {string}
+             */
+            taskStatus: "SUCCESS" | "PARTIAL" | "FAILED";
+            /** Tasklog */
+            taskLog: string;
+            lineageGraph: components["schemas"]["CollectorGraph"];
+        };
         /** ColumnDesign */
         ColumnDesign: {
             /** Name */
@@ -3433,6 +3647,21 @@ export interface components {
             default: string | null;
             /** Comment */
             comment: string | null;
+        };
+        /** ColumnLineageFacet */
+        ColumnLineageFacet: {
+            /**
+             * Fields
+             * @default {}
+             */
+            fields?: {
+                [key: string]: components["schemas"]["OutputField"];
+            };
+            /**
+             * Dataset
+             * @default []
+             */
+            dataset?: components["schemas"]["InputField"][];
         };
         /** Coming */
         Coming: {
@@ -3758,6 +3987,12 @@ export interface components {
              */
             email?: string;
         };
+        /** DatasetFacets */
+        DatasetFacets: {
+            schema?: components["schemas"]["SchemaFacet"] | null;
+            columnLineage?: components["schemas"]["ColumnLineageFacet"] | null;
+            symlinks?: components["schemas"]["SymlinksFacet"] | null;
+        };
         /** DateOptions */
         DateOptions: {
             /** Order */
@@ -3909,6 +4144,63 @@ export interface components {
              * @default false
              */
             repair?: boolean;
+        };
+        /** DinkyColumn */
+        DinkyColumn: {
+            /** Name */
+            name: string;
+            /** Title */
+            title: string;
+        };
+        /** DinkyLineage */
+        DinkyLineage: {
+            /** Tables */
+            tables: components["schemas"]["DinkyTable"][];
+            /** Relations */
+            relations: components["schemas"]["DinkyRelation"][];
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "COMPLETE" | "PARTIAL" | "UNAVAILABLE";
+            /** Issues */
+            issues: string[];
+        };
+        /** DinkyRelation */
+        DinkyRelation: {
+            /** Id */
+            id: string;
+            /** Srctableid */
+            srcTableId: string;
+            /** Tgttableid */
+            tgtTableId: string;
+            /** Srctablecolname */
+            srcTableColName: string;
+            /** Tgttablecolname */
+            tgtTableColName: string;
+            role: components["schemas"]["Role"];
+            subtype: components["schemas"]["Subtype"];
+        };
+        /** DinkyReply */
+        DinkyReply: {
+            /** Code */
+            code: number;
+            /** Success */
+            success: boolean;
+            /** Msg */
+            msg: string;
+            /** Time */
+            time: string;
+            data: components["schemas"]["DinkyLineage"];
+        };
+        /** DinkyTable */
+        DinkyTable: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Columns */
+            columns: components["schemas"]["DinkyColumn"][];
         };
         /** DirtyCounts */
         DirtyCounts: {
@@ -4083,6 +4375,55 @@ export interface components {
         ErrorReply: {
             error: components["schemas"]["ErrorDetail"];
         };
+        /** EventDataset */
+        EventDataset: {
+            /** Namespace */
+            namespace: string;
+            /** Name */
+            name: string;
+            /** @default {} */
+            facets?: components["schemas"]["DatasetFacets"];
+        };
+        /** EventJob */
+        EventJob: {
+            /** Namespace */
+            namespace: string;
+            /** Name */
+            name: string;
+            /** @default {} */
+            facets?: components["schemas"]["JobFacets"];
+        };
+        /** EventRun */
+        EventRun: {
+            /**
+             * Runid
+             * Format: uuid
+             */
+            runId: string;
+            /** @default {} */
+            facets?: components["schemas"]["RunFacets"];
+        };
+        /** EventTransport */
+        EventTransport: {
+            /** Name */
+            name: string;
+            /** Is Configured */
+            is_configured: boolean;
+            /** Waiting */
+            waiting: number;
+            /** Waiting Since */
+            waiting_since: string | null;
+            /** Refused */
+            refused: number;
+            /** Dropped */
+            dropped: number;
+            /** Last Sent At */
+            last_sent_at: string | null;
+            /** Last Error */
+            last_error: string | null;
+            /** Last Error At */
+            last_error_at: string | null;
+        };
         /** ExecuteSqlRequest */
         ExecuteSqlRequest: {
             /** Sql */
@@ -4186,6 +4527,92 @@ export interface components {
             name: string;
             /** Problem */
             problem: string;
+        };
+        /** FlinkColumn */
+        FlinkColumn: {
+            /** Name */
+            name: string;
+            /**
+             * Type
+             * @default
+             */
+            type?: string;
+            /**
+             * Kind
+             * @default
+             */
+            kind?: string;
+        };
+        /** FlinkDataset */
+        FlinkDataset: {
+            /**
+             * Namespace
+             * @default
+             */
+            namespace?: string;
+            /** Name */
+            name: string;
+            /**
+             * @default {
+             *       "options": {}
+             *     }
+             */
+            table?: components["schemas"]["FlinkTable"];
+            /**
+             * Schema
+             * @default []
+             */
+            schema?: components["schemas"]["FlinkColumn"][];
+        };
+        /** FlinkJob */
+        FlinkJob: {
+            /**
+             * Sql
+             * @description The whole script.
+             */
+            sql: string;
+            /** Eventtime */
+            eventTime?: string | null;
+            /**
+             * Jobid
+             * @default
+             */
+            jobId?: string;
+            /**
+             * Jobname
+             * @default
+             */
+            jobName?: string;
+            /**
+             * Taskname
+             * @default
+             */
+            taskName?: string;
+            /**
+             * Database
+             * @default
+             */
+            database?: string;
+            /**
+             * Inputs
+             * @default []
+             */
+            inputs?: components["schemas"]["FlinkDataset"][];
+            /**
+             * Outputs
+             * @default []
+             */
+            outputs?: components["schemas"]["FlinkDataset"][];
+        };
+        /** FlinkTable */
+        FlinkTable: {
+            /**
+             * Options
+             * @default {}
+             */
+            options?: {
+                [key: string]: unknown;
+            };
         };
         /** FolderInfo */
         FolderInfo: {
@@ -4304,6 +4731,24 @@ export interface components {
             name: string;
             last_run: components["schemas"]["RunSummary"] | null;
         };
+        /** HeadwaterFacet */
+        HeadwaterFacet: {
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "COMPLETE" | "PARTIAL" | "UNAVAILABLE";
+            /**
+             * Issues
+             * @default []
+             */
+            issues?: components["schemas"]["StatedIssue"][];
+            /**
+             * Systemedges
+             * @default []
+             */
+            systemEdges?: components["schemas"]["SystemEdge"][];
+        };
         /** Health */
         Health: {
             /**
@@ -4353,6 +4798,24 @@ export interface components {
              * @default 0
              */
             hidden_resources: number;
+        };
+        /** InputField */
+        InputField: {
+            /** Namespace */
+            namespace: string;
+            /** Name */
+            name: string;
+            /** Field */
+            field: string;
+            /**
+             * Transformations
+             * @default []
+             */
+            transformations?: components["schemas"]["Transformation"][];
+        };
+        /** JobFacets */
+        JobFacets: {
+            sql?: components["schemas"]["SqlFacet"] | null;
         };
         /** Key */
         Key: {
@@ -4569,6 +5032,13 @@ export interface components {
             /** Position */
             position?: number | null;
         };
+        /** Named */
+        Named: {
+            /** Namespace */
+            namespace: string;
+            /** Name */
+            name: string;
+        };
         /** NewIssue */
         NewIssue: {
             task: components["schemas"]["LineageTask"];
@@ -4616,6 +5086,41 @@ export interface components {
             is_warning: boolean;
         };
         /**
+         * OpenLineageEvent
+         * @description A run event has a `run` and a `job`, a job event only a `job`, and a dataset event a `dataset`.
+         */
+        OpenLineageEvent: {
+            /**
+             * Eventtime
+             * Format: date-time
+             */
+            eventTime: string;
+            /**
+             * Eventtype
+             * @default OTHER
+             * @enum {string}
+             */
+            eventType?: "OTHER" | "START" | "RUNNING" | "COMPLETE" | "ABORT" | "FAIL";
+            /**
+             * Producer
+             * @default
+             */
+            producer?: string;
+            run?: components["schemas"]["EventRun"] | null;
+            job?: components["schemas"]["EventJob"] | null;
+            dataset?: components["schemas"]["EventDataset"] | null;
+            /**
+             * Inputs
+             * @default []
+             */
+            inputs?: components["schemas"]["EventDataset"][];
+            /**
+             * Outputs
+             * @default []
+             */
+            outputs?: components["schemas"]["EventDataset"][];
+        };
+        /**
          * Operator
          * @description A chain of Flink's operators.
          */
@@ -4635,6 +5140,24 @@ export interface components {
         Ordered: {
             /** Tables */
             tables: string[];
+        };
+        /** OutputField */
+        OutputField: {
+            /**
+             * Inputfields
+             * @default []
+             */
+            inputFields?: components["schemas"]["InputField"][];
+            /**
+             * Transformationtype
+             * @default
+             */
+            transformationType?: string;
+            /**
+             * Transformationdescription
+             * @default
+             */
+            transformationDescription?: string;
         };
         /** Overview */
         Overview: {
@@ -4816,6 +5339,10 @@ export interface components {
             }[];
             /** Next */
             next: string | null;
+        };
+        /** ParentFacet */
+        ParentFacet: {
+            job?: components["schemas"]["Named"] | null;
         };
         /** PartDetails */
         PartDetails: {
@@ -5206,6 +5733,52 @@ export interface components {
              */
             everything?: boolean;
         };
+        /** PushSqlRequest */
+        PushSqlRequest: {
+            /** Name */
+            name: string;
+            /** Files */
+            files: components["schemas"]["SqlFile"][];
+            /**
+             * Namespace
+             * @description Of the tables that only their names place.
+             */
+            namespace?: string | null;
+            /** Dialect */
+            dialect?: string | null;
+            /**
+             * Schemas
+             * @description Tables' columns, as JSON or as DDL.
+             * @default []
+             */
+            schemas?: components["schemas"]["SqlFile"][];
+            /**
+             * Connection
+             * @description The name or URL of their database.
+             */
+            connection?: string | null;
+        };
+        /** PushedFile */
+        PushedFile: {
+            /** Name */
+            name: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "COMPLETE" | "PARTIAL" | "UNAVAILABLE";
+            /** Issues */
+            issues: components["schemas"]["LineageIssue"][];
+        };
+        /** PushedSql */
+        PushedSql: {
+            /** Task Id */
+            task_id: string;
+            /** Name */
+            name: string;
+            /** Files */
+            files: components["schemas"]["PushedFile"][];
+        };
         /** Queue */
         Queue: {
             /** Items */
@@ -5232,6 +5805,11 @@ export interface components {
              */
             content: string;
             options?: components["schemas"]["DateOptions"] | null;
+        };
+        /** ReceivedEvent */
+        ReceivedEvent: {
+            /** Task Id */
+            task_id: string | null;
         };
         /** RefreshViewsRequest */
         RefreshViewsRequest: {
@@ -5608,6 +6186,11 @@ export interface components {
             /** More */
             more: boolean;
         };
+        /** RunFacets */
+        RunFacets: {
+            parent?: components["schemas"]["ParentFacet"] | null;
+            headwater_lineage?: components["schemas"]["HeadwaterFacet"] | null;
+        };
         /** RunGraph */
         RunGraph: {
             /** Steps */
@@ -5825,6 +6408,29 @@ export interface components {
             /** Is Default */
             is_default: boolean;
         };
+        /** SchemaFacet */
+        SchemaFacet: {
+            /**
+             * Fields
+             * @default []
+             */
+            fields?: components["schemas"]["SchemaField"][];
+        };
+        /** SchemaField */
+        SchemaField: {
+            /** Name */
+            name: string;
+            /**
+             * Type
+             * @default
+             */
+            type?: string;
+            /**
+             * Fields
+             * @default []
+             */
+            fields?: components["schemas"]["SchemaField"][];
+        };
         /** Schemas */
         Schemas: {
             /** Kinds */
@@ -5855,6 +6461,15 @@ export interface components {
             actor: string;
             /** Statements */
             statements: components["schemas"]["StatementResult"][];
+        };
+        /** SendEventsRequest */
+        SendEventsRequest: {
+            /**
+             * Refused
+             * @description Also those that were set aside.
+             * @default false
+             */
+            refused?: boolean;
         };
         /** Session */
         Session: {
@@ -6016,6 +6631,28 @@ export interface components {
              */
             connection?: string | null;
         };
+        /** SqlFacet */
+        SqlFacet: {
+            /**
+             * Query
+             * @default
+             */
+            query?: string;
+            /**
+             * Dialect
+             * @default
+             */
+            dialect?: string;
+        };
+        /** SqlFile */
+        SqlFile: {
+            /** Name */
+            name: string;
+            /** Text */
+            text: string;
+            /** Issue */
+            issue?: string | null;
+        };
         /** StartBackfillRequest */
         StartBackfillRequest: {
             /**
@@ -6129,6 +6766,15 @@ export interface components {
              * @default false
              */
             afresh?: boolean;
+        };
+        /** StatedIssue */
+        StatedIssue: {
+            /** Message */
+            message: string;
+            /** Line */
+            line?: number | null;
+            /** Column */
+            column?: number | null;
         };
         /** StatementResult */
         StatementResult: {
@@ -6407,6 +7053,26 @@ export interface components {
          * @enum {string}
          */
         Subtype: "IDENTITY" | "TRANSFORMATION" | "AGGREGATION" | "FILTER" | "JOIN" | "GROUP_BY" | "SORT" | "WINDOW" | "CONDITIONAL" | "CONSTANT" | "GENERATED";
+        /** Symlink */
+        Symlink: {
+            /** Namespace */
+            namespace: string;
+            /** Name */
+            name: string;
+            /**
+             * Type
+             * @default
+             */
+            type?: string;
+        };
+        /** SymlinksFacet */
+        SymlinksFacet: {
+            /**
+             * Identifiers
+             * @default []
+             */
+            identifiers?: components["schemas"]["Symlink"][];
+        };
         /** SyncPreview */
         SyncPreview: {
             /** Tables */
@@ -6428,6 +7094,25 @@ export interface components {
             queued_runs: number;
             /** Running Runs */
             running_runs: number;
+        };
+        /** SystemEdge */
+        SystemEdge: {
+            /** Namespace */
+            namespace: string;
+            /** Name */
+            name: string;
+            /** Field */
+            field: string;
+            /**
+             * Subtype
+             * @enum {string}
+             */
+            subtype: "AGGREGATION" | "CONSTANT" | "GENERATED";
+            /**
+             * Expression
+             * @default
+             */
+            expression?: string;
         };
         /** TableDesign */
         TableDesign: {
@@ -6678,6 +7363,21 @@ export interface components {
             expires_at: string | null;
             /** Used At */
             used_at: string | null;
+        };
+        /** Transformation */
+        Transformation: {
+            /** Type */
+            type: string;
+            /**
+             * Subtype
+             * @default
+             */
+            subtype?: string;
+            /**
+             * Description
+             * @default
+             */
+            description?: string;
         };
         /** Trends */
         Trends: {
@@ -13981,6 +14681,292 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Grantees"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    push_sql: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PushSqlRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PushedSql"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_transports: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EventTransport"][];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    send_events: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["SendEventsRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EventTransport"][];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    receive_lineage_event: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["OpenLineageEvent"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReceivedEvent"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    collect_flink_job: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["FlinkJob"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CollectorReply"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    show_collected_task: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                taskId: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CollectorReply"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    get_task_lineage: {
+        parameters: {
+            query: {
+                id: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DinkyReply"];
                 };
             };
             /** @description A refusal */
