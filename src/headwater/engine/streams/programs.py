@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
 
@@ -30,10 +31,10 @@ M = TypeVar("M", bound=Model)
 
 _SYSTEMS = {
     "kafka": re.compile(r"'connector'\s*=\s*'(upsert-)?kafka'"),
-    "postgresql": re.compile("'jdbc:postgresql:"),
-    "mysql": re.compile("'jdbc:mysql:"),
+    "postgresql": re.compile(r"url'\s*=\s*'jdbc:postgresql:"),
+    "mysql": re.compile(r"url'\s*=\s*'jdbc:mysql:"),
 }
-_PYTHON = re.compile(r"\bLANGUAGE\s+PYTHON\b", re.IGNORECASE)
+_PYTHON = re.compile(r"(?is)(CREATE|ALTER)\s+(TEMPORARY\s+)?(SYSTEM\s+)?FUNCTION\b.*\bLANGUAGE\s+PYTHON\b")
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,9 @@ def prepare(
     stream: Stream, tables: Tables, *, node: str | None = None, planner: Planner | None = None
 ) -> Prepared:
     """With a `node`, the program ends in a query for its rows, and writes nothing."""
+    if planner:
+        # Lineage will need it, and the planner's JVM is still starting.
+        import_module("headwater.lineage.sql")
     context, saved = tables.context, None
     bound = bind_fields(stream, context.parameters, "parallelism", "checkpoint_interval")
     tables.checkpoint_seconds = duration_of(bound.checkpoint_interval).total_seconds()
@@ -109,6 +113,7 @@ def program_of(
     text = "\n".join(statement.sql for statement in statements)
     needed = {*systems, *(system for system, sign in _SYSTEMS.items() if sign.search(text))}
     connectors = jars_for(needed, context.flink, context.cancellation, tell)
+    has_python = any(_PYTHON.match(statement.sql) for statement in statements)
     if library.CLASS in text:
         jars = [*jars, library.library_jar(context.cancellation)]
     return Program(
@@ -118,7 +123,7 @@ def program_of(
         {"table.local-time-zone": context.timezone, **settings},
         [*jars, *connectors, *plug_ins_for(text, connectors, context.cancellation)],
         modules,
-        flink_python(context.flink, context.cancellation, tell) if _PYTHON.search(text) else None,
+        flink_python(context.flink, context.cancellation, tell) if has_python else None,
         [*secrets, *secrets_in(text)],
     )
 
