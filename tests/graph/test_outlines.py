@@ -359,7 +359,8 @@ def test_of_a_large_file_only_the_start_is_read(file, monkeypatch, name, content
     "sql",
     [
         "CREATE USER ann IDENTIFIED BY 'hunter2'",
-        "ALTER ROLE ann PASSWORD 'hunter2'",
+        "DO $$ BEGIN ALTER ROLE ann PASSWORD 'hunter2'; END $$",
+        "/* ALTER ROLE ann PASSWORD 'hunter2' */ SELECT 1",
         "INSERT INTO t SELECT a FROM dblink('host=h password=hunter2 dbname=d', 'SELECT 1') AS r (a int)",
         "INSERT INTO t SELECT fetch_it('https://ann:hunter2@example.org/', a) AS a FROM s",
     ],
@@ -371,6 +372,15 @@ def test_a_password_in_sql_is_shown_nowhere(sql):
 
     assert plan.sql == own.steps[0].sql.replace("hunter2", "***")
     assert "hunter2" not in repr(plan)
+
+
+def test_columns_and_texts_that_only_look_like_passwords_keep_their_edges():
+    sql = "UPDATE users SET password=fresh, kind = CASE hint WHEN 'secret' THEN a ELSE 'x' END"
+
+    plan = outline(task(f'steps: [{{name: it, type: sql, connection: db, sql: "{sql}"}}]'), {})["it"]
+
+    assert plan.sql == sql
+    assert {"users.fresh > users.password IDENTITY", "users.hint > users.kind CONDITIONAL"} <= edges(plan)
 
 
 @on("sqlite", "postgresql", fixture="source")

@@ -1,20 +1,26 @@
 """Passwords that were written into SQL."""
 
 import re
+from collections.abc import Sequence
 
-_OPTION = (
-    r"'[^']*(?:password|secret|token|api.?key|access.key|jaas\.config)[^']*'\s*=\s*'((?:[^']|'')+)'"
-    r"|[?&;]password=([^&;']+)|://[^\s:/@']*:([^\s@']+)@"
-)
-_SECRET = re.compile(_OPTION, re.IGNORECASE)
-# Databases also take them in clauses, and in libpq's connection strings.
-_ANY_SECRET = re.compile(
-    _OPTION
-    + r"|(?:\b|_)(?:password|secret|secret_access_key|credentials|identified\s+(?:with\s+\w+\s+)?by)"
-    + r"""\s*[=(]?\s*[EN]?(?:'((?:[^']|'')+)'|(?<=by\s)("[^"]+"|\w+))"""
-    + r"|(?<=['\s])(?:password|pwd)=(''.*?''|[^\s;']+)",
+from headwater.sql.dialects import DUCKDB, Dialect
+from headwater.sql.lexer import Part, Token, tokens
+
+_KEY = r"password|secret|token|api.?key|access.key|jaas\.config"
+_SECRET = re.compile(
+    rf"'[^']*(?:{_KEY})[^']*'\s*=\s*'((?:[^']|'')+)'|[?&;]password=([^&;']+)|://[^\s:/@']*:([^\s@']+)@",
     re.IGNORECASE,
 )
+_SIGN = re.compile(rf"{_KEY}|pwd|credentials|identified|://", re.IGNORECASE)
+_BEFORE = re.compile(
+    rf"(?:'[^']*(?:{_KEY})[^']*' =|\b\w*(?:password|secret|secret_access_key|credentials)(?: [=(])?"
+    r"|\bidentified(?: with \S+)? by)(?: n)?$",
+    re.IGNORECASE,
+)
+_INSIDE = re.compile(
+    r"(\b(?:password|pwd)=)(?:''.*?''|[^\s&;'\"]+)|(://[^\s:/@']*:)[^\s@']+(?=@)", re.IGNORECASE
+)
+_STRINGS = (Part.STRING, Part.ESCAPED_STRING, Part.CHOSEN_STRING)
 
 
 def secrets_in(sql: str) -> list[str]:
@@ -22,13 +28,31 @@ def secrets_in(sql: str) -> list[str]:
     return ["".join(found).replace("''", "'") for found in _SECRET.findall(sql)]
 
 
-def without_secrets(sql: str) -> str:
-    """Its lines stay where they are."""
+def without_secrets(sql: str, dialect: Dialect = DUCKDB) -> str:
+    """Those in options, clauses, URLs and connection strings. It reads as before, and its lines stay."""
+    if not _SIGN.search(sql):
+        return sql
+    pieces, code = [], list[str]()
+    for token in tokens(sql, dialect):
+        pieces.append(_hidden(token, code[-5:], dialect))
+        if token.part not in (Part.SPACE, Part.COMMENT):
+            code.append(token.text[:200])
+    return "".join(pieces)
 
-    def hidden(found: re.Match[str]) -> str:
-        start, end = found.span(found.lastindex or 0)
-        return (
-            sql[found.start() : start] + "***" + "\n" * sql.count("\n", start, end) + sql[end : found.end()]
+
+def _hidden(token: Token, before: Sequence[str], dialect: Dialect) -> str:
+    text = token.text
+    is_bare = token.part in (Part.WORD, Part.QUOTED_NAME) and " ".join(before[-2:]).upper() == "IDENTIFIED BY"
+    if is_bare or (token.part in _STRINGS and _BEFORE.search(" ".join(before))):
+        return "'***" + "\n" * text.count("\n") + "'"
+    if token.part is Part.COMMENT or token.part is Part.DOLLAR_STRING:
+        # Either may hold code.
+        start = (
+            text.index("$", 1) + 1
+            if token.part is Part.DOLLAR_STRING
+            else len(text) - len(text.lstrip("-#/* "))
         )
-
-    return _ANY_SECRET.sub(hidden, sql)
+        text = text[:start] + without_secrets(text[start:], dialect)
+    elif token.part not in _STRINGS:
+        return text
+    return _INSIDE.sub(lambda found: f"{found[1] or found[2]}***", text)

@@ -158,7 +158,10 @@ class ClickHouseCatalog:
         )
 
     def views(self) -> Sequence[ViewText]:
-        return [ViewText(*row[:3], _passes_to(row[3])) for row in self._client.query(_VIEWS)]
+        return [
+            ViewText(schema, name, sql, _passes_to(creation))
+            for schema, name, sql, creation in self._client.query(_VIEWS)
+        ]
 
     def column_names(self, schema: str, limit: int) -> Sequence[tuple[str, str]]:
         rows = self._client.query(

@@ -23,9 +23,9 @@ from headwater.sql.types import LogicalType
 def trace_dataflow(dataflow: Dataflow, part: Part) -> None:
     writes = [node for node in dataflow.nodes if isinstance(node, Write)]
     wanted, sources = [node.input for node in writes], {}
-    for node in (node for node in dataflow.nodes if isinstance(node, Read)):
-        with part.inside(node.name):
-            sources[node.name] = _read(node, part)
+    for read in (node for node in dataflow.nodes if isinstance(node, Read)):
+        with part.inside(read.name):
+            sources[read.name] = _read(read, part)
     results = _planned(dataflow.nodes, sources, wanted, part) or _named(dataflow.nodes, sources, part)
     for node in writes:
         with part.inside(node.name), part.noting():

@@ -1,4 +1,4 @@
-"""Makes an outlined plan fit to be shown: with no stand-in, no rest and no password."""
+"""Makes an outlined plan fit to be shown: with no stand-in or rest, and no password in an edge or an issue."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -28,7 +28,7 @@ def finished(plan: PlanLineage) -> PlanLineage:
         for table, own in plan.datasets.items()
     }
     lineage = _settled(replace(lineage, datasets=places), map(_edge, lineage.columns), issues)
-    return PlanLineage(lineage, datasets, plan.sql and without_secrets(plan.sql))
+    return PlanLineage(lineage, datasets, plan.sql)
 
 
 def merged(plans: Sequence[PlanLineage]) -> PlanLineage:

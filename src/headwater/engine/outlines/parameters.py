@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Mapping
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from headwater.errors import BuildError, DefinitionError
 from headwater.spec.base import Model
@@ -74,4 +74,4 @@ def bound(model: M, values: Assumed, note: Callable[[str], None]) -> M:
                 unset[name], fields[name] = missing[0], _ANY_COUNT
             else:
                 raise
-        model = type(model).model_construct(**fields)
+        model = cast(M, type(model).model_construct(**fields))

@@ -18,6 +18,7 @@ from headwater.errors import BuildError, Cancelled, suggestion
 from headwater.lineage.model import Issue, Lineage
 from headwater.lineage.relations import Write
 from headwater.sql.dialects import Dialect
+from headwater.sql.passwords import without_secrets
 from headwater.sql.tables import Table, find_name
 
 LENIENT = Dialect("ansi", dollar_quotes=True)
@@ -29,7 +30,7 @@ class Part:
         self.context = replace(survey.context, parameters=values)
         self.tracer = Tracer(self.context)
         self.writes: list[Write] = []
-        self.sql: str | None = None
+        self._sql: str | None = None
         self.doubts: dict[str, str] = {}
         """Why the columns of some tables are unknown. It is told only of those that the edges reach."""
         self._connections: dict[str, None] = {}
@@ -57,6 +58,10 @@ class Part:
     def dialect(self, connection: str) -> Dialect:
         spec = self.systems.connections.get(connection)
         return own.dialect if spec and isinstance(own := connect(spec), Executable) else LENIENT
+
+    def show(self, sql: str | None, dialect: Dialect) -> None:
+        """Its one text, as it was written."""
+        self._sql = sql and without_secrets(sql, dialect)
 
     def spelt(self, connection: str) -> Callable[[str], str]:
         spec = self.systems.connections.get(connection)
@@ -109,7 +114,7 @@ class Part:
         repeated = {f"the columns of {table} are unknown, so * stands for them" for table in doubts}
         own = (issue for issue in (*self.tracer.issues, *lineage.issues) if issue.message not in repeated)
         issues = (*map(Issue, (*unreached, *doubts.values())), *own)
-        return finished(replace(plan, lineage=replace(lineage, issues=issues), sql=self.sql))
+        return finished(replace(plan, lineage=replace(lineage, issues=issues), sql=self._sql))
 
 
 def outline_part(survey: Survey, values: Assumed, trace: Callable[[Part], PlanLineage | None]) -> PlanLineage:

@@ -50,8 +50,9 @@ class _Finder:
     def find(self, name: str) -> Sequence[SourceTable]:
         connection, systems, why = self._connection, self._systems, "topics are not read for them"
         found: Sequence[SourceTable] = ()
+        is_kafka = holds(systems, connection) == "topics"
         # Kafka would read messages for their columns.
-        if holds(systems, connection) != "topics":
+        if not is_kafka:
             try:
                 found = systems.ask(
                     connection,
@@ -65,12 +66,12 @@ class _Finder:
                 why = error.message
         if "*" not in name:
             return found or [self._known(name_in(systems, connection, name))]
-        *schema, pattern = (
-            (name,) if holds(systems, connection) == "topics" else name_in(systems, connection, name)
-        )
+        *schema, pattern = (name,) if is_kafka else name_in(systems, connection, name)
         beside = see_table(systems, connection, (*schema, "x"))
         had = {table.name.casefold() for table in found}
-        names = matching(pattern, self._survey.names_beside(beside, with_schemas=bool(why)))
+        names = matching(
+            pattern, self._survey.names_beside(beside, with_schemas=bool(why), has_dots=is_kafka)
+        )
         if why and (not names or connection in systems.faults):
             self.notes.append(f"the tables that {name} would take are unknown: {why}")
         return [*found, *(self._known((*schema, own)) for own in names if own.casefold() not in had)]

@@ -24,7 +24,7 @@ class Script:
         self._dialect = dialect = part.dialect(connection)
         self._bound = substitute(written, part.values, dialect)
         # Before it is read, since an expression that is cut short may no longer show what a text is.
-        self.sql = without_secrets(self._bound)
+        self.sql = without_secrets(self._bound, dialect)
         self._met: dict[Name, tuple[Sighting, KnownTable]] = {}
         habits = (
             replace(habits_for("ansi", self.sql), as_written=False) if dialect is LENIENT else dialect.name

@@ -49,7 +49,7 @@ class Sighting:
 
 def holds(systems: Systems, connection: str) -> str | None:
     spec = systems.connections.get(connection)
-    return spec and spec.holds
+    return spec.holds if spec else None
 
 
 def name_in(systems: Systems, connection: str, table: str) -> Name:

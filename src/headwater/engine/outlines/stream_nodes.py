@@ -53,7 +53,7 @@ def trace_named(stream: Stream, tables: OutlinedTables, part: Part) -> None:
             table = tables.source(name, source, ())
             rows = scanned(tables.ids[name], table)
             named.define(name, rows.with_column(PROCESSING_TIME, GENERATED) if has_arrival else rows)
-            times[name] = source.watermark and source.watermark.column
+            times[name] = source.watermark.column if source.watermark else None
         elif isinstance(node, StreamWrite):
             rows = named.rows[node.input]
             rows = rows.chosen([n for n, own in enumerate(rows.names) if own != PROCESSING_TIME])
@@ -80,14 +80,10 @@ def _as_operators(node: Node, time: str | None) -> list[Node]:
             return [Join.model_construct(**{field: value for field, value in node if field != "type"})]
         case Top():
             rank = node.rank_column or _PLACE
-            ranked = {
-                "input": node.input,
-                "by": node.by,
-                "order": node.order,
-                "columns": {rank: "row_number()"},
-            }
             return [
-                Window.model_construct(name=name, **ranked),
+                Window.model_construct(
+                    name=name, input=node.input, by=node.by, order=node.order, columns={rank: "row_number()"}
+                ),
                 Filter.model_construct(name=name, input=name, where=f"{DUCKDB.quote(rank)} <= {node.rows}"),
                 *[Select.model_construct(name=name, input=name, drop=[_PLACE])] * (rank == _PLACE),
             ]

@@ -27,8 +27,7 @@ _ARRIVAL = Edge(ITSELF, PROCESSING_TIME, None, None, Role.SYSTEM, Subtype.GENERA
 
 
 def outline_stream(stream: Stream, survey: Survey, values: Assumed) -> Outline:
-    plan = outline_part(survey, values, partial(_trace, stream))
-    return {JOB: plan}
+    return {JOB: outline_part(survey, values, partial(_trace, stream))}
 
 
 def _trace(stream: Stream, part: Part) -> PlanLineage | None:
@@ -49,7 +48,7 @@ def _trace(stream: Stream, part: Part) -> PlanLineage | None:
 
 
 def _note_written(plan: PlanLineage, part: Part, but: Sequence[str] = ()) -> None:
-    """Of the tables that the SQL declares itself."""
+    """A topic that the SQL declares itself has the columns that are written to it."""
     for table in (table for table in plan.lineage.targets if table in plan.datasets and table not in but):
         dataset = plan.datasets[table]
         names = dict.fromkeys(
@@ -68,13 +67,13 @@ def _find(tables: OutlinedTables, sources: Sequence[str], name: Name) -> KnownTa
 
 
 def _of_sql(stream: Stream, tables: OutlinedTables, part: Part) -> Lineage:
-    text = part.sql = stream.text or ""
+    part.show(text := stream.text or "", FLINK)
     tables.has_processing_time = PROCESSING_TIME in text
     for name, source in stream.sources.items():
         tables.source(name, bound(source, part.values, part.note), ())
     for name, target in stream.targets.items():
         tables.target(name, bound(target, part.values, part.note), ())
-    sql = without_secrets(substitute(text, part.values, FLINK))
+    sql = without_secrets(substitute(text, part.values, FLINK), FLINK)
     lineage = lineage_of_text(sql, partial(_find, tables, list(stream.sources)))
     return lineage if keeps_lines(text, sql) else unplaced(lineage)
 

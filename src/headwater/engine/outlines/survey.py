@@ -142,13 +142,13 @@ class Survey:
             dataset, table, is_declared or bool(before and before.table and before.is_declared)
         )
 
-    def names_beside(self, seen: Sighting, *, with_schemas: bool) -> list[str]:
+    def names_beside(self, seen: Sighting, *, with_schemas: bool, has_dots: bool) -> list[str]:
         """Of the tables in its schema that are made here or given. Its own name is one letter."""
         start = len(seen.dataset.name) - 1
         prefix = _key(seen.dataset._replace(name=seen.dataset.name[:start]))
         own = (made for key, made in self.made.items() if _is_under(key, prefix) and made.table)
         made = (*own, *self._of_others(self._around.output.under, prefix))
-        names = [one.dataset.name[start:] for one in made]
+        names = [one.dataset.name[start:] for one in made if has_dots or "." not in one.dataset.name[start:]]
         for name in self._around.schemas if with_schemas else ():
             if self._in_schemas((*known_as[:-1], name[-1]) for known_as in seen.names):
                 names.append(name[-1])

@@ -11,7 +11,7 @@ from headwater.engine.outlines.model import Outline
 from headwater.engine.outlines.parameters import Assumed, bound
 from headwater.engine.outlines.parts import Part, failed, outline_part
 from headwater.engine.outlines.rows import Rows, as_written, is_rest, is_whole, scanned, union_of
-from headwater.engine.outlines.sightings import see_table
+from headwater.engine.outlines.sightings import holds, see_table
 from headwater.engine.outlines.survey import Survey
 from headwater.engine.sync.choosing import Chosen, chosen_among, tables_of, with_references
 from headwater.engine.sync.planning import TablePlan, plan_of, source_of, target_of
@@ -59,7 +59,11 @@ def _tables(sync: Sync, survey: Survey, notes: list[str]) -> Sequence[TableSumma
         raise
     except HeadwaterError as error:
         why = error.message
-    names = survey.names_beside(see_table(systems, end.connection, _any_in(end)), with_schemas=bool(why))
+    names = survey.names_beside(
+        see_table(systems, end.connection, _any_in(end)),
+        with_schemas=bool(why),
+        has_dots=holds(systems, end.connection) == "topics",
+    )
     is_known = not why or (names and end.connection not in systems.faults)
     if not is_known and (sync.include or not sync.tables):
         notes.append(f"the tables that it would take are unknown: {why}")
@@ -108,8 +112,11 @@ def _trace(table: Chosen, part: Part) -> None:
 
 def _connection(part: Part, end: SyncSource, form: str | None = None) -> Connection:
     """One that is known only by its name is taken for a database, unless it is given a format."""
-    model = FilesConnection if form else Connection
-    return part.systems.connections.get(end.connection) or model.model_construct(name=end.connection)
+    if known := part.systems.connections.get(end.connection):
+        return known
+    if form:
+        return FilesConnection.model_construct(name=end.connection, root="")
+    return Connection.model_construct(name=end.connection, type="")
 
 
 def _plan(table: Chosen, rows: Rows, destination: Connection, part: Part) -> TablePlan:

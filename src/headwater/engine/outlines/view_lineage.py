@@ -83,7 +83,7 @@ def _plan(text: ViewText, dialect: Dialect, find: Find, tracer: Tracer) -> PlanL
         return KnownTable(tracer.table(dataset, table), table.names if table else None)
 
     dataset, table = find((*schema, text.name))
-    view, sql = tracer.table(dataset, table), without_secrets(text.sql or "")
+    view, sql = tracer.table(dataset, table), without_secrets(text.sql or "", dialect)
     binder = Binder(dialect.name, cache(catalog))
     if not sql.strip():
         tracer.issues.append(Issue("the database does not show its definition to this user"))

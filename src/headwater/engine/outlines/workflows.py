@@ -71,13 +71,13 @@ def _turns(loop: Loop, values: Assumed) -> list[Assumed]:
 def _trace(step: Step, part: Part) -> None:
     match step:
         case Copy():
-            part.sql = step.source.query
+            part.show(step.source.query, part.dialect(step.source.connection))
             rows = moving.read(part, step.source)
             if step.incremental:
                 rows = part.having(rows, [bound(step.incremental, part.values, part.note).cursor])
             moving.write(part, rows, bound(step.target, part.values, part.note))
         case SqlScript():
-            part.sql = step.sql
+            part.show(step.sql, part.dialect(step.connection))
             script = Script(part, step.connection, step.sql)
             script.binder.script(script.sql)
             part.writes += script.binder.writes()
@@ -88,10 +88,10 @@ def _trace(step: Step, part: Part) -> None:
 
             trace_dataflow(step, part)
         case Assign(source=Source() as source):
-            part.sql = source.query
+            part.show(source.query, part.dialect(source.connection))
             _trace_assigned(step, moving.read(part, source), part)
         case Loop(rows=Source() as source):
-            part.sql = source.query
+            part.show(source.query, part.dialect(source.connection))
             terms = (parse_term(term) for _, text in texts_in(step.steps) for term in names_in(text))
             named = [term.column for term in terms if term.name == step.item and term.column]
             rows = part.having(moving.read(part, source), dict.fromkeys(named))
