@@ -1,4 +1,4 @@
-"""Makes an outlined plan fit to be shown: with no stand-in or rest, and no password in an edge or an issue."""
+"""Makes an outlined plan fit to be shown: with no stand-in, no rest, and no password in an edge or issue."""
 
 import re
 from collections.abc import Iterable, Sequence
