@@ -5,6 +5,7 @@ import os
 import traceback
 from collections.abc import Iterator
 from dataclasses import asdict
+from io import BytesIO
 from json import dumps
 from typing import BinaryIO
 from urllib.parse import quote
@@ -84,7 +85,7 @@ def file_reply(file: BinaryIO, name: str) -> Response:
 
 
 def _attachment(file: BinaryIO, naming: str, media_type: str) -> Response:
-    size = os.fstat(file.fileno()).st_size
+    size = len(file.getbuffer()) if isinstance(file, BytesIO) else os.fstat(file.fileno()).st_size
 
     def pieces() -> Iterator[bytes]:
         with file:
