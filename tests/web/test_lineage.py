@@ -144,10 +144,10 @@ def test_an_impact_tells_values_from_rows(orders):
 
 @pytest.mark.long
 def test_publishing_says_what_would_break(orders):
-    tab = orders("develop/workflow/summarise_orders?step=summarise&node=totals")
+    tab = orders("develop/workflow/summarise_orders")
     tab.switch_to("YAML")
     yaml = tab.page.request.get("api/v1/resources/summarise_orders").json()["yaml"]
-    tab.write("YAML", yaml.replace("total_amount: sum", "revenue: sum"))
+    tab.write("YAML", re.sub(" *total_amount: .*\n", "", yaml).replace("count(order_id)", "count(fee)"))
 
     impact = re.compile("/impact")
     tab.page.route(impact, lambda route: route.fulfill(status=503))
@@ -166,11 +166,12 @@ def test_publishing_says_what_would_break(orders):
 
     tab.follow("Versions")
     expect(tab.row("Removed").filter(has_text="raw_orders.fee")).to_contain_text("tier_summary.total_amount")
-    expect(tab.row("Added").filter(has_text="raw_orders.fee")).to_contain_text("tier_summary.revenue")
+    expect(tab.row("Added").filter(has_text="raw_orders.fee")).to_contain_text("tier_summary.order_count")
     tab.row("Added").last.scroll_into_view_if_needed()
     tab.shot("diff")
     tab.follow("Lineage", tab.main)
-    expect(tab.button("Aggregated → revenue")).to_be_visible()
+    expect(tab.button("Aggregated → order_count")).to_be_visible()
+    expect(tab.button("Aggregated → total_amount")).to_have_count(0)
     tab.choose("Version", "Version 1")
     expect(tab.button("Aggregated → total_amount")).to_be_visible()
 

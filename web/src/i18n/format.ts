@@ -44,12 +44,12 @@ export function formatInterval(text: string, language: Language): string {
 }
 
 /** "5 minutes ago"; the date, once that is over a week. */
-export function formatAgo(instant: string, now: number, language: Language): string {
+export function formatAgo(instant: string, now: number, language: Language, style?: 'narrow'): string {
   const seconds = (Date.parse(instant) - now) / 1000;
   if (Math.abs(seconds) > 7 * 86_400) {
     return new Date(instant).toLocaleDateString(language, { dateStyle: 'medium' });
   }
-  const words = new Intl.RelativeTimeFormat(language, { numeric: 'auto' });
+  const words = new Intl.RelativeTimeFormat(language, { numeric: 'auto', style });
   const span = SPANS.find(([, length]) => Math.abs(seconds) >= length);
   // "Tomorrow" is a day of the calendar, and not so many hours.
   if (span?.[0] === 'day') return words.format(dayOf(Date.parse(instant)) - dayOf(now), 'day');

@@ -9,7 +9,7 @@ import { Page } from '@/ui/Page';
 import { Section } from '@/ui/Section';
 import { Tiles } from '@/ui/Tiles';
 import { graphPage, PROBLEMS_PAGE, SCRATCH_PAGE, SOURCES_PAGE, tagPage } from './addresses';
-import { TableIcon } from './labels';
+import { Place, TableIcon } from './labels';
 import styles from './lineage.module.css';
 import { LineageSearch } from './LineageSearch';
 import { splitName } from './names';
@@ -48,15 +48,10 @@ export function ExplorePage() {
                   {busiest.map((table) => {
                     const { short, place } = splitName(table);
                     return (
-                      <Link
-                        key={table.id}
-                        to={graphPage({ table: table.id })}
-                        aria-label={short}
-                        title={place}
-                      >
+                      <Link key={table.id} to={graphPage({ table: table.id })} aria-label={short}>
                         <TableIcon table={table} />
                         <strong className="ellipsis">{short}</strong>
-                        <small className="muted ellipsis">{place}</small>
+                        <Place text={place} />
                       </Link>
                     );
                   })}

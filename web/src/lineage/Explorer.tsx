@@ -9,7 +9,7 @@ import { Loaded } from '@/ui/Loaded';
 import { EmptyState } from '@/ui/EmptyState';
 import { useQueryString } from '@/ui/useQueryString';
 import type { Subject } from './addresses';
-import { extended, joinedCsv } from './picture/combining';
+import { extended, joinedCsv, withoutOwnEnds } from './picture/combining';
 import type { Side } from './picture/model';
 import { PictureView } from './picture/PictureView';
 import { useSubtypes } from './picture/useSubtypes';
@@ -61,7 +61,7 @@ export function Explorer({ subject, tools }: { subject: Subject; tools?: ReactNo
         }
       });
       const [first, others] = await Promise.all([read(around), Promise.all(further)]);
-      return extended(first, others.flat());
+      return extended(withoutOwnEnds(first), others.flat());
     },
     placeholderData: keepPreviousData,
   });

@@ -81,7 +81,7 @@ export function LineageSearch({ isMain = false }: { isMain?: boolean }) {
       aria-label={t('explore.search')}
       placeholder={t('explore.search')}
       prefix={<SearchOutlined aria-hidden className="muted" />}
-      suffixIcon={isWaiting ? <LoadingOutlined aria-hidden /> : null}
+      suffix={isWaiting ? <LoadingOutlined aria-hidden /> : null}
       value={null}
       showSearch={{
         filterOption: false,

@@ -100,7 +100,7 @@ export function SourcesPage() {
         </Section>
         <Section title={t('sources.push')}>
           <p>{t('sources.pushHint')}</p>
-          <pre>headwater lineage --push FOLDER</pre>
+          <pre>headwater lineage FOLDER --push --connection NAME</pre>
         </Section>
       </div>
     </Page>

@@ -48,15 +48,21 @@ export function TableIcon({ table }: { table: Api['LineageTable'] }) {
   return isFile(table) ? <FileTextOutlined aria-hidden /> : <TableOutlined aria-hidden />;
 }
 
+export function Place({ text }: { text: string }) {
+  return (
+    <small className={`muted ellipsis ${styles.place}`} title={text}>
+      <bdi>{text}</bdi>
+    </small>
+  );
+}
+
 /** With where it is on a second line. */
 export function TableLink({ table, column }: { table: Api['LineageTable']; column?: string }) {
   const { short, place } = splitName(table);
   return (
     <div className={styles.named}>
       <Link to={graphPage({ table: table.id, column })}>{column ? `${short}.${column}` : short}</Link>
-      <small className="muted ellipsis" title={place}>
-        {place}
-      </small>
+      <Place text={place} />
     </div>
   );
 }

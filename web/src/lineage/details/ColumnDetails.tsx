@@ -68,9 +68,9 @@ export function ColumnDetails({
             picture.links.some((link) => link.part_id === part && link.target === id);
           return (
             <>
-              {found.map((of) => isWriter(of.part.id) && <Gaps key={of.part.id} of={of} />)}
               <EdgeList title={t('details.valuesFrom')} edges={having('values')} onPick={onPick} />
               <EdgeList title={t('details.rowsFrom')} edges={having('rows')} onPick={onPick} />
+              {found.map((of) => isWriter(of.part.id) && <Gaps key={of.part.id} of={of} />)}
               {!edges.length && <span className="muted">{t('details.noSources')}</span>}
               {!sketched && writers.length > MOST.parts && (
                 <span className="muted">

@@ -13,7 +13,7 @@ export function SqlDialog({ title, text, line }: { title: string; text: string; 
   const { t } = useTranslation();
   return (
     <Dialog title={line ? `${title} · ${t('common.line', { line })}` : title} width={880}>
-      <Flex style={{ height: '60vh' }}>
+      <Flex style={{ height: `min(60vh, ${text.split('\n').length * 21 + 32}px)` }}>
         <MarkedSql text={text} line={line} />
       </Flex>
     </Dialog>

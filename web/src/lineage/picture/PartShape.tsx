@@ -32,7 +32,7 @@ export function PartShape({ box, picked, actions, isNear }: ShapeProps<PartBox>)
 
   const name = task.name || kindOf(task.kind);
   const state = stateOf(task);
-  const ago = task.last_run_at && formatAgo(task.last_run_at, now, language);
+  const ago = task.last_run_at && formatAgo(task.last_run_at, now, language, 'narrow');
   const facts = state ? [state.text, ago].filter(Boolean).join(' · ') : task.name && kindOf(task.kind);
   const gap = part.status === 'COMPLETE' ? undefined : t(`lineage.${part.status}`);
   const step = part.name === name ? '' : part.name;

@@ -25,8 +25,8 @@ import { type Picture, pickIn } from './model';
 import styles from './picture.module.css';
 import { RoleFilter } from './RoleFilter';
 import { sceneOf } from './scene';
-import { traced } from './tracing';
 import { useSubtypes } from './useSubtypes';
+import { useTrace } from './useTrace';
 
 interface Props {
   picture: Picture;
@@ -52,17 +52,11 @@ export function PictureView({ picture: whole, sketched, tools, viewKey, isBusy, 
   const text = useDebounced(typed.trim().toLowerCase(), 150);
   const [open, setOpen] = useState<Pick<View, 'openings' | 'usual'>>({ openings: new Map() });
   const [unfolded, setUnfolded] = useState<ReadonlyMap<string, number> | 'all'>(new Map());
-  const [picked, followed] = [query.get('pick'), query.get('follow')];
+  const picked = query.get('pick');
   const subtypes = useSubtypes();
 
   const picture = useMemo(() => narrowed(whole, subtypes), [whole, subtypes]);
-  const trace = useMemo(() => {
-    const pick = pickIn(followed);
-    if (pick?.sort === 'column' && picture.tables.some(({ id }) => id === pick.table))
-      return traced(picture.links, pick);
-    const { table_id: table, column } = picture;
-    return table && column !== null ? traced(picture.links, { table, column }) : undefined;
-  }, [picture, followed]);
+  const trace = useTrace(picture);
   const shown = useMemo(() => {
     const more = (fold: string) => (unfolded === 'all' ? Infinity : (unfolded.get(fold) ?? 0));
     return folded(picture, { text, unfolded: more, favoured: trace?.columns });

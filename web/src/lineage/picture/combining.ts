@@ -38,6 +38,21 @@ export function extended(first: Picture, further: readonly Further[]): Picture {
   };
 }
 
+/** Around a task, the server takes the task's own links for more that lies past the depth. */
+export function withoutOwnEnds(picture: Picture): Picture {
+  if (!picture.task_id) return picture;
+  const [read, written] = [
+    new Set(picture.links.map(({ source }) => source)),
+    new Set(picture.links.map(endOf)),
+  ];
+  const tables = picture.tables.map((table) => ({
+    ...table,
+    has_more_upstream: table.has_more_upstream && !written.has(table.id),
+    has_more_downstream: table.has_more_downstream && !read.has(table.id),
+  }));
+  return { ...picture, tables };
+}
+
 /** With only the edges of these subtypes. A link that never had edges may be of any. */
 export function narrowed(picture: Picture, subtypes: readonly Subtype[]): Picture {
   if (!subtypes.length) return picture;

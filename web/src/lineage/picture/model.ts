@@ -16,7 +16,7 @@ export type Pick =
   | { sort: 'edge'; table: string; part: string; subtype: Subtype; column: string };
 
 export function textOfPick(pick: Pick): string {
-  const { sort, table, part = '', subtype = '', column = '' } = pick as Pick & Record<string, string>;
+  const { sort, table, part, subtype, column } = { part: '', subtype: '', column: '', ...pick };
   return [sort, table, part, subtype, column].join('~');
 }
 

@@ -9,6 +9,8 @@ const FOOT = 4;
 const WIDTH = { table: 200, part: 176, fold: 200 };
 const GAP = { intoPart: 80, intoTable: 44, below: 20 };
 const TRACK = { height: 6, most: 10 };
+/** A part and the table that it writes. */
+export const PAIR_WIDTH = WIDTH.part + GAP.intoTable + WIDTH.table;
 const PITCH = WIDTH.table + GAP.intoPart + WIDTH.part + GAP.intoTable;
 
 export interface Point {

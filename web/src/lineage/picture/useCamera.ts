@@ -1,5 +1,5 @@
 import { type RefObject, useLayoutEffect, useState } from 'react';
-import type { Area, Point, Scene } from './scene';
+import { type Area, PAIR_WIDTH, type Point, type Scene } from './scene';
 
 const ZOOM = { least: 0.1, legible: 0.62, close: 0.85, most: 2 };
 const MARGIN = 28;
@@ -43,7 +43,8 @@ export function useCamera(board: RefObject<HTMLElement | null>, { boxes, bounds 
     if (!first || (whole >= ZOOM.legible && !(held && hold?.isByHand))) return centred(bounds, whole);
     if (hold && held) {
       const { zoom, isKept } = hold;
-      const x = isKept ? Math.min(hold.x, width - MARGIN - held.width * zoom) : hold.x;
+      const wanted = held.sort === 'part' ? PAIR_WIDTH : held.width;
+      const x = isKept ? Math.min(hold.x, Math.max(MARGIN, width - MARGIN - wanted * zoom)) : hold.x;
       const y = isKept && hold.y + held.height * zoom < MARGIN ? MARGIN : hold.y;
       return { x: x - held.x * zoom, y: y - held.y * zoom, zoom };
     }
