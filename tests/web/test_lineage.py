@@ -225,7 +225,7 @@ def test_pasted_sql_is_drawn_with_its_issues(served, open_tab):
 
     tab.query("INSERT INTO c\nSELECT a.id,\n  whose\nFROM a, b")
 
-    expect(tab.main.get_by_role("alert")).to_contain_text(re.compile("Partial.*Line 3.*whose"))
+    expect(tab.main.get_by_role("alert").first).to_contain_text(re.compile("Partial.*Line 3.*whose"))
     expect(tab.main.locator(".cm-lintRange")).to_have_text("whose")
     expect(tab.button("Copied → id")).to_be_visible()
 
