@@ -215,6 +215,23 @@ def test_a_tag_follows_values_and_is_taken_off(orders):
 
 
 @pytest.mark.long
+def test_a_viewer_is_told_what_is_hidden_and_cannot_tag(demo, open_tab):
+    served, _ = demo
+    served.admin.apply(REPORT)
+    served.admin("POST /users", name="vera", password="a long password", roles=[])
+    served.admin.grant("vera", "/Sales", "view")
+    tab = open_tab(served, "lineage/graph?table=tier_summary", user="vera", password="a long password")
+
+    tab.shows("Tables that you may not view: 1")
+    tab.press("total_amount")
+    expect(edges(tab, "Values come from")).to_contain_text(["raw_orders.fee"])
+    expect(tab.button("Put a tag on total_amount")).to_have_count(0)
+    tab.follow("Impact", tab.side)
+    tab.shows("Tasks that you may not view: 1")
+    expect(tab.main).not_to_contain_text(re.compile("ranking|Nothing depends"))
+
+
+@pytest.mark.long
 def test_pasted_sql_is_drawn_with_its_issues(served, open_tab):
     tab = open_tab(served, "lineage")
     tab.follow("Try it on some SQL")

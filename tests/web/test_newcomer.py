@@ -67,7 +67,7 @@ def test_a_newcomer_runs_publishes_rolls_back_deletes_and_restores(demo, open_ta
     expect(tab.row("Succeeded")).to_have_count(3)
     rows = served.admin("GET /connections/warehouse/rows", table="tier_summary", order_by="tier")["rows"]
     assert [tier for tier, *_ in rows] == ["blocked", "silver"]
-    tab.follow("Lineage")
+    tab.follow("Lineage", tab.main)
     expect(tab.row("tier_summary.total_amount")).to_contain_text("Aggregated")
 
     tab.follow("Open workflow")

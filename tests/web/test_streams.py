@@ -286,7 +286,7 @@ def test_a_stream_from_files_is_edited_and_steered_by_those_who_may(served, lake
     tab.follow("Log")
     tab.shows("submitted job")
     tab.shot("log")
-    tab.follow("Lineage")
+    tab.follow("Lineage", tab.main)
     tab.shows("shops.shop")
     tab.follow("Overview", tab.main)
     tab.act_on("checked", "Forget")

@@ -1,5 +1,5 @@
 import { CaretRightOutlined, ExperimentOutlined } from '@ant-design/icons';
-import { sql as sqlLanguage } from '@codemirror/lang-sql';
+import { StandardSQL } from '@codemirror/lang-sql';
 import { Prec } from '@codemirror/state';
 import { keymap } from '@codemirror/view';
 import { keepPreviousData, skipToken, useQuery } from '@tanstack/react-query';
@@ -22,7 +22,7 @@ import { PictureView } from './picture/PictureView';
 /** No connection has this name. */
 const KEPT_AS = '/scratch';
 // CodeMirror would insert a line.
-const EXTENSION = [sqlLanguage(), Prec.highest(keymap.of([{ key: 'Mod-Enter', run: () => true }]))];
+const EXTENSION = [StandardSQL.language, Prec.highest(keymap.of([{ key: 'Mod-Enter', run: () => true }]))];
 const EXAMPLE = `INSERT INTO tier_summary (tier, total_amount)
 SELECT c.tier, sum(o.amount + o.fee)
 FROM orders AS o

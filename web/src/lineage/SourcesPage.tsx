@@ -73,6 +73,16 @@ export function SourcesPage() {
         </>
       }
     >
+      <div className={styles.recipes}>
+        <Section title={t('sources.events')}>
+          <p>{t('sources.eventsHint')}</p>
+          <pre>{`POST ${new URL('api/v1/lineage', document.baseURI).href}\nAuthorization: Bearer TOKEN`}</pre>
+        </Section>
+        <Section title={t('sources.push')}>
+          <p>{t('sources.pushHint')}</p>
+          <pre>headwater lineage FOLDER --push --connection NAME</pre>
+        </Section>
+      </div>
       <PagedTable<Api['LineageTask']>
         query={tasks}
         empty={
@@ -93,16 +103,6 @@ export function SourcesPage() {
           },
         ]}
       />
-      <div className={styles.recipes}>
-        <Section title={t('sources.events')}>
-          <p>{t('sources.eventsHint')}</p>
-          <pre>{`POST ${new URL('api/v1/lineage', document.baseURI).href}\nAuthorization: Bearer TOKEN`}</pre>
-        </Section>
-        <Section title={t('sources.push')}>
-          <p>{t('sources.pushHint')}</p>
-          <pre>headwater lineage FOLDER --push --connection NAME</pre>
-        </Section>
-      </div>
     </Page>
   );
 }

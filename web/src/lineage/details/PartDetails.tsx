@@ -16,9 +16,9 @@ export function PartDetails({ pick, picture, sketched, onPick }: DetailsProps<'p
   const part = picture.parts.find(({ id }) => id === pick.part);
   const task = picture.tasks.find(({ id }) => id === part?.task_id);
   const parts = useParts(part ? [part.id] : [], sketched);
-  if (!part || !task) return null;
-
   const target = shortName(picture.tables.find(({ id }) => id === pick.table));
+  if (!part || !task || (pick.table && !target)) return null;
+
   const heading =
     pick.sort === 'edge'
       ? {

@@ -81,7 +81,7 @@ function FoldShape({
 /** For a file, which has no legend around it. */
 export function DrawnLegend({ x, y }: Point) {
   const { t } = useTranslation();
-  const items = (['values', 'rows', 'untraced'] as const).map((key) => ({ key, text: t(`bearing.${key}`) }));
+  const items = (['values', 'rows', 'untraced'] as const).map((key) => ({ key, text: t(`legend.${key}`) }));
   return items.map(({ key, text }, at) => {
     const before = items.slice(0, at).reduce((sum, item) => sum + widthOf(item.text, '11px') + 52, 0);
     return (

@@ -9,14 +9,14 @@ const MOST_LISTED = 50;
 
 interface Props {
   picture: Picture;
-  /** How many neighbours are folded away. */
-  folded: number;
-  onUnfold: () => void;
+  hasFolds: boolean;
+  isUnfolded: boolean;
+  onUnfold: (all: boolean) => void;
   onPick: (pick: string) => void;
 }
 
 /** The legend, and all that the picture does not show. */
-export function Footer({ picture, folded, onUnfold, onPick }: Props) {
+export function Footer({ picture, hasFolds, isUnfolded, onUnfold, onPick }: Props) {
   const { t } = useTranslation();
   const tasks = byId(picture.tasks);
   const gaps = picture.parts.filter(({ status }) => status !== 'COMPLETE');
@@ -58,9 +58,9 @@ export function Footer({ picture, folded, onUnfold, onPick }: Props) {
           </Button>
         </Dropdown>
       )}
-      {folded > 0 && (
-        <Button size="small" type="link" onClick={onUnfold}>
-          {t('graph.unfoldAll')}
+      {(hasFolds || isUnfolded) && (
+        <Button size="small" type="link" onClick={() => onUnfold(!isUnfolded)}>
+          {t(isUnfolded ? 'graph.foldAgain' : 'graph.unfoldAll')}
         </Button>
       )}
       <span>{t('graph.tableCount', { total: picture.tables.length })}</span>

@@ -114,7 +114,7 @@ export function PictureView({ picture: whole, sketched, tools, viewKey, isBusy, 
         {scene.boxes.length ? (
           <Board
             ref={board}
-            viewKey={[viewKey, text, open.usual, subtypes].join()}
+            viewKey={[viewKey, text, open.usual, subtypes, unfolded === 'all'].join()}
             {...{ scene, picked, actions }}
           />
         ) : (
@@ -130,8 +130,9 @@ export function PictureView({ picture: whole, sketched, tools, viewKey, isBusy, 
       </div>
       <Footer
         picture={picture}
-        folded={shown.folds.length}
-        onUnfold={() => setUnfolded('all')}
+        hasFolds={shown.folds.length > 0}
+        isUnfolded={unfolded === 'all'}
+        onUnfold={(all) => setUnfolded(all ? 'all' : new Map())}
         onPick={actions.pick}
       />
     </div>

@@ -124,7 +124,8 @@ function tableBox(
   const names = [...new Set([...types.keys(), ...used])].filter((name) => name !== ROWS);
   const found = text ? names.filter((name) => name.toLowerCase().includes(text)) : [];
   const isRoomy = areFew || isSubject;
-  const opening = openings.get(table.id) ?? (lit ? 'some' : (usual ?? (isRoomy ? 'some' : 'closed')));
+  const opening =
+    openings.get(table.id) ?? (lit || found.length ? 'some' : (usual ?? (isRoomy ? 'some' : 'closed')));
 
   function chosen() {
     if (found.length) return opening === 'all' ? found : found.slice(0, FEW_COLUMNS);

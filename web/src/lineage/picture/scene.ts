@@ -161,7 +161,9 @@ const middleOf = (row: number) => (row < 0 ? HEAD / 2 : HEAD + (row + 0.5) * ROW
 
 function layersOf(boxes: readonly Box[], parts: PartBox[]): Map<string, number> {
   const folds = boxes.filter((box) => box.sort === 'fold');
-  const ids = [...new Set(boxes.map((box) => (box.sort === 'part' ? box.end : box.id)))];
+  // A cycle is entered at the first table, and broken where it comes back to that.
+  const subject = boxes.filter((box) => box.sort === 'table' && box.isSubject);
+  const ids = [...new Set([...subject, ...boxes].map((box) => (box.sort === 'part' ? box.end : box.id)))];
   const ranks = ranksOf(ids, [
     ...parts.flatMap((part) => [...sourcesOf(part)].map((source): Pair => [source, part.end])),
     ...folds.filter(({ table }) => table).map(fanOf),
