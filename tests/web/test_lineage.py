@@ -89,11 +89,6 @@ def test_fee_is_followed_to_the_total_and_told_from_a_filter(demo, open_tab):
         expect(edges(tab, title).filter(has_text=source)).to_have_count(1)
     expect(tab.side).not_to_contain_text("fee")
     expect(edges(tab, "Rows are decided by").filter(has_text="customers.tier")).to_contain_text("tier <>")
-    tab.shot("edge")
-
-    tab.page.reload()
-    tab.follow("Node allowed")
-    expect(tab.field("Name", tab.side).first).to_have_value("allowed")
 
 
 @pytest.mark.long
@@ -117,7 +112,7 @@ def test_the_graph_is_walked_by_keys_narrowed_and_exported(orders):
 
     assert exported(tab, "Picture as PNG").read_bytes().startswith(b"\x89PNG")
     texts = {text.text for text in ElementTree.parse(exported(tab, "Picture as SVG")).iterfind(".//{*}text")}
-    assert {"orders.csv", "score", "Aggregated", "Values"} <= texts
+    assert {"orders.csv", "score", "Aggregated", "Gives values"} <= texts
     rows = list(csv.DictReader(exported(tab, "Edges as CSV").read_text(encoding="utf-8-sig").splitlines()))
     pairs = {(row["source_column"], row["target_column"]) for row in rows}
     assert {("fee", "total_amount"), ("total_amount", "score")} <= pairs
@@ -125,7 +120,11 @@ def test_the_graph_is_walked_by_keys_narrowed_and_exported(orders):
     tab.press("All roles")
     tab.page.get_by_role("checkbox", name="Rows").click()
     expect(tab.button("Filter → its rows")).to_have_count(0)
-    expect(tab.button("Aggregated → total_amount")).to_be_visible()
+    tab.press("Roles: 3 of 9")
+    tab.button("Aggregated → total_amount").press("Enter")
+    tab.page.reload()
+    tab.follow("Node totals")
+    expect(tab.field("Name", tab.side).first).to_have_value("totals")
 
 
 @pytest.mark.long
