@@ -1,4 +1,4 @@
-// Dagre takes seconds for a thousand boxes, and lines up their middles, where tall ones need their tops lined up.
+// Dagre lines up the middles of boxes, and tables of different heights need their tops lined up.
 import { grouped } from './model';
 
 export type Pair = readonly [from: string, to: string];
