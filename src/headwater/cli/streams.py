@@ -171,6 +171,8 @@ def _await(shown: "StreamInfo", passing: Sequence[str], as_json: bool, *, old_jo
             time.sleep(0.25)
             shown = desk.call(showing.show_stream, shown.name)
     typer.echo(json_text(shown) if as_json else printable(f"{shown.name}: {shown.state}"))
+    if shown.state == "waiting" and not as_json:
+        typer.echo("a server or a worker takes it up: headwater serve", err=True)
     if shown.error:
         raise HeadwaterError(shown.error)
 

@@ -97,6 +97,10 @@ class Stream(Runnable):
     def _check_nodes(self) -> None:
         check_nodes(self.nodes, StreamWrite, "a stream")
 
+    def why_not_queued(self) -> str | None:
+        endless = f'stream "{self.name}" has no end to wait for; start it instead, or set its mode to batch'
+        return endless if self.mode == "streaming" else None
+
     def named_files(self) -> list[tuple[FieldPath, str]]:
         return [named for field in FILE_FIELDS for named in texts_in(getattr(self, field), (field,))]
 
@@ -118,7 +122,10 @@ class Stream(Runnable):
 
     def _parameters_used(self) -> Iterator[tuple[FieldPath, str]]:
         texts = [text for name in EXPANDED_FIELDS for text in texts_in(getattr(self, name), (name,))]
-        for path, text in [(("sql_file" if self.sql_file else "sql",), self.text or ""), *texts]:
+        for path, text in [
+            (("files", self.sql_file) if self.sql_file else ("sql",), self.text or ""),
+            *texts,
+        ]:
             for term in placeholders.names_in(text):
                 try:
                     yield path, parse_term(term).name

@@ -14,6 +14,10 @@ class Runnable(Resource):
     """The zone of `cyctime`, and in which expressions see instants."""
     control: Control = Field(default_factory=Control)
 
+    def why_not_queued(self) -> str | None:
+        """Nor scheduled, nor called."""
+        return None
+
     def needs(self) -> list[Reference]:
         """The references that a run follows."""
         return [used for used in self.references() if used.path[:1] != ("control",)]

@@ -234,6 +234,7 @@ class _Reader:
         given, attached = document.get("files") or {}, {}
         for path, name in (named for f in FILE_FIELDS for named in texts_in(document.get(f), (f,))):
             if isinstance(given, dict) and not (name in given and not os.path.isfile(self._base / name)):  # noqa: PTH113
+                self._lines[line_key(("files", name))] = self._lines[line_key(path)]
                 try:
                     attached[name] = _text(self._base / name).replace("\r\n", "\n")
                 except DefinitionError as error:

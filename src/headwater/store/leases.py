@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, Table, update
+from sqlalchemy import Connection, Table, select, update
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +34,10 @@ def take(connection: Connection, table: Table, before: Leased, after: Leased) ->
 def renew(connection: Connection, table: Table, lease: Leased) -> bool:
     is_own = (table.c.id == lease.id) & (table.c.holder == lease.holder)
     return bool(connection.execute(update(table).where(is_own).values(vars(lease))).rowcount)
+
+
+def holders(connection: Connection, table: Table) -> set[str]:
+    return set(connection.scalars(select(table.c.holder).where(table.c.holder.is_not(None))))
 
 
 def give_up(connection: Connection, table: Table, row_id: str, holder: str) -> bool:

@@ -108,10 +108,12 @@ def add_lines(connection: Connection, stream_id: str, lines: Sequence[StreamLine
 
 
 def latest_lines(
-    connection: Connection, stream_id: str, before: int | None, limit: int
+    connection: Connection, stream_id: str, before: int | None, limit: int, *, with_output: bool
 ) -> list[tuple[int, StreamLine]]:
     """Newest first, each with its number."""
     query = select(logs.c.id, logs.c.time, logs.c.level, logs.c.message).where(logs.c.stream_id == stream_id)
+    if not with_output:
+        query = query.where(logs.c.level != "OUTPUT")
     if before is not None:
         query = query.where(logs.c.id < before)
     found = connection.execute(query.order_by(logs.c.id.desc()).limit(limit))

@@ -25,6 +25,7 @@ from headwater.store import (
     replications,
     resources,
     secrets,
+    stream_starts,
     streams,
     timers,
     versions,
@@ -91,6 +92,13 @@ class Editing(Reading):
         if kind == "replication" and replications.named(self.store, name):
             advice = "; free the name with headwater replications delete"
             raise Conflict(f'there is already a replication "{name}", from the command line', advice=advice)
+        if kind == "stream" and (namesake := streams.named(self.store, name)):
+            from headwater.control.streams.holding import has_job
+
+            last = stream_starts.last(self.store, namesake.id)
+            if has_job(self.store, namesake) and not (last and last.is_batch):
+                advice = "; stop it first with headwater streams stop"
+                raise Conflict(f'a stream "{name}" is running from its file', advice=advice)
         # Its bearer would get their data, or as a tunnel their password.
         for user in [] if self.rights.is_admin else resources.naming(self.store, kind, name):
             if (user.in_force or user.kind == "connection") and "edit" not in self.rights.on(user):

@@ -89,6 +89,10 @@ def purge(
 
                 forget(edit, resource.id, resource.name)
             resources.remove(edit.store, resource.id)
+    for resource in (resource for resource in going if resource.kind == "stream"):
+        from headwater.control.streams.holding import remove_state
+
+        remove_state(workspace, resource.id)
     # On a server, its worker does this.
     if actor.is_local and any(resource.kind in ("replication", "stream") for resource in gone):
         from headwater.control.replication.releasing import release_left

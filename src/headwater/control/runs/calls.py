@@ -32,6 +32,7 @@ def run_call(
         if len(above) >= MAX_DEPTH:
             raise BuildError(f"calls are nested deeper than {MAX_DEPTH} workflows")
         task = in_force.stored_task(workspace, parent.actor, call.workflow)
+        RunRequest(task, {}).check_ends()
         task, connections = in_force.equipped(workspace, parent.actor, task)
     with within("parameters"):
         given = {name: _passed(text, context.parameters) for name, text in call.parameters.items()}

@@ -127,6 +127,7 @@ def enqueue(
     """Gives the run's id."""
     record, sealed = request.new_record(Status.QUEUING)[0], None
     request.part()
+    request.check_ends()
     if beside:
         documents = json.dumps([submission_of(Definition(resource)).document for resource in beside])
         sealed = {"connections": base64.b64encode(workspace.vault.seal(documents, record.run_id)).decode()}

@@ -14,11 +14,13 @@ from headwater.control.workspace import Workspace
 from headwater.store import (
     deliveries,
     dirty_changes,
+    leases,
     replication_logs,
     run_follow_ups,
     run_queue,
     stream_starts,
     streams,
+    tables,
     workers,
 )
 
@@ -63,9 +65,10 @@ def _prune(workspace: Workspace, before: datetime) -> int:
 
 
 def _clear_scratch(workspace: Workspace) -> None:
-    """Of runs that another host has closed."""
+    """Of runs that another host has closed, and of services that were killed."""
     with workspace.store.reading() as store:
+        held = leases.holders(store, tables.streams) | leases.holders(store, tables.replications)
         for folder in workspace.scratch("").glob("*"):
             is_old = folder.stat().st_mtime < time.time() - timedelta(days=1).total_seconds()
-            if is_old and run_queue.get(store, folder.name) is None:
+            if is_old and folder.name not in held and run_queue.get(store, folder.name) is None:
                 shutil.rmtree(folder, ignore_errors=True)

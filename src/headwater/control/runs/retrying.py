@@ -47,6 +47,7 @@ def retry_run(
     A run of a draft is retried as the draft is now.
     """
     request = retry_request(workspace, actor, run_id, from_failed_step=from_failed_step)
+    request.check_ends()
     record, earlier = request.new_record(Status.QUEUING)[0], str(request.retry_of)
     with workspace.store.dispatching() as store:
         _check_alone(store, earlier)

@@ -115,6 +115,10 @@ class RunRequest:
         is_trial = self.step or self.from_step or (self.task.resource_id and not self.task.version)
         return not is_trial and self.attempt <= self.task.spec.control.retries
 
+    def check_ends(self) -> None:
+        if reason := self.task.spec.why_not_queued():
+            raise DefinitionError(reason)
+
     def part(self) -> Part | None:
         if self.step and self.from_step:
             raise DefinitionError("run either one step, or all from one step on")

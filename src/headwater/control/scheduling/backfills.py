@@ -163,6 +163,7 @@ def _times(
     read: Reading, task: Task, start: str, end: str, every: str | None, like: str | None
 ) -> tuple[list[datetime], dict[str, object]]:
     """With the parameters that a schedule gives."""
+    RunRequest(task, {}).check_ends()
     if every and like:
         raise DefinitionError("give either every or schedule")
     schedule = resource_in_force(read.store, read.find(like, kind="schedule")) if like else None

@@ -45,7 +45,8 @@ class Launcher:
         if name not in self._tasks:
             stored = resources.find(self.store, TASK, name)
             task = task_in_force(self.store, stored) if stored else None
-            self._tasks[name] = task, why_not_in_force(stored, TASK, name)
+            fault = why_not_in_force(stored, TASK, name) or (task.spec.why_not_queued() if task else None)
+            self._tasks[name] = task, fault
             self._lines[name] = run_queue.waiting_count(self.store, stored.id) if stored else 0
         return self._tasks[name]
 

@@ -95,14 +95,12 @@ def _of_tasks(store: Connection, names: list[str], given: Mapping[str, object] |
     unused = set(given or ())
     for name in names:
         stored = resources.find(store, TASK, name)
-        if cause := why_not_in_force(stored, TASK, name):
+        cause = why_not_in_force(stored, TASK, name)
+        workflow = resource_in_force(store, stored) if stored and not cause else None
+        if cause := workflow.why_not_queued() if isinstance(workflow, Runnable) else cause:
             unused = set()
             yield Problem(cause)
-        elif (
-            stored
-            and given is not None
-            and isinstance(workflow := resource_in_force(store, stored), Runnable)
-        ):
+        elif given is not None and isinstance(workflow, Runnable):
             unused -= parameters_taken(workflow) if unused else set()
             for key, parameter in workflow.parameters.items():
                 if cause := _unfit(store, key, parameter, given):

@@ -4,15 +4,20 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from sqlalchemy import Connection
+
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.access.actors import Actor
 from headwater.control.lifecycle import in_force
+from headwater.control.lifecycle.deployed import task_in_force
 from headwater.control.runs.task import RunRequest, Task
 from headwater.control.workspace import Workspace
 from headwater.engine.context import StepContext, Unobserved
 from headwater.engine.sessions import Sessions
 from headwater.errors import DefinitionError
+from headwater.spec.definitions import Definition
 from headwater.spec.streams import Stream
+from headwater.store import resources
 from headwater.store.records import Status
 
 
@@ -20,6 +25,12 @@ def stream_in(task: Task) -> Stream:
     if not isinstance(task.spec, Stream):
         raise DefinitionError(f'"{task.spec.name}" is a {task.spec.kind}, not a stream')
     return task.spec
+
+
+def task_of(store: Connection, stream_id: str) -> Task:
+    """One that was run from a file has left no definition, and an empty one stands in for it."""
+    stored = resources.get_if_any(store, stream_id)
+    return task_in_force(store, stored) if stored else Task(Definition(Stream.model_construct(name="")))
 
 
 def request_for(

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
-from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.flink import faults
 from headwater.connectors.flink.local_cluster import ClusterLost
 from headwater.connectors.flink.rest import ENDED
@@ -20,7 +19,14 @@ from headwater.engine.streams.engines import Engine
 from headwater.engine.streams.progress import latest_point, measured
 from headwater.engine.streams.state import StateFolder
 from headwater.engine.streams.tables.dirty import dirty_rows
-from headwater.errors import Cancelled, ConnectionFailed, DirtyLimitExceeded, HeadwaterError
+from headwater.errors import (
+    BuildError,
+    Cancelled,
+    ConnectionFailed,
+    DirtyLimitExceeded,
+    HeadwaterError,
+    StoreFailed,
+)
 from headwater.lineage.payload import Payload, packed
 from headwater.store import stream_starts, streams
 from headwater.store.stream_starts import Ending
@@ -61,7 +67,7 @@ class Follower:
         self._record.run.planned(PlanLineage(found.lineage, found.datasets, is_streaming=is_streaming))
 
     def follow(self) -> None:
-        """To its end. A stop, or a cluster that is out of reach, leaves the start open."""
+        """To its end. A stop, or a cluster or store that is out of reach, leaves the start open."""
         assert self.engine
         try:
             self._end(jobs.follow(self.engine, self._job, self._context, self._look))
@@ -69,7 +75,7 @@ class Follower:
             self.close("lost", error.message)
             raise
         except HeadwaterError as error:
-            is_left = isinstance(error, Cancelled) or (
+            is_left = isinstance(error, Cancelled | StoreFailed) or (
                 isinstance(error, ConnectionFailed) and not self.engine.local
             )
             if self._record.is_open and not (is_left or self._record.loss):
@@ -98,9 +104,11 @@ class Follower:
                 record.log("WARNING", f"Flink restarts the job after: {cause}")
         self._watch_slots(any(own.status in ("RUNNING", "FINISHED") for own in now.operators))
         if now.checkpoints_done > before.checkpoints_done:
-            self._note_checkpoint(
-                max((own.time for own in now.checkpoints if own.status == "COMPLETED"), default=0)
-            )
+            # The next checkpoint makes up for it.
+            with suppress(StoreFailed):
+                self._note_checkpoint(
+                    max((own.time for own in now.checkpoints if own.status == "COMPLETED"), default=0)
+                )
         self._count_dirty_rows()
         self.check()
 
@@ -135,8 +143,8 @@ class Follower:
         # A job can take a checkpoint or two before it meets what it failed at.
         since = max([self._first_at, *(at for at, _ in record.progress.exceptions)])
         if not self._is_steady and taken_at > since + _STEADY_SECONDS:
-            self._is_steady = True
             self._work.on_steady(record)
+            self._is_steady = True
 
     def _dirty(self) -> tuple[int, Sequence[DirtyRow]]:
         here = self._state.here if self._state and self._work.stream.control.max_dirty else None
@@ -151,10 +159,11 @@ class Follower:
         record, before, limit = self._record, self._record.progress, self._work.stream.control.max_dirty
         total, rows = self._dirty()
         if (count := total - before.dirty_before) > before.dirty_rows:
-            record.set_progress(replace(before, dirty_rows=count))
-            with record.writing() as store:
-                stream_starts.set_dirty(store, self._job, [asdict(row) for row in rows])
-            self._work.on_dirty(record, count - before.dirty_rows)
+            with suppress(StoreFailed):
+                with record.writing() as store:
+                    stream_starts.set_dirty(store, self._job, [asdict(row) for row in rows])
+                record.set_progress(replace(before, dirty_rows=count))
+                self._work.on_dirty(record, count - before.dirty_rows)
         if count > limit:
             raise DirtyLimitExceeded(f"{count:,} rows could not be read, and max_dirty is {limit:,}")
 
@@ -162,16 +171,19 @@ class Follower:
         assert self.engine
         cluster, record = self.engine.cluster, self._record
         if state == "FAILED":
-            cause = cluster.failure(self._job)
+            error = HeadwaterError(cause := cluster.failure(self._job))
             if record.start.origin and _UNFIT_STATE.search(cause):
-                cause = f"it cannot go on from its saved state, so it must start afresh: {cause}"
-            self.close("failed", cause)
-            raise HeadwaterError(cause)
+                error = BuildError(f"it cannot go on from its saved state, so it must start afresh: {cause}")
+            self.close("failed", error.message)
+            raise error
         if state == "FINISHED" and (record.start.is_batch or not latest_point(cluster, self._job)[1]):
             record.run.read(record.progress.rows_read, 0)
             self.close("finished")
             return
-        self.close("stopped", "someone stopped it on its cluster", is_final=True)
+        if by := record.start.stopped_by:
+            self.close("stopped", by=by)
+        else:
+            self.close("stopped", "someone stopped it on its cluster", is_final=True)
         raise Cancelled("its job was stopped on its cluster")
 
     def part(self, parting: Parting) -> None:
@@ -185,9 +197,14 @@ class Follower:
             with suppress(HeadwaterError):
                 self._end(str(found))
             return
+        # Whoever finds the job later then knows that this stop was ours, and finishes it.
+        record.change(stopped_by=parting.by)
+        record.tick()
+        if record.loss:
+            raise record.loss
         if found == "RUNNING" and state and not (record.start.is_batch or parting.skips_savepoint):
             try:
-                self._savepoint = cluster.stop(self._job, state.savepoints, Cancellation())
+                self._savepoint = cluster.stop(self._job, state.savepoints, record.haste)
                 record.change(point=self._savepoint)
                 record.log("INFO", f"stopped with the savepoint {record.start.point}")
             except ConnectionFailed:
@@ -221,5 +238,6 @@ class Follower:
         if outcome in ("lost", "failed", "not_started"):
             record.note("WARNING" if outcome == "lost" else "ERROR", str(error))
         with record.writing() as store:
-            if (is_final or outcome == "finished") and not record.start.is_batch:
+            is_over = (is_final or outcome == "finished") and not record.start.is_batch
+            if is_over and (stored := streams.get(store, record.lease.id)) and not stored.is_afresh:
                 streams.change(store, record.lease.id, is_wanted=False)

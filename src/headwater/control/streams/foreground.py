@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from headwater.connectors.protocols import DirtyRow
+from headwater.control.lifecycle.deployed import task_in_force
 from headwater.control.runs.graph import Ending
 from headwater.control.runs.recording import StepRecorders
 from headwater.control.runs.stepping import as_ours, status_of
-from headwater.control.runs.task import Halt, RunRequest
+from headwater.control.runs.task import Halt, RunRequest, Task
 from headwater.control.services.holding import is_held
 from headwater.control.streams.assignments import stream_in
 from headwater.control.streams.holding import StreamLease, id_by_name
@@ -17,7 +18,7 @@ from headwater.control.streams.sessions import run_session
 from headwater.control.streams.work import Parting, Work
 from headwater.control.workspace import Workspace
 from headwater.engine.context import StepContext
-from headwater.errors import Conflict, DefinitionError, HeadwaterError, StoreFailed
+from headwater.errors import Conflict, HeadwaterError, StoreFailed
 from headwater.spec.streams import JOB
 from headwater.store import resources, stream_starts, streams
 from headwater.store.database import clock
@@ -71,13 +72,20 @@ def _run(
             context.observer.dirty(task.spec.name, [DirtyRow(**row) for row in rows], None)
 
 
+def _is_streaming(workspace: Workspace, draft: Task) -> bool:
+    """As it is deployed. A draft that is tried as a batch must leave that job and its state alone."""
+    with workspace.store.reading() as store:
+        stored = resources.get_if_any(store, draft.resource_id) if draft.resource_id else None
+        return stored is not None and stream_in(task_in_force(store, stored)).mode == "streaming"
+
+
 def _claim(workspace: Workspace, request: RunRequest, context: StepContext) -> StreamLease:
     """A stream has one job at a time, so a batch waits for its turn."""
     task, actor, has_told = request.task, request.actor, False
     name, is_batch = task.spec.name, stream_in(task).mode == "batch"
-    if not is_batch and (request.claimed or request.caller):
-        raise DefinitionError("a stream in streaming mode has no end to wait for; start it instead")
-    own = task.resource_id if is_batch or task.version else None
+    if request.claimed:
+        request.check_ends()
+    own = task.resource_id if task.version or (is_batch and not _is_streaming(workspace, task)) else None
     lease = StreamLease(workspace, own or id_by_name(name))
     while True:
         with workspace.store.editing() as store:

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from sqlalchemy import Connection
 
+from headwater.connectors.cancellation import Cancellation
 from headwater.control.streams.holding import StreamLease
 from headwater.engine.context import Level, Observer, Unobserved
 from headwater.engine.streams.readings import Progress
@@ -37,6 +38,8 @@ class Record(Unobserved):
         self._saved: StoredStart | None = None
         self.loss: HeadwaterError | None = None
         """Set once its lease is gone."""
+        self.haste = Cancellation()
+        """Cancelled once nobody waits for a savepoint any more."""
 
     @property
     def start(self) -> StoredStart:
@@ -83,11 +86,15 @@ class Record(Unobserved):
     def writing(self) -> Iterator[Connection]:
         """A transaction that also has all that was recorded so far."""
         with self._lock:
-            with self.lease.writing() as store:
-                if self._start and self._start is not self._saved:
-                    stream_starts.put(store, self._start)
-                streams.add_lines(store, self.lease.id, self._lines)
-                yield store
+            try:
+                with self.lease.writing() as store:
+                    if self._start and self._start is not self._saved:
+                        stream_starts.put(store, self._start)
+                    streams.add_lines(store, self.lease.id, self._lines)
+                    yield store
+            except LeaseLost as error:
+                self.loss = error
+                raise
             self._saved, self._lines = self._start, []
 
     def save(self) -> None:
@@ -96,9 +103,6 @@ class Record(Unobserved):
 
     def tick(self) -> streams.StoredStream | None:
         """Saves, and gives the stream with its orders. A job goes on while the store is away."""
-        try:
-            with suppress(StoreFailed), self.writing() as store:
-                return streams.get(store, self.lease.id)
-        except LeaseLost as error:
-            self.loss = error
+        with suppress(StoreFailed, LeaseLost), self.writing() as store:
+            return streams.get(store, self.lease.id)
         return None

@@ -9,19 +9,21 @@ from dataclasses import replace
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.access.actors import Actor
 from headwater.control.lifecycle import in_force
-from headwater.control.lifecycle.deployed import task_in_force
 from headwater.control.runs.queueing import check_active
 from headwater.control.runs.task import RunRequest, Task
 from headwater.control.services.faults import as_fault
+from headwater.control.services.holding import is_held
 from headwater.control.services.processes import serve_as_child
 from headwater.control.streams import faults
-from headwater.control.streams.assignments import context_of, request_for, stream_in
+from headwater.control.streams.assignments import context_of, request_for, stream_in, task_of
 from headwater.control.streams.holding import StreamLease
 from headwater.control.streams.recording import Record
 from headwater.control.streams.sessions import run_session, stop_left_job
-from headwater.control.streams.work import Parting, Work
+from headwater.control.streams.work import Parting, Work, logic_of
+from headwater.control.workspace import Workspace
 from headwater.errors import Cancelled, HeadwaterError, LeaseLost, StoreFailed
 from headwater.store import audit, resources, streams
+from headwater.store.database import clock
 from headwater.store.streams import StoredStream
 
 _LOOK_SECONDS = 0.5
@@ -37,7 +39,7 @@ class _Service:
             stored = streams.get(store, lease.id)
             assert stored
             self._stored: StoredStream = stored
-            self._task = task_in_force(store, resources.get(store, lease.id))
+            self._task = task_of(store, lease.id)
         self._stream = stream_in(self._task)
 
     def _request(self) -> RunRequest:
@@ -60,14 +62,14 @@ class _Service:
                 raise
             except HeadwaterError as refusal:
                 # Its job must not go on with what it may no longer have.
-                stop_left_job(self._lease, _CHANGED, self._stop)
+                stop_left_job(self._lease, self._task, _CHANGED, self._stop)
                 if not isinstance(refusal, Cancelled):
                     raise
                 with self._lease.writing() as store:
                     streams.change(store, self._lease.id, is_wanted=False)
                 return
             if request is None:
-                stop_left_job(self._lease, self._stored.stopped_by or _CHANGED, self._stop)
+                stop_left_job(self._lease, self._task, self._stored.stopped_by or _CHANGED, self._stop)
                 return
             threading.Thread(target=self._watch, args=[request], daemon=True).start()
             self._task, self._stream = request.task, stream_in(request.task)
@@ -131,10 +133,27 @@ class _Service:
 
 
 def _job_of(request: RunRequest) -> object:
-    """Alerts and retries can change under a job that runs."""
-    stream, task = stream_in(request.task), request.task
-    document = stream.model_dump(mode="json", exclude={"control"})
-    return document, stream.control.max_dirty, request.connections, request.parameters, task.global_parameters
+    task = request.task
+    return logic_of(stream_in(task)), request.connections, request.parameters, task.global_parameters
+
+
+def stop_unwatched(workspace: Workspace, stream_id: str) -> None:
+    """Carries out the order to stop a job that no process follows. There may be no worker to do that."""
+    lease = StreamLease(workspace, stream_id)
+    with workspace.store.writing() as store:
+        stored = streams.get(store, stream_id)
+        if (
+            stored is None
+            or stored.is_wanted
+            or is_held(stored, clock(store))
+            or not lease.take(store, stored)
+        ):
+            return
+    try:
+        _Service(lease, Cancellation()).serve()
+    finally:
+        with workspace.store.writing() as store:
+            lease.give_up(store)
 
 
 if __name__ == "__main__":

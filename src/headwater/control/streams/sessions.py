@@ -12,8 +12,12 @@ from pathlib import Path
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.flink.planner import Planner
 from headwater.connectors.flink.session import open_session
+from headwater.control.access.actors import local_actor
+from headwater.control.lifecycle import in_force
+from headwater.control.runs.task import Task
 from headwater.control.services.faults import as_fault
 from headwater.control.services.holding import home_id, is_this_home
+from headwater.control.streams.assignments import stream_in
 from headwater.control.streams.following import Follower
 from headwater.control.streams.holding import StreamLease, alone_in, local_folder
 from headwater.control.streams.recording import Record
@@ -24,11 +28,12 @@ from headwater.engine.sessions import Sessions
 from headwater.engine.streams import jobs
 from headwater.engine.streams.engines import cluster_named, open_engine
 from headwater.engine.streams.payloads import payload_of
-from headwater.engine.streams.programs import Prepared, prepare
+from headwater.engine.streams.programs import Prepared, prepare, secrets_of
 from headwater.engine.streams.state import StateFolder
 from headwater.engine.streams.tables.declaring import Tables
-from headwater.errors import BuildError, Cancelled, ConnectionFailed, HeadwaterError
-from headwater.spec.streams import JOB, Stream
+from headwater.errors import BuildError, Cancelled, ConnectionFailed, HeadwaterError, StoreFailed
+from headwater.spec.connections import Connection
+from headwater.spec.streams import JOB
 from headwater.spec.systems.flink import FlinkConnection
 from headwater.store import stream_starts, streams
 from headwater.store.stream_starts import How, StoredStart
@@ -45,14 +50,17 @@ def run_session(lease: StreamLease, work: Work) -> None:
             session.run()
 
 
-def stop_left_job(lease: StreamLease, by: str, cancellation: Cancellation) -> None:
-    """That of a stream which is not to run, or may not. This takes none of its connections."""
+def stop_left_job(lease: StreamLease, task: Task, by: str, cancellation: Cancellation) -> None:
+    """That of a stream which is not to run, or may not. Its connections only say which passwords to hide."""
     with lease.writing() as store:
         streams.change(store, lease.id, stopped_by=by)
-    context = StepContext({}, {}, Unobserved(), cancellation, "UTC", 0, Path(), "", Sessions(cancellation))
+    known: dict[str, Connection] = {}
+    with suppress(HeadwaterError):
+        known = in_force.equipped(lease.workspace, local_actor(), task)[1]
+    context = StepContext(known, {}, Unobserved(), cancellation, "UTC", 0, Path(), "", Sessions(cancellation))
     try:
         with suppress(Cancelled):
-            run_session(lease, Work(Stream.model_construct(name=""), context, by))
+            run_session(lease, Work(stream_in(task), context, by))
     finally:
         with lease.writing() as store:
             if (stored := streams.get(store, lease.id)) and stored.is_wanted:
@@ -89,6 +97,8 @@ class _Session:
     def _obey(self, stored: StoredStream | None, *, has_begun: bool = False) -> None:
         if stored and (stored.stopped_by or (stored.is_afresh and has_begun)):
             self._order = Parting(stored.stopped_by or stored.actor_name, stored.skips_savepoint)
+        if self._order and self._order.skips_savepoint:
+            self._record.haste.cancel()
         if self._order or self._record.loss:
             self._context.cancellation.cancel()
 
@@ -105,6 +115,10 @@ class _Session:
             if self._find_again(stored, last):
                 return
             unsent, last = (last.id if self._record.is_open else None), self._record.start
+            with self._lease.writing() as store:
+                # Its job may have come to its end while nobody watched.
+                if stored.is_wanted and not ((now := streams.get(store, stored.id)) and now.is_wanted):
+                    raise Cancelled
         self._obey(stored)
         self._context.cancellation.check()
         self._begin(stored, last, unsent)
@@ -124,7 +138,10 @@ class _Session:
                 state = engine.cluster.state(last.id)
             except ConnectionFailed as error:
                 if not stored.skips_savepoint:
-                    raise
+                    advice = (
+                        "; if it is gone for good, headwater streams stop --no-savepoint gives the job up"
+                    )
+                    raise ConnectionFailed(f"its last job may still run, and {error}{advice}") from None
                 follower.close("lost", f"{error.message}; the job may still run there", stored.stopped_by)
                 return False
             if state is None:
@@ -132,12 +149,11 @@ class _Session:
                 if last.is_submitted or stored.stopped_by or follower.point():
                     follower.close("lost", f"{engine.cluster.label} no longer knows the job")
                 return False
-            engine.cluster.secrets = [
-                text for own in self._context.connections.values() for text in own.secrets().values()
-            ]
+            engine.cluster.secrets = secrets_of(work.stream, self._context)
             record.change(is_submitted=True, worker=socket.gethostname())
-            if stored.stopped_by or stored.is_afresh or last.digest != work.digest:
-                follower.part(Parting(stored.stopped_by or work.started_by, stored.skips_savepoint))
+            by = stored.stopped_by or last.stopped_by
+            if by or stored.is_afresh or last.digest != work.digest:
+                follower.part(Parting(by or work.started_by, stored.skips_savepoint))
                 return False
             self._has_begun = True
             record.log("INFO", f"found its job {last.id} on {last.engine}")
@@ -248,7 +264,7 @@ class _Session:
                 if start.origin:
                     record.log("INFO", f"going on from {start.origin}")
                     if is_changed:
-                        record.log("WARNING", "its definition or its parameters have changed since then")
+                        record.log("WARNING", "its definition, connections or parameters have since changed")
                 record.run.committing()
                 record.save()
                 jobs.submit(session, engine, start.id, payload, plan)
@@ -259,11 +275,13 @@ class _Session:
     def _give_up(self, follower: Follower, error: HeadwaterError) -> None:
         """Unless the cluster may have the job after all. The next session then looks for it."""
         start = self._record.start
-        if self._record.loss:
+        if self._record.loss or (start.is_submitted and isinstance(error, StoreFailed)):
             return
         if start.cluster_host and follower.engine:
             try:
-                if follower.engine.cluster.state(start.id):
+                if jobs.has_arrived(
+                    follower.engine.cluster, start.id, may_be_late=isinstance(error, Cancelled)
+                ):
                     self._record.change(is_submitted=True)
                     follower.part(
                         self._parting() if isinstance(error, Cancelled) else Parting(start.started_by)

@@ -189,7 +189,10 @@ def stream_log(
 ) -> Page[StreamLine]:
     """Newest first."""
     with reading(workspace, actor) as read:
-        lines = streams.latest_lines(read.store, find(read, name).id, key_in(after, Serial), limit + 1)
+        found, before = find(read, name), key_in(after, Serial)
+        lines = streams.latest_lines(
+            read.store, found.id, before, limit + 1, with_output=_may_see_data(read, found)
+        )
         return page_of(lines, limit, lambda line: line[0], lambda line: line[1])
 
 

@@ -1,6 +1,5 @@
 """Starts and stops streams. The orders wait in the store for a worker."""
 
-import shutil
 from typing import Annotated
 
 from pydantic import Field
@@ -13,11 +12,11 @@ from headwater.control.runs.queueing import Parameters
 from headwater.control.services.holding import is_held
 from headwater.control.streams.assignments import request_for, stream_in
 from headwater.control.streams.finding import StreamName, find
-from headwater.control.streams.holding import local_folder
+from headwater.control.streams.holding import has_job, remove_state
 from headwater.control.streams.showing import StreamInfo, show_stream
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError
-from headwater.store import stream_starts, streams
+from headwater.store import streams
 from headwater.store.database import clock
 from headwater.store.streams import StoredStream
 
@@ -37,7 +36,9 @@ def start_stream(
     with reading(workspace, actor) as read:
         found = find(read, name, "run")
     if found.resource is None:
-        raise DefinitionError(f'"{name}" is not stored; run its file again, or apply and deploy it')
+        raise DefinitionError(
+            f'"{name}" is not stored; {"forget it, and " * afresh}run its file again, or apply and deploy it'
+        )
     task = in_force.stored_task(workspace, actor, found.name)
     if stream_in(task).mode == "batch":
         raise DefinitionError(f'"{found.name}" is a batch, so it is run and not started')
@@ -69,10 +70,14 @@ def stop_stream(
     """Stop its job, so that it can go on later."""
     with editing(workspace, actor) as edit:
         found = find(edit, name, "run")
-        if not (found.stored and (found.stored.is_wanted or _has_job(edit, found.stored))):
+        if not (found.stored and (found.stored.is_wanted or has_job(edit.store, found.stored))):
             raise Conflict(f'stream "{found.name}" is not running')
         streams.ask_to_stop(edit.store, found.id, actor.name, skips_savepoint=not savepoint)
         edit.note_of("stop", found.id, "stream", found.name, "" if savepoint else "without a savepoint")
+    if actor.is_local:
+        from headwater.control.streams.service import stop_unwatched
+
+        stop_unwatched(workspace, found.id)
     return show_stream(workspace, actor, name)
 
 
@@ -82,6 +87,7 @@ def forget_stream(workspace: Workspace, actor: Actor, name: StreamName) -> None:
         found = find(edit, name, "manage")
         forget(edit, found.id, found.name)
         edit.note_of("purge", found.id, "stream", found.name, "its state and its starts")
+    remove_state(workspace, found.id)
     if actor.is_local:
         from headwater.control.replication.releasing import release_left
 
@@ -89,17 +95,12 @@ def forget_stream(workspace: Workspace, actor: Actor, name: StreamName) -> None:
 
 
 def forget(edit: Editing, stream_id: str, name: str) -> None:
+    """Its files go once this is committed."""
     if (stored := streams.get(edit.store, stream_id)) is None:
         return
-    if (stored.is_wanted and not stored.has_given_up) or _has_job(edit, stored):
+    if (stored.is_wanted and not stored.has_given_up) or has_job(edit.store, stored):
         raise Conflict(f'the job of stream "{name}" has not stopped yet')
     from headwater.control.streams.relays import forget_relays
 
     forget_relays(edit.store, stream_id)
     streams.remove(edit.store, stream_id)
-    shutil.rmtree(local_folder(edit.workspace, stream_id), ignore_errors=True)
-
-
-def _has_job(edit: Editing, stored: StoredStream) -> bool:
-    last = stream_starts.last(edit.store, stored.id)
-    return is_held(stored, clock(edit.store)) or bool(last and last.outcome is None and last.cluster_host)

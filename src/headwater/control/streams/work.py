@@ -35,10 +35,15 @@ class Work:
 
     @property
     def digest(self) -> str:
-        """Equal for the same job. A batch's business time is a part of that."""
-        document = self.stream.model_dump(
-            mode="json", exclude={"control", "positions", "notes", "description"}
-        )
+        """Equal for the same job. A batch's business time is a part of that, and no password is."""
+        places = {name: [own.instance(), own.audience()] for name, own in self.context.connections.items()}
         own = {name: value for name, value in self.context.parameters.items() if name not in SAMPLE_BUILT_INS}
         time = self.context.parameters.get(BUSINESS_TIME) if self.stream.mode == "batch" else None
-        return hashlib.sha256(json.dumps([document, own, time], default=str).encode()).hexdigest()
+        parts = [logic_of(self.stream), places, own, time]
+        return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()
+
+
+def logic_of(stream: Stream) -> object:
+    """The rest, such as its alerts and its name, can change under a job that runs."""
+    rest = {"name", "description", "control", "positions", "notes"}
+    return stream.model_dump(mode="json", exclude=rest), stream.control.max_dirty

@@ -16,6 +16,7 @@ from headwater.lineage.payload import Payload
 _LOOK_SECONDS = 0.2
 _PATIENCE_SECONDS = 60
 _CANCEL_SECONDS = 10
+_ARRIVAL_SECONDS = 3
 
 
 class JobLost(HeadwaterError):
@@ -34,6 +35,14 @@ def submit(session: Session, engine: Engine, job: str, payload: Payload, plan: o
         # One that failed as it started is known too, and its cluster has the better account of why.
         if engine.cluster.state(job) is None:
             raise
+
+
+def has_arrived(cluster: Cluster, job: str, *, may_be_late: bool) -> bool:
+    """A cluster goes on taking a job whose sender was cut short."""
+    deadline = time.monotonic() + _ARRIVAL_SECONDS * may_be_late
+    while not (state := cluster.state(job)) and time.monotonic() < deadline:
+        time.sleep(_LOOK_SECONDS)
+    return state is not None
 
 
 def carried(cluster: Cluster, job: str) -> Payload | None:

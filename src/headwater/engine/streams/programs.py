@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -33,8 +34,9 @@ _SYSTEMS = {
     "mysql": re.compile("'jdbc:mysql:"),
 }
 _PYTHON = re.compile(r"\bLANGUAGE\s+PYTHON\b", re.IGNORECASE)
+_SECRET_NAME = r"password|secret|token|api.?key|access.key|jaas\.config"
 _SECRET = re.compile(
-    r"'[^']*(?:password|secret|token|api.?key|access.key|jaas\.config)[^']*'\s*=\s*'((?:[^']|'')+)'"
+    rf"'[^']*(?:{_SECRET_NAME})[^']*'\s*=\s*'((?:[^']|'')+)'"
     r"|[?&;]password=([^&;']+)|://[^\s:/@']*:([^\s@']+)@",
     re.IGNORECASE,
 )
@@ -74,14 +76,15 @@ def prepare(
     else:
         path: FieldPath = ("sql_file" if stream.sql_file else "sql",)
         own = [_with_values(one, context) for one in statements_in(stream.text or "", path, stream.sql_file)]
+    settings = _settings(bound, context)
     program = program_of(
         stream.name,
         [*tables.statements, *own, *(() if saved else tables.inserts)],
         context,
         is_batch=tables.is_batch,
-        settings=_settings(bound, context),
+        settings=settings,
         systems=tables.systems,
-        secrets=tables.secrets,
+        secrets=[*tables.secrets, *_secrets_among(settings)],
         jars=_own_jars(stream),
         modules={module_of(name): stream.files[name] for name in stream.python_files},
     )
@@ -129,6 +132,21 @@ def program_of(
 def secrets_in(sql: str) -> list[str]:
     """Those that were written into it."""
     return ["".join(found).replace("''", "'") for found in _SECRET.findall(sql)]
+
+
+def _secrets_among(options: Mapping[str, str]) -> list[str]:
+    return [value for name, value in options.items() if re.search(_SECRET_NAME, name, re.IGNORECASE)]
+
+
+def secrets_of(stream: Stream, context: StepContext) -> list[str]:
+    """For a job that is found again, and not prepared."""
+    found = [text for own in context.connections.values() for text in own.secrets().values()]
+    for options in (stream.settings, *(part.options for _, part in stream.endpoints())):
+        found += _secrets_among(options)
+    sql = stream.text or ""
+    with suppress(HeadwaterError):
+        sql = substitute(sql, context.parameters, FLINK)
+    return found + secrets_in(sql)
 
 
 def _bound(model: M, context: StepContext, *path: str | int) -> M:
