@@ -6,6 +6,7 @@ import threading
 from dataclasses import replace
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -15,10 +16,12 @@ from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.flink import faults, jars
 from headwater.connectors.flink.programs import statements_in
 from headwater.connectors.flink.setup import FlinkSetup
+from headwater.engine.streams.programs import secrets_of
 from headwater.engine.streams.saved_plans import saved_plan_in
 from headwater.errors import BuildError, DefinitionError
 from headwater.lineage import payload
 from headwater.lineage.openlineage import Dataset
+from headwater.spec.streams import Stream
 from headwater.spec.yaml_files import load, load_texts
 from headwater.spec.yaml_writing import to_yaml
 from tests.lineage.notation import read
@@ -124,6 +127,16 @@ def test_a_stack_trace_becomes_its_cause():
     assert faults.cause_in(f"a.b.JobException: Recovery is suppressed{frames}Caused by: java.io.IOException: disk full{frames}") == "disk full"  # fmt: skip
     assert faults.cause_in(f"java.lang.NullPointerException{frames}") == "NullPointerException"
     assert faults.cause_in(f"java.lang.RuntimeException: {python}{frames}") == "ZeroDivisionError: division by zero (in udfs.py, line 7)"  # fmt: skip
+
+
+def test_passwords_in_its_sql_and_settings_are_known_without_planning():
+    settings = {"s3.secret-key": "it's", "security.delegation.tokens.enabled": "false", "a": "b"}
+    stream = Stream(name="s", sql="CREATE TABLE t WITH ('password' = '${word}')", settings=settings)
+
+    assert secrets_of(stream, SimpleNamespace(connections={}, parameters={"word": "hush"})) == [
+        "hush",
+        "it's",
+    ]
 
 
 def test_a_payload_comes_back_whole_or_keeps_its_table_edges(monkeypatch):

@@ -16,7 +16,7 @@ from headwater.control.streams.work import Parting, Work
 from headwater.engine.context import PlanLineage, StepContext
 from headwater.engine.streams import jobs
 from headwater.engine.streams.engines import Engine
-from headwater.engine.streams.progress import latest_point, measured
+from headwater.engine.streams.progress import latest_point, measured, was_stopped
 from headwater.engine.streams.state import StateFolder
 from headwater.engine.streams.tables.dirty import dirty_rows
 from headwater.errors import (
@@ -176,7 +176,7 @@ class Follower:
                 error = BuildError(f"it cannot go on from its saved state, so it must start afresh: {cause}")
             self.close("failed", error.message)
             raise error
-        if state == "FINISHED" and (record.start.is_batch or not latest_point(cluster, self._job)[1]):
+        if state == "FINISHED" and (record.start.is_batch or not was_stopped(cluster, self._job)):
             record.run.read(record.progress.rows_read, 0)
             self.close("finished")
             return

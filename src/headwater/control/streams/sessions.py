@@ -138,10 +138,8 @@ class _Session:
                 state = engine.cluster.state(last.id)
             except ConnectionFailed as error:
                 if not stored.skips_savepoint:
-                    advice = (
-                        "; if it is gone for good, headwater streams stop --no-savepoint gives the job up"
-                    )
-                    raise ConnectionFailed(f"its last job may still run, and {error}{advice}") from None
+                    way_out = "its last job may still run there, and a stop with no savepoint gives that up"
+                    raise ConnectionFailed(f"{error}; {way_out}") from None
                 follower.close("lost", f"{error.message}; the job may still run there", stored.stopped_by)
                 return False
             if state is None:

@@ -1,5 +1,6 @@
 """Yields the events of every job on a cluster that carries its lineage, whoever submitted it."""
 
+import time
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Any
@@ -11,7 +12,7 @@ from headwater.control.lifecycle.in_force import find_connection
 from headwater.control.streams.events import events_of
 from headwater.control.workspace import Workspace
 from headwater.engine.streams.jobs import carried
-from headwater.engine.streams.progress import latest_point
+from headwater.engine.streams.progress import was_stopped
 from headwater.errors import ConnectionFailed, DefinitionError
 from headwater.lineage.model import Lineage
 from headwater.lineage.payload import Payload
@@ -20,6 +21,7 @@ from headwater.spec.definitions import defined_connection
 from headwater.spec.systems.flink import FlinkConnection
 
 _LOOK_SECONDS = 1
+_JUST_NOW_SECONDS = 60
 _ENDINGS = {"FINISHED": "COMPLETE", "FAILED": "FAIL", "CANCELED": "ABORT"}
 
 
@@ -66,16 +68,15 @@ def _news(
         payload = _payload(workspace, cluster, job)
         times = {"START": job["start-time"]} if "start" in stages else {}
         if payload and "end" in stages:
-            # A job that stops with a savepoint says that it has finished.
-            was_stopped = (
-                job["state"] == "FINISHED" and not payload.is_batch and latest_point(cluster, job["jid"])[1]
-            )
-            times["ABORT" if was_stopped else _ENDINGS[job["state"]]] = job["end-time"]
+            is_recent = time.time() < job["end-time"] / 1000 + _JUST_NOW_SECONDS
+            may_be_stopped = job["state"] == "FINISHED" and not payload.is_batch
+            is_stopped = may_be_stopped and was_stopped(cluster, job["jid"], has_just_ended=is_recent)
+            times["ABORT" if is_stopped else _ENDINGS[job["state"]]] = job["end-time"]
         error = cluster.failure(job["jid"]) if "FAIL" in times else None
     except Missing:
         return []
     told |= stages
-    moments = {name: datetime.fromtimestamp(time / 1000, UTC) for name, time in times.items()}
+    moments = {name: datetime.fromtimestamp(at / 1000, UTC) for name, at in times.items()}
     return (
         events_of(payload, job["jid"], moments, error, compact=workspace.settings.lineage_compact)
         if payload

@@ -34,9 +34,9 @@ _SYSTEMS = {
     "mysql": re.compile("'jdbc:mysql:"),
 }
 _PYTHON = re.compile(r"\bLANGUAGE\s+PYTHON\b", re.IGNORECASE)
-_SECRET_NAME = r"password|secret|token|api.?key|access.key|jaas\.config"
 _SECRET = re.compile(
-    rf"'[^']*(?:{_SECRET_NAME})[^']*'\s*=\s*'((?:[^']|'')+)'"
+    r"'[^']*(?:password|secret|token|api.?key|access.key|jaas\.config)[^']*'"
+    r"\s*=\s*'(?!true'|false')((?:[^']|'')+)'"
     r"|[?&;]password=([^&;']+)|://[^\s:/@']*:([^\s@']+)@",
     re.IGNORECASE,
 )
@@ -134,19 +134,18 @@ def secrets_in(sql: str) -> list[str]:
     return ["".join(found).replace("''", "'") for found in _SECRET.findall(sql)]
 
 
-def _secrets_among(options: Mapping[str, str]) -> list[str]:
-    return [value for name, value in options.items() if re.search(_SECRET_NAME, name, re.IGNORECASE)]
+def _secrets_among(settings: Mapping[str, str]) -> list[str]:
+    quoted = ((name, value.replace("'", "''")) for name, value in settings.items())
+    return [secret for name, value in quoted for secret in secrets_in(f"'{name}' = '{value}'")]
 
 
 def secrets_of(stream: Stream, context: StepContext) -> list[str]:
     """For a job that is found again, and not prepared."""
     found = [text for own in context.connections.values() for text in own.secrets().values()]
-    for options in (stream.settings, *(part.options for _, part in stream.endpoints())):
-        found += _secrets_among(options)
     sql = stream.text or ""
     with suppress(HeadwaterError):
         sql = substitute(sql, context.parameters, FLINK)
-    return found + secrets_in(sql)
+    return [*found, *secrets_in(sql), *_secrets_among(stream.settings)]
 
 
 def _bound(model: M, context: StepContext, *path: str | int) -> M:

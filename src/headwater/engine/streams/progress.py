@@ -96,6 +96,13 @@ def _checkpoint(own: Mapping[str, Any]) -> Checkpoint:
     )
 
 
+def was_stopped(cluster: Cluster, job: str, *, has_just_ended: bool = True) -> bool:
+    """A job that stops with a savepoint says that it has finished, and its list of those is cached."""
+    if has_just_ended and not latest_point(cluster, job)[1]:
+        time.sleep(cluster.get("/config")["refresh-interval"] / 1000)
+    return latest_point(cluster, job)[1]
+
+
 def latest_point(cluster: Cluster, job: str) -> tuple[str | None, bool]:
     """Its last checkpoint, or the savepoint that it stopped with; and whether it is that."""
     latest = cluster.checkpoints(job).get("latest") or {}
