@@ -32,7 +32,7 @@ STREAM = "kind: stream\nname: s\nmode: batch\n"
 def test_a_version_keeps_its_files_and_reads_back_the_same(file, tmp_path):
     sql, code = "-- 中文\nINSERT INTO t SELECT '$${x}', ${n};\n", "x = f'${env:HOME}'\n"
     file("job/a.sql", b"\xef\xbb\xbf" + sql.replace("\n", "\r\n").encode())
-    file("job/lib/udfs.py", code)
+    file("job/lib/udfs.py", code.replace("\n", "\r"))
     fields = "parameters: {n: {}}  # kept\nsql_file: a.sql\npython_files: [lib/udfs.py]\njars: [u.jar]"
 
     (loaded,) = load([file("job/stream.yaml", STREAM + fields)])

@@ -236,7 +236,7 @@ class _Reader:
             if isinstance(given, dict) and not (name in given and not os.path.isfile(self._base / name)):  # noqa: PTH113
                 self._lines[line_key(("files", name))] = self._lines[line_key(path)]
                 try:
-                    attached[name] = _text(self._base / name).replace("\r\n", "\n")
+                    attached[name] = re.sub(r"\r\n?", "\n", _text(self._base / name))
                 except DefinitionError as error:
                     raise Origin(self._file, self._lines).error({}, [(path, error.message)]) from None
         if attached:

@@ -33,8 +33,9 @@ def started(site, name="s", more="sql: x"):
 
 
 def hold(site, stream_id):
+    lease = StreamLease(site.workspace, stream_id)
     with site.workspace.store.writing() as store:
-        assert (lease := StreamLease(site.workspace, stream_id)).take(store, streams.get(store, stream_id))
+        assert lease.take(store, streams.get(store, stream_id))
     return lease
 
 
