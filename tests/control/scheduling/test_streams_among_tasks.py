@@ -53,7 +53,7 @@ def test_one_without_an_end_is_not_queued_scheduled_called_or_backfilled(site):
 
     assert ENDLESS in str(site(status.show_schedule, "hourly"))
     assert [(run.name, run.status, ENDLESS in run.error) for run in site.runs()] == [
-        ("caller", "ERROR", True),
+        ("caller", "BUILD_FAIL", True),
         ("s", "INVALID", True),
     ]
 
