@@ -120,15 +120,17 @@ def test_with_a_java_function_a_saved_plan_gives_the_same_rows_and_edges_on_a_sh
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("is_saved", [False, True])
-def test_its_python_function_goes_to_a_shared_cluster(example, command, flink, is_saved):
+def test_its_python_function_cannot_be_saved_in_a_plan(example, command):
+    done = command("streams", "compile", example / "stream.yaml", *values(example), "-o", "p.json")
+
+    assert done.returncode == 1
+    assert "Flink cannot save a plan with a Python function in a batch" in done.stderr
+
+
+@pytest.mark.long
+def test_its_python_function_goes_to_a_shared_cluster(example, command, flink):
     stream = example / "stream.yaml"
     stream.write_text(f"{stream.read_text()}cluster: flink\nparallelism: 2\n---\n{flink.yaml}")
-    if is_saved:
-        assert (
-            command("streams", "compile", stream, *values(example), "-o", example / "p.json").returncode == 0
-        )
-        stream.write_text(stream.read_text().replace("sql_file: tier_summary.sql", "plan_file: p.json"))
 
     done = command("run", stream, *values(example), "--events", "events.jsonl")
 

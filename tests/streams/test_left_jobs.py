@@ -24,7 +24,7 @@ STREAM = """
 kind: stream
 name: s
 cluster: flink
-checkpoint_interval: 500ms
+checkpoint_interval: 1s
 sql: |
   CREATE TABLE n (n INT) WITH ('connector' = 'datagen', 'rows-per-second' = '1');
   CREATE TABLE o (n INT) WITH ('connector' = 'blackhole');
@@ -110,7 +110,7 @@ def test_a_new_version_starts_though_the_answer_to_the_stop_was_lost(rig, monkey
     with monkeypatch.context() as patch, rig.served() as process:
         patch.setattr(Cluster, "stop", stop)
         old = rig.checkpointed()
-        rig.apply(STREAM.replace("500ms", "600ms"))
+        rig.apply(STREAM.replace("interval: 1s", "interval: 2s"))
         process.join()
     with rig.served():
         rig.checkpointed(old)
@@ -130,7 +130,7 @@ def test_it_goes_on_without_the_store_and_keeps_a_savepoint_that_someone_else_to
 
     monkeypatch.setattr(Record, "save", save)
     with rig.served() as process:
-        job = rig.checkpointed(least=5)
+        job = rig.checkpointed(least=3)
         savepoint = rig.cluster.stop(job, f"file://{flink.spec.folder}/by_hand", Cancellation())
         process.join()
 

@@ -30,6 +30,7 @@ class Planner:
             "planner", self.folder, [*jars, Path(find_jar_path())], words, is_heard=True
         )
         self._gateway: Any = None
+        self._unused: list[str] = []
         self._classes: dict[str, Any] = {}
         self._loaders: dict[tuple[tuple[Path, int], ...], Any] = {}
 
@@ -51,10 +52,19 @@ class Planner:
                 raise HeadwaterError(f"Flink's planner did not start: {port.decode() or self.last_words()}")
             parameters = GatewayParameters(port=int(port), auth_token=token.decode())
             self._gateway = JavaGateway(gateway_parameters=parameters)
+            # Calcite keeps state in its thread, and each connection is a thread. A finalizer that borrowed
+            # ours from another thread would send the rest of the planning down a new one.
+            self._gateway._gateway_client.garbage_collect_object = self._unused.append
             # Nobody reads the pipe from here on, and a full one would block.
             system = self.java("java.lang.System")
             system.setOut(system.err)
         return self._gateway
+
+    def release_unused(self) -> None:
+        """Lets the JVM free what earlier sessions have left."""
+        while self._unused:
+            client = self._gateway._gateway_client
+            type(client).garbage_collect_object(client, self._unused.pop())
 
     def java(self, name: str) -> Any:
         """A class. Finding it by way of its packages would take a call for each."""

@@ -67,6 +67,7 @@ class Session:
         self.environment: Any = None
 
     def open(self) -> None:
+        self.planner.release_unused()
         program, java = self.program, self.planner.java
         settings = _DEFAULTS | dict(program.settings) | self._python_settings()
         settings |= {
@@ -243,8 +244,14 @@ class Session:
 
     def compile(self) -> str:
         self.set(_WITHOUT_UNSAVABLE)
-        with self._blaming() as operations:
-            return str(self.environment.compilePlan(operations).asJsonString())
+        try:
+            with self._blaming() as operations:
+                return str(self.environment.compilePlan(operations).asJsonString())
+        except BuildError as error:
+            if "Can not serialize ExecNode" not in error.message:
+                raise
+            what = "a Python function in a batch" if self.program.python and self.program.is_batch else ""
+            raise BuildError(f"Flink cannot save a plan with {what or 'one of its operators'}") from None
 
     def load(self, plan: str, statement: Statement) -> Any:
         with self.errors(statement):
