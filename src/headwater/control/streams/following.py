@@ -46,7 +46,7 @@ class Follower:
         """Raises if something that feeds the job has failed."""
         self._measures_at, self._lines, self._is_steady = 0.0, 0, False
         self._first_at: float | None = None
-        self._warns_at: float | None = time.monotonic() + _SLOTS_SECONDS
+        self._warns_at: float | None = None
         self._savepoint: str | None = None
         """That it was stopped with. Flink caches its list of checkpoints, which may not have this yet."""
 
@@ -69,6 +69,7 @@ class Follower:
     def follow(self) -> None:
         """To its end. A stop, or a cluster or store that is out of reach, leaves the start open."""
         assert self.engine
+        self._warns_at = time.monotonic() + _SLOTS_SECONDS
         try:
             self._end(jobs.follow(self.engine, self._job, self._context, self._look))
         except (ClusterLost, jobs.JobLost) as error:
