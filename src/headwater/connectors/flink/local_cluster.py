@@ -24,7 +24,8 @@ _TASK_MANAGER = "org.apache.flink.runtime.taskexecutor.TaskManagerRunner"
 _STARTING_SECONDS = 180
 _MOST_NEWS = 1 << 20
 _LOGGED = re.compile(
-    r"\d{4}-\S+ [A-Z]+ ++((?!PluginConfig|Task |ConsumerConfig|AppInfoParser|MetricGroup).*)"
+    r"\d{4}-\S+ [A-Z]+ ++((?!PluginConfig|Task |ConsumerConfig|AppInfoParser|MetricGroup"
+    r"|KafkaSourceReader - Offset commit on checkpoint is disabled).*)"
 )
 
 
