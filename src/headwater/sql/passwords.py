@@ -8,7 +8,8 @@ from headwater.sql.lexer import Part, Token, tokens
 
 _KEY = r"password|secret|token|api.?key|access.key|jaas\.config"
 _SECRET = re.compile(
-    rf"'[^']*(?:{_KEY})[^']*'\s*=\s*'((?:[^']|'')+)'|[?&;]password=([^&;']+)|://[^\s:/@']*:([^\s@']+)@",
+    rf"'[^']*(?:{_KEY})[^']*'\s*=\s*'(?!true'|false')((?:[^']|'')+)'"
+    r"|[?&;]password=([^&;']+)|://[^\s:/@']*:([^\s@']+)@",
     re.IGNORECASE,
 )
 _SIGN = re.compile(rf"{_KEY}|pwd|credentials|identified|://", re.IGNORECASE)
