@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cache
 from typing import Any, NamedTuple, Self, TypeAlias
 
 STAR = "*"
@@ -160,9 +161,13 @@ class Lineage:
         )
 
 
+# An enum takes longer to find a member than all the rest of an edge takes to read.
+_role, _subtype = cache(Role), cache(Subtype)
+
+
 def _edge_json(edge: Edge) -> dict[str, Any]:
-    return edge._asdict() | {"role": str(edge.role), "subtype": str(edge.subtype)}
+    return dict(zip(Edge._fields, edge, strict=True), role=str(edge.role), subtype=str(edge.subtype))
 
 
 def _edge(data: dict[str, Any]) -> Edge:
-    return Edge(**data)._replace(role=Role(data["role"]), subtype=Subtype(data["subtype"]))
+    return Edge(**data | {"role": _role(data["role"]), "subtype": _subtype(data["subtype"])})

@@ -16,7 +16,7 @@ def renamed(lineage: Lineage, names: Mapping[str, Sequence[str]]) -> Lineage:
         for edge in given:
             for source in now(edge.source_table) if edge.source_table else (None,):
                 for target in now(edge.target_table):
-                    moved = edge._replace(source_table=source, target_table=target)
+                    moved = Edge(target, edge.target_column, source, *edge[3:])
                     found.setdefault(moved[:6], moved)
         return tuple(found.values())
 

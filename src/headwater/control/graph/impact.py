@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import Annotated
 
 from pydantic import Field
@@ -90,14 +92,12 @@ def impact_of(
     tables: list[AffectedTable] = []
     columns: list[AffectedColumn] = []
     for key in sorted(reached.keys() & seen.keys(), key=lambda key: (found.reached[key].depth, labels[key])):
-        own, label, ways = reached[key], labels[key], 0
-        for mask in set(own.values()):
-            ways |= mask
+        own, label = reached[key], labels[key]
+        ways = reduce(or_, masks := set(own.values()))
         tables.append(AffectedTable(*seen[key], label, found.reached[key].depth, role_of(ways), len(own)))
         if limit is None or len(columns) < limit:
-            columns += [
-                AffectedColumn(label, name, role_of(m), subtypes_in(m)) for name, m in sorted(own.items())
-            ]
+            ways_of = {mask: (role_of(mask), subtypes_in(mask)) for mask in masks}
+            columns += [AffectedColumn(label, name, *ways_of[own[name]]) for name in sorted(own)]
     by_part: dict[str, int] = {}
     for arrow, ways in found.taken.values():
         by_part[arrow.part] = by_part.get(arrow.part, 0) | ways

@@ -140,7 +140,8 @@ class Picture:
     """There are more tables within its depth than one picture holds."""
 
 
-@dataclass(frozen=True, slots=True)
+# Not frozen, which would triple the time to make the hundred thousand of a wide impact.
+@dataclass(slots=True)
 class AffectedColumn:
     table: str
     """Its name; its full name if another here has the same."""

@@ -109,7 +109,9 @@ def state_of(found: FoundStream, last: StoredStart | None, now: datetime) -> Str
     if stored and is_held(stored, now):
         if stored.stopped_by:
             return "stopping"
-        return "running" if last and is_open and last.is_submitted else "starting"
+        if not (last and is_open and last.is_submitted):
+            return "starting"
+        return "retrying" if last.progress.get("state") in ("FAILING", "RESTARTING") else "running"
     if stored and stored.is_wanted:
         return "failed" if stored.has_given_up else "retrying" if stored.error else "waiting"
     if stored and last and is_open and last.cluster_host:

@@ -38,8 +38,9 @@ class Reach:
     def columns(self, *, upstream: bool = False) -> dict[str, int]:
         found = dict(self.own)
         for columns, mask in () if upstream else self.rows.items():
-            for column in columns:
-                found[column] = found.get(column, 0) | mask
+            found |= dict.fromkeys(columns, mask) | {
+                name: found[name] | mask for name in found.keys() & columns
+            }
         return found
 
     def take(self, other: "Reach") -> "Reach | None":
@@ -154,9 +155,9 @@ def _forth(new: Reach, is_simple: bool, link: Link, there: Reach, allowed: int) 
                 rows[under or link.written] = rows.get(under or link.written, 0) | bit
                 ways |= bit
     if new.rows:
-        uses = link.uses
         for columns, mask in new.rows.items():
-            if meet(columns, uses, is_plain=link.is_plain):
+            # Nearly always its first edge shows it.
+            if (link.own and link.own[0][0] in columns) or meet(columns, link.uses, is_plain=link.is_plain):
                 rows[link.written] = rows.get(link.written, 0) | mask
                 ways |= mask
     return ways

@@ -1,5 +1,6 @@
 """The tables in the graph. Each is there as long as some plan mentions it."""
 
+import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -7,6 +8,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Select,
+    Text,
     bindparam,
     delete,
     func,
@@ -135,9 +137,10 @@ def settle(connection: Connection, ids: Collection[str], named: Mapping[str, Sto
     """Bring some tables in line with their mentions. `named` has those that may be new."""
     for some in chunks(ids):
         told: dict[str, list[tuple[bool, Columns]]] = {}
-        query = select(*mentions.c["table_id", "writes", "columns"]).where(mentions.c.table_id.in_(some))
-        for table_id, writes, columns in connection.execute(query):
-            told.setdefault(table_id, []).append((writes, columns))
+        # The hundreds that read one table mostly say the same of it.
+        query = select(*mentions.c["table_id", "writes"], mentions.c["columns"].cast(Text)).distinct()
+        for table_id, writes, columns in connection.execute(query.where(mentions.c.table_id.in_(some))):
+            told.setdefault(table_id, []).append((writes, json.loads(columns)))
         before, now = columns_of(connection, some), {table: _merged(own) for table, own in told.items()}
         if gone := before.keys() - now.keys():
             connection.execute(delete(tables).where(tables.c.id.in_(gone)))
