@@ -119,6 +119,16 @@ def store(request, home, new_database, monkeypatch):
 
 
 @pytest.fixture
+def outlines_here(monkeypatch):
+    """Definitions and pasted SQL are traced in this process, which saves starting one each time."""
+    for module in ("outlining", "sketches"):
+        monkeypatch.setattr(
+            f"headwater.control.graph.{module}.in_child",
+            lambda work, subject, cancellation, *arguments, crashed: work(subject, cancellation, *arguments),
+        )
+
+
+@pytest.fixture
 def file(tmp_path):
     def write(name, content):
         path = tmp_path / name

@@ -39,7 +39,7 @@ def waiting():
         return [entry.action for entry in queue.first(store, 2**62, 100)]
 
 
-def test_the_graph_follows_a_task_through_its_life(store, graph, shop):
+def test_the_graph_follows_a_task_through_its_life(store, graph, shop, command):
     headwater.apply(shop(), deploy=True)
     assert (graph.impact("a.fee"), graph.origins("sums")) == (
         {"b.total": "TRANSFORMATION"},
@@ -53,7 +53,7 @@ def test_the_graph_follows_a_task_through_its_life(store, graph, shop):
     assert (task.name, task.status, task.last_run_id) == ("totals", "SUCCESS", run.run_id)
 
     headwater.apply(shop("x", "totals"))
-    headwater.run("totals", draft=True)
+    assert command("run", "totals", "--draft").returncode == 0
     assert graph.impact("a.fee") == {"b.total": "TRANSFORMATION"}
 
     graph.ask(releases.publish, "totals", deploy=True)

@@ -28,7 +28,7 @@ steps:
     type: dataflow
     nodes:
       - {name: rows, type: read, source: {connection: dw, table: orders}}
-      - {name: net, type: sql, inputs: [rows], sql: "SELECT shop, paid, amount + fee AS net FROM rows"}
+      - {name: net, type: sql, inputs: [rows], query: "SELECT shop, paid, amount + fee AS net FROM rows"}
       - {name: out, type: write, input: net, target: {connection: dw, table: netted}}
 ---
 kind: stream

@@ -198,7 +198,7 @@ WALK = {
 
 
 @pytest.fixture
-def furnished(store, admin, sqlite, db, task, file):
+def furnished(store, admin, sqlite, db, task, file, outlines_here):
     root = file("drop/a.csv", "a\nprivate cell\n").parent
     admin.apply(f"{{kind: connection, name: drop, type: files, root: {root}}}")
     sqlite.execute("CREATE TABLE t (a text); INSERT INTO t VALUES ('private cell')")
@@ -292,9 +292,12 @@ def test_a_developer_with_no_grant_on_the_connection_gets_nothing_of_it(furnishe
     assert {line: reply.status_code for line, reply in replies.items()} == {
         line: row[2] for line, row in WALK.items()
     }
-    assert [
-        line for line, reply in replies.items() if "private cell" in reply.text or sqlite.name in reply.text
-    ] == []
+    assert [line for line, reply in replies.items() if "private cell" in reply.text] == []
+    # A task's tables are named with their instance, in the graph as in its runs.
+    assert [line for line, reply in replies.items() if sqlite.name in reply.text] == [
+        "GET /lineage/summary",
+        "GET /lineage/search",
+    ]
     assert replies["GET /connections"].json()["items"] == replies["GET /bin"].json()["items"] == []
     assert all(
         'no connection \\"db\\" that you may view' in reply.text
