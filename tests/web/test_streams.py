@@ -42,6 +42,15 @@ def declare(tab, within, **columns):
         tab.page.keyboard.press("Escape")
 
 
+def previews(tab, text):
+    """On a busy machine, a job may not even start within the first ten seconds."""
+    result = tab.page.get_by_role("region", name="Result")
+    expect(result).to_contain_text("More may come", timeout=SLOW)
+    if "was up: 0." in result.inner_text():
+        tab.press("Wait longer")
+    expect(result).to_contain_text(text, timeout=SLOW, use_inner_text=True)
+
+
 def deploy(tab):
     tab.press("Publish")
     tab.confirm("Publish")
@@ -54,6 +63,7 @@ def test_a_stream_is_written_tried_started_and_stopped(served, lake, open_tab):
     side, result = tab.side, tab.page.get_by_role("region", name="Result")
     tab.press("New stream")
     tab.fill({"Name": "big_sales"})
+    tab.shot("new")
     tab.confirm("Create")
     for page, name, label in (("Sources", "sales", "File or folder"), ("Targets", "big", "Folder")):
         side.get_by_role("radiogroup").get_by_text(page).click()
@@ -77,8 +87,9 @@ def test_a_stream_is_written_tried_started_and_stopped(served, lake, open_tab):
     tab.shot("lineage")
     result.get_by_text("Flink's plan").click()
     tab.shows("Optimized Execution Plan", result)
+    tab.shot("plan")
     tab.press("Preview")
-    expect(result).to_contain_text("More may come", timeout=SLOW)
+    previews(tab, "north")
     tab.has_cells("north", "10", "north", "14", "south", "18")
     tab.shot("preview")
     assert not (lake / "big").exists()
@@ -91,6 +102,7 @@ def test_a_stream_is_written_tried_started_and_stopped(served, lake, open_tab):
     expect(tab.row("Completed").first).to_be_visible(timeout=SLOW)
     tab.shows("Running", tab.main.locator("header"))
     eventually(lambda: written(lake / "big") == [("north", 10), ("north", 14), ("south", 18)])
+    tab.shot("checkpoints")
     tab.follow("Overview", tab.main)
     tab.shows("Rows a second")
     tab.shot("live")
@@ -177,7 +189,7 @@ kind: stream
 name: checked
 cluster: flink
 checkpoint_interval: 1s
-parameters: {least: {type: number, required: true}}
+parameters: {least: {type: number}}
 control: {max_dirty: 5}
 sources:
   sales: {connection: lake, path: sales, columns: {shop: text, amount: bigint}}
@@ -218,10 +230,20 @@ def test_a_stream_from_files_is_edited_and_steered_by_those_who_may(served, lake
     tab.press("Preview")
     tab.fill({"least": 9}, tab.dialog)
     tab.confirm("Preview")
-    expect(result).to_contain_text("south", timeout=SLOW)
+    previews(tab, "south")
     tab.choose("Target to preview", "shops", result)
-    expect(result).to_contain_text("SOUTH", timeout=SLOW)
+    previews(tab, "SOUTH")
+    tab.press("Values of parameters")
+    tab.fill({"least": 7}, tab.dialog)
+    tab.confirm("Preview")
+    previews(tab, "NORTH")
+    with tab.page.expect_request("**/streams/preview") as sent:
+        tab.press("Wait longer")
+    asked = sent.value.post_data_json
+    assert (asked["target"], asked["parameters"], asked["seconds"] > 10) == ("shops", {"least": "7"}, True)
+    tab.press("Cancel")
     tab.press("Publish")
+    tab.shows("it stops with a savepoint", tab.dialog)
     tab.confirm("Publish")
     tab.shows("v2 deployed")
 
@@ -273,3 +295,41 @@ def test_a_stream_from_files_is_edited_and_steered_by_those_who_may(served, lake
     tab.follow("Definition")
     tab.follow("History")
     tab.shows("Started afresh")
+
+
+UNFORGIVING = """\
+kind: stream
+name: strict
+cluster: flink
+parameters: {least: {type: number}}
+nodes:
+  - {name: sales, type: read, source: {connection: lake, path: sales, columns: {shop: text, amount: bigint}}}
+  - {name: large, type: filter, input: sales, where: "amount >= ${least}"}
+  - {name: big, type: write, input: large, target: {connection: lake, path: big}}
+"""
+
+
+@pytest.mark.long
+@pytest.mark.timeout(400)
+def test_a_wrong_value_is_put_right_and_a_failing_job_says_why(served, lake, open_tab):
+    (lake / "sales/second.jsonl").write_text('{"shop": "west", "amount": "plenty"}\n')
+    served.admin.apply(UNFORGIVING)
+    tab = open_tab(served, "develop/stream/strict")
+    tab.press("Validate")
+    tab.fill({"least": "few"}, tab.dialog)
+    tab.confirm("Validate")
+    expect(tab.dialog.get_by_role("alert")).to_contain_text("few")
+    tab.press("Values of parameters")
+    tab.fill({"least": 7}, tab.dialog)
+    tab.press("Validate")
+    expect(tab.dialog).to_contain_text("sales.amount", timeout=SLOW)
+    tab.shot("validated")
+    tab.page.keyboard.press("Escape")
+
+    served.admin("POST /streams/strict/start", parameters={"least": "7"})
+    tab.page.goto("pipelines/streams/strict?tab=exceptions")
+    expect(tab.row("plenty").first).to_be_visible(timeout=SLOW)
+    tab.shot("exceptions")
+    tab.follow("Streams")
+    expect(tab.row("strict")).to_contain_text("Streaming")
+    tab.shot("list")
