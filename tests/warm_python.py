@@ -64,6 +64,7 @@ def serve(flavour):
         import_module(name)
     if flavour == "server":
         import_module("headwater.server.routes").operation_routes()
+        import_module("headwater.control.overview").list_schemas(None, None)
     gc.freeze()
     line = socket.socket(fileno=os.dup(0))
     while True:
