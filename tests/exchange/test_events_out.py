@@ -95,6 +95,16 @@ def test_a_receiver_that_is_down_fails_no_run_and_later_gets_every_event(
     assert rows_of("event_outbox") == rows_of("open_events") == []
 
 
+def test_a_password_in_a_step_is_not_sent(transports, sqlite, workflow, tmp_path):
+    transports(tmp_path / "events")
+    sql = "CREATE TABLE t AS SELECT 'host=h password=hunter2' AS link"
+
+    headwater.run(workflow(sqlite, f'steps: [{{name: a, type: sql, connection: db, sql: "{sql}"}}]'))
+
+    assert (tmp_path / "events").read_text().count("password=***") == 4
+    assert "hunter2" not in (tmp_path / "events").read_text()
+
+
 def test_a_command_does_not_wait_for_a_silent_receiver(transports, web, tmp_path):
     over = threading.Event()
     transports(web.gives(lambda _: over.wait(30)).url, tmp_path / "events")

@@ -42,6 +42,12 @@ def test_the_rest_stays(sql):
     assert redacted(sql) == sql
 
 
+def test_a_string_that_never_ends_is_read_once():
+    sql = "SELECT '" + r"\'a" * 100_000
+
+    assert redacted(sql + " pwd: hunter2") == sql + " pwd: ***"
+
+
 def test_names():
     names = ["mysql://u:p@h:3306?password=p", "u:p@h:5432", "abfss://c@a.dfs.core.windows.net", "db.tokens"]
 

@@ -55,6 +55,13 @@ def test_a_draft_shows_what_it_would_change_and_break(shop, sql, changes, breaks
     assert short(shop("GET /resources/summing/impact")) == (changes, breaks, reach)
 
 
+def test_a_task_that_only_deletes_from_a_table_does_not_keep_its_columns(shop):
+    shop.apply(task("purging", "DELETE FROM sums WHERE id < 0"))
+    shop.apply(task("summing", "INSERT INTO sums (id) SELECT id FROM orders"), deploy=False)
+
+    assert short(shop("GET /resources/summing/impact"))[1] == ["bonuses reads total"]
+
+
 def test_two_versions_show_their_difference_in_edges(shop):
     shop.apply(task("summing", "INSERT INTO sums SELECT id + 0, fee * 3 FROM orders WHERE paid"))
 

@@ -73,6 +73,49 @@ def test_a_change_of_sql_breaks_only_what_still_uses_a_column_that_is_gone(
     assert ("report.total" in reached(found.impact)) == bool(reach)
 
 
+TABLE = {"a.sql": "CREATE TABLE o (id int, fee int)"}
+NARROWER = {"a.sql": "CREATE TABLE o (id int)"}
+VIEW = {"b.sql": "CREATE VIEW v AS SELECT id, fee FROM o"}
+PARTLY = "INSERT INTO w ({0}) SELECT {0} FROM x; SELECT * FROM y"
+BESIDE = """
+{kind: connection, name: db, url: "sqlite:///../beside.db"}
+---
+{kind: workflow, name: making, steps: [{name: s, type: sql, connection: db, sql: "CREATE TABLE m AS SELECT %s FROM s"}]}
+---
+{kind: workflow, name: using, steps: [{name: s, type: sql, connection: db, sql: "CREATE TABLE r AS SELECT y FROM m"}]}
+"""
+FOREIGN = {"pod.yaml": "apiVersion: v1\nkind: Pod", "empty.yml": "", "chart.yaml": "a: {{ .b }"}
+
+
+@pytest.mark.parametrize(
+    ("base", "edits", "breaks"),
+    [
+        (VIEW | {"c.sql": "SELECT * FROM v"}, {"b.sql": ""}, ["c.sql reads v.*"]),
+        (VIEW | {"c.sql": "SELECT count(*) FROM v"}, {"b.sql": ""}, ["c.sql reads v.*"]),
+        (VIEW, {"a.sql": ""}, ["b.sql reads o.*"]),
+        (VIEW, {"a.sql": "", "z.sql": TABLE["a.sql"]}, []),
+        (VIEW, {"a.sql": "\0" * 3 + "x" * 250 + "\0" * 9}, []),
+        (VIEW, {"z.sql": "ALTER TABLE o DROP COLUMN fee"}, ["b.sql reads o.fee"]),
+        ({"b.sql": "UPDATE o SET id = fee"}, {"z.sql": "ALTER TABLE o DROP COLUMN fee"}, []),
+        ({"etl/b.sql": "UPDATE o SET id = fee"}, {"z.sql": "ALTER TABLE o DROP fee"}, ["etl/b.sql reads o.fee"]),
+        ({"b.sql": "INSERT INTO o (id, fee) SELECT a, b FROM x"}, NARROWER, ["b.sql writes o.fee"]),
+        ({"b.sql": "INSERT INTO x (a, b) SELECT * FROM o"}, NARROWER, ["b.sql reads o.fee"]),
+        ({"b.sql": "SELECT id FROM (SELECT id, fee FROM o) s"}, NARROWER, ["b.sql reads o.fee"]),
+        ({"b.sql": "SELECT * FROM o"}, NARROWER, []),
+        ({"b.sql": PARTLY.format("a, b"), "c.sql": "SELECT b FROM w"}, {"b.sql": PARTLY.format("a")}, ["c.sql reads w.b"]),
+        (VIEW | {"c.sql": "DELETE FROM o WHERE id = 1"}, {"c.sql": ""}, []),
+        (VIEW | {"c.sql": "INSERT INTO o VALUES (1, 2); UPDATE o SET fee = 0"}, {"c.sql": ""}, []),
+        (FOREIGN | {"all.yaml": BESIDE % "x, y"}, {"all.yaml": BESIDE % "x"}, ["using reads m.y"]),
+    ],
+)  # fmt: skip
+def test_what_is_declared_counts_and_what_only_touches_rows_does_not(file, tmp_path, base, edits, breaks):
+    for folder, texts in (("one/base", TABLE | base), ("two/head", TABLE | base | edits)):
+        for name, text in texts.items():
+            file(f"{folder}/{name}", text)
+
+    assert short(compare_folders(tmp_path / "one/base", tmp_path / "two/head", None, []))[1] == breaks
+
+
 def test_names_stay_text_in_markdown(compare):
     text = consequences_markdown(compare(priced=("id, ", 'id AS "<b>|[x](https://a.example) @all _y_", ')))
 

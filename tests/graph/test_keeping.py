@@ -10,8 +10,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import headwater
+from headwater.control.access.actors import local_actor
 from headwater.control.graph import browsing, feeding, keeping, tending
 from headwater.control.lifecycle import drafts, recycling, releases
+from headwater.control.runs.retention import prune_runs
 from headwater.control.workspace import open_workspace
 from headwater.errors import DefinitionError, NotFound
 from headwater.store import resources
@@ -133,6 +135,49 @@ def test_connections_to_one_database_give_one_table_whatever_they_call_it(graph,
     assert set(graph.impact("shop/a.fee")) == {"b.total", "c.total"}
 
 
+def test_tasks_follow_their_connection_to_another_database(graph, shop, new_database, file):
+    headwater.apply(shop(), deploy=True)
+    headwater.run("sums")
+    assert graph.origins("sums") == {"add": ("run", 1)}
+
+    moved = {"kind": "connection", "name": "db", "url": new_database("sqlite").url, "namespace": "moved"}
+    headwater.apply(file("db.yaml", str(moved)), deploy=True)
+
+    assert {table.instance for table in graph.picture(task="sums").tables} == {"moved"}
+
+
+def test_a_draft_does_not_keep_its_namesake_from_being_forgotten(graph, shop):
+    headwater.apply(shop())
+    graph.send("sums", "INSERT INTO e SELECT n FROM d")
+
+    graph.ask(tending.forget_lineage_task, "sums")
+
+    assert graph.tables() == set()
+
+
+def test_pruning_shortens_a_queue_that_nobody_empties(graph, shop):
+    graph.tables()
+    for value in ("fee", "x"):
+        headwater.run(shop(value))
+
+    with open_workspace() as workspace:
+        prune_runs(workspace, local_actor(), 30)
+
+    assert (waiting(), graph.impact("a.x")) == (["plan", "keep", "status"], {"b.total": "IDENTITY"})
+
+
+def test_a_table_whose_row_is_lost_does_not_block_the_queue(store, graph):
+    graph.send("one", "INSERT INTO b (n) SELECT n FROM a")
+    graph.send("two", "INSERT INTO c (n) SELECT n FROM b")
+    graph.tables()
+    store.execute("DELETE FROM lineage_tables")
+
+    graph.ask(tending.forget_lineage_task, "one")
+    graph.ask(tending.rebuild_lineage)
+
+    assert graph.tables() == {"b", "c"}
+
+
 def test_a_view_that_a_step_makes_is_there_after_its_run(graph, shop, sqlite):
     headwater.apply(shop(sql="INSERT INTO b SELECT {} FROM a; CREATE VIEW v AS SELECT sum(total) AS s FROM b"), deploy=True)  # fmt: skip
     assert set(graph.impact("a.fee")) == {"b.total"}
@@ -163,6 +208,8 @@ KILLED_HALFWAY = """
 import os, signal
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.graph import keeping
+from headwater.control.access.actors import local_actor
+from headwater.control.runs.retention import prune_runs
 from headwater.control.workspace import open_workspace
 
 carry_out = keeping.carry_out

@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any, Literal, TypeAlias
 
 from headwater.lineage.model import ROW_SHAPING, Edge, Lineage, Role, Subtype
+from headwater.lineage.redaction import redacted
 from headwater.version import __version__
 
 EventType: TypeAlias = Literal["START", "RUNNING", "COMPLETE", "FAIL", "ABORT"]
@@ -82,7 +83,7 @@ def run_event(
 
     job_facets = _facet("jobType", processingType=job.processing, integration="HEADWATER", jobType=job.kind)
     if sql:
-        job_facets |= _facet("sql", query=sql)
+        job_facets |= _facet("sql", query=redacted(sql))
 
     edges: dict[str, list[Edge]] = {table: [] for table in targets}
     for edge in lineage.columns if lineage else ():
@@ -122,6 +123,11 @@ def key_of_event(event: Mapping[str, Any]) -> str:
     return f"run:{job['namespace']}/{job['name']}"
 
 
+def _expression(edge: Edge) -> str:
+    # Most have no string to hold a secret, and a wide table has many.
+    return redacted(edge.expression) if "'" in edge.expression else edge.expression
+
+
 def _facet(key: str, **body: Any) -> Json:
     return {key: {"_producer": PRODUCER, "_schemaURL": _FACET_SCHEMAS[key], **body}}
 
@@ -144,7 +150,7 @@ def _own_facet(lineage: Lineage, named: Mapping[str, Dataset]) -> Json:
         issues=[issue._asdict() for issue in lineage.issues],
         systemEdges=[
             _field(named[edge.target_table], edge.target_column)
-            | {"subtype": edge.subtype.value, "expression": edge.expression}
+            | {"subtype": edge.subtype.value, "expression": _expression(edge)}
             for edge in lineage.columns
             if edge.role is Role.SYSTEM
         ],
@@ -181,7 +187,7 @@ def _input_fields(edges: Iterable[Edge], named: Mapping[str, Dataset]) -> list[J
     for edge in edges:
         if edge.source_table is not None and edge.source_column is not None:
             transformations.setdefault((edge.source_table, edge.source_column), []).append(
-                {"type": edge.role.value, "subtype": edge.subtype.value, "description": edge.expression}
+                {"type": edge.role.value, "subtype": edge.subtype.value, "description": _expression(edge)}
             )
     return [
         _field(named[table], column) | {"transformations": listed}

@@ -1,4 +1,4 @@
-"""Takes credentials out of SQL and names that come from outside, before they are traced or stored."""
+"""Takes credentials out of SQL and names before they are traced, stored or sent on."""
 
 import re
 
@@ -13,6 +13,8 @@ _SECRET = (
 _STRING = r"'(?:[^'\\]++|''|\\'(?![\s,);|]|\Z)|\\[^']|\\)*+'"
 _PARTS = re.compile(
     rf"(?P<comment>--[^\n]*|^[ \t]*\#[ \t][^\n]*|/\*.*?(?:\*/|\Z))|(?P<string>{_STRING})"
+    # Without this, each escaped quote in a string that never ends would be read to the end again.
+    r"|(?P<unclosed>'.*)"
     r'|(?P<name>"[^"\n]*+")|`[^`\n]*+`'
     r"|(?P<call>(?:(?:crypt|hmac|dblink|openrowset|opendatasource|password)\w{0,30}+"
     r"|\b(?:remote|mysql|postgresql|s3))\s*+\()|[();]",
@@ -61,7 +63,7 @@ def redacted(sql: str) -> str:
         elif text in (")", ";"):
             depth = depth - 1 if text == ")" else 0
             secret_from = None if secret_from is None or depth <= secret_from else secret_from
-        elif kind == "comment":
+        elif kind in ("comment", "unclosed"):
             return _IN_COMMENT.sub(rf"\1{MASK}", _in_text(text))
         elif kind:
             before, body = sql[max(found.start() - _LOOK_BACK, 0) : found.start()], text[1:-1]

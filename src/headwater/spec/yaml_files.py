@@ -16,7 +16,7 @@ from ruamel.yaml.reader import ReaderError
 
 from headwater.errors import DefinitionError, FieldPath, Problem
 from headwater.spec import placeholders
-from headwater.spec.definitions import SECRET_KINDS, Definition, Origin, define, line_key
+from headwater.spec.definitions import KINDS, SECRET_KINDS, Definition, Origin, define, line_key
 from headwater.spec.parameters import texts_in
 from headwater.spec.streams import EXPANDED_FIELDS, FILE_FIELDS
 from headwater.spec.yaml_text import text_of, with_values
@@ -26,6 +26,7 @@ MAX_VALUES = 200_000
 MAX_CHARACTERS = 20_000_000
 MAX_DEPTH = 50
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
+_OWN_KIND = re.compile(rf"\bkind\W+(?:{'|'.join(KINDS)})\b")
 SUFFIXES = (".yaml", ".yml")
 
 
@@ -346,9 +347,20 @@ class _Reader:
 
 
 class _Lenient(_Reader):
+    def documents(self) -> list[Node]:
+        try:
+            return super().documents()
+        except DefinitionError:
+            # An empty file, or another program's template.
+            if self._written and not any(map(_OWN_KIND.search, self._written)):
+                return []
+            raise
+
     def definition(self, node: Node) -> Definition | None:
         self._is_wanting = False
-        if not (isinstance(node, MappingNode) and any(key.value == "kind" for key, _ in node.value)):
+        keys = [key.value for key, _ in node.value] if isinstance(node, MappingNode) else []
+        # Kubernetes has kinds too.
+        if "kind" not in keys or "apiVersion" in keys:
             return None
         try:
             return super().definition(node)

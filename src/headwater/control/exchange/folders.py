@@ -1,7 +1,8 @@
 """Files of SQL that see what each other make, as plans for the graph."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.exchange.sql_files import SqlFile
@@ -11,6 +12,9 @@ from headwater.lineage.model import Edge, Issue, Lineage, Status
 from headwater.lineage.redaction import redacted
 from headwater.spec.connections import Connection
 from headwater.sql.tables import find_name
+
+if TYPE_CHECKING:
+    from headwater.control.lineage.project import Project
 
 
 @dataclass(frozen=True)
@@ -22,7 +26,12 @@ class Folder:
     namespace: str
 
 
-def plans_of(work: Folder, cancellation: Cancellation, jobs: int | None) -> dict[str, PlanLineage]:
+def plans_of(
+    work: Folder,
+    cancellation: Cancellation,
+    jobs: int | None,
+    found_project: Callable[["Project"], object] = lambda _: None,
+) -> dict[str, PlanLineage]:
     from headwater.control.lineage.reading import LineageOptions, read_lineage
     from headwater.control.lineage.scripts import Script
 
@@ -35,7 +44,7 @@ def plans_of(work: Folder, cancellation: Cancellation, jobs: int | None) -> dict
         work.dialect, schemas, work.database, project=True, jobs=jobs, namespace=work.namespace
     )
     live: dict[Name, KnownTable] = {}
-    lineages = list(read_lineage(scripts, options, found_live=live.update))
+    lineages = list(read_lineage(scripts, options, found_live=live.update, found_project=found_project))
     cancellation.check()
     catalog = {own.location[1:]: own.columns for own in live.values() if own.location and own.columns}
     return {

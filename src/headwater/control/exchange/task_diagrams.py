@@ -1,7 +1,6 @@
 """The diagram of a collected task, or of any task that the graph can have."""
 
 import re
-from collections import Counter
 from contextlib import suppress
 
 from headwater.connectors.cancellation import Cancellation
@@ -10,6 +9,7 @@ from headwater.control.exchange.collecting import show_collected
 from headwater.control.exchange.diagrams import Diagram, diagram_of
 from headwater.control.graph.asking import StoredGraph, asking
 from headwater.control.graph.finding import find_task
+from headwater.control.graph.impact import labels_of
 from headwater.control.graph.locating import located
 from headwater.control.graph.sketches import outlined
 from headwater.control.workspace import Workspace
@@ -35,9 +35,7 @@ def diagram_of_task(workspace: Workspace, actor: Actor, ref: str, *, cancellatio
     columns: dict[str, list[str]] = {}
     for key, mention in mentions:
         columns.setdefault(key, []).extend(column[0] for column in mention.columns)
-    tables = {key: mention.table for key, mention in mentions}
-    alike = Counter(table.name for table in tables.values())
-    names = {key: table.name if alike[table.name] == 1 else table.full_name for key, table in tables.items()}
+    names = labels_of({mention.table for _, mention in mentions})
     return diagram_of((plan.lineage for plan in plans), columns, names)
 
 

@@ -66,15 +66,26 @@ class Use:
 
 
 def readings(arrows: Iterable[Arrow], removed: Collection[Change]) -> Iterator[Use]:
+    return _uses(((arrow.part, arrow.source, arrow.link.uses) for arrow in arrows), removed, "reads")
+
+
+def writings(arrows: Iterable[Arrow], removed: Collection[Change]) -> Iterator[Use]:
+    return _uses(((arrow.part, arrow.target, arrow.link.written) for arrow in arrows), removed, "writes")
+
+
+def _uses(
+    ends: Iterable[tuple[str, str, frozenset[str]]],
+    removed: Collection[Change],
+    use: Literal["reads", "writes"],
+) -> Iterator[Use]:
     """A `*` takes whatever columns there are, so it breaks only with its table."""
     gone: dict[str, list[str]] = {}
     for change in removed:
         gone.setdefault(change.table, []).append(change.column)
-    for arrow in arrows:
-        used = arrow.link.uses - {STAR}
-        for column in gone.get(arrow.source, ()):
-            if column == STAR or any(overlap(column, other) for other in used):
-                yield Use(arrow.part, arrow.source, column)
+    for part, table, used in ends:
+        lost = gone.get(table, [])
+        named = [one for one in lost if one != STAR and any(overlap(one, other) for other in used - {STAR})]
+        yield from (Use(part, table, column, use) for column in named or [STAR] * (STAR in lost))
 
 
 def consequences_of(

@@ -8,6 +8,7 @@ from headwater.control.graph.feeding import part_id
 from headwater.control.graph.locating import Located, located
 from headwater.control.graph.outlining import Outline
 from headwater.control.graph.views import LineagePart, LineageTask
+from headwater.lineage.graph.changes import Change, changes
 from headwater.lineage.graph.links import Arrow, arrows_of
 from headwater.lineage.graph.names import Instances
 from headwater.store.graph.parts import Completeness
@@ -51,6 +52,21 @@ class DraftedGraph:
     def know(self, tables: Iterable[StoredTable]) -> None:
         """Have them seen, although no plan here mentions them."""
         self._tables |= {table.id: table for table in tables}
+
+    def is_unread(self, own_id: str) -> bool:
+        """Whether it has such a part, of which nothing could be traced."""
+        return own_id in self.parts and self.parts[own_id].status == "UNAVAILABLE"
+
+    def changes_from(self, before: "DraftedGraph") -> list[Change]:
+        # A task that cannot be outlined at all has one part, with no name.
+        unread = {
+            table
+            for key, part in before.parts.items()
+            if self.is_unread(key) or (key not in self.parts and self.is_unread(part_id(part.task_id, "")))
+            for table in before.plans[key][0].lineage.targets
+        }
+        old, new = ([plan.lineage for plan, _ in side.plans.values()] for side in (before, self))
+        return changes(old, new, unread)
 
     def arrows(self, by: End, ids: Collection[str]) -> Iterator[Arrow]:
         yield from (arrow for own_id in ids for arrow in self._arrows.get((by, own_id), ()))

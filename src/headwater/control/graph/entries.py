@@ -5,15 +5,11 @@ from datetime import datetime
 from headwater.control.graph.charting import Chart
 from headwater.control.graph.documents import plan_in, unpacked
 from headwater.control.graph.feeding import Provenance
-from headwater.control.graph.locating import claim_of
-from headwater.control.graph.looking import Looks, is_usable
+from headwater.control.graph.looking import Looks, is_usable, stored_claim
 from headwater.control.graph.recorded import recorded_plans
-from headwater.control.lifecycle.deployed import resource_in_force
 from headwater.engine.context import PlanLineage
 from headwater.errors import HeadwaterError
-from headwater.lineage.graph.names import Claim
 from headwater.lineage.model import Lineage
-from headwater.spec.connections import Connection, ServerConnection, SshConnection
 from headwater.store import resources
 from headwater.store.graph import claims, parts, tasks
 from headwater.store.graph.queue import Entry
@@ -56,25 +52,32 @@ def _is_trial(chart: Chart, author: Author) -> bool:
 
 
 def _take_definition(chart: Chart, entry: Entry, resource: StoredResource | None, looks: Looks) -> None:
-    if resource and resource.kind == "connection" and is_usable(resource):
-        chart.claim(resource.id, _stored_claim(chart, resource))
+    if resource and resource.kind != "connection":
+        _take_task(chart, resource, looks, entry.time)
         return
-    if resource is None or not (version := resource.in_force):
+    if not is_usable(resource):
         chart.keep(entry.task_id, ())
-        if resource is None or resource.kind == "connection":
-            # The tables that it has named stay where they are until it is deleted.
-            chart.claim(
-                entry.task_id,
-                _stored_claim(chart, resource) if resource and not resource.deleted_at else None,
-            )
+    # The tables that it has named stay where they are until it is deleted.
+    chart.claim(entry.task_id, stored_claim(chart.store, resource))
+    for user_id in looks.moved.pop(entry.task_id, ()):
+        if user := resources.get_if_any(chart.store, user_id):
+            _take_task(chart, user, looks, entry.time, has_moved=True)
+
+
+def _take_task(
+    chart: Chart, resource: StoredResource, looks: Looks, time: datetime, *, has_moved: bool = False
+) -> None:
+    """If it has moved, its runs so far were between other tables."""
+    if not (version := resource.in_force):
+        chart.keep(resource.id, ())
         return
     # With none, another version has been deployed since, whose entry follows.
     if (outline := looks.outlines.get((resource.id, version))) is None:
         return
-    author, before = _author(resource), parts.of_task(chart.store, resource.id)
+    author, before = _author(resource), [] if has_moved else parts.of_task(chart.store, resource.id)
     settled = {part.name for part in before if (part.origin, part.version) == ("run", version)}
-    plans = [(name, plan, Provenance("definition", entry.time, version)) for name, plan in outline.items()]
-    plans += recorded_plans(chart.store, resource, version)
+    plans = [(name, plan, Provenance("definition", time, version)) for name, plan in outline.items()]
+    plans += () if has_moved else recorded_plans(chart.store, resource, version)
     for name, plan, source in plans:
         if name not in settled:
             chart.put(author, name, plan, source)
@@ -82,17 +85,6 @@ def _take_definition(chart: Chart, entry: Entry, resource: StoredResource | None
     for other in tasks.unstored(chart.store, ALL, resource.name):
         if other.started_by and other.kind == resource.kind:
             chart.keep(other.id, ())
-
-
-def _stored_claim(chart: Chart, resource: StoredResource) -> Claim | None:
-    connection = resource_in_force(chart.store, resource)
-    assert isinstance(connection, Connection)
-    if isinstance(connection, ServerConnection) and connection.tunnel:
-        stored = resources.find(chart.store, "connection", connection.tunnel)
-        if not isinstance(via := stored and resource_in_force(chart.store, stored), SshConnection):
-            return None
-        connection = connection.through(via)
-    return claim_of(connection)
 
 
 def _take_views(chart: Chart, connection_id: str, looks: Looks, time: datetime) -> None:

@@ -97,20 +97,21 @@ def table_on(
     return next((found[own] for own in names if own in found), None)
 
 
-def find_task(graph: StoredGraph, ref: str) -> LineageTask:
-    """A resource need not be in the graph."""
+def find_task(graph: StoredGraph, ref: str, *, others_first: bool = False) -> LineageTask:
+    """A resource need not be in the graph. It comes before another task of its name, unless `others_first`."""
     if re.fullmatch("[0-9a-f-]{36}", ref) and (by_id := graph.tasks([ref])):
         return by_id[ref]
     kind, _, name = ref.replace(":", "/", 1).partition("/")
     others = tasks.unstored(graph.store, graph.sight, ref)
     others += [task for task in tasks.unstored(graph.store, graph.sight, name) if task.kind == kind]
     try:
-        resource = graph.read.find(ref)
+        if not (others and others_first):
+            resource = graph.read.find(ref)
+            return LineageTask(resource.id, resource.kind, resource.name, is_stored=True)
     except DefinitionError:
         if not others:
             raise
-        if len(others) > 1:
-            ids = ", ".join(f"{task.id} ({task.kind})" for task in others)
-            raise DefinitionError(f"{quoted(ref)} is several tasks; give one of their ids: {ids}") from None
-        return shown_task(others[0])
-    return LineageTask(resource.id, resource.kind, resource.name, is_stored=True)
+    if len(others) > 1:
+        ids = ", ".join(f"{task.id} ({task.kind})" for task in others)
+        raise DefinitionError(f"{quoted(ref)} is several tasks; give one of their ids: {ids}")
+    return shown_task(others[0])

@@ -8,7 +8,14 @@ from pydantic import Field
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.access.actors import Actor
 from headwater.control.graph.asking import StoredGraph, asking
-from headwater.control.graph.consequences import Consequences, NewIssue, Use, consequences_of, readings
+from headwater.control.graph.consequences import (
+    Consequences,
+    NewIssue,
+    Use,
+    consequences_of,
+    readings,
+    writings,
+)
 from headwater.control.graph.drafted import DraftedGraph
 from headwater.control.graph.finding import table_on
 from headwater.control.graph.impact import MostColumns
@@ -19,7 +26,7 @@ from headwater.control.workspace import Workspace
 from headwater.engine.databases import browsing
 from headwater.engine.databases.isolation import isolated
 from headwater.engine.databases.model import TableDesign, TableInfo
-from headwater.lineage.graph.changes import Change, How, changes
+from headwater.lineage.graph.changes import Change, How
 from headwater.lineage.graph.roles import ITSELF
 from headwater.lineage.model import STAR
 from headwater.spec.kinds import TRACED_KINDS
@@ -48,8 +55,7 @@ def foresee_deploy(
         old.add(task, before)
         new.add(task, after)
         new.lay_over(graph, own)
-        found = changes(*([plan.lineage for plan, _ in side.plans.values()] for side in (old, new)))
-        found = _with_other_writers(new, found)
+        found = _with_other_writers(new, new.changes_from(old))
         # For the names of the tables that it no longer writes.
         new.know(old.tables({change.table for change in found}).values())
         removed = [change for change in found if change.how == "removed"]
@@ -68,9 +74,17 @@ def foresee_deploy(
 def _with_other_writers(graph: DraftedGraph, found: Sequence[Change]) -> list[Change]:
     """A column that some other task writes too is not gone."""
     arrows = graph.arrows("target", {change.table for change in found if change.how == "removed"})
-    written = {(arrow.target, column) for arrow in arrows for column in arrow.link.written}
+    written = {
+        (arrow.target, column)
+        for arrow in arrows
+        if arrow.source != arrow.target
+        for column in (*arrow.link.written, STAR)
+    }
+    kept = {own for own in found if own.how == "removed" and own[:2] in written}
     return [
-        own._replace(how="values") if own.how == "removed" and own[:2] in written else own for own in found
+        own._replace(how="values") if own in kept else own
+        for own in found
+        if not (own in kept and own.column == STAR)
     ]
 
 
@@ -94,16 +108,11 @@ def foresee_table_change(
         altered = [Change(found.id, column, how, ITSELF) for column, how in _altered(described, design)]
         removed = [change for change in altered if change.how == "removed"]
         uses = list(readings(graph.arrows("source", [found.id]), removed))
-        owners = graph.owners({arrow.part for arrow in graph.arrows("target", [found.id])})
+        arriving = list(graph.arrows("target", [found.id]))
+        owners = graph.owners({arrow.part for arrow in arriving})
         # The definition of a view goes with it.
         writers = tasks.of(graph.store, set(owners.values()), ALL)
-        views = {key for key, task in writers.items() if task.kind == "connection"}
-        uses += [
-            Use(arrow.part, found.id, change.column, "writes")
-            for arrow in graph.arrows("target", [found.id])
-            for change in removed
-            if owners[arrow.part] not in views and change.column in (STAR, *arrow.link.written)
-        ]
+        uses += writings((own for own in arriving if writers[owners[own.part]].kind != "connection"), removed)
         # Whoever may view a connection sees its tables.
         seen = DraftedGraph(graph.instances)
         seen.lay_over(graph)

@@ -27,7 +27,9 @@ def claim_of(connection: Connection) -> Claim:
     # A bare host and port is of the same system.
     schemes = [address.partition("://")[0] for address in addresses[:1]]
     aliases = [f"{scheme}://{name}" for scheme in schemes for name in connection.aliases if "/" not in name]
-    return Claim(own, tuple(addresses), (*connection.aliases, *aliases) if own else ())
+    return Claim(
+        own, tuple(addresses), (*connection.aliases, *aliases) if own else (), key_of(connection.instance())
+    )
 
 
 def located(plan: PlanLineage, task_id: str, instances: Instances) -> Located:

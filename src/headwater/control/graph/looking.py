@@ -1,15 +1,21 @@
 """What some entries of the queue need from databases. This is done with no transaction open."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.access.actors import local_actor
+from headwater.control.graph.locating import claim_of
 from headwater.control.graph.outlining import Outline, Views, outline_stored, read_views
+from headwater.control.lifecycle.deployed import resource_in_force
 from headwater.control.workspace import Workspace
-from headwater.errors import HeadwaterError
+from headwater.errors import DefinitionError, HeadwaterError
+from headwater.lineage.graph.names import Claim
+from headwater.spec import connections
+from headwater.spec.kinds import TRACED_KINDS
 from headwater.store import resources, versions
 from headwater.store.graph import claims
 from headwater.store.graph.queue import REACHING, Entry
@@ -24,10 +30,25 @@ class Looks:
     """By a connection's id."""
     connections: dict[str, list[str]] = field(default_factory=dict)
     """Those whose views each resource's entries are about."""
+    moved: dict[str, list[str]] = field(default_factory=dict)
+    """The deployed users of each connection that has come to lead elsewhere."""
 
 
 def is_usable(connection: StoredResource | None) -> bool:
     return connection is not None and not (connection.offline or connection.deleted_at)
+
+
+def stored_claim(store: Connection, resource: StoredResource | None) -> Claim | None:
+    if resource is None or resource.deleted_at:
+        return None
+    connection = resource_in_force(store, resource)
+    assert isinstance(connection, connections.Connection)
+    if isinstance(connection, connections.ServerConnection) and connection.tunnel:
+        stored = resources.find(store, "connection", connection.tunnel)
+        if not isinstance(via := stored and resource_in_force(store, stored), connections.SshConnection):
+            return None
+        connection = connection.through(via)
+    return claim_of(connection)
 
 
 def look_for(workspace: Workspace, entries: Sequence[Entry], cancellation: Cancellation) -> Looks:
@@ -36,12 +57,16 @@ def look_for(workspace: Workspace, entries: Sequence[Entry], cancellation: Cance
     looks, wanted = Looks(), dict[tuple[str, int], None]()
     digests: dict[str, str | None] = {}
     with workspace.store.reading() as store:
-        known = claims.digests(store)
+        known, claimed = claims.digests(store), claims.every(store)
         for entry in reaching:
             if (resource := resources.get_if_any(store, entry.task_id)) is None:
                 continue
             if resource.kind != "connection" and resource.in_force and entry.action == "definition":
                 wanted[resource.id, resource.in_force] = None
+            if entry.action == "definition" and _has_moved(store, resource, claimed.get(resource.id)):
+                users = _users_of(store, resource)
+                looks.moved[resource.id] = [own_id for own_id, _ in users]
+                wanted |= dict.fromkeys(users)
             looks.connections[resource.id] = used = _connections_of(store, resource)
             # A view can change with its tables, so one that is asked for by its connection is read afresh.
             digests |= {own: None if own == resource.id else digests.get(own, known.get(own)) for own in used}
@@ -50,6 +75,24 @@ def look_for(workspace: Workspace, entries: Sequence[Entry], cancellation: Cance
         found = outline_stored(workspace, local_actor(), list(wanted), cancellation)
         looks.outlines = dict(zip(wanted, found, strict=True))
     return looks
+
+
+def _has_moved(store: Connection, connection: StoredResource, before: Claim | None) -> bool:
+    # One that cannot be read must not hold up the queue.
+    with suppress(DefinitionError):
+        return bool(before and (now := stored_claim(store, connection)) and now.place != before.place)
+    return False
+
+
+def _users_of(store: Connection, connection: StoredResource) -> list[tuple[str, int]]:
+    """Each with its version in force."""
+    naming = versions.naming(store, "connection", connection.name)
+    found = (resources.get(store, own_id) for own_id in naming)
+    return [
+        (own.id, own.in_force)
+        for own in found
+        if own.kind in TRACED_KINDS and own.in_force and own.in_force in naming[own.id]
+    ]
 
 
 def _connections_of(store: Connection, resource: StoredResource) -> list[str]:

@@ -91,7 +91,7 @@ def forget_lineage_task(
     """Take one that is no resource out of the graph. It comes back if it runs or is sent again."""
     with asking(workspace, actor, cancellation) as graph:
         graph.read.rights.need_permission("lineage")
-        if (found := find_task(graph, task)).is_stored:
+        if (found := find_task(graph, task, others_first=True)).is_stored:
             raise DefinitionError(
                 f'{found.kind} "{found.name}" is a resource, and leaves the graph when it goes offline'
             )

@@ -34,6 +34,13 @@ class Project:
         found = {name: self._known(*self._providers(script, name)) for name in wanted}
         return {name: known for name, known in found.items() if known}
 
+    def outcome(self) -> Iterator[tuple[str, Definition]]:
+        """Each table as the last script to change it leaves it, with that script's name."""
+        for key, makers in self._makers.items():
+            altering = [script for script in makers if self._made[script][key].altered][-1:]
+            if (known := self._known(key, altering or makers)) and not known.is_procedure:
+                yield self._names[(altering or makers)[0]], Definition(key, known, bool(altering))
+
     def in_order(self, wanted: Sequence[Collection[Name]]) -> Iterator[list[int]]:
         """Groups of scripts, each after those that it takes definitions from, unless they take from it."""
         needs = [

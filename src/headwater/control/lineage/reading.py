@@ -45,6 +45,7 @@ def read_lineage(
     options: LineageOptions,
     tell: Callable[[str], object] = lambda _: None,
     found_live: Callable[[dict[Name, KnownTable]], object] = lambda _: None,
+    found_project: Callable[[Project], object] = lambda _: None,
 ) -> Iterator[Lineage]:
     """One for each script, in order. `found_live` is given what their database says of their tables."""
     check_encoding(options.encoding)
@@ -69,7 +70,7 @@ def read_lineage(
         results = list(alone)
         names = {name: None for result in results for name in result.wanted}
         found_live(live := look_up(database, names) if database else {})
-        _read_again(scripts, results, live, workers)
+        found_project(_read_again(scripts, results, live, workers))
         yield from (result.lineage for result in results)
 
 
@@ -90,7 +91,7 @@ def _check_for_planner(options: LineageOptions) -> None:
 
 def _read_again(
     scripts: Sequence[Script], results: list[Result], live: dict[Name, KnownTable], workers: Workers
-) -> None:
+) -> Project:
     project = Project([script.name for script in scripts], [result.made for result in results])
     wanted = [result.wanted for result in results]
     groups = list(project.in_order(wanted))
@@ -112,7 +113,8 @@ def _read_again(
                 given[number], results[number], settled = known, result, False
                 project.update(number, result.made)
         if settled:
-            return
+            break
+    return project
 
 
 def dialect_named(name: str) -> str:

@@ -22,6 +22,7 @@ from headwater.store import (
     workers,
 )
 from headwater.store.exchange import outbox, reported_runs
+from headwater.store.graph import queue
 
 _CHUNK = 200
 _SILENT_WORKERS = timedelta(days=1)
@@ -41,6 +42,10 @@ def prune_runs(
     with editing(workspace, actor) as edit:
         edit.rights.need_permission("admin")
         edit.note_of("prune", "runs", "run", "", f"those older than {days:,} days")
+    # With no worker and no question, nothing else keeps this short.
+    with workspace.store.charting() as store:
+        if span := queue.span(store):
+            queue.drop_overtaken(store, span[1])
     before, total = datetime.now(UTC) - timedelta(days=days), 0
     while count := _prune(workspace, before):
         total += count

@@ -8,8 +8,8 @@ from headwater.engine.context import PlanLineage
 from headwater.engine.outlines.parameters import restored
 from headwater.engine.outlines.rows import REST, is_rest
 from headwater.lineage.model import STAR, Edge, Issue, Lineage, Status
+from headwater.lineage.redaction import redacted
 from headwater.lineage.renaming import renamed
-from headwater.sql.passwords import without_secrets
 
 _REST = re.compile(rf'"{re.escape(REST)}[\d.]*"|{re.escape(REST)}[\d.]*')
 
@@ -28,7 +28,7 @@ def finished(plan: PlanLineage) -> PlanLineage:
         for table, own in plan.datasets.items()
     }
     lineage = _settled(replace(lineage, datasets=places), map(_edge, lineage.columns), issues)
-    return PlanLineage(lineage, datasets, plan.sql and without_secrets(plan.sql))
+    return PlanLineage(lineage, datasets, plan.sql and redacted(plan.sql))
 
 
 def merged(plans: Sequence[PlanLineage]) -> PlanLineage:
@@ -67,4 +67,4 @@ def _column(name: str) -> str:
 
 
 def _shown(text: str) -> str:
-    return without_secrets(restored(_REST.sub(STAR, text)))
+    return redacted(restored(_REST.sub(STAR, text)))

@@ -9,10 +9,10 @@ from headwater.engine.outlines.rows import Rows, opaque, rows_of, starred, table
 from headwater.engine.outlines.sightings import Sighting, see_query, see_table
 from headwater.lineage.catalog import KnownTable, Name
 from headwater.lineage.model import STAR
+from headwater.lineage.redaction import redacted
 from headwater.lineage.relations import Project, Scan, write
 from headwater.lineage.sql import Binder, BindError
 from headwater.lineage.sql.habits import habits_for, stored
-from headwater.sql.passwords import without_secrets
 from headwater.sql.substitution import keeps_lines, substitute
 
 _DROPS = re.compile(r"\b(drop|rename)\b", re.IGNORECASE)
@@ -24,7 +24,7 @@ class Script:
         self._dialect = dialect = part.dialect(connection)
         self._bound = substitute(written, part.values, dialect)
         # Before it is read, since an expression that is cut short may no longer show what a text is.
-        self.sql = without_secrets(self._bound)
+        self.sql = redacted(self._bound)
         self._met: dict[Name, tuple[Sighting, KnownTable]] = {}
         habits = (
             replace(habits_for("ansi", self.sql), as_written=False) if dialect is LENIENT else dialect.name

@@ -18,9 +18,9 @@ from headwater.engine.streams.tables.declaring import PROCESSING_TIME
 from headwater.lineage.catalog import ITSELF, KnownTable, Name
 from headwater.lineage.flink.inserts import short_name
 from headwater.lineage.model import Edge, Issue, Lineage, Role, Subtype
+from headwater.lineage.redaction import redacted
 from headwater.spec.streams import JOB, Stream
 from headwater.sql.dialects import FLINK
-from headwater.sql.passwords import without_secrets
 from headwater.sql.substitution import keeps_lines, substitute
 
 _ARRIVAL = Edge(ITSELF, PROCESSING_TIME, None, None, Role.SYSTEM, Subtype.GENERATED, "PROCTIME()")
@@ -74,7 +74,7 @@ def _of_sql(stream: Stream, tables: OutlinedTables, part: Part) -> Lineage:
         tables.source(name, bound(source, part.values, part.note), ())
     for name, target in stream.targets.items():
         tables.target(name, bound(target, part.values, part.note), ())
-    sql = without_secrets(substitute(text, part.values, FLINK))
+    sql = redacted(substitute(text, part.values, FLINK))
     lineage = lineage_of_text(sql, partial(_find, tables, list(stream.sources)))
     return lineage if keeps_lines(text, sql) else unplaced(lineage)
 

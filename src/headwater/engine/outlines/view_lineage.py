@@ -19,12 +19,12 @@ from headwater.engine.tracing import Tracer
 from headwater.errors import Cancelled, ConnectionFailed, HeadwaterError
 from headwater.lineage.catalog import KnownTable, Name
 from headwater.lineage.model import STAR, Issue
+from headwater.lineage.redaction import redacted
 from headwater.lineage.relations import Project, Relation, Scan, Write, outputs_of, write
 from headwater.lineage.sql import Binder, BindError
 from headwater.spec.connections import Connection
 from headwater.sql.dialects import POSTGRES, Dialect
 from headwater.sql.lexer import Part, tokens
-from headwater.sql.passwords import without_secrets
 from headwater.sql.tables import Table
 
 Find = Callable[[Name], tuple[DatasetName, Table | None]]
@@ -83,7 +83,7 @@ def _plan(text: ViewText, dialect: Dialect, find: Find, tracer: Tracer) -> PlanL
         return KnownTable(tracer.table(dataset, table), table.names if table else None)
 
     dataset, table = find((*schema, text.name))
-    view, sql = tracer.table(dataset, table), without_secrets(text.sql or "")
+    view, sql = tracer.table(dataset, table), redacted(text.sql or "")
     binder = Binder(dialect.name, cache(catalog))
     if not sql.strip():
         tracer.issues.append(Issue("the database does not show its definition to this user"))

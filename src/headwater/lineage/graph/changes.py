@@ -1,12 +1,12 @@
 """How the columns that some plans write differ from what they were."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from headwater.lineage.graph.links import BITS, folded
 from headwater.lineage.graph.roles import ITSELF
 from headwater.lineage.graph.walking import Reach
-from headwater.lineage.model import QUERY, STAR, Edge, Lineage, Status
+from headwater.lineage.model import QUERY, STAR, Edge, Lineage, Status, Subtype
 
 How = Literal["removed", "values", "rows", "added"]
 _Edges = dict[tuple[str, str], set[Edge]]
@@ -20,44 +20,62 @@ class Change(NamedTuple):
     ways: int = ITSELF
 
 
-def changes(before: Iterable[Lineage], after: Iterable[Lineage]) -> list[Change]:
-    """A column counts as removed only where all that the table is written with is known."""
-    (old, old_rows, _), (new, new_rows, unsure) = _gathered(before), _gathered(after)
+def changes(
+    before: Sequence[Lineage], after: Sequence[Lineage], unread: Collection[str] = ()
+) -> list[Change]:
+    """`unread` has the tables of plans that can no longer be read. A table that is gone loses its `*` too."""
+    (old, old_rows), (new, new_rows) = _gathered(before), _gathered(after)
+    was_filled, is_filled = _filled(old), _filled(new)
+    unsure = {*unread, *_unsure(before, after), *(table for table, column in is_filled if column == STAR)}
     found = []
     for place in {**old, **new}:
-        if place not in new:
+        if place in was_filled and place not in is_filled:
             if place[0] not in unsure and place[1] != STAR:
                 found.append(Change(*place, "removed"))
-        elif place not in old:
+        elif place in is_filled and place not in old:
             found.append(Change(*place, "added"))
-        elif old[place] != new[place]:
+        elif old.get(place, set()) != new.get(place, set()):
             found.append(Change(*place, "values"))
         elif differing := old_rows.get(place, set()) ^ new_rows.get(place, set()):
             found.append(Change(*place, "rows", sum({BITS[edge.subtype] for edge in differing})))
-    return found
+    gone = {table for table, _ in was_filled} - {table for table, _ in is_filled} - unsure
+    return found + [Change(table, STAR, "removed") for table in sorted(gone)]
 
 
-def comparable(edge: Edge) -> Edge:
+def _comparable(edge: Edge) -> Edge:
     """Without what a new layout of the same SQL changes."""
     return Edge(*edge[:6], "".join(edge.expression.split()))
 
 
-def _gathered(lineages: Iterable[Lineage]) -> tuple[_Edges, _Edges, set[str]]:
-    """Each column's own edges; those that shape its rows; and the tables that may have further columns."""
+def _gathered(lineages: Iterable[Lineage]) -> tuple[_Edges, _Edges]:
+    """Each column's own edges, and those that shape its rows."""
     own: _Edges = {}
     shaping: _Edges = {}
-    unsure: set[str] = set()
     for lineage in lineages:
-        for edge, under in folded(edge for edge in lineage.columns if edge.target_table != QUERY):
+        written = (edge for edge in lineage.columns if edge.target_table != QUERY)
+        for edge, under in (*folded(written), *folded(lineage.computed)):
             for column in under or (edge.target_column,):
                 place = edge.target_table, column
                 own.setdefault(place, set())
-                (shaping if under else own).setdefault(place, set()).add(
-                    comparable(edge._replace(target_column=column))
-                )
-        if lineage.status is not Status.COMPLETE:
-            unsure.update(lineage.targets)
-    return own, shaping, unsure
+                # A DELETE gives each column to itself.
+                if not (edge.subtype is Subtype.IDENTITY and edge[2:4] == place):
+                    edges = (shaping if under else own).setdefault(place, set())
+                    edges.add(_comparable(edge._replace(target_column=column)))
+    return own, shaping
+
+
+def _filled(own: _Edges) -> set[tuple[str, str]]:
+    """A column that is only deleted from, or updated from its own table, is there without that."""
+    return {place for place, edges in own.items() if any(edge.source_table != place[0] for edge in edges)}
+
+
+def _unsure(before: Iterable[Lineage], after: Iterable[Lineage]) -> Iterator[str]:
+    """The tables whose columns may only seem to be gone, since less is understood than before."""
+    known = {(table, issue.message) for own in before for table in own.targets for issue in own.issues}
+    for own in after:
+        for table in own.targets:
+            if own.status is Status.UNAVAILABLE or any((table, i.message) not in known for i in own.issues):
+                yield table
 
 
 def starts_of(found: Iterable[Change]) -> dict[str, Reach]:

@@ -19,6 +19,8 @@ class Claim(NamedTuple):
     instance: str
     addresses: tuple[str, ...]
     aliases: tuple[str, ...]
+    place: str = ""
+    """A digest, which changes if the names that it is given come to mean other tables."""
 
 
 class Instances:

@@ -13,7 +13,7 @@ def every(connection: Connection) -> dict[str, Claim]:
     """By the connections' ids."""
     found = {row.connection_id: readable(row.claim) for row in connection.execute(select(claims))}
     return {
-        own_id: Claim(own["instance"], tuple(own["addresses"]), tuple(own["aliases"]))
+        own_id: Claim(own["instance"], tuple(own["addresses"]), tuple(own["aliases"]), own["place"])
         for own_id, own in found.items()
     }
 

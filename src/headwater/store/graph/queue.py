@@ -59,7 +59,8 @@ def take(connection: Connection, numbers: Collection[int]) -> set[int]:
 
 
 def drop_overtaken(connection: Connection, up_to: int) -> None:
-    """Of a part's plans, the last one alone has an effect."""
-    plans = (queue.c.action == "plan") & (queue.c.id <= up_to)
-    last = select(func.max(queue.c.id)).where(plans).group_by(queue.c.part_id, queue.c.version)
-    connection.execute(delete(queue).where(plans, queue.c.id.not_in(last)))
+    """Of the entries that say the same kind of thing about one task or part, the last one is enough."""
+    repeating = queue.c.action.in_(("plan", "keep", "status", "views")) & (queue.c.id <= up_to)
+    alike = queue.c["action", "task_id", "part_id", "version"]
+    last = select(func.max(queue.c.id)).where(repeating).group_by(*alike)
+    connection.execute(delete(queue).where(repeating, queue.c.id.not_in(last)))

@@ -143,7 +143,9 @@ def settle(connection: Connection, ids: Collection[str], named: Mapping[str, Sto
             connection.execute(delete(tables).where(tables.c.id.in_(gone)))
         if changed := [{"own": t, **_kept(now[t])} for t in now if now[t] != before.get(t, now[t])]:
             connection.execute(update(tables).where(tables.c.id == bindparam("own")), changed)
-        if new := [_row(named[table]) | _kept(now[table]) for table in now if table not in before]:
+        if new := [
+            _row(named[table]) | _kept(now[table]) for table in now.keys() - before.keys() if table in named
+        ]:
             connection.execute(insert(tables), new)
 
 
