@@ -98,7 +98,7 @@ def table_on(
 
 
 def find_task(graph: StoredGraph, ref: str, *, others_first: bool = False) -> LineageTask:
-    """A resource need not be in the graph. It comes before another task of its name, unless `others_first`."""
+    """A resource need not be in the graph. It hides other tasks of its name, unless `others_first`."""
     if re.fullmatch("[0-9a-f-]{36}", ref) and (by_id := graph.tasks([ref])):
         return by_id[ref]
     kind, _, name = ref.replace(":", "/", 1).partition("/")

@@ -25,7 +25,7 @@ _DECLARATION = re.compile(
 
 class _Context(Context):
     def __init__(self, habits: Habits, catalog: Catalog, sql: str) -> None:
-        super().__init__(habits, catalog, running=False)
+        super().__init__(habits, catalog, running=False, has_lines=True)
         self.missing: dict[str, Issue] = {}
         self._declarations: dict[str, list[tuple[int, bool]]] = {}
         for piece in pieces(Script(sql), habits.lexis):
