@@ -1,14 +1,59 @@
 """Passwords that were written into SQL."""
 
 import re
+from collections.abc import Sequence
 
+from headwater.sql.dialects import DUCKDB, Dialect
+from headwater.sql.lexer import Part, Token, tokens
+
+_KEY = r"password|secret|token|api.?key|access.key|jaas\.config"
 _SECRET = re.compile(
-    r"'[^']*(?:password|secret|token|api.?key|access.key|jaas\.config)[^']*'\s*=\s*'((?:[^']|'')+)'"
+    rf"'[^']*(?:{_KEY})[^']*'\s*=\s*'(?!true'|false')((?:[^']|'')+)'"
     r"|[?&;]password=([^&;']+)|://[^\s:/@']*:([^\s@']+)@",
     re.IGNORECASE,
 )
+_SIGN = re.compile(rf"{_KEY}|pwd|credentials|identified|://", re.IGNORECASE)
+_BEFORE = re.compile(
+    rf"(?:'[^']*(?:{_KEY})[^']*' =|\b\w*(?:password|secret|secret_access_key|credentials)(?: [=(])?"
+    r"|\bidentified(?: with \S+)? by)(?: n)?$",
+    re.IGNORECASE,
+)
+_INSIDE = re.compile(
+    r"(\b(?:password|pwd)=)(?:''.*?''|[^\s&;'\"]+)|(://[^\s:/@']*:)[^\s@']+(?=@)", re.IGNORECASE
+)
+_STRINGS = (Part.STRING, Part.ESCAPED_STRING, Part.CHOSEN_STRING)
 
 
 def secrets_in(sql: str) -> list[str]:
     """Those in the options of Flink's connectors."""
     return ["".join(found).replace("''", "'") for found in _SECRET.findall(sql)]
+
+
+def without_secrets(sql: str, dialect: Dialect = DUCKDB) -> str:
+    """Those in options, clauses, URLs and connection strings. It reads as before, and its lines stay."""
+    if not _SIGN.search(sql):
+        return sql
+    pieces, code = [], list[str]()
+    for token in tokens(sql, dialect):
+        pieces.append(_hidden(token, code[-5:], dialect))
+        if token.part not in (Part.SPACE, Part.COMMENT):
+            code.append(token.text[:200])
+    return "".join(pieces)
+
+
+def _hidden(token: Token, before: Sequence[str], dialect: Dialect) -> str:
+    text = token.text
+    is_bare = token.part in (Part.WORD, Part.QUOTED_NAME) and " ".join(before[-2:]).upper() == "IDENTIFIED BY"
+    if is_bare or (token.part in _STRINGS and _BEFORE.search(" ".join(before))):
+        return "'***" + "\n" * text.count("\n") + "'"
+    if token.part is Part.COMMENT or token.part is Part.DOLLAR_STRING:
+        # Either may hold code.
+        start = (
+            text.index("$", 1) + 1
+            if token.part is Part.DOLLAR_STRING
+            else len(text) - len(text.lstrip("-#/* "))
+        )
+        text = text[:start] + without_secrets(text[start:], dialect)
+    elif token.part not in _STRINGS:
+        return text
+    return _INSIDE.sub(lambda found: f"{found[1] or found[2]}***", text)

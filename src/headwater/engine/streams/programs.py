@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -75,14 +76,15 @@ def prepare(
     else:
         path: FieldPath = ("sql_file" if stream.sql_file else "sql",)
         own = [_with_values(one, context) for one in statements_in(stream.text or "", path, stream.sql_file)]
+    settings = _settings(bound, context)
     program = program_of(
         stream.name,
         [*tables.statements, *own, *(() if saved else tables.inserts)],
         context,
         is_batch=tables.is_batch,
-        settings=_settings(bound, context),
+        settings=settings,
         systems=tables.systems,
-        secrets=tables.secrets,
+        secrets=[*tables.secrets, *_secrets_among(settings)],
         jars=_own_jars(stream),
         modules={module_of(name): stream.files[name] for name in stream.python_files},
     )
@@ -126,6 +128,20 @@ def program_of(
         flink_python(context.flink, context.cancellation, tell) if has_python else None,
         [*secrets, *secrets_in(text)],
     )
+
+
+def _secrets_among(settings: Mapping[str, str]) -> list[str]:
+    quoted = ((name, value.replace("'", "''")) for name, value in settings.items())
+    return [secret for name, value in quoted for secret in secrets_in(f"'{name}' = '{value}'")]
+
+
+def secrets_of(stream: Stream, context: StepContext) -> list[str]:
+    """For a job that is found again, and not prepared."""
+    found = [text for own in context.connections.values() for text in own.secrets().values()]
+    sql = stream.text or ""
+    with suppress(HeadwaterError):
+        sql = substitute(sql, context.parameters, FLINK)
+    return [*found, *secrets_in(sql), *_secrets_among(stream.settings)]
 
 
 def _bound(model: M, context: StepContext, *path: str | int) -> M:
