@@ -66,11 +66,35 @@ class Use:
 
 
 def readings(arrows: Iterable[Arrow], removed: Collection[Change]) -> Iterator[Use]:
-    return _uses(((arrow.part, arrow.source, arrow.link.uses) for arrow in arrows), removed, "reads")
+    def read(arrow: Arrow) -> set[str]:
+        own = {source for source, _, _ in arrow.link.own} - _kept(arrow)
+        return own | {source for source, _, _ in arrow.link.shaping}
+
+    return _uses(((arrow.part, arrow.source, read(arrow)) for arrow in arrows), removed, "reads")
 
 
 def writings(arrows: Iterable[Arrow], removed: Collection[Change]) -> Iterator[Use]:
-    return _uses(((arrow.part, arrow.target, arrow.link.written) for arrow in arrows), removed, "writes")
+    return _uses(filled_by(arrows), removed, "writes")
+
+
+def filled_by(arrows: Iterable[Arrow]) -> Iterator[tuple[str, str, set[str]]]:
+    """The part, the target, and the columns that it gives values."""
+    listed = list(arrows)
+    kept = {(arrow.part, arrow.target): _kept(arrow) for arrow in listed if arrow.source == arrow.target}
+    for arrow in listed:
+        own = {target for _, target, _ in arrow.link.own} - _kept(arrow)
+        yield (
+            arrow.part,
+            arrow.target,
+            own | (arrow.link.written - kept.get((arrow.part, arrow.target), set())),
+        )
+
+
+def _kept(arrow: Arrow) -> set[str]:
+    """A DELETE gives each column to itself, although it names none."""
+    own = arrow.link.own if arrow.source == arrow.target else ()
+    copies = {source for source, target, bit in own if source == target and bit == ITSELF}
+    return copies - {source for source, target, bit in own if source != target or bit != ITSELF}
 
 
 def _uses(
