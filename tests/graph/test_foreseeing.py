@@ -62,6 +62,17 @@ def test_a_task_that_only_deletes_from_a_table_does_not_keep_its_columns(shop):
     assert short(shop("GET /resources/summing/impact"))[1] == ["bonuses reads total"]
 
 
+def test_a_column_that_a_copy_renames_is_gone_although_its_table_still_has_it(shop):
+    source = {"connection": "db", "query": "SELECT id, fee AS amount FROM orders"}
+    step = {"name": "load", "type": "copy", "source": source, "target": {"connection": "db", "table": "sums"}}
+    shop.apply(str({"kind": "workflow", "name": "summing", "steps": [step]}), deploy=False)
+
+    found = shop("GET /resources/summing/impact")
+
+    assert short(found)[1] == ["bonuses reads total"]
+    assert 'no column "amount" in sums' in found["issues"][0]["message"]
+
+
 def test_two_versions_show_their_difference_in_edges(shop):
     shop.apply(task("summing", "INSERT INTO sums SELECT id + 0, fee * 3 FROM orders WHERE paid"))
 

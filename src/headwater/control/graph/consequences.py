@@ -9,6 +9,7 @@ from headwater.control.graph.impact import impact_of, labels_of
 from headwater.control.graph.views import Impact, LineageTask
 from headwater.lineage.graph.changes import Change, How, starts_of
 from headwater.lineage.graph.links import Arrow
+from headwater.lineage.graph.roles import ITSELF
 from headwater.lineage.graph.walking import overlap, walk
 from headwater.lineage.model import STAR
 
@@ -98,7 +99,7 @@ def _kept(arrow: Arrow) -> set[str]:
 
 
 def _uses(
-    ends: Iterable[tuple[str, str, frozenset[str]]],
+    ends: Iterable[tuple[str, str, set[str]]],
     removed: Collection[Change],
     use: Literal["reads", "writes"],
 ) -> Iterator[Use]:

@@ -13,6 +13,7 @@ from headwater.control.graph.consequences import (
     NewIssue,
     Use,
     consequences_of,
+    filled_by,
     readings,
     writings,
 )
@@ -74,12 +75,7 @@ def foresee_deploy(
 def _with_other_writers(graph: DraftedGraph, found: Sequence[Change]) -> list[Change]:
     """A column that some other task writes too is not gone."""
     arrows = graph.arrows("target", {change.table for change in found if change.how == "removed"})
-    written = {
-        (arrow.target, column)
-        for arrow in arrows
-        if arrow.source != arrow.target
-        for column in (*arrow.link.written, STAR)
-    }
+    written = {(table, column) for _, table, own in filled_by(arrows) if own for column in (*own, STAR)}
     kept = {own for own in found if own.how == "removed" and own[:2] in written}
     return [
         own._replace(how="values") if own in kept else own

@@ -7,11 +7,10 @@ from posixpath import dirname
 
 from headwater.control.graph.consequences import Use, readings, writings
 from headwater.control.graph.drafted import DraftedGraph
-from headwater.lineage.graph.changes import Change
+from headwater.lineage.graph.changes import Change, missing_column
 from headwater.lineage.model import STAR
 from headwater.sql.tables import find_name
 
-_NO_COLUMN = re.compile(r'no column "(?:[^"]*\.)?([^".]+)"')
 _MISCOUNT = re.compile(r"the query has \d+ columns? for")
 
 
@@ -73,16 +72,16 @@ def is_past(head: Side, use: Use) -> bool:
 def missed(base: Side, head: Side, part_id: str, message: str, removed: Collection[Change]) -> list[Use]:
     """What uses a column that is known to be gone has an issue in place of an edge."""
     before, mentions = base.graph, head.graph.plans[part_id][0].mentions
-    uses = []
+    arrows, uses = list(before.arrows("part_id", [part_id])), []
     if _MISCOUNT.search(message):
-        arrows = list(before.arrows("part_id", [part_id]))
         uses = [*readings(arrows, removed), *writings(arrows, removed)]
-    elif named := _NO_COLUMN.search(message):
+    elif named := missing_column(message):
         had, left = before.columns(mentions), head.graph.columns(mentions)
         for table, mention in mentions.items():
             lost = {name for name, _ in had.get(table, ())} - {name for name, _ in left[table]}
             lost |= {change.column for change in removed if change.table == table}
-            if column := find_name(named[1], sorted(lost)):
-                uses.append(Use(part_id, table, column, "writes" if mention.writes else "reads"))
+            if column := find_name(named, sorted(lost)):
+                read = list(readings(arrows, [Change(table, column, "removed")]))
+                uses += read or [Use(part_id, table, column, "writes" if mention.writes else "reads")]
     # A target lacks what cannot be read for it.
     return [use for use in uses if use.use == "reads"] or uses

@@ -1,14 +1,16 @@
 """How the columns that some plans write differ from what they were."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from headwater.lineage.graph.links import BITS, folded
+from headwater.lineage.graph.links import BITS, folded, written_by
 from headwater.lineage.graph.roles import ITSELF
 from headwater.lineage.graph.walking import Reach
 from headwater.lineage.model import QUERY, STAR, Edge, Lineage, Status, Subtype
 
 How = Literal["removed", "values", "rows", "added"]
+_NO_COLUMN = re.compile(r'no column "(?:[^"]*\.)?([^".]+)"')
 _Edges = dict[tuple[str, str], set[Edge]]
 
 
@@ -73,9 +75,18 @@ def _unsure(before: Iterable[Lineage], after: Iterable[Lineage]) -> Iterator[str
     """The tables whose columns may only seem to be gone, since less is understood than before."""
     known = {(table, issue.message) for own in before for table in own.targets for issue in own.issues}
     for own in after:
+        written = written_by(own.columns)
         for table in own.targets:
-            if own.status is Status.UNAVAILABLE or any((table, i.message) not in known for i in own.issues):
+            fresh = (issue.message for issue in own.issues if (table, issue.message) not in known)
+            # That a target does not have a new column yet says nothing against the others.
+            is_doubted = any(missing_column(message) not in written.get(table, ()) for message in fresh)
+            if is_doubted or own.status is Status.UNAVAILABLE:
                 yield table
+
+
+def missing_column(message: str) -> str | None:
+    """The one that an issue says is not there."""
+    return found[1] if (found := _NO_COLUMN.search(message)) else None
 
 
 def starts_of(found: Iterable[Change]) -> dict[str, Reach]:
