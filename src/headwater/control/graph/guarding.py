@@ -29,7 +29,7 @@ from headwater.spec.connections import Connection
 from headwater.spec.streams import Stream
 from headwater.spec.yaml_files import load_for_reading
 
-_Outlines = Mapping[tuple[str, str], Outline]
+_Outlines = dict[tuple[str, str], Outline]
 
 
 def compare_folders(base: Path, head: Path, dialect: str | None, schemas: Sequence[str]) -> Consequences:
@@ -75,7 +75,7 @@ def _issues(graph: DraftedGraph) -> list[tuple[str, str]]:
 def _side(folder: Path, prefixes: Mapping[str, str], dialect: str | None, schemas: Sequence[str]) -> Side:
     definitions = load_for_reading(folder)
     known = load_schemas(schemas, dialect_named(dialect or "ansi"), None)
-    outlines = {
+    outlines: _Outlines = {
         key: {name: _anywhere(plan, prefixes) for name, plan in outline.items()}
         for key, outline in outline_given(definitions, known, Cancellation()).items()
     }

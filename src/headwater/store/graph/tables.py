@@ -138,7 +138,7 @@ def settle(connection: Connection, ids: Collection[str], named: Mapping[str, Sto
     for some in chunks(ids):
         told: dict[str, list[tuple[bool, Columns]]] = {}
         # The hundreds that read one table mostly say the same of it.
-        query = select(*mentions.c["table_id", "writes"], mentions.c["columns"].cast(Text)).distinct()
+        query = select(mentions.c.table_id, mentions.c.writes, mentions.c["columns"].cast(Text)).distinct()
         for table_id, writes, columns in connection.execute(query.where(mentions.c.table_id.in_(some))):
             told.setdefault(table_id, []).append((writes, json.loads(columns)))
         before, now = columns_of(connection, some), {table: _merged(own) for table, own in told.items()}
