@@ -9,6 +9,7 @@ from headwater.control.graph.impact import impact_of, labels_of
 from headwater.control.graph.views import Impact, LineageTask
 from headwater.lineage.graph.changes import Change, How, starts_of
 from headwater.lineage.graph.links import Arrow
+from headwater.lineage.graph.roles import ITSELF
 from headwater.lineage.graph.walking import overlap, walk
 from headwater.lineage.model import STAR
 
@@ -66,15 +67,50 @@ class Use:
 
 
 def readings(arrows: Iterable[Arrow], removed: Collection[Change]) -> Iterator[Use]:
+    def read(arrow: Arrow) -> set[str]:
+        own = {source for source, _, _ in arrow.link.own} - _kept(arrow)
+        return own | {source for source, _, _ in arrow.link.shaping}
+
+    return _uses(((arrow.part, arrow.source, read(arrow)) for arrow in arrows), removed, "reads")
+
+
+def writings(arrows: Iterable[Arrow], removed: Collection[Change]) -> Iterator[Use]:
+    return _uses(filled_by(arrows), removed, "writes")
+
+
+def filled_by(arrows: Iterable[Arrow]) -> Iterator[tuple[str, str, set[str]]]:
+    """The part, the target, and the columns that it gives values."""
+    listed = list(arrows)
+    kept = {(arrow.part, arrow.target): _kept(arrow) for arrow in listed if arrow.source == arrow.target}
+    for arrow in listed:
+        own = {target for _, target, _ in arrow.link.own} - _kept(arrow)
+        yield (
+            arrow.part,
+            arrow.target,
+            own | (arrow.link.written - kept.get((arrow.part, arrow.target), set())),
+        )
+
+
+def _kept(arrow: Arrow) -> set[str]:
+    """A DELETE gives each column to itself, although it names none."""
+    own = arrow.link.own if arrow.source == arrow.target else ()
+    copies = {source for source, target, bit in own if source == target and bit == ITSELF}
+    return copies - {source for source, target, bit in own if source != target or bit != ITSELF}
+
+
+def _uses(
+    ends: Iterable[tuple[str, str, set[str]]],
+    removed: Collection[Change],
+    use: Literal["reads", "writes"],
+) -> Iterator[Use]:
     """A `*` takes whatever columns there are, so it breaks only with its table."""
     gone: dict[str, list[str]] = {}
     for change in removed:
         gone.setdefault(change.table, []).append(change.column)
-    for arrow in arrows:
-        used = arrow.link.uses - {STAR}
-        for column in gone.get(arrow.source, ()):
-            if column == STAR or any(overlap(column, other) for other in used):
-                yield Use(arrow.part, arrow.source, column)
+    for part, table, used in ends:
+        lost = gone.get(table, [])
+        named = [one for one in lost if one != STAR and any(overlap(one, other) for other in used - {STAR})]
+        yield from (Use(part, table, column, use) for column in named or [STAR] * (STAR in lost))
 
 
 def consequences_of(
