@@ -31,7 +31,7 @@ OF_LINEAGE = """
     lineage/graph?table=customers&column=tier&tab=impact lineage/graph?table=raw_orders&tab=columns
     lineage/graph?task=summarise_orders lineage/tags lineage/problems lineage/sources lineage/scratch
     develop/workflow/summarise_orders?tab=lineage develop/workflow/summarise_orders?tab=lineage&version=draft
-    databases/warehouse/table?table=stock&tab=lineage
+    databases/warehouse/table?table=stock&tab=lineage develop/stream/ticks?tab=lineage develop/sync/archive?tab=lineage
 """.split()
 SCHEDULES = """\
 {kind: calendar, name: china, country: CN}
@@ -43,6 +43,8 @@ name: after_stock
 groups: [{name: stock, tasks: [import_stock]}, {name: orders, tasks: [summarise_orders], after: [stock]}]
 ---
 {kind: stream, name: ticks, sql: INSERT INTO ticks SELECT * FROM clock}
+---
+{kind: sync, name: archive, source: {connection: warehouse}, target: {connection: inbox}}
 """
 
 
