@@ -162,7 +162,8 @@ class Lineage:
 
 
 # An enum takes longer to find a member than all the rest of an edge takes to read.
-_role, _subtype = cache(Role), cache(Subtype)
+_role: Any = cache(Role)
+_subtype: Any = cache(Subtype)
 
 
 def _edge_json(edge: Edge) -> dict[str, Any]:
