@@ -15,6 +15,7 @@ from headwater.lineage.model import Lineage
 from headwater.lineage.openlineage import Dataset
 from headwater.spec.connections import Connection
 from headwater.spec.parameters import Value
+from headwater.spec.quality.sharing import SharedRules
 
 P = TypeVar("P")
 Level = Literal["INFO", "OUTPUT", "WARNING", "ERROR"]
@@ -89,6 +90,7 @@ class StepContext:
     flink: FlinkSetup = field(default_factory=FlinkSetup)
     job: tuple[str, str] = ("headwater", "step")
     """The namespace and the name that the step has in events."""
+    rules: SharedRules = field(default_factory=dict)
 
     def connector(self, name: str, protocol: Callable[..., P], ability: str) -> P:
         return require(self.connections[name], protocol, ability)

@@ -14,6 +14,7 @@ from headwater.spec.base import Reference, Resource, distinct
 from headwater.spec.connections import Connection, ServerConnection, SshConnection
 from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.kinds import TASK
+from headwater.spec.quality.sharing import SHARED_KINDS, SharedRule
 from headwater.spec.systems.http import confined
 from headwater.store import resources
 from headwater.store.formats import unpack_definition
@@ -92,6 +93,7 @@ def equipped(
     tunnels = [resource for resource in at_hand if isinstance(resource, Connection)]
     connections: dict[str, Connection] = {}
     parameters: dict[str, GlobalParameter] = {}
+    rules: dict[tuple[str, str], SharedRule] = {}
     # A parameter that is declared with no default has the global one's value, if there is such a one.
     open_ones = [name for name, parameter in task.spec.parameters.items() if parameter.default is None]
     wanted = [Reference("parameter", name, ("parameters", name), only_reads=True) for name in open_ones]
@@ -107,6 +109,10 @@ def equipped(
                 if isinstance(parameter, GlobalParameter):
                     parameters[name] = parameter
                     wanted += [used._replace(path=reference.path) for used in parameter.references()]
+            elif kind in SHARED_KINDS:
+                rule = SharedRule(own, None) if own else _stored_rule(workspace, actor, reference)
+                rules[kind, name] = rule
+                wanted += [used._replace(path=reference.path) for used in rule.resource.references()]
             elif kind == TASK:
                 stored_task(workspace, actor, name)
             elif kind == "channel":
@@ -118,7 +124,7 @@ def equipped(
                     if isinstance(own, Connection)
                     else _stored_connection(workspace, actor, task, reference)
                 )
-    return replace(task, global_parameters=parameters), connections
+    return replace(task, global_parameters=parameters, rules=rules), connections
 
 
 @contextmanager
@@ -149,6 +155,14 @@ def _stored_parameter(
             return None
         _check_online(stored := read.follow(reference))
         return read.definition(stored, stored.deployed_version or DRAFT).resource
+
+
+def _stored_rule(workspace: Workspace, actor: Actor, reference: Reference) -> SharedRule:
+    """As it is deployed; or its draft, if it never was."""
+    with reading(workspace, actor) as read:
+        _check_online(stored := read.follow(reference))
+        number = stored.deployed_version
+        return SharedRule(read.definition(stored, number or DRAFT).resource, number)
 
 
 def _name_now(read: Reading, task: Task, name: str) -> str:

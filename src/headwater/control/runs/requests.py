@@ -13,6 +13,7 @@ from headwater.spec.base import Resource
 from headwater.spec.connections import Connection
 from headwater.spec.definitions import Definition
 from headwater.spec.kinds import TASK, TASK_KINDS
+from headwater.spec.quality.sharing import SHARED_KINDS
 from headwater.spec.tasks import Runnable
 from headwater.store import resources
 
@@ -40,7 +41,9 @@ def task_among(definitions: Sequence[Definition], place: str) -> tuple[Task, lis
     tasks = [definition for definition in definitions if isinstance(definition.resource, Runnable)]
     if len(tasks) != 1:
         raise DefinitionError(f"{place} holds {len(tasks)} tasks; to run it by its path, it must hold one")
-    return Task(tasks[0]), [d.resource for d in definitions if d.resource.kind in ("connection", "parameter")]
+    return Task(tasks[0]), [
+        d.resource for d in definitions if d.resource.kind in ("connection", "parameter", *SHARED_KINDS)
+    ]
 
 
 def is_yaml_file(wanted: str) -> bool:

@@ -222,6 +222,7 @@ class Run:
             Sessions(self.cancellation),
             StoredCheckpoints(self._workspace),
             self._workspace.settings.flink,
+            rules=request.task.rules,
         )
         if request.trigger == "replay":
             from headwater.control.dirty.writing import replay_steps

@@ -18,6 +18,7 @@ from headwater.spec.definitions import Definition
 from headwater.spec.flow_steps import every_step
 from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.parameters import Parameter, resolve
+from headwater.spec.quality.sharing import SharedRules
 from headwater.spec.steps import Step
 from headwater.spec.streams import JOB, Stream
 from headwater.spec.tasks import Runnable
@@ -37,6 +38,8 @@ class Task:
     """The stored connections that its names meant when it was asked for. A name can pass to another."""
     global_parameters: Mapping[str, GlobalParameter] = field(default_factory=dict)
     """Those that it uses."""
+    rules: SharedRules = field(default_factory=dict)
+    """Likewise."""
 
     @property
     def spec(self) -> Runnable:

@@ -1,0 +1,1 @@
+"""Measures tables: against the rules of a check, and for their profiles."""

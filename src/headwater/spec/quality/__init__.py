@@ -1,0 +1,1 @@
+"""Data quality: checks, their rules, and the rules that tasks share."""
