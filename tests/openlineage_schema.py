@@ -17,6 +17,8 @@ from jsonschema import Draft202012Validator
 from openlineage.client.generated import (
     base,
     column_lineage_dataset,
+    data_quality_assertions_dataset,
+    data_quality_metrics_input_dataset,
     error_message_run,
     job_type_job,
     output_statistics_output_dataset,
@@ -27,6 +29,8 @@ from openlineage.client.generated import (
 
 FACETS = {
     "columnLineage": column_lineage_dataset.ColumnLineageDatasetFacet,
+    "dataQualityAssertions": data_quality_assertions_dataset.DataQualityAssertionsDatasetFacet,
+    "dataQualityMetrics": data_quality_metrics_input_dataset.DataQualityMetricsInputDatasetFacet,
     "errorMessage": error_message_run.ErrorMessageRunFacet,
     "jobType": job_type_job.JobTypeJobFacet,
     "outputStatistics": output_statistics_output_dataset.OutputStatisticsOutputDatasetFacet,
@@ -37,7 +41,7 @@ FACETS = {
 # The classes hold these as plain strings, and fill some in themselves, but the specification requires all.
 FORMATS = {"eventTime": "date-time", "runId": "uuid", "producer": "uri", "_producer": "uri"}
 SCHEMA_URLS = ("schemaURL", "_schemaURL")
-SCALARS = {str: "string", int: "integer", bool: "boolean"}
+SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
 def validate_event(event: dict[str, Any]) -> None:
@@ -54,6 +58,8 @@ def _validator() -> Draft202012Validator:
 
 def _schema(kind: Any, definitions: dict[str, Any]) -> dict[str, Any]:
     origin, arguments = get_origin(kind), get_args(kind)
+    if kind is Any:
+        return {}
     if origin is UnionType:
         # None means that the field may be absent. The specification allows no nulls.
         (present,) = set(arguments) - {NoneType}

@@ -13,12 +13,13 @@ from headwater.errors import (
     DefinitionError,
     DirtyLimitExceeded,
     HeadwaterError,
+    NotPassed,
 )
 from headwater.version import __version__
 
 if TYPE_CHECKING:
     from headwater import plugins
-    from headwater.control.api import apply, copy, diff, dirty_rows, run
+    from headwater.control.api import apply, check_results, copy, diff, dirty_rows, run
     from headwater.control.lineage.api import lineage_of, lineage_of_files
     from headwater.control.replication.api import replicate
     from headwater.engine.diffing.model import TableDiff
@@ -37,6 +38,7 @@ __all__ = [
     "HeadwaterError",
     "Issue",
     "Lineage",
+    "NotPassed",
     "Role",
     "RunRecord",
     "StepRecord",
@@ -44,6 +46,7 @@ __all__ = [
     "TableDiff",
     "__version__",
     "apply",
+    "check_results",
     "copy",
     "diff",
     "dirty_rows",
@@ -56,7 +59,7 @@ __all__ = [
 
 
 _MODULES = {
-    **dict.fromkeys(("apply", "copy", "diff", "dirty_rows", "run"), "control.api"),
+    **dict.fromkeys(("apply", "check_results", "copy", "diff", "dirty_rows", "run"), "control.api"),
     **dict.fromkeys(("lineage_of", "lineage_of_files"), "control.lineage.api"),
     **dict.fromkeys(("Edge", "Issue", "Lineage", "Role", "Subtype"), "lineage.model"),
     **dict.fromkeys(("RunRecord", "StepRecord"), "store.records"),

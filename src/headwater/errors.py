@@ -101,6 +101,10 @@ class DirtyLimitExceeded(HeadwaterError):
     """The target refused more rows than allowed, and was left as it was."""
 
 
+class NotPassed(HeadwaterError):
+    """A table does not meet the rules of a check."""
+
+
 class Cancelled(HeadwaterError):
     """The run was stopped."""
 

@@ -16,6 +16,8 @@ FLOW = """{kind: stream, name: flow, nodes: [{name: a, type: read, source: {conn
 SERVER = {
     "document": {"kind": "connection", "name": "other", "type": "postgresql", "host": "127.0.0.1", "port": 1}
 }
+RULE = {"type": "row_count", "min": 1}
+CHECK = f"{{kind: check, name: sound, tables: [{{source: {{connection: db, table: t}}, rules: [{RULE}]}}]}}"
 DESIGN = {"name": "u", "columns": [{"name": "a", "type": "int"}]}
 # Each: its arguments; then the status for a viewer of everything, and for one who may edit and run in
 # every folder but has no grant on the connection.
@@ -99,6 +101,15 @@ WALK = {
     "POST /runs/latest/dirty/reopen": ({}, 403, 403),
     "POST /runs/latest/dirty/replay": ({}, 403, 403),
     "POST /runs/latest/dirty/resolve": ({"written": True}, 403, 403),
+    "GET /checks": ({}, 200, 200),
+    "POST /checks": ({"name": "new check", "connection": "db", "source": {"table": "t"}, "rules": [RULE]}, 403, 404),
+    "GET /checks/sound/runs": ({}, 200, 200),
+    "GET /checks/sound/history": ({"table": "t", "rule": "row_count"}, 200, 200),
+    "GET /runs/latest/results": ({}, 404, 404),
+    "GET /runs/latest/results/sample": ({"table": "t", "rule": "row_count"}, 404, 404),
+    "GET /runs/latest/results/trace": ({"table": "t", "rule": "row_count"}, 404, 404),
+    "GET /runs/latest/results/report": ({}, 404, 404),
+    "POST /connections/db/profile": ({"source": {"table": "t"}}, 200, 404),
     "GET /replications": ({}, 200, 200),
     "POST /replications/check": ({"definition": {"yaml": MIRROR}}, 403, 404),
     "GET /replications/mirror": ({}, 200, 200),
@@ -207,7 +218,7 @@ def furnished(store, admin, sqlite, db, task, file, outlines_here):
         folder="Sales",
     )
     admin.apply(task(sql="SELECT 3"))
-    admin.apply(f"{MIRROR}\n---\n{FLOW}")
+    admin.apply(f"{MIRROR}\n---\n{FLOW}\n---\n{CHECK}")
     admin.apply("{kind: channel, name: chat, type: slack}", deploy=False)
     admin("POST /bin", refs=["gone"])
     admin("POST /runs", ref="task")

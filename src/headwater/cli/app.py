@@ -10,6 +10,7 @@ from headwater.cli import (
     backfills,
     calendars,
     captures,
+    checks,
     connections,
     copying,
     databases,
@@ -95,6 +96,8 @@ app.command()(runs.run)
 for command in (dirty.dirty, dirty.correct, dirty.dismiss, dirty.replay, dirty.resolve):
     runs.history.command()(command)
 app.add_typer(runs.history, name="runs")
+app.add_typer(checks.app, name="checks")
+app.command()(checks.profile)
 app.add_typer(replications.app, name="replications")
 app.add_typer(captures.app, name="captures")
 app.add_typer(streams.app, name="streams")

@@ -83,9 +83,9 @@ def resume(backfill_id: Id, wait: Wait = False, as_json: Json = False) -> None:
 
 
 def _progress(backfill: "BackfillInfo") -> str:
-    from headwater.store.records import Status
+    from headwater.store.records import SUCCESSES
 
-    return f"{backfill.runs.get(Status.SUCCESS, 0):,} of {backfill.total:,}"
+    return f"{sum(backfill.runs.get(status, 0) for status in SUCCESSES):,} of {backfill.total:,}"
 
 
 def _report(backfill: "BackfillInfo", *, wait: bool, as_json: bool) -> None:

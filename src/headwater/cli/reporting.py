@@ -12,10 +12,11 @@ import typer
 from headwater.cli import INTERRUPTED
 from headwater.cli.layout import json_text, table
 from headwater.control.runs.running import run_task
-from headwater.control.runs.task import RunRequest, Watcher
+from headwater.control.runs.task import CHECKED_TABLE, RunRequest, Watcher
 from headwater.control.runs.views import RunInfo, RunSummary, StepInfo
 from headwater.control.workspace import Workspace
 from headwater.engine.context import DETECTED
+from headwater.errors import HeadwaterError
 from headwater.store.records import LogLine, RunRecord, Status, StepRecord
 
 if TYPE_CHECKING:
@@ -45,8 +46,8 @@ def report_end(record: Run, summary: Summary | None) -> None:
     ):
         typer.echo(text)
     if record.error:
-        typer.echo(f"error: {record.error}", err=True)
-    if record.status is not Status.SUCCESS:
+        typer.echo(f"{'not passed' if record.status is Status.NOT_PASS else 'error'}: {record.error}", err=True)
+    if not record.status.has_succeeded:
         raise typer.Exit(INTERRUPTED if record.status in (Status.INTERRUPT, Status.INVALID) else 1)
 
 
@@ -127,7 +128,22 @@ def run_summary(record: Run) -> str:
     parent += f", a retry of {record.retry_of[:8]}" if record.retry_of else ""
     parent += f", a replay of {str(record.trigger_id)[:8]}" if record.trigger == "replay" else ""
     ending = f"{record.name}: {record.status}{time} (run {record.run_id[:8]}{parent}){_dirty(record)}"
+    if record.steps and record.steps[0].type == CHECKED_TABLE:
+        return _check_summary(record, ending)
     return f"{table(('step', 'status', 'read', 'written', 'dirty', 'bytes', 'time'), steps)}\n{ending}"
+
+
+def _check_summary(record: Run, ending: str) -> str:
+    from headwater.cli import check_text, desk
+    from headwater.control.quality.results import show_results
+
+    try:
+        results = desk.call(show_results, record.run_id)
+    except HeadwaterError as error:
+        # The verdict stands, and with it the exit status.
+        typer.echo(f"warning: its results cannot be read: {error}", err=True)
+        return ending
+    return f"{check_text.rules_text(results)}\n{ending}{check_text.failed_tables(results)}"
 
 
 def runs_table(records: Sequence[RunSummary]) -> str:

@@ -30,7 +30,7 @@ def run(
     events: Events = None,
     as_json: Json = False,
 ) -> None:
-    """Run a workflow, a sync or a stream."""
+    """Run a workflow, a sync, a stream or a check."""
     from headwater.cli.reporting import run_and_report, run_summary
     from headwater.control.runs.requests import find_task
     from headwater.control.runs.task import RunRequest

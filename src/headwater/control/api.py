@@ -14,11 +14,14 @@ from headwater.control.lifecycle import applying
 from headwater.control.lifecycle.applying import Applied
 from headwater.control.lifecycle.submitting import submission_of
 from headwater.control.paging import MAX_LIMIT, every
+from headwater.control.quality.results import show_results
+from headwater.control.quality.views import CheckResults
 from headwater.control.runs.requests import find_task
 from headwater.control.runs.running import Outcome, run_task
 from headwater.control.runs.task import RunRequest
 from headwater.control.workspace import open_workspace
 from headwater.engine.diffing.model import TableDiff
+from headwater.errors import NotPassed
 from headwater.store.records import RunRecord, Status
 
 FilePath = str | PathLike[str]
@@ -52,10 +55,10 @@ def run(
     step: str | None = None,
     from_step: str | None = None,
 ) -> RunRecord:
-    """Run a deployed workflow by its name, or the one in a file or folder.
+    """Run a deployed task by its name, or the one in a file or folder.
 
     `step` runs one step alone, and `from_step` one with all that follow it.
-    Raises the error of the first step whose failure no edge handled.
+    Raises the error of the first step whose failure no edge handled; for a check that does not pass, `NotPassed`.
     """
     with open_workspace() as workspace:
         task, connections = find_task(workspace, workflow if isinstance(workflow, str) else Path(workflow))
@@ -92,9 +95,15 @@ def dirty_rows(run_id: str) -> Iterator[dict[str, Any]]:
         )
 
 
+def check_results(run_id: str) -> CheckResults:
+    """How each rule of each table came out in a run of a check."""
+    with open_workspace() as workspace:
+        return show_results(workspace, local_actor(), run_id)
+
+
 def _checked(outcome: Outcome) -> RunRecord:
     if outcome.record.status is Status.INTERRUPT:
         raise KeyboardInterrupt
-    for error in outcome.errors:
+    for error in sorted(outcome.errors, key=lambda error: isinstance(error, NotPassed)):
         raise error
     return outcome.record

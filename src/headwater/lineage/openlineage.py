@@ -1,7 +1,7 @@
 """Lineage as OpenLineage run events, in plain dicts."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from types import MappingProxyType
 from typing import Any, Literal, TypeAlias
@@ -22,6 +22,8 @@ _FACET_SCHEMAS = {
     key: f"{_SPEC}/facets/{version}/{name}.json#/$defs/{name}"
     for key, version, name in (
         ("columnLineage", "1-2-0", "ColumnLineageDatasetFacet"),
+        ("dataQualityAssertions", "1-2-0", "DataQualityAssertionsDatasetFacet"),
+        ("dataQualityMetrics", "1-0-3", "DataQualityMetricsInputDatasetFacet"),
         ("errorMessage", "1-0-1", "ErrorMessageRunFacet"),
         ("jobType", "2-0-4", "JobTypeJobFacet"),
         ("outputStatistics", "1-0-2", "OutputStatisticsOutputDatasetFacet"),
@@ -52,6 +54,28 @@ class Job:
     processing: Literal["BATCH", "STREAMING"] = "BATCH"
 
 
+@dataclass(frozen=True, slots=True)
+class Assertion:
+    """How one rule of a check came out."""
+
+    name: str
+    type: str
+    column: str | None
+    status: Literal["pass", "fail", "error"]
+    severity: Literal["error", "warn"]
+    actual: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Quality:
+    """What a check has found of one table."""
+
+    assertions: Sequence[Assertion]
+    rows: int | None
+    nulls: Mapping[str, int]
+    """Of the columns in which they were counted."""
+
+
 def run_event(
     event_type: EventType,
     time: datetime,
@@ -63,13 +87,20 @@ def run_event(
     sql: str | None = None,
     error: str | None = None,
     rows_written: Mapping[str, int] = MappingProxyType({}),
+    quality: Mapping[str, Quality] = MappingProxyType({}),
+    only_reads: bool = False,
     compact: bool = False,
 ) -> Json:
-    """One event. `datasets` and `rows_written` go by table id; a time with no zone is UTC.
+    """One event. `datasets`, `rows_written` and `quality` go by table id; a time with no zone is UTC.
 
     A table that `datasets` lacks is named by its id, in the job's namespace.
+    With `only_reads` it has no outputs, since what a check measures is no dataset.
     """
-    sources, targets = (lineage.sources, lineage.targets) if lineage else ((), ())
+    if lineage and only_reads:
+        lineage, sources = replace(lineage, tables=(), columns=(), targets=()), lineage.sources
+    else:
+        sources = lineage.sources if lineage else ()
+    targets = lineage.targets if lineage else ()
     named = {table: datasets.get(table) or Dataset(job.namespace, table) for table in (*sources, *targets)}
 
     run_facets: Json = {}
@@ -105,7 +136,7 @@ def run_event(
         "schemaURL": _EVENT_SCHEMA,
         "run": {"runId": job.run_id, "facets": run_facets},
         "job": {"namespace": job.namespace, "name": job.name, "facets": job_facets},
-        "inputs": [_dataset(named[table]) for table in sources],
+        "inputs": [_dataset(named[table]) | _input_facets(quality.get(table)) for table in sources],
         "outputs": outputs,
     }
 
@@ -136,6 +167,33 @@ def _dataset(dataset: Dataset) -> Json:
     fields = [{"name": name, "type": native} for name, native in dataset.fields]
     facets = _facet("schema", fields=fields) if fields else {}
     return {"namespace": dataset.namespace, "name": dataset.name, "facets": facets}
+
+
+def _input_facets(quality: Quality | None) -> Json:
+    if quality is None:
+        return {}
+    assertions = [
+        _given(
+            assertion=own.type,
+            name=own.name,
+            column=own.column,
+            success=own.status == "pass",
+            status=own.status,
+            severity=own.severity,
+            actual=own.actual,
+        )
+        for own in quality.assertions
+    ]
+    facets = _facet("dataQualityAssertions", assertions=assertions)
+    if quality.rows is not None:
+        columns = {column: {"nullCount": count} for column, count in quality.nulls.items()}
+        facets |= _facet("dataQualityMetrics", rowCount=quality.rows, columnMetrics=columns)
+    return {"inputFacets": facets}
+
+
+def _given(**fields: object) -> Json:
+    """The specification allows no nulls."""
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _field(dataset: Dataset, column: str) -> Json:

@@ -34,6 +34,8 @@ from headwater.control.lifecycle import (
     submitting,
     usage,
 )
+from headwater.control.quality import listing as checks
+from headwater.control.quality import profiling, reports, results, tracing
 from headwater.control.replication import captures, checking, comparing, dirty, ordering, releasing, showing
 from headwater.control.runs import history, queueing, retention, retrying, trends, waiting
 from headwater.control.scheduling import backfills, calendars, previewing, status
@@ -172,6 +174,17 @@ _ROUTES: dict[str, list[tuple[Method, str, Any]]] = {
         ("POST", "/runs/{run_id}/dirty/reopen", correcting.reopen_dirty_rows),
         ("POST", "/runs/{run_id}/dirty/replay", replaying.replay_dirty_rows),
         ("POST", "/runs/{run_id}/dirty/resolve", correcting.resolve_dirty_rows),
+    ],
+    "Quality": [
+        ("GET", "/checks", checks.list_checks),
+        ("POST", "/checks", profiling.create_check),
+        ("GET", "/checks/{name}/runs", checks.list_check_runs),
+        ("GET", "/checks/{name}/history", checks.rule_history),
+        ("GET", "/runs/{run_id}/results", results.show_results),
+        ("GET", "/runs/{run_id}/results/sample", results.show_sample),
+        ("GET", "/runs/{run_id}/results/trace", tracing.trace_rule),
+        ("GET", "/runs/{run_id}/results/report", reports.download_report),
+        ("POST", "/connections/{name}/profile", profiling.profile_table),
     ],
     "Replications": [
         ("GET", "/replications", showing.list_replications),

@@ -11,6 +11,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.routing import BaseRoute
 
 from headwater.control.files.browsing import download_file
+from headwater.control.quality.reports import download_report
 from headwater.server.failures import ErrorReply
 from headwater.server.guard import GuardedRoute, workspace_of
 from headwater.server.operations import BASE, OPERATIONS, Operation
@@ -28,6 +29,11 @@ ROUTING: dict[str, Any] = {
 _NAMED = inspect.Parameter.KEYWORD_ONLY
 _CSV: dict[int | str, Any] = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
 _FILE = {"content": {BYTES: {"schema": {"type": "string", "format": "binary"}}}}
+_FILE_NAMES: dict[Callable[..., Any], Callable[[dict[str, Any]], str]] = {
+    download_file: lambda arguments: arguments["path"].rpartition("/")[2],
+    download_report: lambda arguments: f"report.{arguments['format']}",
+}
+"""Of the downloads that need not be CSV."""
 
 
 @cache
@@ -40,7 +46,7 @@ def operation_routes() -> Sequence[BaseRoute]:
         if result is None:
             reply |= {"status_code": 204, "response_class": Response}
         elif result is BinaryIO:
-            responses = {200: _FILE} if operation.use_case is download_file else _CSV
+            responses = {200: _FILE} if operation.use_case in _FILE_NAMES else _CSV
             reply = {"response_model": None, "response_class": Response, "responses": responses}
         router.add_api_route(
             BASE + operation.path,
@@ -78,8 +84,8 @@ def _endpoint(operation: Operation) -> Callable[..., Any]:
             return await run_in_threadpool(call)
         outside: OutsideWork = request.app.state.outside
         result = await outside.run(request, call, operation.upload)
-        if operation.use_case is download_file:
-            return file_reply(result, arguments["path"].rpartition("/")[2])
+        if name_of := _FILE_NAMES.get(operation.use_case):
+            return file_reply(result, name_of(arguments))
         return csv_reply(result) if operation.signature.return_annotation is BinaryIO else result
 
     endpoint.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -9,7 +9,7 @@ from headwater.errors import FieldPath
 from headwater.spec.base import Count, Model, Name, Positive, Reference, invalid
 from headwater.spec.clock import Delay, Duration, duration_of, instant_of, time_of, zone_of
 
-Occasion = Literal["failure", "dirty_rows", "retry", "recovery", "deadline"]
+Occasion = Literal["failure", "not_passed", "warning", "dirty_rows", "retry", "recovery", "deadline"]
 Overlap = Literal["queue", "latest", "allow"]
 
 

@@ -109,7 +109,17 @@ class Call(Step):
     """Until it has ended, and fail if it fails."""
 
 
-for _model in (Assign, Branch, Loop, Call, NoOp):
+class RunCheck(Step):
+    """Run the deployed version of a check, and wait for its verdict."""
+
+    type: Literal["check"] = "check"
+    check: Name
+    parameters: dict[ParameterName, str] = Field(default_factory=dict)
+    must_pass: Late[bool] = True
+    """If not, only a check that cannot do its work fails the step."""
+
+
+for _model in (Assign, Branch, Loop, Call, RunCheck, NoOp):
     STEPS.add(_model)
 
 

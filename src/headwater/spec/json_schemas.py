@@ -28,6 +28,7 @@ _PICKED = {
     "connection": "connection",
     "tunnel": "ssh-connection",
     "workflow": "task",
+    "check": "task",
     "channel": "channel",
     "channels": "channels",
 }

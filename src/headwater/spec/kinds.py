@@ -1,8 +1,8 @@
-"""Workflows, syncs and streams are tasks: they share their names, so a name is enough to start one."""
+"""Workflows, syncs, streams and checks are tasks: they share their names, so a name is enough to start one."""
 
 TASK = "task"
 """Stands for a kind in a reference or a search."""
-TASK_KINDS = ("workflow", "sync", "stream")
+TASK_KINDS = ("workflow", "sync", "stream", "check")
 TRACED_KINDS = (*TASK_KINDS, "replication")
 """Those that have lineage."""
 

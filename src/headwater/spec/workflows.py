@@ -15,7 +15,7 @@ from headwater.spec import (
 from headwater.spec.base import Model, Name, Reference, invalid
 from headwater.spec.control import Recipients
 from headwater.spec.endpoints import Source
-from headwater.spec.flow_steps import Assign, Call, Loop, check_edges, every_step
+from headwater.spec.flow_steps import Assign, Call, Loop, RunCheck, check_edges, every_step
 from headwater.spec.kinds import TASK
 from headwater.spec.nodes import Node
 from headwater.spec.parameters import models_in
@@ -95,6 +95,8 @@ class Workflow(Runnable):
                 found.append(Reference("connection", part.cluster, (*path, "cluster")))
             if isinstance(part, Call):
                 found.append(Reference(TASK, part.workflow, (*path, "workflow")))
+            if isinstance(part, RunCheck):
+                found.append(Reference(TASK, part.check, (*path, "check")))
             if isinstance(part, Recipients):
                 found += part.references(*path)
         assigners = {n: s.name for _, s, _ in every_step(self.steps) if isinstance(s, Assign) for n in s.set}

@@ -17,6 +17,10 @@ class Status(StrEnum):
     QUEUING = "QUEUING"
     RUNNING = "RUNNING"
     SUCCESS = "SUCCESS"
+    PASS = "PASS"
+    """The success of a check."""
+    NOT_PASS = "NOT_PASS"
+    """A check did its work, and found that some rule is not met."""
     ERROR = "ERROR"
     BUILD_FAIL = "BUILD_FAIL"
     """It did not fit the tables that it names."""
@@ -31,8 +35,16 @@ class Status(StrEnum):
     def has_ended(self) -> bool:
         return self not in (Status.INITIAL, Status.QUEUING, Status.RUNNING)
 
+    @property
+    def has_succeeded(self) -> bool:
+        return self in SUCCESSES
 
-FAILURES = (Status.ERROR, Status.BUILD_FAIL, Status.INTERRUPT)
+
+SUCCESSES = (Status.SUCCESS, Status.PASS)
+MISHAPS = (Status.ERROR, Status.BUILD_FAIL, Status.INTERRUPT)
+"""The failures that another attempt may put right."""
+FAILURES = (*MISHAPS, Status.NOT_PASS)
+"""The gravest first."""
 
 
 @dataclass(frozen=True)

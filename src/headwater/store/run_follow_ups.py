@@ -54,7 +54,7 @@ def meet_deadlines(connection: Connection, run: WholeRun) -> None:
         runs.c.deadline.is_not(None),
         runs.c.deadline >= record.finished_at,
         runs.c.resource_id + "" == run.resource_id,
-        time <= record.business_time if record.status is Status.SUCCESS else time == record.business_time,
+        time <= record.business_time if record.status.has_succeeded else time == record.business_time,
         runs.c.finished_at.is_not(None),
     )
     connection.execute(rows, {"deadline": None})

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Select, Table, false, func, se
 
 from headwater.lineage.model import Lineage
 from headwater.store.formats import readable
-from headwater.store.records import COUNTS, FAILURES, LogLine, RunRecord, Status, StepRecord, Trigger
+from headwater.store.records import COUNTS, FAILURES, SUCCESSES, LogLine, RunRecord, Status, StepRecord, Trigger
 from headwater.store.resources import Scope
 from headwater.store.runs import RUN_FIELDS
 from headwater.store.tables import resources, run_events, run_logs, run_steps, runs
@@ -25,7 +25,7 @@ _MADE_GOOD = select(_LATER.c.id).where(
     _LATER.c.resource_id == runs.c.resource_id,
     _LATER.c.started_at > runs.c.started_at,
     _LATER.c.business_time == runs.c.business_time,
-    _LATER.c.status + "" == Status.SUCCESS.value,
+    (_LATER.c.status + "").in_(SUCCESSES),
     # Others of the same time may be of one step, or have other parameters.
     _LATER.c.trigger.in_(["backfill", "schedule", "event"]),
 )
@@ -230,6 +230,11 @@ def with_steps(connection: Connection, run: RunRecord) -> RunRecord:
         lineage = row.lineage and Lineage.from_json(readable(row.lineage))
         steps.append(replace(StepRecord(**row._asdict()), status=Status(row.status), lineage=lineage))
     return replace(run, steps=tuple(steps))
+
+
+def lineage_of(connection: Connection, run_id: str, step: str) -> Lineage | None:
+    query = select(run_steps.c.lineage).where(run_steps.c.run_id == run_id, run_steps.c.name == step)
+    return Lineage.from_json(readable(stored)) if (stored := connection.scalar(query)) else None
 
 
 def status_of(connection: Connection, run_id: str) -> Status:

@@ -1,5 +1,6 @@
 """Which alerts a run raises, and what they say."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from sqlalchemy import Connection
@@ -13,11 +14,12 @@ from headwater.spec.calendars import Calendar
 from headwater.spec.clock import zone_of
 from headwater.spec.control import Occasion
 from headwater.spec.tasks import Runnable
-from headwater.store import resources, run_follow_ups, run_history, runs
+from headwater.store import check_results, resources, run_follow_ups, run_history, runs
 from headwater.store.records import FAILURES, Status
 from headwater.store.run_follow_ups import WholeRun
 
 _MOST_AT_ONCE = 200
+_MOST_WARNINGS = 10
 
 
 def report_end(
@@ -26,30 +28,43 @@ def report_end(
     """Of a run of a deployed version. Says whether anyone is to hear of it."""
     record, control = run.record, request.task.spec.control
     assert run.resource_id
-    news: list[tuple[Occasion, str, str]] = []
+    news: list[tuple[Sequence[Occasion], str, str]] = []
+    tally = check_results.tallies(store, [record.run_id]).get(record.run_id)
     since = run_follow_ups.failing_since(store, run.resource_id)
     if is_retried:
         attempts = f"attempt {record.attempt} of {control.retries + 1}"
         news.append(
             (
-                "retry",
+                ["retry"],
                 f"failed on {attempts}, and is tried again in {control.retry_delay}",
                 record.error or "",
             )
         )
     elif record.status in FAILURES and not run.stopped_by:
-        news.append(("failure", "failed", record.error or ""))
+        if record.status is Status.NOT_PASS:
+            news.append((["not_passed", "failure"], "did not pass", record.error or ""))
+        else:
+            # One table's error must not keep the news of another from its owner.
+            others: list[Occasion] = ["not_passed"] if tally and tally.failed_rules else []
+            news.append((["failure", *others], "failed", record.error or ""))
         if since is None and request.is_whole:
             run_follow_ups.set_failing(store, run.resource_id, record.finished_at)
-    elif record.status is Status.SUCCESS and request.is_whole and since:
+    elif record.status.has_succeeded and request.is_whole and since:
         zone = zone_of(request.task.spec.timezone)
         news.append(
-            ("recovery", "has recovered", f"It had been failing since {_shown(since.astimezone(zone))}.")
+            (["recovery"], "has recovered", f"It had been failing since {_shown(since.astimezone(zone))}.")
         )
         run_follow_ups.set_failing(store, run.resource_id, None)
     if dirty := run_history.totals(store, [record.run_id]).get(record.run_id, {}).get("dirty_rows"):
-        news.append(("dirty_rows", f"set {dirty:,} dirty row{'s' * (dirty != 1)} aside", ""))
+        news.append((["dirty_rows"], f"set {dirty:,} dirty row{'s' * (dirty != 1)} aside", ""))
+    if tally and (count := tally.warned_rules) and not (is_retried or run.stopped_by):
+        news.append((["warning"], f"has {count:,} warning{'s' * (count != 1)}", _warnings(store, run)))
     return any([_report(store, run, *item, now) for item in news])  # noqa: C419
+
+
+def _warnings(store: Connection, run: WholeRun) -> str:
+    found = check_results.rules_of(store, run.record.run_id, verdict="WARN")[:_MOST_WARNINGS]
+    return "\n".join(f"table {own.step}, rule {own.label}: {own.message}" for own in found)
 
 
 def report_deadlines(store: Connection, now: datetime) -> None:
@@ -60,7 +75,7 @@ def report_deadlines(store: Connection, now: datetime) -> None:
                 last = run_follow_ups.whole(store, later) or last
             text = f"It was to succeed by {_shown(run.deadline)}. {last.record.error or ''}"
             with apart(store, f"the deadline of run {run_id[:8]} could not be reported"):
-                _report(store, last, "deadline", "has missed its deadline", text, now)
+                _report(store, last, ["deadline"], "has missed its deadline", text, now)
         runs.change(store, run_id, deadline=None)
 
 
@@ -75,14 +90,17 @@ def report_calendar(
 
 
 def _report(
-    store: Connection, run: WholeRun, occasion: Occasion, what: str, detail: str, now: datetime
+    store: Connection, run: WholeRun, occasions: Sequence[Occasion], what: str, detail: str, now: datetime
 ) -> bool:
-    """To those whom the workflow names now, since a channel may have been renamed or taken out."""
+    """To those whom the workflow names now, since a channel may have been renamed or taken out.
+
+    The first of the occasions names it.
+    """
     stored = resources.get_if_any(store, run.resource_id or "")
     workflow = resource_in_force(store, stored) if stored and not stored.deleted_at else None
     if not isinstance(workflow, Runnable):
         return False
-    if not (recipients := [alert for alert in workflow.control.alerts if occasion in alert.when]):
+    if not (recipients := [alert for alert in workflow.control.alerts if {*occasions} & {*alert.when}]):
         return False
     record = run.record
     business_time = (record.business_time or record.started_at).astimezone(zone_of(workflow.timezone))
@@ -103,7 +121,7 @@ def _report(
         "error": record.error,
     }
     text = "\n".join(filter(None, lines))
-    notice = Notice(occasion, f"{workflow.name} {what}", text, run.resource_id, record.run_id, facts | others)
+    notice = Notice(occasions[0], f"{workflow.name} {what}", text, run.resource_id, record.run_id, facts | others)
     outbox.post(store, notice, recipients, now)
     return True
 

@@ -12,7 +12,8 @@ from headwater.control.graph.charting import stored_plan
 from headwater.control.graph.finding import find_place, table_on
 from headwater.control.graph.statuses import with_statuses
 from headwater.control.graph.tagging import tags_in
-from headwater.control.graph.views import LineageIssue, LineagePart, LineageTable, LineageTask, TableRef
+from headwater.control.graph.views import LineageIssue, LineagePart, LineageTable, LineageTask, TableRef, TableVerdict
+from headwater.control.graph.verdicts import verdicts_on
 from headwater.control.lifecycle.reading import Ref
 from headwater.control.paging import After, Limit, Page, Word, key_in, page_of
 from headwater.control.workspace import Workspace
@@ -63,6 +64,8 @@ class TableLineage(LineageTable):
     writers: list[LineageTask]
     readers: list[LineageTask]
     hidden_tasks: int
+    verdicts: list[TableVerdict]
+    """The gravest first."""
 
 
 @dataclass(frozen=True)
@@ -119,7 +122,7 @@ def _columns(graph: StoredGraph, words: list[str], limit: int) -> list[FoundColu
 def show_lineage_table(
     workspace: Workspace, actor: Actor, table: TableRef, *, cancellation: Cancellation
 ) -> TableLineage:
-    """Its columns with their tags, and the tasks that write and read it."""
+    """Its columns with their tags, the tasks that write and read it, and its verdicts."""
     with asking(workspace, actor, cancellation) as graph:
         found, store = find_place(graph, table)[0], graph.store
         own, inherited = tags_in(graph, found.id)
@@ -143,6 +146,7 @@ def show_lineage_table(
             [task for task in seen if task.id in writing],
             [task for task in seen if task.id in reading],
             len(writing | reading) - len(seen),
+            verdicts_on(graph, [found.id]).get(found.id, []),
         )
 
 

@@ -28,7 +28,8 @@ class RunFeed:
             feeding.tell_of_views(store, author.id)
         # The steps of a deployed workflow are known from its definition.
         has_own_steps = author.kind == "sync" or not author.is_stored
-        if has_own_steps and ended.status is Status.SUCCESS and not (request.step or request.from_step):
+        has_all_steps = ended.status.has_succeeded or ended.status is Status.NOT_PASS
+        if has_own_steps and has_all_steps and not (request.step or request.from_step):
             feeding.tell_of_parts(store, author.id, [step.name for step in ended.steps], self.source.version)
         if not author.is_stored:
             feeding.tell_of_status(store, author.id, ended.status, ended.started_at)
@@ -36,14 +37,16 @@ class RunFeed:
 
 def feed_of(request: RunRequest, run: RunRecord) -> RunFeed | None:
     """None for a draft, a single copy and a replay of dirty rows."""
-    task, spec, starter = request.task, request.task.spec, request.actor.name
+    task = request.task
     if request.trigger == "replay" or not (task.version if task.resource_id else task.definition.origin.file):
         return None
-    author = (
-        Author(task.resource_id, spec.kind, spec.name, is_stored=True)
-        if task.resource_id
-        else Author(
-            feeding.unstored_id(spec.kind, spec.name, starter), spec.kind, spec.name, started_by=starter
-        )
-    )
-    return RunFeed(author, feeding.Provenance("run", run.started_at, task.version, run.run_id), request)
+    source = feeding.Provenance("run", run.started_at, task.version, run.run_id)
+    return RunFeed(author_of(request), source, request)
+
+
+def author_of(request: RunRequest) -> Author:
+    """A task that is not stored is the same one for as long as its name and its starter are."""
+    spec, starter = request.task.spec, request.actor.name
+    if request.task.resource_id:
+        return Author(request.task.resource_id, spec.kind, spec.name, is_stored=True)
+    return Author(feeding.unstored_id(spec.kind, spec.name, starter), spec.kind, spec.name, started_by=starter)

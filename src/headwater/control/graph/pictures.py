@@ -11,6 +11,7 @@ from headwater.control.access.actors import Actor
 from headwater.control.graph.asking import Graph, StoredGraph, asking, following, shown_part
 from headwater.control.graph.finding import find_place, find_task
 from headwater.control.graph.statuses import with_statuses
+from headwater.control.graph.verdicts import verdicts_on
 from headwater.control.graph.views import (
     ColumnName,
     DrawnEdge,
@@ -83,8 +84,10 @@ def picture_around(
     picture = drawing.finished(about, *more)
     found = parts.of(graph.store, {*own_parts, *(link.part_id for link in picture.links if link.part_id)})
     tasks = graph.tasks({part.task_id for part in found.values()}).values()
+    gravest = {key: own[0] for key, own in verdicts_on(graph, [own.id for own in picture.tables]).items()}
+    judged = [replace(own, verdict=gravest[own.id]) if own.id in gravest else own for own in picture.tables]
     return replace(
-        picture, parts=list(map(shown_part, found.values())), tasks=with_statuses(graph.store, tasks)
+        picture, tables=judged, parts=list(map(shown_part, found.values())), tasks=with_statuses(graph.store, tasks)
     )
 
 

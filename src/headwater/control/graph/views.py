@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from headwater.engine.quality.results import Verdict
 from headwater.lineage.model import Role, Subtype
 from headwater.store.graph.parts import Completeness, Origin
 
@@ -98,11 +99,25 @@ class PartDetails:
 
 
 @dataclass(frozen=True)
+class TableVerdict:
+    """What one check last found of a table."""
+
+    check: str
+    table: str
+    """As its results call it."""
+    verdict: Verdict
+    run_id: str
+    checked_at: datetime
+
+
+@dataclass(frozen=True)
 class DrawnTable(LineageTable):
     columns: list[LineageColumn]
     has_more_upstream: bool
     has_more_downstream: bool
     """It has links that lie past the depth."""
+    verdict: TableVerdict | None = None
+    """The gravest, of the checks that the caller may view."""
 
 
 @dataclass(frozen=True)

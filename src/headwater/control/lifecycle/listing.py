@@ -19,7 +19,7 @@ from headwater.store.tables import ROOT
 
 Kinds = Annotated[
     str | None,
-    Field(max_length=200, description="One, or several with commas between. `task` is workflows and syncs."),
+    Field(max_length=200, description="One, or several with commas between. `task` is all that can be run."),
 ]
 Search = Annotated[str, Field(max_length=200, description="Words that the name or description must hold.")]
 

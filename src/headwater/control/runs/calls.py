@@ -1,4 +1,4 @@
-"""The `call` step: a run of another workflow, which has a record of its own."""
+"""The steps `call` and `check`: a run of another task, which has a record of its own."""
 
 from collections.abc import Mapping
 
@@ -9,9 +9,9 @@ from headwater.control.runs.running import Attempts
 from headwater.control.runs.task import Caller, RunRequest, Watcher, stop_by
 from headwater.control.workspace import Workspace
 from headwater.engine.context import StepContext
-from headwater.errors import BuildError, HeadwaterError, within
+from headwater.errors import BuildError, HeadwaterError, NotPassed, within
 from headwater.spec.definitions import bind_fields
-from headwater.spec.flow_steps import Call
+from headwater.spec.flow_steps import Call, RunCheck
 from headwater.spec.placeholders import sole_name
 from headwater.spec.values import BUSINESS_TIME, Value, as_text, expanded
 from headwater.store.records import RunRecord, Status
@@ -20,22 +20,29 @@ MAX_DEPTH = 20
 
 
 def run_call(
-    call: Call, context: StepContext, workspace: Workspace, parent: RunRequest, record: RunRecord
+    call: Call | RunCheck, context: StepContext, workspace: Workspace, parent: RunRequest, record: RunRecord
 ) -> None:
     """With the grants of the parent's starter, and its business time."""
-    call = bind_fields(call, context.parameters, "wait")
+    if isinstance(call, Call):
+        field, name, must_pass = "workflow", call.workflow, True
+        waits = bind_fields(call, context.parameters, "wait").wait
+    else:
+        field, name, waits = "check", call.check, True
+        must_pass = bind_fields(call, context.parameters, "must_pass").must_pass
     above = (*(parent.caller.workflows if parent.caller else ()), record.name)
-    with within("workflow"):
+    with within(field):
         # Publishing refuses a cycle, but a file or a draft is not published.
-        if call.workflow in above:
-            raise BuildError(f"workflows call each other in a cycle: {' → '.join([*above, call.workflow])}")
+        if name in above:
+            raise BuildError(f"workflows call each other in a cycle: {' → '.join([*above, name])}")
         if len(above) >= MAX_DEPTH:
             raise BuildError(f"calls are nested deeper than {MAX_DEPTH} workflows")
-        task = in_force.stored_task(workspace, parent.actor, call.workflow)
+        task = in_force.stored_task(workspace, parent.actor, name)
+        if isinstance(call, RunCheck) and task.spec.kind != "check":
+            raise BuildError(f'"{name}" is a {task.spec.kind}; a step of type call runs that')
         RunRequest(task, {}).check_ends()
         task, connections = in_force.equipped(workspace, parent.actor, task)
     with within("parameters"):
-        given = {name: _passed(text, context.parameters) for name, text in call.parameters.items()}
+        given = {key: _passed(text, context.parameters) for key, text in call.parameters.items()}
         request = RunRequest(
             task,
             connections,
@@ -48,12 +55,12 @@ def run_call(
             has_worker=parent.has_worker,
             trigger="call",
         )
-        run = Attempts(workspace, request) if call.wait else None
+        run = Attempts(workspace, request) if waits else None
         context.observer.committing()
         run_id = run.first_id if run else queueing.enqueue(workspace, request)
-    context.observer.log("INFO", f"started run {run_id[:8]} of {call.workflow}")
+    context.observer.log("INFO", f"started run {run_id[:8]} of {name}")
     if run:
-        _wait_for(run, context.cancellation)
+        _wait_for(run, context, must_pass=must_pass)
     elif not parent.has_worker:
         runners.start_unattended(workspace, run_id)
 
@@ -65,10 +72,16 @@ def _passed(text: str, values: Mapping[str, Value]) -> object:
     return expanded(text, values)
 
 
-def _wait_for(run: Attempts, cancellation: Cancellation) -> None:
+def _wait_for(run: Attempts, context: StepContext, *, must_pass: bool) -> None:
     """In the parent's process, so that parents cannot take up every place of a worker and wait for ever."""
-    with cancellation.interrupting(lambda: run.halt(stop_by("the run that called it"))):
+    with context.cancellation.interrupting(lambda: run.halt(stop_by("the run that called it"))):
         ended = run.execute().record
-    if ended.status is not Status.SUCCESS:
-        cancellation.check()
-        raise HeadwaterError(f"run {ended.run_id[:8]} of {ended.name} ended as {ended.status}: {ended.error}")
+    if ended.status.has_succeeded:
+        return
+    context.cancellation.check()
+    message = f"run {ended.run_id[:8]} of {ended.name} ended as {ended.status}: {ended.error}"
+    if ended.status is not Status.NOT_PASS:
+        raise HeadwaterError(message)
+    if must_pass:
+        raise NotPassed(message)
+    context.observer.log("WARNING", message)

@@ -66,6 +66,7 @@ class Journal:
         self._events: list[Mapping[str, Any]] = []
         self._outcomes: list[tuple[str, Mapping[str, Any]]] = []
         self._plans: dict[str, PlanLineage] = {}
+        self._results: list[Callable[[Connection], None]] = []
         self._has_changed_views = False
         self._secured: set[str] = set()
         self._noting = threading.Lock()
@@ -97,6 +98,11 @@ class Journal:
     def note_plan(self, step: str, plan: PlanLineage) -> None:
         with self._noting:
             self._plans[step] = plan
+
+    def note_result(self, save: Callable[[Connection], None]) -> None:
+        """Of a table of a check. It may be called again, if its transaction fails."""
+        with self._noting:
+            self._results.append(save)
 
     def note_views(self) -> None:
         """Some view may have changed."""
@@ -146,7 +152,7 @@ class Journal:
             end = run_queue.abandon if closes_steps else run_queue.end
             more: dict[str, Any] = {"finished_at": ended.finished_at}
             # One that failed before it heard of its stop must not be retried either.
-            if stopped_by or ended.status is Status.SUCCESS:
+            if stopped_by or ended.status.has_succeeded:
                 more["stop_wanted_by"] = stopped_by
             end(store, ended.run_id, ended.status, ended.error, **more)
             if closes_steps:
@@ -203,7 +209,9 @@ class Journal:
             with self._noting:
                 steps, lines, dirty = dict(self._steps), list(self._lines), list(self._dirty)
                 events, outcomes, plans = list(self._events), list(self._outcomes), dict(self._plans)
-            is_idle = not (steps or lines or dirty or events or outcomes or plans or self._is_renewal_due())
+                results = list(self._results)
+            has_news = steps or lines or dirty or events or outcomes or plans or results
+            is_idle = not (has_news or self._is_renewal_due())
             if last is None and (self._has_ended or is_idle):
                 return
             self._has_ended, self._is_behind = last is not None, True
@@ -219,6 +227,8 @@ class Journal:
                 runs.add_outcomes(store, run_id, dict(outcomes))
                 for entry in dirty:
                     entry.save(store, run_id, self._request)
+                for save in results:
+                    save(store)
                 if plans and (feed := feed_of(self._request, self._run)):
                     feed.tell_of_plans(store, plans)
                 if last:
@@ -227,7 +237,7 @@ class Journal:
             with self._noting:
                 self._steps = {n: step for n, step in self._steps.items() if steps.get(n) is not step}
                 del self._lines[: len(lines)], self._dirty[: len(dirty)], self._events[: len(events)]
-                del self._outcomes[: len(outcomes)]
+                del self._outcomes[: len(outcomes)], self._results[: len(results)]
                 self._plans = {name: own for name, own in self._plans.items() if plans.get(name) is not own}
 
     def _save_events(self, store: Connection, events: list[Mapping[str, Any]]) -> None:

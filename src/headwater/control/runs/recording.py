@@ -12,16 +12,16 @@ from headwater.control.dirty.keeping import Keeper
 from headwater.control.runs.graph import Ending
 from headwater.control.runs.journal import Journal
 from headwater.control.runs.outcomes import outcome_of
-from headwater.control.runs.task import Watcher
+from headwater.control.runs.task import CHECKED_TABLE, Watcher
 from headwater.control.settings import Settings
 from headwater.engine.bound_write import BoundWrite
 from headwater.engine.context import Level, PlanLineage
 from headwater.lineage.model import Lineage
-from headwater.lineage.openlineage import Dataset, EventType, Job, run_event
+from headwater.lineage.openlineage import Dataset, EventType, Job, Quality, run_event
 from headwater.lineage.union import Union
 from headwater.store.records import LogLine, RunRecord, Status, StepRecord
 
-_END_EVENTS: dict[Status, EventType] = {Status.SUCCESS: "COMPLETE", Status.INTERRUPT: "ABORT"}
+_END_EVENTS: dict[Status, EventType] = {Status.SUCCESS: "COMPLETE", Status.PASS: "COMPLETE", Status.INTERRUPT: "ABORT"}
 _RANKS: dict[Level, int] = {"INFO": 0, "OUTPUT": 0, "WARNING": 1, "ERROR": 2}
 
 
@@ -124,6 +124,7 @@ class Attempt:
         self._turn = ".".join(map(str, turns))
         self._plan: PlanLineage | None = None
         self._written: dict[str, int] = {}
+        self._quality: Mapping[str, Quality] = {}
         self._error: str | None = None
         self._keeper = Keeper(self._name)
         self.prefix = f"turn {self._turn}: " if turns else ""
@@ -164,6 +165,10 @@ class Attempt:
             self._written[table] = self._written.get(table, 0) + rows
             self.log("INFO", f"wrote {rows:,} row{'s' * (rows != 1)} to {table}")
 
+    def measured(self, quality: Mapping[str, Quality]) -> None:
+        """What a check has found of the tables with these ids."""
+        self._quality = quality
+
     def succeed(self, ending: Ending) -> None:
         for success in self._keeper.successes():
             self._recording.journal.note_dirty(success)
@@ -200,6 +205,8 @@ class Attempt:
             sql=self._plan.sql,
             error=self._error,
             rows_written=self._written,
+            quality=self._quality,
+            only_reads=self._step.record.type == CHECKED_TABLE,
             compact=settings.lineage_compact,
         )
         if is_kept:

@@ -78,7 +78,7 @@ def retry_request(workspace: Workspace, actor: Actor, run_id: str, *, from_faile
         if (stored := resources.get(read.store, run.resource_id)).deleted_at:
             raise DefinitionError(f"the {stored.kind} of run {short} was deleted")
         has_failed = any(step.status in FAILURES for step in run_history.with_steps(read.store, record).steps)
-        if from_failed_step and record.status is Status.SUCCESS and not has_failed:
+        if from_failed_step and record.status.has_succeeded and not has_failed:
             raise DefinitionError(f"no step of run {short} failed; retry it whole")
         _check_alone(read.store, record.run_id)
     is_draft = record.version is None and record.trigger in ("manual", "retry")

@@ -23,7 +23,8 @@ from headwater.engine.context import StepContext, Unobserved
 from headwater.engine.sessions import Sessions
 from headwater.errors import HeadwaterError, StoreFailed
 from headwater.spec.clock import duration_of
-from headwater.spec.flow_steps import Call
+from headwater.spec.flow_steps import Call, RunCheck
+from headwater.spec.quality.checks import Check
 from headwater.spec.notify_steps import Notify
 from headwater.spec.streams import Stream
 from headwater.spec.syncs import Sync
@@ -182,7 +183,7 @@ class Run:
         if halted:
             status, errors = halted.status, [HeadwaterError(halted.reason)]
         else:
-            status = worst(errors)
+            status = worst(errors) if errors else request.task.success
         for error in errors:
             error.run_id = self.run_id
         message = "\n".join(error.message for error in errors) or None
@@ -247,6 +248,11 @@ class Run:
             return run_sync(
                 workflow, request, self._steps, replace(context, parameters=values), self._recording
             )
+        if isinstance(workflow, Check):
+            from headwater.control.quality.checking import run_check
+
+            context = replace(context, parameters=values)
+            return run_check(self._workspace, request, self._steps, context, self._recording)
         if isinstance(workflow, Stream):
             from headwater.control.streams.foreground import run_stream
 
@@ -278,7 +284,7 @@ class Run:
         self._journal.note_outcome(outcomes.PARAMETERS, outcomes.outcome_of(Ending(assigned=read)))
         return read
 
-    def _call(self, call: Call, context: StepContext) -> None:
+    def _call(self, call: Call | RunCheck, context: StepContext) -> None:
         from headwater.control.runs.calls import run_call
 
         run_call(call, context, self._workspace, self._request, self._record)

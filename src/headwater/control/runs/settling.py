@@ -20,7 +20,7 @@ from headwater.control.workspace import Workspace
 from headwater.spec.clock import duration_of
 from headwater.store import run_follow_ups, run_history, run_queue, runs
 from headwater.store.database import clock
-from headwater.store.records import FAILURES, Status
+from headwater.store.records import MISHAPS, Status
 from headwater.store.run_follow_ups import WholeRun
 from headwater.store.run_queue import Active
 
@@ -65,14 +65,14 @@ def _settle(store: Connection, active: Active, run: WholeRun, now: datetime) -> 
 def _follow_up(store: Connection, active: Active, run: WholeRun, now: datetime) -> bool:
     record = run.record
     request = asked_for(run, task_of_run(run.definition, run.resource_id, record.version))
-    is_failure = record.status in FAILURES and run.stopped_by is None
+    is_mishap = record.status in MISHAPS and run.stopped_by is None
     # The process of a run that is waited for does its retries, unless it is lost.
-    goes_on = is_failure and request.may_retry and bool(run.request or record.status is not Status.INTERRUPT)
+    goes_on = is_mishap and request.may_retry and bool(run.request or record.status is not Status.INTERRUPT)
     if goes_on and run.request:
         _queue_retry(store, active, run, request, now)
     if not (run.resource_id and record.version):
         return False
-    if request.is_whole and (record.status is Status.SUCCESS or run.stopped_by):
+    if request.is_whole and (record.status.has_succeeded or run.stopped_by):
         run_follow_ups.meet_deadlines(store, run)
     if request.is_whole and not goes_on and record.status is not Status.INVALID and not record.parent_run_id:
         groups.hear_of(store, run, now)

@@ -7,14 +7,14 @@ from headwater.control.runs.graph import Ending, Graph, Part, failed
 from headwater.control.runs.recording import Attempt, StepRecorder
 from headwater.engine.context import StepContext
 from headwater.engine.steps import run_step
-from headwater.errors import BuildError, Cancelled, DefinitionError, FieldPath, HeadwaterError, within
+from headwater.errors import BuildError, Cancelled, DefinitionError, FieldPath, HeadwaterError, NotPassed, within
 from headwater.spec.definitions import Definition
-from headwater.spec.flow_steps import Assign, Branch, Call, Loop, NoOp
+from headwater.spec.flow_steps import Assign, Branch, Call, Loop, NoOp, RunCheck
 from headwater.spec.notify_steps import Notify
 from headwater.spec.steps import SqlScript, Step
 from headwater.spec.values import Value, Values
 from headwater.sql.statements import may_change_views
-from headwater.store.records import Status
+from headwater.store.records import FAILURES, Status
 
 _MOST_TURNS_TOLD = 10
 
@@ -26,7 +26,7 @@ class Stepper:
         recorders: Mapping[str, StepRecorder],
         context: StepContext,
         parallel: int,
-        call: Callable[[Call, StepContext], None],
+        call: Callable[[Call | RunCheck, StepContext], None],
         notify: Callable[[Notify, StepContext], None],
     ) -> None:
         self._definition, self._recorders, self._context = definition, recorders, context
@@ -87,7 +87,7 @@ class Stepper:
                     is_true = holds(step.condition, context)
                 context.observer.log("INFO", f"the condition {'holds' if is_true else 'does not hold'}")
                 return Ending(("success", "always", "then" if is_true else "else"))
-            case Call():
+            case Call() | RunCheck():
                 self._call(step, context)
             case Notify():
                 self._notify(step, context)
@@ -136,11 +136,11 @@ def as_ours(raised: BaseException) -> HeadwaterError:
 def status_of(error: HeadwaterError) -> Status:
     if isinstance(error, Cancelled):
         return Status.INTERRUPT
+    if isinstance(error, NotPassed):
+        return Status.NOT_PASS
     return Status.BUILD_FAIL if isinstance(error, BuildError | DefinitionError) else Status.ERROR
 
 
 def worst(errors: Sequence[HeadwaterError]) -> Status:
     statuses = set(map(status_of, errors))
-    return next(
-        (s for s in (Status.ERROR, Status.BUILD_FAIL, Status.INTERRUPT) if s in statuses), Status.SUCCESS
-    )
+    return next((status for status in FAILURES if status in statuses), Status.SUCCESS)

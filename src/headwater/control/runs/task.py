@@ -11,13 +11,15 @@ from headwater.control.access.actors import Actor, local_actor
 from headwater.control.runs.graph import Part
 from headwater.control.runs.parts import part_of
 from headwater.control.runs.views import StepInfo
-from headwater.errors import DefinitionError
+from headwater.errors import DefinitionError, suggestion
 from headwater.spec.clock import zone_of
 from headwater.spec.connections import Connection
 from headwater.spec.definitions import Definition
 from headwater.spec.flow_steps import every_step
 from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.parameters import Parameter, resolve
+from headwater.spec.quality.checks import Check
+from headwater.spec.quality.labels import table_labels
 from headwater.spec.quality.sharing import SharedRules
 from headwater.spec.steps import Step
 from headwater.spec.streams import JOB, Stream
@@ -26,10 +28,13 @@ from headwater.spec.values import BUSINESS_TIME, Value, Values, as_text, built_i
 from headwater.spec.workflows import Workflow
 from headwater.store.records import LogLine, RunRecord, Status, StepRecord, Trigger
 
+CHECKED_TABLE = "checked_table"
+"""The type of a check's steps."""
+
 
 @dataclass(frozen=True)
 class Task:
-    """A workflow, a sync or a stream, and where in the store it is, if anywhere."""
+    """A workflow, a sync, a stream or a check, and where in the store it is, if anywhere."""
 
     definition: Definition
     resource_id: str | None = None
@@ -51,7 +56,13 @@ class Task:
         """A sync has none until its run has listed its tables."""
         if isinstance(self.spec, Stream):
             return [Step(name=JOB, type="stream")]
+        if isinstance(self.spec, Check):
+            return [Step.model_construct(name=label, type=CHECKED_TABLE) for label in table_labels(self.spec)]
         return self.spec.steps if isinstance(self.spec, Workflow) else ()
+
+    @property
+    def success(self) -> Status:
+        return Status.PASS if isinstance(self.spec, Check) else Status.SUCCESS
 
 
 @dataclass(frozen=True)
@@ -129,7 +140,12 @@ class RunRequest:
             raise DefinitionError("a stream is one job, and has no steps to run alone")
         if not isinstance(self.task.spec, Workflow):
             if self.from_step:
-                raise DefinitionError("the tables of a sync do not follow each other; run one alone, or all")
+                raise DefinitionError(
+                    f"the tables of a {self.task.spec.kind} do not follow each other; run one alone, or all"
+                )
+            names = [step.name for step in self.task.steps]
+            if names and self.step and self.step not in names:
+                raise DefinitionError(f'it has no table "{self.step}".{suggestion(self.step, names)}')
             return None
         name = self.step or self.from_step
         return part_of(self.task.spec, name, with_followers=not self.step) if name else None

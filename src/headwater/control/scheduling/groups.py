@@ -32,7 +32,7 @@ def hear_of(store: Connection, run: WholeRun, now: datetime) -> None:
     assert run.resource_id
     ended = record.finished_at or now
     event = Event(
-        record.run_id, run.resource_id, record.status is Status.SUCCESS, record.business_time or ended, ended
+        record.run_id, run.resource_id, record.status.has_succeeded, record.business_time or ended, ended
     )
     for name, timer in timers.of_plans_naming(store, run.resource_id):
         with apart(store, f"an event schedule could not be told of run {record.run_id[:8]}"):

@@ -32,6 +32,7 @@ from headwater.store.tables.lineage import (
     lineage_tables,
     lineage_tasks,
 )
+from headwater.store.tables.quality import checked_rules, checked_tables
 from headwater.store.tables.replicating import (
     captures,
     dirty_changes,
@@ -54,7 +55,7 @@ from headwater.store.tables.running import (
 from headwater.store.tables.scheduling import backfills, failing_tasks, group_events, timers
 from headwater.store.tables.streaming import stream_logs, stream_starts, streams
 
-REVISION = "0013"
+REVISION = "0014"
 
 __all__ = [
     "REVISION",
@@ -66,6 +67,8 @@ __all__ = [
     "backfills",
     "captures",
     "channel_gates",
+    "checked_rules",
+    "checked_tables",
     "checkpoints",
     "column_tags",
     "connection_tests",

@@ -1,0 +1,1 @@
+"""Checks as tasks, their results, and profiles."""
