@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence, Set
 
 from headwater.errors import FieldPath
 from headwater.spec import placeholders
-from headwater.spec.base import Model, invalid
+from headwater.spec.base import invalid
 from headwater.spec.flow_steps import Assign, Loop
 from headwater.spec.graph import in_order
 from headwater.spec.parameters import texts_in
@@ -13,9 +13,9 @@ from headwater.spec.terms import parse_term
 from headwater.spec.values import TURN
 
 
-def names_used(step: Model, path: FieldPath = ()) -> Iterator[tuple[FieldPath, str]]:
+def names_used(part: object, path: FieldPath = ()) -> Iterator[tuple[FieldPath, str]]:
     """In a loop's steps too."""
-    for place, text in texts_in(step, path):
+    for place, text in texts_in(part, path):
         for term in placeholders.names_in(text):
             try:
                 yield place, parse_term(term).name

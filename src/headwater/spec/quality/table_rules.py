@@ -1,0 +1,167 @@
+"""The rules on a table as a whole, on how it stands to others, and in SQL."""
+
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import Field, model_validator
+
+from headwater.spec.base import Count, Late, SqlText, invalid
+from headwater.spec.clock import Duration
+from headwater.spec.endpoints import Source
+from headwater.spec.placeholders import names_in
+from headwater.spec.quality.base import RULES, Number, Rule, check_bounds
+from headwater.spec.quality.column_rules import KeyRule
+
+Function = Literal["count", "distinct", "sum", "avg", "min", "max"]
+COLUMN = "column"
+"""In a rule's SQL, `${column}` is its column."""
+
+
+class RowCount(Rule):
+    """The table has so many rows."""
+
+    type: Literal["row_count"] = "row_count"
+    min: Late[Count | None] = None
+    max: Late[Count | None] = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        check_bounds(self.min, self.max)
+        return self
+
+
+class Freshness(Rule):
+    """The latest date or timestamp of a column is recent."""
+
+    type: Literal["freshness"] = "freshness"
+    column: str = ""
+    max_age: Late[Duration]
+    """Such as `90m` or `2d`."""
+
+    @property
+    def checked_columns(self) -> list[str]:
+        return [self.column] if self.column else []
+
+    @property
+    def lacks(self) -> Literal["column"] | None:
+        return None if self.column else "column"
+
+
+class Schema(Rule):
+    """The table has these columns, of these types."""
+
+    type: Literal["schema"] = "schema"
+    types: Annotated[dict[str, str], Field(min_length=1)]
+    """By column: a type such as `decimal(12,2)`, a family such as `integer` or `number`, or `any`."""
+    other_columns: Late[bool] = True
+    """Whether it may have more."""
+
+    @property
+    def checked_columns(self) -> list[str]:
+        return list(self.types)
+
+    @property
+    def default_label(self) -> str:
+        return self.type
+
+
+class Measured(Rule):
+    function: Late[Function] = "count"
+    """`count` counts the rows, or with a column its values. All leave NULL out."""
+    column: str = ""
+
+    @property
+    def checked_columns(self) -> list[str]:
+        return [self.column] if self.column else []
+
+    @property
+    def lacks(self) -> Literal["column"] | None:
+        return "column" if self.function in get_args(Function)[1:] and not self.column else None
+
+    @property
+    def default_label(self) -> str:
+        return " ".join([self.type, self.function, *self.checked_columns])
+
+
+class Aggregate(Measured):
+    """A count, sum, average, least or greatest value is within bounds, which are included."""
+
+    type: Literal["aggregate"] = "aggregate"
+    min: Late[Number | None] = None
+    max: Late[Number | None] = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        check_bounds(self.min, self.max)
+        return self
+
+
+class Change(Measured):
+    """An aggregate is within the tolerance of its average in earlier runs."""
+
+    type: Literal["change"] = "change"
+    runs: Late[Annotated[int, Field(ge=1, le=1000)]] = 1
+    """How many of the latest runs make the average."""
+    direction: Late[Literal["both", "up", "down"]] = "both"
+    """The changes that can fail it."""
+
+
+class References(KeyRule):
+    """The values of each row are those of a row of another table. A row with a NULL among them passes."""
+
+    type: Literal["references"] = "references"
+    other: Source
+    other_columns: list[str] = Field(default_factory=list)
+    """By default they have the same names."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.columns and self.other_columns and len(self.columns) != len(self.other_columns):
+            raise invalid("give as many other_columns as columns", "other_columns")
+        return self
+
+
+class Reconcile(Measured):
+    """An aggregate is within the tolerance of the same in another table."""
+
+    type: Literal["reconcile"] = "reconcile"
+    other: Source
+    other_where: Annotated[str | None, SqlText] = None
+    """Only those of its rows for which this holds."""
+    other_column: str = ""
+    """By default it has the same name."""
+
+
+class CustomSql(Rule):
+    """A condition that each row meets, or a query that gives the rows that fail, or one number."""
+
+    type: Literal["sql"] = "sql"
+    condition: Annotated[str | None, SqlText] = None
+    """A row fails if this is false for it, and passes if it is NULL."""
+    query: Annotated[str | None, SqlText] = None
+    """It sees the table's rows as `checked`. With `min` or `max`, it gives one number."""
+    column: str = ""
+    """The one that it is about, which its SQL may call `${column}`."""
+    min: Late[Number | None] = None
+    max: Late[Number | None] = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if bool((self.condition or "").strip()) == bool((self.query or "").strip()):
+            raise invalid("give exactly one of condition, query")
+        if self.condition and (self.min is not None or self.max is not None):
+            raise invalid("min and max go with a query", "max" if self.min is None else "min")
+        check_bounds(self.min, self.max, required=False)
+        return self
+
+    @property
+    def checked_columns(self) -> list[str]:
+        return [self.column] if self.column else []
+
+    @property
+    def lacks(self) -> Literal["column"] | None:
+        is_used = COLUMN in names_in(self.condition or self.query or "")
+        return "column" if is_used and not self.column else None
+
+
+for _model in (RowCount, Freshness, Schema, Aggregate, Change, References, Reconcile, CustomSql):
+    RULES.add(_model)
