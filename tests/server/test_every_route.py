@@ -102,7 +102,11 @@ WALK = {
     "POST /runs/latest/dirty/replay": ({}, 403, 403),
     "POST /runs/latest/dirty/resolve": ({"written": True}, 403, 403),
     "GET /checks": ({}, 200, 200),
-    "POST /checks": ({"name": "new check", "connection": "db", "source": {"table": "t"}, "rules": [RULE]}, 403, 404),
+    "POST /checks": (
+        {"name": "new check", "connection": "db", "source": {"table": "t"}, "rules": [RULE]},
+        403,
+        404,
+    ),
     "GET /checks/sound/runs": ({}, 200, 200),
     "GET /checks/sound/history": ({"table": "t", "rule": "row_count"}, 200, 200),
     "GET /runs/latest/results": ({}, 404, 404),

@@ -26,7 +26,9 @@ def runs_text(runs: Sequence[CheckRun]) -> str:
 
 def _run_cells(own: CheckRun) -> list[object]:
     run, tally = own.run, own.tally
-    counts = [f"{tally.failed_tables:,} of {tally.tables:,}", f"{tally.warned_rules:,}"] if tally else [None] * 2
+    counts = (
+        [f"{tally.failed_tables:,} of {tally.tables:,}", f"{tally.warned_rules:,}"] if tally else [None] * 2
+    )
     return [run.run_id[:8], run.status, run.started_at, *counts]
 
 

@@ -34,7 +34,9 @@ def list_checks(
 
     if status and status.upper() not in Status.__members__:
         raise DefinitionError(f'unknown status "{status}".{suggestion(status, Status)}')
-    found = desk.listed(None, listing.list_checks, rule=rule, status=Status(status.upper()) if status else None)
+    found = desk.listed(
+        None, listing.list_checks, rule=rule, status=Status(status.upper()) if status else None
+    )
     typer.echo(json_text({"checks": found}) if as_json else check_text.checks_text(found))
 
 
@@ -92,7 +94,9 @@ def history(
 
 
 @app.command()
-def report(run_id: Run, output: Annotated[Path, Argument(metavar="FILE", help="A .csv or .xlsx file.")]) -> None:
+def report(
+    run_id: Run, output: Annotated[Path, Argument(metavar="FILE", help="A .csv or .xlsx file.")]
+) -> None:
     """Write the results of a run to a file. A workbook also has the failing rows."""
     from headwater.cli import desk
     from headwater.connectors.cancellation import Cancellation
@@ -100,7 +104,9 @@ def report(run_id: Run, output: Annotated[Path, Argument(metavar="FILE", help="A
 
     if (suffix := output.suffix.lower()) not in (".csv", ".xlsx"):
         raise DefinitionError("a report is a .csv or an .xlsx file")
-    with desk.call(download_report, run_id, "csv" if suffix == ".csv" else "xlsx", cancellation=Cancellation()) as made:
+    with desk.call(
+        download_report, run_id, "csv" if suffix == ".csv" else "xlsx", cancellation=Cancellation()
+    ) as made:
         try:
             with output.open("wb") as file:
                 shutil.copyfileobj(made, file)
@@ -113,12 +119,13 @@ def profile(
     table: Annotated[str | None, Option(metavar="T")] = None,
     query: Annotated[str | None, Option(metavar="SQL")] = None,
     path: Annotated[str | None, Option(metavar="FILE", help="A file below the connection's root.")] = None,
-    source_option: Annotated[
+    option: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="Any other field of a source; may repeat.")
     ] = None,
     rows: Annotated[int, Option(min=1, metavar="N", help="The most to look at.")] = 1_000_000,
     save: Annotated[
-        str | None, Option(metavar="NAME", help="Make a check of the suggested rules. SRC must be a connection.")
+        str | None,
+        Option(metavar="NAME", help="Make a check of the suggested rules. SRC must be a connection."),
     ] = None,
     accept: Annotated[
         list[int] | None, Option(min=1, metavar="N", help="Only the suggestion of this number; may repeat.")
@@ -141,7 +148,7 @@ def profile(
         raise DefinitionError("a check names its connection, so with --save, SRC must be the name of one")
     named = {"table": table, "query": query, "path": path}
     fields: dict[str, Any] = {name: value for name, value in named.items() if value is not None}
-    fields |= fields_of(source_option, "--source-option")
+    fields |= fields_of(option, "--option")
     use_case = profiling.profile_table if load_settings().server else profiling.profile_here
     with at_desk() as desk:
         found = desk.call(use_case, source, fields, rows, cancellation=Cancellation())

@@ -46,7 +46,9 @@ def report_end(record: Run, summary: Summary | None) -> None:
     ):
         typer.echo(text)
     if record.error:
-        typer.echo(f"{'not passed' if record.status is Status.NOT_PASS else 'error'}: {record.error}", err=True)
+        typer.echo(
+            f"{'not passed' if record.status is Status.NOT_PASS else 'error'}: {record.error}", err=True
+        )
     if not record.status.has_succeeded:
         raise typer.Exit(INTERRUPTED if record.status in (Status.INTERRUPT, Status.INVALID) else 1)
 

@@ -1,5 +1,6 @@
 """What every definition is made of: the base model and the kinds of field."""
 
+import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -78,6 +79,13 @@ def _name(value: str) -> str:
             "a name has at most 128 letters, digits, spaces and _ - . ( ), and starts with a letter"
         )
     return value
+
+
+def fitted(label: str) -> str:
+    """Any text as the name of a step or a result. Texts that differ stay different."""
+    if len(label) <= 128 and "\0" not in label:
+        return label
+    return f"{label.replace(chr(0), '')[:119]}~{hashlib.sha256(label.encode()).hexdigest()[:8]}"
 
 
 def _late(value: Any, handler: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:

@@ -17,6 +17,8 @@ from headwater.spec.connections import Connection, validate_connection
 from headwater.spec.event_schedules import EventSchedule
 from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.parameters import Value, substituted
+from headwater.spec.quality.check_rules import CheckRule
+from headwater.spec.quality.checks import Check
 from headwater.spec.replications import Replication
 from headwater.spec.schedules import Schedule
 from headwater.spec.scripts import Script
@@ -31,6 +33,8 @@ MODELS: dict[str, type[Resource]] = {
     "sync": Sync,
     "replication": Replication,
     "stream": Stream,
+    "check": Check,
+    "check_rule": CheckRule,
     "script": Script,
     "parameter": GlobalParameter,
     "schedule": Schedule,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 
-from sqlalchemy import ColumnElement, Connection, select, tuple_
+from sqlalchemy import ColumnElement, Connection, select
 
 from headwater.store.check_results import RULE_COLUMNS, StoredRuleResult, StoredTableResult, rule_in, table_in
 from headwater.store.graph.chunks import chunks

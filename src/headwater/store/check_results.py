@@ -133,5 +133,7 @@ def tallies(connection: Connection, run_ids: Collection[str]) -> dict[str, Tally
         func.count(),
         *(func.count().filter(verdict == one) for one in ("WARN", "NOT_PASS", "ERROR")),
     )
-    rows = connection.execute(query.where(checked_rules.c.run_id.in_(run_ids)).group_by(checked_rules.c.run_id))
+    rows = connection.execute(
+        query.where(checked_rules.c.run_id.in_(run_ids)).group_by(checked_rules.c.run_id)
+    )
     return {run_id: Tally(*counts) for run_id, *counts in rows}

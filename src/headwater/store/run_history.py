@@ -10,7 +10,16 @@ from sqlalchemy import ColumnElement, Connection, Select, Table, false, func, se
 
 from headwater.lineage.model import Lineage
 from headwater.store.formats import readable
-from headwater.store.records import COUNTS, FAILURES, SUCCESSES, LogLine, RunRecord, Status, StepRecord, Trigger
+from headwater.store.records import (
+    COUNTS,
+    FAILURES,
+    SUCCESSES,
+    LogLine,
+    RunRecord,
+    Status,
+    StepRecord,
+    Trigger,
+)
 from headwater.store.resources import Scope
 from headwater.store.runs import RUN_FIELDS
 from headwater.store.tables import resources, run_events, run_logs, run_steps, runs

@@ -121,7 +121,9 @@ def _report(
         "error": record.error,
     }
     text = "\n".join(filter(None, lines))
-    notice = Notice(occasions[0], f"{workflow.name} {what}", text, run.resource_id, record.run_id, facts | others)
+    notice = Notice(
+        occasions[0], f"{workflow.name} {what}", text, run.resource_id, record.run_id, facts | others
+    )
     outbox.post(store, notice, recipients, now)
     return True
 

@@ -12,8 +12,15 @@ from headwater.control.graph.charting import stored_plan
 from headwater.control.graph.finding import find_place, table_on
 from headwater.control.graph.statuses import with_statuses
 from headwater.control.graph.tagging import tags_in
-from headwater.control.graph.views import LineageIssue, LineagePart, LineageTable, LineageTask, TableRef, TableVerdict
 from headwater.control.graph.verdicts import verdicts_on
+from headwater.control.graph.views import (
+    LineageIssue,
+    LineagePart,
+    LineageTable,
+    LineageTask,
+    TableRef,
+    TableVerdict,
+)
 from headwater.control.lifecycle.reading import Ref
 from headwater.control.paging import After, Limit, Page, Word, key_in, page_of
 from headwater.control.workspace import Workspace

@@ -49,4 +49,6 @@ def author_of(request: RunRequest) -> Author:
     spec, starter = request.task.spec, request.actor.name
     if request.task.resource_id:
         return Author(request.task.resource_id, spec.kind, spec.name, is_stored=True)
-    return Author(feeding.unstored_id(spec.kind, spec.name, starter), spec.kind, spec.name, started_by=starter)
+    return Author(
+        feeding.unstored_id(spec.kind, spec.name, starter), spec.kind, spec.name, started_by=starter
+    )

@@ -1,6 +1,6 @@
 """The lineage of what is not running: of definitions, and of the views in databases."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import cache, partial
 
@@ -26,6 +26,7 @@ from headwater.spec.connections import Connection, DuckDbConnection, ServerConne
 from headwater.spec.definitions import Definition
 from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.kinds import TRACED_KINDS
+from headwater.spec.quality.sharing import SHARED_KINDS, SharedRule, SharedRules
 from headwater.spec.tasks import Runnable
 from headwater.store import resources
 from headwater.store.graph import claims, tables
@@ -76,6 +77,8 @@ def _commission(read: Reading, subjects: Sequence[Subject]) -> Commission:
     names = {(used.kind, used.name) for subject in subjects for used in subject.resource.references()}
     tasks = (subject.resource for subject in subjects if isinstance(subject.resource, Runnable))
     names |= {("parameter", name) for task in tasks for name in task.parameters}
+    rules = _shared_rules(read, names)
+    names |= {(used.kind, used.name) for rule in rules.values() for used in rule.resource.references()}
     for kind, name in (own for own in sorted(names) if own[0] in ("connection", "parameter")):
         stored = resources.find(read.store, kind, name)
         if stored is None or not read.rights.on(stored):
@@ -96,7 +99,18 @@ def _commission(read: Reading, subjects: Sequence[Subject]) -> Commission:
                 # Its tables keep their names.
                 with suppress(HeadwaterError):
                     connections[name] = with_tunnel(read, resource)
-    return Commission(subjects, connections, parameters, faults)
+    return Commission(subjects, connections, parameters, faults, rules=rules)
+
+
+def _shared_rules(read: Reading, names: Iterable[tuple[str, str]]) -> SharedRules:
+    found = (resources.find(read.store, kind, name) for kind, name in names if kind in SHARED_KINDS)
+    return {
+        (own.kind, own.name): SharedRule(
+            read.definition(own, own.deployed_version or DRAFT).resource, own.deployed_version
+        )
+        for own in found
+        if own and read.rights.on(own)
+    }
 
 
 def _with_graph(commission: Commission, cancellation: Cancellation, settings: Settings) -> list[Outline]:
@@ -137,6 +151,7 @@ def outline_given(
         {own.name: own for own in given if isinstance(own, GlobalParameter)},
         schemas=schemas,
         is_offline=True,
+        rules={(own.kind, own.name): SharedRule(own, None) for own in given if own.kind in SHARED_KINDS},
     )
     return dict(zip(tasks, outline_tasks(commission, cancellation), strict=True))
 

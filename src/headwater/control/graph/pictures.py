@@ -87,7 +87,10 @@ def picture_around(
     gravest = {key: own[0] for key, own in verdicts_on(graph, [own.id for own in picture.tables]).items()}
     judged = [replace(own, verdict=gravest[own.id]) if own.id in gravest else own for own in picture.tables]
     return replace(
-        picture, tables=judged, parts=list(map(shown_part, found.values())), tasks=with_statuses(graph.store, tasks)
+        picture,
+        tables=judged,
+        parts=list(map(shown_part, found.values())),
+        tasks=with_statuses(graph.store, tasks),
     )
 
 

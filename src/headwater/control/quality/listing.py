@@ -38,7 +38,10 @@ def list_checks(
         runs = run_history.with_ids(store, scope, actor.name, list(ids.values()))
         last = dict(zip((run.resource_id for run in runs), _with_tallies(read, runs), strict=True))
         return page_of(
-            found, limit, lambda check: check.name, lambda check: CheckInfo(read.info(check), last.get(check.id))
+            found,
+            limit,
+            lambda check: check.name,
+            lambda check: CheckInfo(read.info(check), last.get(check.id)),
         )
 
 
@@ -76,7 +79,9 @@ def rule_history(
             return Page([], None)
         series = Series(check.id, table, rule, with_drafts=not check.deployed_version)
         found = check_history.points(read.store, series, key_in(after, tuple[Moment, Moment]), limit + 1)
-    return page_of(found, limit, lambda own: (own[0].business_time, own[0].checked_at), lambda own: _point(*own))
+    return page_of(
+        found, limit, lambda own: (own[0].business_time, own[0].checked_at), lambda own: _point(*own)
+    )
 
 
 def _with_tallies(read: Reading, runs: Sequence[StoredRun]) -> list[CheckRun]:

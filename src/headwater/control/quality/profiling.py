@@ -29,7 +29,9 @@ MOST_ROWS = 1_000_000
 SourceFields = Annotated[
     dict[str, Any], Field(description="Its `table`, `query` or `path`, and any other fields of a source.")
 ]
-MostRows = Annotated[int, Field(ge=1, le=10**12, description="Of a larger table, only so many are looked at.")]
+MostRows = Annotated[
+    int, Field(ge=1, le=10**12, description="Of a larger table, only so many are looked at.")
+]
 
 
 def profile_table(
@@ -62,19 +64,25 @@ def profile_here(
     connection, file = connection_at(workspace, place, "source", CopyOptions(format=source.get("format")))
     if file and source.keys() & {"table", "query", "path"}:
         raise DefinitionError("the source is a file, so it takes no table, query or path")
-    with _job(workspace, connection, source | ({"path": placeholders.escape(file)} if file else {}), rows) as job:
+    with _job(
+        workspace, connection, source | ({"path": placeholders.escape(file)} if file else {}), rows
+    ) as job:
         return carry_out(job, cancellation)
 
 
 @contextmanager
-def _job(workspace: Workspace, connection: Connection, fields: dict[str, Any], rows: int) -> Iterator[ProfileJob]:
+def _job(
+    workspace: Workspace, connection: Connection, fields: dict[str, Any], rows: int
+) -> Iterator[ProfileJob]:
     """The fields are read as a check would read them, so that one can be made with the same."""
     source = validated(Source, fields | {"connection": connection.name})
     if any(placeholders.names_in(text) for _, text in texts_in(source)):
         raise DefinitionError("a profile has no parameters, so write their values in")
     scratch = workspace.scratch(str(uuid.uuid4()))
     try:
-        yield ProfileJob(connection.read_only(), bind(source, {}), rows, scratch, workspace.settings.memory_limit)
+        yield ProfileJob(
+            connection.read_only(), bind(source, {}), rows, scratch, workspace.settings.memory_limit
+        )
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 

@@ -33,7 +33,9 @@ def download_report(
     workspace: Workspace,
     actor: Actor,
     run_id: RunId,
-    format: Annotated[ReportFormat, Field(description="A workbook also has the samples that you may see.")] = "csv",
+    format: Annotated[
+        ReportFormat, Field(description="A workbook also has the samples that you may see.")
+    ] = "csv",
     *,
     cancellation: Cancellation,
 ) -> BinaryIO:
@@ -48,7 +50,10 @@ def download_report(
         run = results.run
         with editing(workspace, actor) as edit:
             edit.note_of("download", run.run_id, "run", run.name, f"failing rows of run {run.run_id[:8]}")
-    sheets = {"Rules": [(_HEADINGS, True), *((row, False) for row in _rules(results))], "Failing rows": samples}
+    sheets = {
+        "Rules": [(_HEADINGS, True), *((row, False) for row in _rules(results))],
+        "Failing rows": samples,
+    }
     return _workbook(workspace, {name: rows for name, rows in sheets.items() if rows})
 
 
@@ -64,7 +69,9 @@ def _rules(results: CheckResults) -> Iterator[Cells]:
             )
 
 
-def _samples(read: Reading, results: CheckResults, cancellation: Cancellation) -> Iterator[tuple[Cells, bool]]:
+def _samples(
+    read: Reading, results: CheckResults, cancellation: Cancellation
+) -> Iterator[tuple[Cells, bool]]:
     """Each under its own headings, which are marked."""
     count = 0
     for table in (table for table in results.tables if table.may_see_samples):

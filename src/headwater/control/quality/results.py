@@ -55,7 +55,9 @@ def sample_of(read: Reading, run_id: str, table: str, rule: str) -> Sample:
     return Sample(**stored) if stored else Sample([], [])
 
 
-def find_result(read: Reading, run_id: str, table: str, rule: str) -> tuple[StoredTableResult, StoredRuleResult]:
+def find_result(
+    read: Reading, run_id: str, table: str, rule: str
+) -> tuple[StoredTableResult, StoredRuleResult]:
     run_id = _find_check_run(read, run_id).record.run_id
     tables = {own.step: own for own in check_results.tables_of(read.store, run_id)}
     if table not in tables:

@@ -15,8 +15,8 @@ from headwater.control.quality.views import RuleLabel, TableLabel
 from headwater.control.runs.history import RunId
 from headwater.control.workspace import Workspace
 from headwater.engine.context import PlanLineage
+from headwater.lineage.graph.links import folded
 from headwater.lineage.graph.walking import Reach, walk
-from headwater.lineage.model import ROW_SHAPING
 from headwater.store import run_history
 from headwater.store.check_results import StoredTableResult
 
@@ -65,10 +65,14 @@ def _checked(graph: StoredGraph, result: StoredTableResult, label: str) -> list[
         return []
     lineage = located(PlanLineage(recorded), result.task_id, graph.instances).lineage
     # Not the table that it is compared with.
-    own = [table_at(graph.instances(result.namespace or ""), result.name).id] if result.name else lineage.sources
+    own = (
+        [table_at(graph.instances(result.namespace or ""), result.name).id]
+        if result.name
+        else lineage.sources
+    )
     columns: dict[str, dict[str, None]] = {}
-    for edge in lineage.columns:
-        if edge.target_column == label and edge.source_table in own and edge.subtype not in ROW_SHAPING:
+    for edge, shaped in folded(lineage.columns):
+        if edge.target_column == label and edge.source_table in own and not shaped:
             columns.setdefault(str(edge.source_table), {})[str(edge.source_column)] = None
     tables = graph.tables(list(columns or own))
     return [CheckedColumns(shown_table(table), list(columns.get(key, ()))) for key, table in tables.items()]

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from headwater.connectors.cancellation import Cancellation
 from headwater.control.lifecycle import in_force
 from headwater.control.runs import queueing, runners
 from headwater.control.runs.running import Attempts

@@ -21,7 +21,11 @@ from headwater.lineage.openlineage import Dataset, EventType, Job, Quality, run_
 from headwater.lineage.union import Union
 from headwater.store.records import LogLine, RunRecord, Status, StepRecord
 
-_END_EVENTS: dict[Status, EventType] = {Status.SUCCESS: "COMPLETE", Status.PASS: "COMPLETE", Status.INTERRUPT: "ABORT"}
+_END_EVENTS: dict[Status, EventType] = {
+    Status.SUCCESS: "COMPLETE",
+    Status.PASS: "COMPLETE",
+    Status.INTERRUPT: "ABORT",
+}
 _RANKS: dict[Level, int] = {"INFO": 0, "OUTPUT": 0, "WARNING": 1, "ERROR": 2}
 
 

@@ -24,8 +24,8 @@ from headwater.engine.sessions import Sessions
 from headwater.errors import HeadwaterError, StoreFailed
 from headwater.spec.clock import duration_of
 from headwater.spec.flow_steps import Call, RunCheck
-from headwater.spec.quality.checks import Check
 from headwater.spec.notify_steps import Notify
+from headwater.spec.quality.checks import Check
 from headwater.spec.streams import Stream
 from headwater.spec.syncs import Sync
 from headwater.spec.systems.http import confined

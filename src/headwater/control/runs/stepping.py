@@ -7,7 +7,15 @@ from headwater.control.runs.graph import Ending, Graph, Part, failed
 from headwater.control.runs.recording import Attempt, StepRecorder
 from headwater.engine.context import StepContext
 from headwater.engine.steps import run_step
-from headwater.errors import BuildError, Cancelled, DefinitionError, FieldPath, HeadwaterError, NotPassed, within
+from headwater.errors import (
+    BuildError,
+    Cancelled,
+    DefinitionError,
+    FieldPath,
+    HeadwaterError,
+    NotPassed,
+    within,
+)
 from headwater.spec.definitions import Definition
 from headwater.spec.flow_steps import Assign, Branch, Call, Loop, NoOp, RunCheck
 from headwater.spec.notify_steps import Notify

@@ -12,6 +12,7 @@ from headwater.control.runs.graph import Part
 from headwater.control.runs.parts import part_of
 from headwater.control.runs.views import StepInfo
 from headwater.errors import DefinitionError, suggestion
+from headwater.spec.base import fitted
 from headwater.spec.clock import zone_of
 from headwater.spec.connections import Connection
 from headwater.spec.definitions import Definition
@@ -19,7 +20,6 @@ from headwater.spec.flow_steps import every_step
 from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.parameters import Parameter, resolve
 from headwater.spec.quality.checks import Check
-from headwater.spec.quality.labels import table_labels
 from headwater.spec.quality.sharing import SharedRules
 from headwater.spec.steps import Step
 from headwater.spec.streams import JOB, Stream
@@ -57,7 +57,9 @@ class Task:
         if isinstance(self.spec, Stream):
             return [Step(name=JOB, type="stream")]
         if isinstance(self.spec, Check):
-            return [Step.model_construct(name=label, type=CHECKED_TABLE) for label in table_labels(self.spec)]
+            return [
+                Step.model_construct(name=fitted(own.label), type=CHECKED_TABLE) for own in self.spec.tables
+            ]
         return self.spec.steps if isinstance(self.spec, Workflow) else ()
 
     @property

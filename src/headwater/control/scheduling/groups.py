@@ -14,7 +14,6 @@ from headwater.spec.event_schedules import EventSchedule, Group
 from headwater.spec.kinds import TASK
 from headwater.store import group_events, resources, timers
 from headwater.store.group_events import Event
-from headwater.store.records import Status
 from headwater.store.run_follow_ups import WholeRun
 from headwater.store.timers import Timer
 

@@ -1,6 +1,7 @@
 """Binds a connection's SQL against what a task knows, and keeps what it would make."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ from headwater.engine.outlines.rows import Rows, opaque, rows_of, starred, table
 from headwater.engine.outlines.sightings import Sighting, see_query, see_table
 from headwater.lineage.catalog import KnownTable, Name
 from headwater.lineage.model import STAR
-from headwater.lineage.relations import Project, Scan, write
+from headwater.lineage.relations import Project, Relation, Scan, write
 from headwater.lineage.sql import Binder, BindError
 from headwater.lineage.sql.habits import habits_for, stored
 from headwater.sql.passwords import without_secrets
@@ -19,8 +20,17 @@ _DROPS = re.compile(r"\b(drop|rename)\b", re.IGNORECASE)
 
 
 class Script:
-    def __init__(self, part: Part, connection: str, written: str, *, has_lines: bool = True) -> None:
-        self._part, self._connection = part, connection
+    def __init__(
+        self,
+        part: Part,
+        connection: str,
+        written: str,
+        *,
+        has_lines: bool = True,
+        views: Mapping[str, Relation] = {},
+    ) -> None:
+        """`views` are names that the SQL may read, and that its database does not have."""
+        self._part, self._connection, self._views = part, connection, views
         self._dialect = dialect = part.dialect(connection)
         self._bound = substitute(written, part.values, dialect)
         # Before it is read, since an expression that is cut short may no longer show what a text is.
@@ -33,6 +43,8 @@ class Script:
         part.uses(connection)
 
     def _find(self, name: Name) -> KnownTable:
+        if len(name) == 1 and (view := self._views.get(name[0].casefold())):
+            return KnownTable(view=view)
         if name not in self._met:
             part = self._part
             found = part.survey.completed(see_table(part.systems, self._connection, name))

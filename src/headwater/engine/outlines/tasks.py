@@ -17,6 +17,7 @@ from headwater.engine.sessions import Sessions
 from headwater.errors import Cancelled
 from headwater.lineage.catalog import Names
 from headwater.spec.base import Resource
+from headwater.spec.quality.checks import Check
 from headwater.spec.replications import Replication
 from headwater.spec.streams import Stream
 from headwater.spec.syncs import Sync
@@ -34,7 +35,16 @@ def outline_tasks(
         around = Surroundings(
             Systems(connections, cancellation, commission.faults, is_offline=commission.is_offline),
             StepContext(
-                connections, {}, Unobserved(), cancellation, "UTC", 0, Path(scratch), "1GB", sessions
+                connections,
+                {},
+                Unobserved(),
+                cancellation,
+                "UTC",
+                0,
+                Path(scratch),
+                "1GB",
+                sessions,
+                rules=commission.rules,
             ),
             schemas,
             Names(schemas.items(), bare_fits_all=True),
@@ -74,6 +84,10 @@ def _outline(task: Resource, survey: Survey, commission: Commission) -> Outline:
                 from headwater.engine.outlines.streams import outline_stream
 
                 return outline_stream(task, survey, defaults_of(task, commission.parameters))
+            case Check():
+                from headwater.engine.outlines.checks import outline_check
+
+                return outline_check(task, survey, defaults_of(task, commission.parameters))
             case Replication():
                 from headwater.engine.outlines.replications import outline_replication
 

@@ -1,7 +1,6 @@
 """Which tables a sync takes this time, and what each is called in the target."""
 
 import fnmatch
-import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
@@ -14,12 +13,12 @@ from headwater.engine.context import StepContext
 from headwater.engine.databases import browsing, naming
 from headwater.engine.sync.references import depths, parents_in
 from headwater.errors import BuildError, suggestion, within
+from headwater.spec.base import fitted
 from headwater.spec.connections import Connection
 from headwater.spec.syncs import Sync, SyncTable
 from headwater.sql.tables import find_name
 
 MAX_TABLES = 10_000
-_LABEL_LENGTH = 128
 
 
 @dataclass(frozen=True)
@@ -42,9 +41,7 @@ class Chosen:
     @property
     def label(self) -> str:
         """As a step."""
-        if len(self.name) <= _LABEL_LENGTH:
-            return self.name
-        return f"{self.name[: _LABEL_LENGTH - 9]}~{hashlib.sha256(self.name.encode()).hexdigest()[:8]}"
+        return fitted(self.name)
 
 
 def choose_tables(sync: Sync, context: StepContext) -> list[Chosen]:
