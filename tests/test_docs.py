@@ -111,6 +111,7 @@ def test_links_lead_somewhere(page):
         "docs/schedules.md",
         "docs/alerts.md",
         "docs/syncs.md",
+        "docs/checks.md",
         "docs/replication.md",
         "docs/streams.md",
         "docs/operations.md",

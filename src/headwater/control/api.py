@@ -58,7 +58,7 @@ def run(
     """Run a deployed task by its name, or the one in a file or folder.
 
     `step` runs one step alone, and `from_step` one with all that follow it.
-    Raises the error of the first step whose failure no edge handled; for a check that does not pass, `NotPassed`.
+    Raises the error of the first step whose failure no edge handled: of a check, perhaps `NotPassed`.
     """
     with open_workspace() as workspace:
         task, connections = find_task(workspace, workflow if isinstance(workflow, str) else Path(workflow))

@@ -1,4 +1,4 @@
-"""Workflows, syncs, streams and checks are tasks: they share their names, so a name is enough to start one."""
+"""Workflows, syncs, streams and checks are tasks: they share their names, so a name can start one."""
 
 TASK = "task"
 """Stands for a kind in a reference or a search."""

@@ -26,7 +26,7 @@ from headwater.store.versions import DRAFT
 _WITH_RULES = tables.join(rules, (rules.c.run_id == tables.c.run_id) & (rules.c.step == tables.c.step))
 _NEWEST_FIRST = tables.c.business_time.desc(), tables.c.checked_at.desc()
 _ROWS_FOR_A_VALUE = 10
-"""How often a business time may have been checked, on average, before fewer values are found than asked for."""
+"""Bounds the rows that are read, where each business time was checked again and again."""
 
 
 @dataclass(frozen=True)

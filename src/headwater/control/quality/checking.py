@@ -17,7 +17,7 @@ from headwater.engine.context import StepContext
 from headwater.engine.outlines.checks import plan_in_run
 from headwater.engine.quality.evaluating import check_table
 from headwater.engine.quality.results import Earlier, RuleResult, TableResult
-from headwater.errors import Cancelled, HeadwaterError, NotPassed, printable
+from headwater.errors import HeadwaterError, NotPassed, printable
 from headwater.spec.base import fitted
 from headwater.spec.definitions import bind_fields
 from headwater.spec.quality.checks import Check, CheckedTable, resolved
@@ -55,8 +55,8 @@ def run_check(
             plan, dataset = plan_in_run(table, context)
             attempt.planned(plan)
             result = _evaluated(table, context, earlier, sample_rows)
-        except Cancelled as stop:
-            attempt.finish(Status.INTERRUPT, stop.message)
+        except Exception as raised:
+            attempt.finish(status_of(stop := as_ours(raised)), stop.message)
             return stop
         checked = Checked(request, recording.run, position, table, rules, replace(result, dataset=dataset))
         recording.journal.note_result(checked.save)

@@ -37,3 +37,4 @@ class Commission:
     is_offline: bool = False
     """Only local files and embedded databases are looked at."""
     rules: SharedRules = field(default_factory=dict)
+    """They need no secrets."""

@@ -35,16 +35,7 @@ def outline_tasks(
         around = Surroundings(
             Systems(connections, cancellation, commission.faults, is_offline=commission.is_offline),
             StepContext(
-                connections,
-                {},
-                Unobserved(),
-                cancellation,
-                "UTC",
-                0,
-                Path(scratch),
-                "1GB",
-                sessions,
-                rules=commission.rules,
+                connections, {}, Unobserved(), cancellation, "UTC", 0, Path(scratch), "1GB", sessions
             ),
             schemas,
             Names(schemas.items(), bare_fits_all=True),
@@ -61,7 +52,7 @@ def outline_tasks(
                     continue
                 zone = subject.resource.timezone if isinstance(subject.resource, Runnable) else "UTC"
                 survey = surveys[number] = Survey(
-                    around, subject.owner, replace(around.context, timezone=zone)
+                    around, subject.owner, replace(around.context, timezone=zone, rules=commission.rules)
                 )
                 outlines[number], is_settled = _outline(subject.resource, survey, commission), False
                 around.output.put(number, subject.owner, survey.made)
