@@ -7,7 +7,7 @@ import { usePaged } from '@/api/paging';
 import type { Api, Status } from '@/api/types';
 import { ResourceLink } from '@/resources/labels';
 import { useMayRun } from '@/resources/queries';
-import { FAILURES, runsPage, StatusTag } from '@/runs/labels';
+import { FAILURES, hasSucceeded, runsPage, StatusTag } from '@/runs/labels';
 import { useOpenDialog } from '@/ui/dialogs';
 import { EmptyState } from '@/ui/EmptyState';
 import { FormDialog } from '@/ui/FormDialog';
@@ -98,10 +98,10 @@ export function BackfillsPage() {
 function Advance({ backfill: { runs, total } }: { backfill: Backfill }) {
   const { t } = useTranslation();
   const { token } = theme.useToken();
-  const done = runs.SUCCESS ?? 0;
+  const done = (runs.SUCCESS ?? 0) + (runs.PASS ?? 0);
   const failed = FAILURES.reduce((sum, status) => sum + (runs[status] ?? 0), 0);
   const others = Object.entries(runs)
-    .filter(([status, count]) => status !== 'SUCCESS' && count)
+    .filter(([status, count]) => !hasSucceeded(status) && count)
     .map(([status, count]) => `${t(`status.${status as Status}`)} ${count}`);
   return (
     <Flex vertical>

@@ -85,10 +85,10 @@ export function TaskLink({ task }: { task: Pick<Task, 'id' | 'kind' | 'name'> })
 
 const TONES = new Map(
   Object.entries({
-    success: 'SUCCESS running finished',
+    success: 'SUCCESS PASS running finished',
     processing: 'RUNNING starting stopping',
     warning: 'INTERRUPT retrying unwatched lost',
-    error: 'ERROR BUILD_FAIL failed not_started',
+    error: 'ERROR NOT_PASS BUILD_FAIL failed not_started',
   }).flatMap(([tone, statuses]) => statuses.split(' ').map((status) => [status, tone])),
 );
 

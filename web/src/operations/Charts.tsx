@@ -31,6 +31,8 @@ export function Charts({ periods }: Pick<Api['Trends'], 'periods'>) {
     [
       ['SUCCESS', GREEN],
       ['ERROR', token.colorError],
+      ['PASS', token.cyan6],
+      ['NOT_PASS', token.orange7],
       ['BUILD_FAIL', token.magenta7],
       ['INTERRUPT', token.gold6],
       ['RUNNING', token.colorPrimary],

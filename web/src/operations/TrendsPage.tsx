@@ -7,7 +7,7 @@ import { api, body } from '@/api/client';
 import type { Api, Status } from '@/api/types';
 import { BROWSER_ZONE } from '@/i18n/format';
 import { ResourceLink } from '@/resources/labels';
-import { runsPage } from '@/runs/labels';
+import { hasSucceeded, runsPage } from '@/runs/labels';
 import { ScheduleLink } from '@/schedules/labels';
 import { Loaded } from '@/ui/Loaded';
 import { Page } from '@/ui/Page';
@@ -78,14 +78,14 @@ function Counts({ periods }: Pick<Api['Trends'], 'periods'>) {
     label: t(`status.${status}`),
     to: runsPage({ status, since }),
     count: sum(({ runs }) => runs[status] ?? 0),
-    isBad: status !== 'SUCCESS',
+    isBad: !hasSucceeded(status),
   });
   return (
     <Tiles
       tiles={[
         ran('SUCCESS'),
         ran('ERROR'),
-        ...[ran('BUILD_FAIL'), ran('INTERRUPT')].filter(({ count }) => count),
+        ...[ran('PASS'), ran('NOT_PASS'), ran('BUILD_FAIL'), ran('INTERRUPT')].filter(({ count }) => count),
         {
           label: t('runs.dirty'),
           to: runsPage({ dirty: 'true', since }),

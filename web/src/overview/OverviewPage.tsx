@@ -75,7 +75,7 @@ function Counts({ resources, runs }: Api['Overview']) {
     count: runs[status],
     isBad,
   });
-  const rare = (['BUILD_FAIL', 'INTERRUPT', 'QUEUING'] as const).filter((status) => runs[status]);
+  const rare = (['PASS', 'NOT_PASS', 'BUILD_FAIL', 'INTERRUPT', 'QUEUING'] as const).filter((status) => runs[status]);
 
   return (
     <div className={styles.lists}>
@@ -94,7 +94,7 @@ function Counts({ resources, runs }: Api['Overview']) {
             ran('SUCCESS'),
             ran('ERROR', true),
             ran('RUNNING'),
-            ...rare.map((status) => ran(status, status !== 'QUEUING')),
+            ...rare.map((status) => ran(status, status !== 'QUEUING' && status !== 'PASS')),
           ]}
         />
       </Section>

@@ -10,6 +10,7 @@ import {
   FolderFilled,
   ImportOutlined,
   PartitionOutlined,
+  SafetyOutlined,
   SyncOutlined,
   TagOutlined,
   ThunderboltOutlined,
@@ -33,7 +34,7 @@ export const KINDS = [
 
 /** These have types, take the permission `connect`, and are meant to take effect as soon as they are saved. */
 export const holdsSecrets = (kind: unknown) => kind === 'connection' || kind === 'channel';
-export const isTask = (kind: string) => kind === 'workflow' || kind === 'sync' || kind === 'stream';
+export const isTask = (kind: string) => ['workflow', 'sync', 'stream', 'check'].includes(kind);
 export const isTraced = (kind: string) => isTask(kind) || kind === 'replication';
 
 /** These start as empty drafts, from a dialog. */
@@ -47,6 +48,8 @@ const ICONS = new Map([
   ['sync', SyncOutlined],
   ['replication', ThunderboltOutlined],
   ['stream', DoubleRightOutlined],
+  ['check', SafetyOutlined],
+  ['check_rule', SafetyOutlined],
   ['task', PartitionOutlined],
   ['script', CodeOutlined],
   ['sql', CodeOutlined],

@@ -7,6 +7,7 @@ import { useCloseDialog, useOpenDialog } from '@/ui/dialogs';
 import { FormDialog } from '@/ui/FormDialog';
 import { useNotify } from '@/ui/useNotify';
 import styles from './runs.module.css';
+import { hasSucceeded } from './labels';
 
 type Run = Api['RunSummary'];
 
@@ -43,7 +44,7 @@ export function BatchActions({ runs, onDone }: Props) {
     <div className={styles.batch} role="toolbar" aria-label={t('batch.title')}>
       <strong>{t('batch.selected', { total: runs.length })}</strong>
       {button('retry', (run) => run.finished_at)}
-      {button('retry_from_failed_step', (run) => run.finished_at && run.status !== 'SUCCESS')}
+      {button('retry_from_failed_step', (run) => run.finished_at && !hasSucceeded(run.status))}
       {button('stop', isUnderWay, runs.filter(isUnderWay))}
       <Button size="small" type="link" onClick={onDone}>
         {t('batch.clear')}

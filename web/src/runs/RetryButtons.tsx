@@ -4,7 +4,7 @@ import { Button } from 'antd';
 import { useTranslation } from 'react-i18next';
 import { api, body } from '@/api/client';
 import type { Api } from '@/api/types';
-import { hasFailed, isOfStream, isOfSync } from './labels';
+import { hasFailed, hasSucceeded, isOfStream, isOfSync } from './labels';
 
 interface Props {
   run: Api['RunInfo'];
@@ -25,7 +25,7 @@ export function RetryButtons({ run, size, onQueued }: Props) {
     },
   });
   const hasFailedStep = run.steps.some(hasFailed);
-  if (!run.may_retry || run.retried_by || (run.status === 'SUCCESS' && !hasFailedStep)) return null;
+  if (!run.may_retry || run.retried_by || (hasSucceeded(run.status) && !hasFailedStep)) return null;
 
   const button = (fromFailedStep: boolean) => ({
     size,

@@ -3,7 +3,7 @@ import { useTranslation } from 'react-i18next';
 import type { Api } from '@/api/types';
 import { useLookup } from '@/i18n';
 import { Count } from '@/ui/Count';
-import { depthOf, Duration, hasFailed, StatusTag, turnsOf } from './labels';
+import { depthOf, Duration, hasFailed, hasSucceeded, StatusTag, turnsOf } from './labels';
 
 type Step = Api['StepInfo'];
 
@@ -57,7 +57,7 @@ export function Steps({ steps }: { steps: Step[] }) {
 
 /** The rows that are expected are the source's estimate, so only the end of a step says 100%. */
 function StepProgress({ step }: { step: Step }) {
-  if (step.status === 'SUCCESS') return <Progress size="small" percent={100} />;
+  if (hasSucceeded(step.status)) return <Progress size="small" percent={100} />;
   const [done, expected] = step.turns_expected
     ? [step.turns ?? 0, step.turns_expected]
     : [step.rows_read, step.rows_expected];

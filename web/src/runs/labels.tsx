@@ -2,6 +2,7 @@ import {
   CheckCircleOutlined,
   ClockCircleOutlined,
   CloseCircleOutlined,
+  ExclamationCircleOutlined,
   MinusCircleOutlined,
   PauseCircleOutlined,
   SyncOutlined,
@@ -28,7 +29,8 @@ export const runsPage = (filter: {
   dirty?: 'true';
 }) => address('/operations/runs', filter);
 
-export const FAILURES: readonly Status[] = ['ERROR', 'BUILD_FAIL', 'INTERRUPT'];
+export const FAILURES: readonly Status[] = ['ERROR', 'BUILD_FAIL', 'INTERRUPT', 'NOT_PASS'];
+export const hasSucceeded = (status: string) => status === 'SUCCESS' || status === 'PASS';
 export const hasFailed = ({ status }: { status: Status }) => FAILURES.includes(status);
 
 const LOOKS: Record<Status, [color: string, icon: ReactNode]> = {
@@ -36,6 +38,8 @@ const LOOKS: Record<Status, [color: string, icon: ReactNode]> = {
   QUEUING: ['default', <ClockCircleOutlined aria-hidden />],
   RUNNING: ['processing', <SyncOutlined aria-hidden spin />],
   SUCCESS: ['success', <CheckCircleOutlined aria-hidden />],
+  PASS: ['success', <CheckCircleOutlined aria-hidden />],
+  NOT_PASS: ['volcano', <ExclamationCircleOutlined aria-hidden />],
   ERROR: ['error', <CloseCircleOutlined aria-hidden />],
   BUILD_FAIL: ['error', <CloseCircleOutlined aria-hidden />],
   INTERRUPT: ['warning', <PauseCircleOutlined aria-hidden />],
