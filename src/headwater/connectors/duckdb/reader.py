@@ -1,13 +1,17 @@
 """Reads a table or query as a stream of Arrow batches."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
+import duckdb
 import pyarrow as pa
 
 from headwater.connectors import statements
 from headwater.connectors.duckdb.client import Client
+from headwater.connectors.duckdb.console import DuckDbConsole
 from headwater.connectors.duckdb.types import logical_type, outgoing
+from headwater.connectors.inspection import Inspection
 from headwater.connectors.protocols import BATCH_BYTES, Batch, DatasetName, ReadRequest
 from headwater.connectors.values.arrays import is_text, slices
 from headwater.connectors.values.carriers import to_carrier
@@ -49,6 +53,9 @@ class DuckDbReader:
         # DuckDB sums integers in 128 bits, but a sum of integers is an integer to those who read it.
         return Column(column.name, BIGINT) if statements.native_name(column) == "HUGEINT" else column
 
+    def inspect(self) -> Inspection:
+        return inspection(self._client, self._relation if self.dataset else None)
+
     def streams(self, request: ReadRequest) -> Sequence[Iterator[Batch]]:
         return [self._batches(request)]
 
@@ -76,6 +83,16 @@ class DuckDbReader:
         return (
             array if declared is None or is_text(array) else convert(array, held.type, declared.type).values
         )
+
+
+def inspection(client: Client, relation: str | None) -> Inspection:
+    def end_transaction() -> None:
+        # To ask whether one is open would fail in one that has failed.
+        with suppress(duckdb.TransactionException):
+            client.connection.rollback()
+
+    end_transaction()
+    return Inspection("duckdb", relation, DuckDbConsole(client, read_only=True), end_transaction)
 
 
 def describe_query(client: Client, query: str) -> Table:

@@ -5,18 +5,21 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from headwater.connectors import statements
+from headwater.connectors.inspection import Inspection
 from headwater.connectors.mysql import catalog, wire
 from headwater.connectors.mysql.client import Client, open_client
-from headwater.connectors.mysql.console import check_read_only
+from headwater.connectors.mysql.console import MySqlConsole, check_read_only
 from headwater.connectors.mysql.decoding import decode
 from headwater.connectors.mysql.types import field_type, logical_type
 from headwater.connectors.protocols import BATCH_BYTES, Batch, DatasetName, ReadRequest
 from headwater.connectors.values.arrays import slices
-from headwater.errors import BuildError
+from headwater.errors import BuildError, HeadwaterError
 from headwater.spec.endpoints import Source
 from headwater.sql.dialects import MYSQL
 from headwater.sql.tables import Column, Native, Table
 from headwater.sql.types import BOOLEAN, LogicalType
+
+_PATTERN_FAILED = 1139
 
 
 class MySqlReader:
@@ -60,6 +63,19 @@ class MySqlReader:
             columns = (replace(c, type=BOOLEAN) if c.name in booleans else c for c in self._table.columns)
             self._table = replace(self._table, columns=tuple(columns))
         return self._table
+
+    def inspect(self) -> Inspection:
+        # The transaction is read-only already, but some errors end it.
+        self._client.execute("SET SESSION TRANSACTION READ ONLY")
+        # The console's own read-only mode would give each query a snapshot of its own.
+        console = MySqlConsole(self._client, read_only=False)
+        return Inspection("mysql", self._relation if self.dataset else None, console, verify=self._verify)
+
+    def _verify(self, sql: str) -> None:
+        """Where MariaDB gives up on a pattern, it warns and says that the value does not match."""
+        for _, code, message in self._client.query("SHOW WARNINGS") if " REGEXP " in sql else ():
+            if code == _PATTERN_FAILED:
+                raise HeadwaterError(f"{self._client.label}: {message}")
 
     def streams(self, request: ReadRequest) -> Sequence[Iterator[Batch]]:
         if self._query is not None:

@@ -5,13 +5,14 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from headwater.connectors import statements
+from headwater.connectors.inspection import Inspection
 from headwater.connectors.postgres import catalog
 from headwater.connectors.postgres.client import (
     TRANSFER_SETTINGS,
     Client,
     open_client,
 )
-from headwater.connectors.postgres.console import check_read_only
+from headwater.connectors.postgres.console import PostgresConsole, check_read_only
 from headwater.connectors.postgres.types import BinaryCopy
 from headwater.connectors.protocols import Batch, DatasetName, ReadRequest, TabText, WireBatch
 from headwater.errors import BuildError
@@ -55,6 +56,15 @@ class PostgresReader:
 
     def describe(self, expected: Mapping[int, LogicalType]) -> Table:
         return self._described.table
+
+    def inspect(self) -> Inspection:
+        client = self._client
+        # The console's own read-only mode would give each query a snapshot of its own.
+        console = PostgresConsole(client, read_only=False)
+        # Once a transaction has run a query, it cannot be made writable.
+        client.execute(f"{BEGIN_READING}; SELECT 1; SAVEPOINT _headwater")
+        relation = self._relation if self.dataset else None
+        return Inspection("postgres", relation, console, lambda: client.execute("ROLLBACK TO _headwater"))
 
     def streams(self, request: ReadRequest) -> Sequence[Iterator[Batch]]:
         from headwater.connectors.postgres.encoding import decode_csv

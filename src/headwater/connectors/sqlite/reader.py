@@ -8,9 +8,12 @@ from typing import Any
 import pyarrow as pa
 
 from headwater.connectors import embedded, statements
+from headwater.connectors.inspection import Inspection
 from headwater.connectors.protocols import BATCH_BYTES, Batch, DatasetName, ReadRequest
 from headwater.connectors.sqlite import catalog
 from headwater.connectors.sqlite.client import Client
+from headwater.connectors.sqlite.console import SqliteConsole
+from headwater.connectors.sqlite.functions import add_functions
 from headwater.connectors.sqlite.types import logical_type, stored_type
 from headwater.connectors.values.convert import convert
 from headwater.errors import HeadwaterError
@@ -70,6 +73,11 @@ class SqliteReader:
         declared = statements.native_name(column)
         # In a view, newer versions of SQLite call a column of mixed values BLOB.
         return logical_type(declared) is None or (self.dataset is None and declared == "BLOB")
+
+    def inspect(self) -> Inspection:
+        add_functions(self._client.connection)
+        relation = SQLITE.quote("main", self.dataset.name) if self.dataset else None
+        return Inspection("sqlite", relation, SqliteConsole(self._client, read_only=True))
 
     def streams(self, request: ReadRequest) -> Sequence[Iterator[Batch]]:
         return [self._batches(request)]

@@ -1,6 +1,6 @@
 """Brings a source into a table of the dataflow's database, once, unless it can be read in place."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -21,7 +21,7 @@ from headwater.engine.transfer.dirty import DirtyRows, unparsed
 from headwater.errors import BuildError
 from headwater.sql.dialects import DUCKDB
 from headwater.sql.tables import Column, Native, Table
-from headwater.sql.types import TEXT
+from headwater.sql.types import TEXT, LogicalType
 
 _BATCH = "_headwater_batch"
 
@@ -42,14 +42,16 @@ def refuse_alike(names: Sequence[str]) -> None:
 
 
 class Stage:
-    def __init__(self, client: Client, name: str, source: OpenSource) -> None:
+    def __init__(
+        self, client: Client, name: str, source: OpenSource, expected: Mapping[int, LogicalType] = {}
+    ) -> None:
         self._client = client
         self._source = source
         self.name = name
         refuse_alike(source.names)
         if not source.names:
             raise BuildError("the source is empty, so it has no columns")
-        self.described = source.reader.describe({})
+        self.described = source.reader.describe(expected)
         self.columns = [self.described.columns[position] for position in source.positions]
         designed = statements.designed(
             Table(tuple(replace(column, nullable=True) for column in self.columns)),

@@ -50,7 +50,7 @@ def sql_in(target: Target, dialect: Dialect, values: Mapping[str, Value]) -> Tar
             return [_checked(statement, dialect) for statement in split_statements(script, dialect)]
 
     with within("where"):
-        where = _condition(substitute(target.where, values, dialect), dialect) if target.where else None
+        where = one_condition(substitute(target.where, values, dialect), dialect) if target.where else None
     table = split_table_name(target.table or "")
     return TargetSql(dialect, table, where, statements("before"), statements("after"))
 
@@ -83,7 +83,7 @@ def _words(sql: str, dialect: Dialect) -> list[str]:
     return [t.text.upper() for t in tokens(sql, dialect) if t.part not in (Part.SPACE, Part.COMMENT)]
 
 
-def _condition(sql: str, dialect: Dialect) -> str:
+def one_condition(sql: str, dialect: Dialect) -> str:
     words, depth = _words(sql, dialect), 0
     for word in words:
         depth += (word == "(") - (word == ")")

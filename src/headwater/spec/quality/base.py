@@ -31,12 +31,6 @@ class Tolerance(NamedTuple):
         return abs(whole) * self.amount / 100 if self.is_share else self.amount
 
 
-def _tolerance_of(text: str) -> Tolerance:
-    if not (found := _TOLERANCE.fullmatch(text)):
-        raise invalid("tolerance: expected a number such as 10, or a share such as 0.5%")
-    return Tolerance(Decimal(found[1]), bool(found[2]))
-
-
 def _as_text(value: object) -> object:
     """JSON brings as numbers and booleans what YAML brings as text."""
     return str(value).lower() if isinstance(value, int | float) else value
@@ -71,17 +65,16 @@ class Rule(Model):
     @model_validator(mode="after")
     def _check_tolerance(self, info: ValidationInfo) -> Self:
         if is_final(self.tolerance, info):
-            try:
-                amount, is_share = self.tolerated
-            except ValueError as error:
-                raise invalid(str(error), "tolerance") from None
+            amount, is_share = self.tolerated
             if self.counts_rows and (amount > 100 if is_share else amount != int(amount)):
                 raise invalid("tolerance: expected a whole number of rows, or at most 100%", "tolerance")
         return self
 
     @property
     def tolerated(self) -> Tolerance:
-        return _tolerance_of(self.tolerance)
+        if not (found := _TOLERANCE.fullmatch(self.tolerance)):
+            raise invalid("tolerance: expected a number such as 10, or a share such as 0.5%", "tolerance")
+        return Tolerance(Decimal(found[1]), bool(found[2]))
 
     @property
     def checked_columns(self) -> list[str]:
