@@ -83,6 +83,7 @@ NODES = {
     "select": "{type: select, input: a, drop: [note], rename: {amount: price}}",
     "compute": '{type: compute, input: a, columns: {amount: amount + id, size: "CASE WHEN amount > 1 THEN note END"}}',
     "cast": "{type: cast, input: a, columns: {amount: text}}",
+    "clean": "{type: clean, input: a, rules: [{columns: [note], steps: [{type: trim}, {type: mask}]}]}",
     "filter": "{type: filter, input: a, where: amount > 1}",
     "sort": "{type: sort, input: a, order: [{column: amount}]}",
     "distinct": "{type: distinct, input: a, by: [customer]}",

@@ -171,6 +171,8 @@ WALK = {
     "POST /schedules/preview": ({"times": {"cron": "@daily"}}, 200, 200),
     "POST /calendars/dates": ({"file": "days.csv", "content": "MjAyNi0wMS0wNQ=="}, 200, 200),
     "PUT /calendars/days/dates": ({"dates": ["2026-01-05"]}, 403, 200),
+    "POST /cleaning-rules/preview": ({"ref": "pseudonym", "values": ["a guess"]}, 403, 200),
+    "GET /cleaning-rules/pseudonym/uses": ({}, 200, 200),
     "GET /deliveries": ({}, 200, 200),
     "GET /deliveries/0": ({}, 404, 404),
     "POST /deliveries/0/resend": ({}, 404, 404),
@@ -209,6 +211,7 @@ def furnished(store, admin, sqlite, db, task, file, outlines_here):
     admin.apply(task(sql="SELECT 3"))
     admin.apply(f"{MIRROR}\n---\n{FLOW}")
     admin.apply("{kind: channel, name: chat, type: slack}", deploy=False)
+    admin.apply("{kind: cleaning_rule, name: pseudonym, key: private cell, steps: [{type: hash}]}")
     admin("POST /bin", refs=["gone"])
     admin("POST /runs", ref="task")
 

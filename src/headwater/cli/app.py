@@ -10,6 +10,7 @@ from headwater.cli import (
     backfills,
     calendars,
     captures,
+    cleaning,
     connections,
     copying,
     databases,
@@ -104,6 +105,7 @@ app.add_typer(backfills.app, name="backfill")
 app.command()(operations.queue)
 app.command()(operations.workers)
 app.add_typer(calendars.app, name="calendar")
+app.add_typer(cleaning.app, name="cleaning")
 app.add_typer(alerts.app, name="alerts")
 app.add_typer(resources.app, name="resources")
 app.add_typer(connections.app, name="connections")

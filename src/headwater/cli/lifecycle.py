@@ -7,12 +7,11 @@ import typer
 from headwater.cli.desk import P, UseCase, call
 from headwater.cli.layout import json_text, text_table
 from headwater.control.connections import ListedConnection
-from headwater.control.lifecycle.browsing import Shown
+from headwater.control.lifecycle.browsing import Shown, SignedVersion
 from headwater.control.lifecycle.reading import ResourceInfo
 from headwater.errors import printable
 from headwater.store.audit import Entry
 from headwater.store.connection_tests import Tested
-from headwater.store.versions import Version
 
 
 def act(change: UseCase[P, ResourceInfo], /, *args: P.args, **kwargs: P.kwargs) -> None:
@@ -66,16 +65,21 @@ def bin_text(found: Sequence[ResourceInfo], as_json: bool) -> str:
     return text_table(["id", "kind", "name", "from", "deleted", "by"], rows, "the recycle bin is empty")
 
 
-def history_text(resource: ResourceInfo, versions: Sequence[Version], as_json: bool) -> str:
+def history_text(resource: ResourceInfo, versions: Sequence[SignedVersion], as_json: bool) -> str:
     if as_json:
         return json_text(
             {"versions": [vars(v) | {"deployed": v.number == resource.in_force} for v in versions]}
         )
-    rows = [
-        (v.number, "deployed" * (v.number == resource.in_force), v.published_at, v.published_by, v.message)
+    rows: list[list[object]] = [
+        [v.number, "deployed" * (v.number == resource.in_force), v.published_at, v.published_by, v.message]
         for v in versions
     ]
-    return text_table(["version", "", "published", "by", "message"], rows, "nothing is published")
+    header = ["version", "", "published", "by", "message"]
+    if signatures := [v.signature[:12] for v in versions if v.signature]:
+        header.insert(2, "signature")
+        for row, signature in zip(rows, signatures, strict=True):
+            row.insert(2, signature)
+    return text_table(header, rows, "nothing is published")
 
 
 def audit_text(entries: Sequence[Entry], as_json: bool) -> str:

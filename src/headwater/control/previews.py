@@ -126,7 +126,16 @@ def _job(
     ]
     limit = workspace.settings.memory_limit
     return PreviewJob(
-        sketch.steps[0].nodes, node, rows, connections, known, unread, sketch.timezone, scratch, limit
+        sketch.steps[0].nodes,
+        node,
+        rows,
+        connections,
+        known,
+        unread,
+        sketch.timezone,
+        scratch,
+        limit,
+        task.rules,
     )
 
 

@@ -15,6 +15,8 @@ from headwater.control import connections, diffing, overview, previews, syncs
 from headwater.control.access import grants, roles, signing_in, tokens, users
 from headwater.control.alerts import by_hand
 from headwater.control.alerts import history as deliveries
+from headwater.control.cleaning.previewing import preview_cleaning_rule
+from headwater.control.cleaning.uses import list_cleaning_uses
 from headwater.control.databases import console, tables
 from headwater.control.dirty import correcting, downloading, inspecting, replaying
 from headwater.control.exchange import pushing
@@ -250,6 +252,10 @@ _ROUTES: dict[str, list[tuple[Method, str, Any]]] = {
         ("POST", "/schedules/preview", previewing.preview_schedule),
         ("POST", "/calendars/dates", calendars.read_dates),
         ("PUT", "/calendars/{name}/dates", calendars.set_dates),
+    ],
+    "Cleaning rules": [
+        ("POST", "/cleaning-rules/preview", preview_cleaning_rule),
+        ("GET", "/cleaning-rules/{ref}/uses", list_cleaning_uses),
     ],
     "Alerts": [
         ("GET", "/deliveries", deliveries.list_deliveries),

@@ -17,6 +17,7 @@ from headwater.spec.connections import Connection, validate_connection
 from headwater.spec.event_schedules import EventSchedule
 from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.parameters import Value, substituted
+from headwater.spec.quality.cleaning import CleaningRule
 from headwater.spec.replications import Replication
 from headwater.spec.schedules import Schedule
 from headwater.spec.scripts import Script
@@ -36,11 +37,14 @@ MODELS: dict[str, type[Resource]] = {
     "schedule": Schedule,
     "event_schedule": EventSchedule,
     "calendar": Calendar,
+    "cleaning_rule": CleaningRule,
 }
 """The model of a connection or a channel goes by its type."""
 KINDS = ("connection", *MODELS, "channel")
-SECRET_KINDS = ("connection", "channel")
-"""They reach other systems, and may hold the secrets for that."""
+REACHING_KINDS = ("connection", "channel")
+"""They reach other systems."""
+SECRET_KINDS = (*REACHING_KINDS, "cleaning_rule")
+"""They may hold secrets, so their text is not kept."""
 _MEMBERS = {"steps": "step", "nodes": "node", "groups": "group", "tables": "table"}
 _MOST_ERRORS = 10
 

@@ -18,8 +18,10 @@ from headwater.spec.endpoints import Source
 from headwater.spec.flow_steps import Assign, Call, Loop, check_edges, every_step
 from headwater.spec.kinds import TASK
 from headwater.spec.nodes import Node
+from headwater.spec.nodes.cleaning import Cleaning
 from headwater.spec.parameters import models_in
 from headwater.spec.placeholders import names_in
+from headwater.spec.quality.cleaning import CLEANING_RULE
 from headwater.spec.scoping import unbound
 from headwater.spec.steps import STEPS, Dataflow, Step
 from headwater.spec.tasks import Runnable
@@ -91,6 +93,9 @@ class Workflow(Runnable):
             if isinstance(name := getattr(part, "connection", None), str):
                 only_reads = isinstance(part, Source) or path in copied
                 found.append(Reference("connection", name, (*path, "connection"), only_reads))
+            if isinstance(part, Cleaning) and part.rule:
+                # It takes the grant to run: a rule that hashes, now or later, can be made to hash guesses.
+                found.append(Reference(CLEANING_RULE, part.rule, (*path, "rule")))
             if isinstance(part, Dataflow) and part.cluster:
                 found.append(Reference("connection", part.cluster, (*path, "cluster")))
             if isinstance(part, Call):

@@ -170,7 +170,7 @@ def is_final(path: FieldPath, kind: object) -> bool:
     is_default = path[:1] == ("parameters",) and path[2:3] == ("default",)
     fields = ("steps", "source", "value", *((*EXPANDED_FIELDS, "sql", "files") if kind == "stream" else ()))
     is_expanded = is_default or (bool(path) and path[0] in fields)
-    return kind == "connection" or not is_expanded or _is_own_field(path, "description")
+    return kind in ("connection", "cleaning_rule") or not is_expanded or _is_own_field(path, "description")
 
 
 def is_program(path: FieldPath) -> bool:

@@ -68,6 +68,12 @@ CASES = [
         copied("id") + "; n: t.n TRANSFORMATION, t.id TRANSFORMATION",
     ),
     Case(
+        "type: clean, rules: [{columns: [kind, n], steps: [{type: default, value: ' x'}, {type: trim}]}]",
+        {"t": of(T, "id", "kind", "n")},
+        [(1, "a", "10"), (2, "b", "x"), (3, "a", "5"), (4, "x", "5")],
+        copied("id") + "; kind: t.kind TRANSFORMATION; n: t.n TRANSFORMATION",
+    ),
+    Case(
         "type: map_values, column: n, values: {'05': low}, into: size",
         {"t": of(T, "n")},
         [(10, "10"), (None, None), (5, "low"), (5, "low")],

@@ -26,6 +26,8 @@ from headwater.spec.connections import Connection, DuckDbConnection, ServerConne
 from headwater.spec.definitions import Definition
 from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.kinds import TRACED_KINDS
+from headwater.spec.quality.cleaning import CLEANING_RULE, CleaningRule
+from headwater.spec.quality.sharing import SharedRule
 from headwater.spec.tasks import Runnable
 from headwater.store import resources
 from headwater.store.graph import claims, tables
@@ -69,14 +71,15 @@ def _unavailable(error: HeadwaterError) -> Outline:
 
 
 def _commission(read: Reading, subjects: Sequence[Subject]) -> Commission:
-    """With the connections and parameters that they name, and that the actor may view."""
+    """With the connections, parameters and cleaning rules that they name, and that the actor may view."""
     connections: dict[str, Connection] = {}
     parameters: dict[str, GlobalParameter] = {}
     faults: dict[str, str] = {}
+    rules: dict[tuple[str, str], SharedRule] = {}
     names = {(used.kind, used.name) for subject in subjects for used in subject.resource.references()}
     tasks = (subject.resource for subject in subjects if isinstance(subject.resource, Runnable))
     names |= {("parameter", name) for task in tasks for name in task.parameters}
-    for kind, name in (own for own in sorted(names) if own[0] in ("connection", "parameter")):
+    for kind, name in (own for own in sorted(names) if own[0] in ("connection", "parameter", CLEANING_RULE)):
         stored = resources.find(read.store, kind, name)
         if stored is None or not read.rights.on(stored):
             faults |= (
@@ -86,6 +89,8 @@ def _commission(read: Reading, subjects: Sequence[Subject]) -> Commission:
         resource = read.definition(stored, stored.deployed_version or DRAFT).resource
         if isinstance(resource, GlobalParameter) and not stored.offline:
             parameters[name] = resource
+        elif isinstance(resource, CleaningRule):
+            rules[kind, name] = SharedRule(resource, stored.deployed_version)
         elif isinstance(resource, Connection):
             try:
                 connections[name] = connection_in_force(read, stored)
@@ -96,7 +101,7 @@ def _commission(read: Reading, subjects: Sequence[Subject]) -> Commission:
                 # Its tables keep their names.
                 with suppress(HeadwaterError):
                     connections[name] = with_tunnel(read, resource)
-    return Commission(subjects, connections, parameters, faults)
+    return Commission(subjects, connections, parameters, faults, rules=rules)
 
 
 def _with_graph(commission: Commission, cancellation: Cancellation, settings: Settings) -> list[Outline]:
@@ -137,6 +142,7 @@ def outline_given(
         {own.name: own for own in given if isinstance(own, GlobalParameter)},
         schemas=schemas,
         is_offline=True,
+        rules={(own.kind, own.name): SharedRule(own, None) for own in given if own.kind == CLEANING_RULE},
     )
     return dict(zip(tasks, outline_tasks(commission, cancellation), strict=True))
 

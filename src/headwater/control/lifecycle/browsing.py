@@ -12,7 +12,9 @@ from headwater.control.lifecycle.reading import Reading, Ref, ResourceInfo, read
 from headwater.control.paging import After, Limit, Number, Page, Serial, key_in, page_of
 from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError, NotFound
+from headwater.spec.base import Resource
 from headwater.spec.definitions import define
+from headwater.spec.quality.cleaning import CLEANING_RULE, CleaningRule
 from headwater.store import audit, resources, secrets, users, versions
 from headwater.store.resources import StoredResource
 from headwater.store.versions import DRAFT, Version
@@ -29,6 +31,14 @@ class Shown:
     """The names of those that are set."""
     audience: str
     """Stands for the server and user that they are kept for. They follow only edits that keep it."""
+    signature: str | None = None
+    """Of a cleaning rule: a hash of its steps."""
+
+
+@dataclass(frozen=True)
+class SignedVersion(Version):
+    signature: str | None
+    """Of a cleaning rule: a hash of its steps."""
 
 
 @dataclass(frozen=True)
@@ -43,19 +53,30 @@ def show_resource(workspace: Workspace, actor: Actor, ref: Ref, version: Which =
     with reading(workspace, actor) as read:
         resource = read.find(ref)
         document = (packed := _packed(read, resource, version))["document"]
-        audience = define(document).resource.audience()
+        audience = (model := define(document).resource).audience()
         kept = sorted(secrets.kept_for(read.store, resource.id, audience))
         yaml = texts.yaml_of(packed, workspace.settings.home)
-        return Shown(read.info(resource), document, yaml, kept, secrets.digest(audience))
+        return Shown(read.info(resource), document, yaml, kept, secrets.digest(audience), _signature(model))
 
 
 def list_versions(
     workspace: Workspace, actor: Actor, ref: Ref, after: After = None, limit: Limit = 100
-) -> Page[Version]:
+) -> Page[SignedVersion]:
     """Newest first."""
     with reading(workspace, actor) as read:
-        found = versions.listed(read.store, read.find(ref).id, key_in(after, Number) or 2**31 - 1, limit + 1)
-    return page_of(found, limit, lambda version: version.number, lambda version: version)
+        resource = read.find(ref)
+
+        def signed(version: Version) -> SignedVersion:
+            model = read.definition(resource, version.number).resource if is_signed else None
+            return SignedVersion(**vars(version), signature=_signature(model))
+
+        is_signed = resource.kind == CLEANING_RULE
+        found = versions.listed(read.store, resource.id, key_in(after, Number) or 2**31 - 1, limit + 1)
+        return page_of(found, limit, lambda version: version.number, signed)
+
+
+def _signature(resource: Resource | None) -> str | None:
+    return resource.signature() if isinstance(resource, CleaningRule) else None
 
 
 def diff(workspace: Workspace, actor: Actor, ref: Ref, old: Which = "latest", new: Which = "draft") -> Diff:

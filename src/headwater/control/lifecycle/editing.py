@@ -17,7 +17,7 @@ from headwater.control.lifecycle.reading import Reading
 from headwater.control.lifecycle.tree import Tree, names_in
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError, Forbidden, Stale
-from headwater.spec.definitions import SECRET_KINDS, Definition
+from headwater.spec.definitions import REACHING_KINDS, Definition
 from headwater.spec.kinds import TASK_KINDS, family_of
 from headwater.store import (
     audit,
@@ -71,8 +71,8 @@ class Editing(Reading):
         changed = resources.get(self.store, resource.id)
         if "offline" in values:
             self._tell_scheduler(changed)
-        # A connection that was never deployed works as its draft.
-        is_draft_at_work = changed.kind == "connection" and not changed.deployed_version
+        # A connection or a rule that was never deployed works as its draft.
+        is_draft_at_work = changed.kind in ("connection", "cleaning_rule") and not changed.deployed_version
         if "offline" in values or (is_draft_at_work and values.keys() & {"revision", "deleted_at"}):
             tell_of_resource(self.store, changed)
         return changed
@@ -120,7 +120,7 @@ class Editing(Reading):
     def create(
         self, definition: Definition, folder_id: str, *, edited: bool, detail: str = ""
     ) -> StoredResource:
-        if definition.resource.kind in SECRET_KINDS:
+        if definition.resource.kind in REACHING_KINDS:
             self.rights.need_to_connect(definition.resource.kind)
         self.rights.check_local(definition.resource)
         self.check_free(definition.resource.kind, definition.resource.name)

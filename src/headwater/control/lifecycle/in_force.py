@@ -56,9 +56,13 @@ def _through(connection: ServerConnection, via: Connection) -> Connection:
     return connection.through(via)
 
 
-def with_secrets(read: Reading, stored: StoredResource, number: int) -> Connection:
+def _whole(read: Reading, stored: StoredResource, number: int) -> Resource:
     secrets = secrecy.opened(read, stored, read.definition(stored, number).resource)
-    connection = unpack_definition(read.packed(stored, number), secrets).resource
+    return unpack_definition(read.packed(stored, number), secrets).resource
+
+
+def with_secrets(read: Reading, stored: StoredResource, number: int) -> Connection:
+    connection = _whole(read, stored, number)
     assert isinstance(connection, Connection)
     return confined(connection.shared(), read.workspace.settings.http_hosts)
 
@@ -111,6 +115,7 @@ def equipped(
                     wanted += [used._replace(path=reference.path) for used in parameter.references()]
             elif kind in SHARED_KINDS:
                 rule = SharedRule(own, None) if own else _stored_rule(workspace, actor, reference)
+                secrecy.check_whole(rule.resource)
                 rules[kind, name] = rule
                 wanted += [used._replace(path=reference.path) for used in rule.resource.references()]
             elif kind == TASK:
@@ -162,7 +167,7 @@ def _stored_rule(workspace: Workspace, actor: Actor, reference: Reference) -> Sh
     with reading(workspace, actor) as read:
         _check_online(stored := read.follow(reference))
         number = stored.deployed_version
-        return SharedRule(read.definition(stored, number or DRAFT).resource, number)
+        return SharedRule(_whole(read, stored, number or DRAFT), number)
 
 
 def _name_now(read: Reading, task: Task, name: str) -> str:

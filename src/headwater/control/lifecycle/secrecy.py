@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from headwater.control.lifecycle.editing import Editing
 from headwater.control.lifecycle.reading import Reading
-from headwater.errors import Conflict, HeadwaterError
+from headwater.errors import Conflict, DefinitionError, HeadwaterError
 from headwater.spec.base import Resource
 from headwater.store import connection_tests, secrets
 from headwater.store.resources import StoredResource
@@ -25,6 +25,12 @@ def opened(read: Reading, stored: StoredResource, resource: Resource) -> dict[st
             )
         found[field] = value
     return found
+
+
+def check_whole(resource: Resource) -> None:
+    """For one that is about to be used. A deploy checks this too, but a file or a draft has had none."""
+    for name in (name for name in resource.needed_secrets() if name not in resource.secrets()):
+        raise DefinitionError(f'{resource.kind} "{resource.name}" has no {name}')
 
 
 def keep(

@@ -35,10 +35,10 @@ class Usage:
 def list_dependants(workspace: Workspace, actor: Actor, ref: Ref) -> Usage:
     """The drafts and deployed versions that use it."""
     with reading(workspace, actor) as read:
-        return _usage(read, _dependants(read, read.find(ref)))
+        return _usage(read, dependants_of(read, read.find(ref)))
 
 
-def _dependants(read: Reading, resource: StoredResource) -> list[tuple[StoredResource, Dependant]]:
+def dependants_of(read: Reading, resource: StoredResource) -> list[tuple[StoredResource, Dependant]]:
     """Versions that are not in force do not count: deploying one checks what it names."""
     naming = versions.naming(read.store, resource.kind, resource.name)
     found = [
@@ -61,7 +61,7 @@ def refuse_if_used(read: Reading, going: Sequence[StoredResource], *, deployed_o
     for resource in going:
         found = [
             (user, use)
-            for user, use in _dependants(read, resource)
+            for user, use in dependants_of(read, resource)
             if user.id not in together and (use.deployed or not deployed_only)
         ]
         named = [str(use) for use in _usage(read, found).users[:_MOST_NAMED]]

@@ -25,6 +25,8 @@ from headwater.errors import BuildError, within
 from headwater.lineage import relations
 from headwater.spec.endpoints import Source
 from headwater.spec.nodes import Read, Write
+from headwater.spec.nodes.cleaning import Clean
+from headwater.spec.quality.cleaning import CleaningRule
 from headwater.spec.steps import Dataflow
 
 
@@ -34,6 +36,7 @@ def run_dataflow(dataflow: Dataflow, context: StepContext) -> None:
     dirty = DirtyRows(limit, context.observer)
     tracer = Tracer(context)
     nodes = dict(enumerate(dataflow.nodes))
+    _tell_of_rules(dataflow, context)
     with ExitStack() as stack:
         with ExitStack() as open_sources:
             sources = Sources(nodes, context, open_sources, partial(_resumed, dataflow, context))
@@ -77,6 +80,14 @@ def run_dataflow(dataflow: Dataflow, context: StepContext) -> None:
                 Transfer(
                     rows, writer, mapping, context, dirty, dataflow.batch_rows, lambda *_: None, feeding
                 ).run()
+
+
+def _tell_of_rules(dataflow: Dataflow, context: StepContext) -> None:
+    names = {own.rule for node in dataflow.nodes if isinstance(node, Clean) for own in node.rules}
+    for (kind, name), shared in context.rules.items():
+        if isinstance(rule := shared.resource, CleaningRule) and name in names:
+            version = f"version {shared.version}" if shared.version else "not deployed"
+            context.observer.log("INFO", f'{kind} "{name}": {version}, signature {rule.signature()}')
 
 
 def _resumed(dataflow: Dataflow, context: StepContext, read: Read, name: str) -> Resumption:

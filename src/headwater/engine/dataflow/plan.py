@@ -77,7 +77,7 @@ class Plan:
         self.position = {node.name: position for position, node in nodes.items()}
         graph = {node.name: node.upstream for node in nodes.values()}
         self.nodes = [nodes[self.position[name]] for name in in_order(graph)]
-        self.views = Views(client, context.parameters)
+        self.views = Views(client, context.parameters, context.rules)
         self.tables = self.views.tables
         self._compiled: dict[str, Compiled] = {}
         self._origins = Origins(stages)

@@ -18,6 +18,7 @@ from headwater.lineage.relations import Scan
 from headwater.lineage.sql import BindError
 from headwater.spec.definitions import bind
 from headwater.spec.nodes import Node, Read, Write
+from headwater.spec.nodes.cleaning import Clean
 from headwater.spec.nodes.columns import Cast, MapValues, MergeColumns, Select, SplitColumns
 from headwater.spec.nodes.documents import ParseJson, ParseXml
 from headwater.spec.nodes.rows import SplitRows
@@ -26,7 +27,18 @@ from headwater.spec.placeholders import names_in
 
 _BATCH_ROWS = 65_536
 # Each gives at least a row for each row that it takes, from that row alone.
-_ROW_BY_ROW = (Read, Select, Cast, MapValues, SplitColumns, MergeColumns, SplitRows, ParseJson, ParseXml)
+_ROW_BY_ROW = (
+    Read,
+    Select,
+    Cast,
+    Clean,
+    MapValues,
+    SplitColumns,
+    MergeColumns,
+    SplitRows,
+    ParseJson,
+    ParseXml,
+)
 
 
 def preview(nodes: Sequence[Node], name: str, context: StepContext, rows: int = 100) -> Preview:

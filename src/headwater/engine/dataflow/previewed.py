@@ -12,6 +12,7 @@ from headwater.spec.connections import Connection
 from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.nodes import Node
 from headwater.spec.parameters import Parameter
+from headwater.spec.quality.sharing import SharedRules
 from headwater.spec.values import Values
 
 CELL_CHARACTERS = 2000
@@ -64,6 +65,7 @@ class PreviewJob:
     timezone: str
     scratch: Path
     memory_limit: str
+    rules: SharedRules
 
 
 def carry_out(job: PreviewJob, cancellation: Cancellation) -> Preview:
@@ -80,11 +82,12 @@ def carry_out(job: PreviewJob, cancellation: Cancellation) -> Preview:
         job.scratch,
         job.memory_limit,
         Sessions(cancellation),
+        rules=job.rules,
     )
     read = {shared.name: read_parameter(shared, declared, context) for shared, declared in job.unread}
     found = preview(job.nodes, job.node, replace(context, parameters=job.values.with_(read)), job.rows)
-    return replace(found, rows=[[_cut(cell) for cell in row] for row in found.rows])
+    return replace(found, rows=[[cut(cell) for cell in row] for row in found.rows])
 
 
-def _cut(cell: str | None) -> str | None:
+def cut(cell: str | None) -> str | None:
     return cell[:CELL_CHARACTERS] + "…" if cell and len(cell) > CELL_CHARACTERS else cell

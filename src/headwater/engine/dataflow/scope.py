@@ -14,6 +14,7 @@ from headwater.engine.dataflow.reach import refuse_other_tables
 from headwater.errors import BuildError
 from headwater.spec.nodes import NODES, Node
 from headwater.spec.parameters import Value
+from headwater.spec.quality.sharing import SharedRules
 from headwater.sql.dialects import DUCKDB
 from headwater.sql.substitution import substitute
 from headwater.sql.tables import Column, Table, column_position
@@ -46,12 +47,14 @@ class Scope:
         parameters: Mapping[str, Value],
         casts: Casts,
         ordered: Collection[str] = (),
+        rules: SharedRules = {},
     ) -> None:
         self._inputs = inputs
         self._as_text = {name.casefold() for name in as_text}
         self._parameters = parameters
         self._ordered = ordered
         self.casts = casts
+        self.rules = rules
         self.functions: dict[str, Function] = {}
         self.refusals: list[exp.Query] = []
         """Queries that run before the node does. If one gives a row, the step fails with that text."""

@@ -1,7 +1,7 @@
 """Has DuckDB bind nodes, each as a view over those before it. No row is read."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -13,11 +13,12 @@ from headwater.connectors.duckdb.client import Client
 from headwater.connectors.duckdb.reader import describe_query
 from headwater.engine.dataflow.casts import Casts
 from headwater.engine.dataflow.python_node import Script
-from headwater.engine.dataflow.scope import Function, Scope, compile_node
+from headwater.engine.dataflow.scope import Scope, compile_node
 from headwater.engine.dataflow.staging import refuse_alike
 from headwater.errors import BuildError, Cancelled, HeadwaterError, suggestion
 from headwater.spec.nodes import Node
 from headwater.spec.parameters import Value, texts_in
+from headwater.spec.quality.sharing import SharedRules
 from headwater.sql.dialects import DUCKDB
 from headwater.sql.tables import Table
 
@@ -35,20 +36,20 @@ class Compiled:
 
 
 class Views:
-    def __init__(self, client: Client, parameters: Mapping[str, Value]) -> None:
-        self.client, self._parameters = client, parameters
+    def __init__(self, client: Client, parameters: Mapping[str, Value], rules: SharedRules = {}) -> None:
+        self.client, self._parameters, self._rules = client, parameters, rules
         self.tables: dict[str, Table] = {}
         self._defined: set[str] = set()
 
     def scope(self, node: Node, as_text: Collection[str] = (), ordered: Collection[str] = ()) -> Scope:
         inputs = {name: self.tables[name] for name in node.upstream}
-        return Scope(inputs, as_text, self._parameters, Casts(), ordered)
+        return Scope(inputs, as_text, self._parameters, Casts(), ordered, self._rules)
 
     def compile(self, node: Node, as_text: Collection[str] = (), ordered: Collection[str] = ()) -> Compiled:
         """`as_text` are columns of its inputs, and `ordered` those inputs whose order it should keep."""
         scope = self.scope(node, as_text, ordered)
         query = compile_node(node, scope)
-        self._define(scope.functions, scope.casts.macros.values())
+        self.define(scope)
         spelt = {name.casefold(): name for name in node.upstream}
         scanned = (t.name.casefold() for q in (query, *scope.refusals) for t in q.find_all(exp.Table))
         return Compiled(
@@ -58,16 +59,17 @@ class Views:
             [render(refusal) for refusal in scope.refusals],
         )
 
-    def _define(self, functions: Mapping[str, Function], macros: Iterable[str]) -> None:
+    def define(self, scope: Scope) -> None:
+        """The functions and macros that were called in it."""
         connection = self.client.connection
-        for name, function in functions.items():
+        for name, function in scope.functions.items():
             # An earlier node, or an earlier plan on this database, may have brought it.
             with self.client.errors(), suppress(duckdb.NotImplementedException):
                 takes, gives = [*map(connection.dtype, function.takes)], connection.dtype(function.gives)
                 connection.create_function(
                     name, function.call, takes, gives, type="arrow", null_handling="special"
                 )  # type: ignore[call-overload]
-        for macro in macros:
+        for macro in scope.casts.macros.values():
             if macro not in self._defined:
                 self.client.execute(macro)
                 self._defined.add(macro)

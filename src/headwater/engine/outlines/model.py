@@ -10,6 +10,7 @@ from headwater.lineage.catalog import KnownTable, Name
 from headwater.spec.base import Resource
 from headwater.spec.connections import Connection
 from headwater.spec.global_parameters import GlobalParameter
+from headwater.spec.quality.sharing import SharedRules
 
 Outline: TypeAlias = Mapping[str, PlanLineage]
 """By the names that runs give the parts. What concerns no one part is under the empty name."""
@@ -35,3 +36,5 @@ class Commission:
     schemas: Mapping[Name, KnownTable] = field(default_factory=dict)
     is_offline: bool = False
     """Only local files and embedded databases are looked at."""
+    rules: SharedRules = field(default_factory=dict)
+    """They need no secrets."""

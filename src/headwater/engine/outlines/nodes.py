@@ -136,7 +136,8 @@ class NamedNodes:
         while True:
             tables = {name: rows.table for name, rows in inputs.items()}
             try:
-                query = compile_node(node, _Scope(tables, (), self._part.values, Casts(), ordered))
+                scope = _Scope(tables, (), self._part.values, Casts(), ordered, self._part.context.rules)
+                query = compile_node(node, scope)
             except _Unlisted as unlisted:
                 relation, name = unlisted.relation, unlisted.name
                 rows = inputs[relation]

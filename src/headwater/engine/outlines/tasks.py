@@ -51,7 +51,7 @@ def outline_tasks(
                     continue
                 zone = subject.resource.timezone if isinstance(subject.resource, Runnable) else "UTC"
                 survey = surveys[number] = Survey(
-                    around, subject.owner, replace(around.context, timezone=zone)
+                    around, subject.owner, replace(around.context, timezone=zone, rules=commission.rules)
                 )
                 outlines[number], is_settled = _outline(subject.resource, survey, commission), False
                 around.output.put(number, subject.owner, survey.made)

@@ -1,6 +1,6 @@
 """The nodes of a dataflow."""
 
-from headwater.spec.nodes import base, code, columns, combining, documents, rows, summaries
+from headwater.spec.nodes import base, cleaning, code, columns, combining, documents, rows, summaries
 from headwater.spec.nodes.base import Node, Read, Write
 from headwater.spec.registry import Family
 
@@ -11,7 +11,7 @@ NODES: Family[Node] = Family(
     "type",
     *(base.Read, base.Write),
     *(columns.Select, columns.Cast, columns.Compute, columns.MapValues, columns.FillNulls),
-    *(columns.SplitColumns, columns.MergeColumns),
+    *(columns.SplitColumns, columns.MergeColumns, cleaning.Clean),
     *(rows.Filter, rows.Sort, rows.Limit, rows.Distinct, rows.SplitRows, rows.Unpivot),
     *(summaries.Aggregate, summaries.Window, summaries.Pivot),
     *(combining.Join, combining.Union, combining.Compare),

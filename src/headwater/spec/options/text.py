@@ -67,7 +67,8 @@ def _words(value: Any) -> Any:
 
 _Encoding = Annotated[str, AfterValidator(_encoding)]
 _Sign = Annotated[str, AfterValidator(_sign_or_none)]
-_Decimal = Annotated[str, AfterValidator(_decimal)]
+DecimalMark = Annotated[str, AfterValidator(_decimal)]
+ThousandsMark = Annotated[str, AfterValidator(_thousands)]
 
 
 class _Text(Model):
@@ -90,9 +91,9 @@ class TextReading(_Text):
     """CSV: the sign around a field, or `none`. By default it is detected."""
     escape: Annotated[Late[_Sign | None], _CSV] = None
     """CSV: the sign before a quote that is part of a field, or `none`. By default it is detected."""
-    decimal: Annotated[Late[_Decimal | None], _GRIDS] = None
+    decimal: Annotated[Late[DecimalMark | None], _GRIDS] = None
     """`point` or `comma`. By default it is detected for each column."""
-    thousands: Annotated[Late[Annotated[str, AfterValidator(_thousands)] | None], _GRIDS] = None
+    thousands: Annotated[Late[ThousandsMark | None], _GRIDS] = None
     """`comma`, `point`, `space`, `apostrophe` or `none`. By default it is detected."""
     date_order: Annotated[Late[DateOrder | None], _GRIDS] = None
     """Of dates such as 05/01/2026. By default it is detected for each column."""
@@ -118,7 +119,7 @@ class TextReading(_Text):
 class TextWriting(_Text):
     encoding: Annotated[Late[_Encoding | None], _CSV] = None
     """CSV. By default UTF-8, or that of the file that is appended to."""
-    decimal: Annotated[Late[_Decimal | None], _CSV] = None
+    decimal: Annotated[Late[DecimalMark | None], _CSV] = None
     """CSV: `point` or `comma`. By default a point, or what the file that is appended to has."""
     for_spreadsheet: Annotated[Late[bool], _CSV] = False
     """CSV: start with a byte-order mark, and put ' before text that would be taken for a formula."""

@@ -3,6 +3,7 @@
 from headwater.engine.dataflow.operators import (
     build_json,
     cast,
+    clean,
     columns,
     combining,
     parse_json,
@@ -15,6 +16,7 @@ from headwater.engine.dataflow.operators import (
 __all__ = [
     "build_json",
     "cast",
+    "clean",
     "columns",
     "combining",
     "parse_json",

@@ -1,0 +1,1 @@
+"""Cleaning rules: trying one, and finding where it is used."""

@@ -1,0 +1,191 @@
+"""`kind: cleaning_rule`: steps that each make a text of a text."""
+
+import hashlib
+import json
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, PlainValidator, SecretStr, SerializeAsAny, model_validator
+
+from headwater.spec.base import Model, Resource, invalid
+from headwater.spec.options.text import FIRST_YEAR, DateOrder, DecimalMark, ThousandsMark
+from headwater.spec.registry import Family
+
+CLEANING_RULE = "cleaning_rule"
+Currency = Literal["$", "€", "£", "¥"]
+Unfit = Literal["fail", "keep", "clear"]
+_Filled = Annotated[str, Field(min_length=1)]
+_Length = Annotated[int, Field(ge=0, le=10_000)]
+
+_ESCAPE = re.compile(r"(?s)\\Q.*?(?:\\E|\Z)|\\(.)")
+_CLASS = re.compile(r"(?s)\[\^?\]?(?:\[:\^?\w+:\]|[^\]])*\]")
+
+
+def _pattern(text: str) -> str:
+    """What people bring from other engines. RE2 has the last word, but the server does not load it."""
+    if "u" in _ESCAPE.findall(text):
+        raise invalid(r"a pattern has no \u; write \x{4e00}, or for Chinese \p{Han}")
+    signs = _CLASS.sub("x", _ESCAPE.sub("x", text))
+    if re.search(r"\(\?<?[=!]", signs):
+        raise invalid("a pattern cannot look ahead or behind")
+    if signs.count("(") != signs.count(")") or "[" in signs:
+        raise invalid(r"a bracket in the pattern has no partner; for the sign itself, put \ before it")
+    return text
+
+
+_Pattern = Annotated[_Filled, AfterValidator(_pattern)]
+
+
+class CleaningStep(Model):
+    type: str
+
+
+class TrimText(CleaningStep):
+    """Remove the blanks around the text."""
+
+    type: Literal["trim"] = "trim"
+    side: Literal["both", "left", "right"] = "both"
+    characters: _Filled | None = None
+    """Remove these in place of blanks."""
+
+
+class ChangeCase(CleaningStep):
+    """Change the case of letters."""
+
+    type: Literal["case"] = "case"
+    to: Literal["lower", "upper", "title"]
+
+
+class HalfWidth(CleaningStep):
+    """Make full-width letters, digits, signs and spaces those of ASCII."""
+
+    type: Literal["half_width"] = "half_width"
+
+
+class ReplaceText(CleaningStep):
+    """Replace a text wherever it occurs."""
+
+    type: Literal["replace"] = "replace"
+    old: _Filled
+    new: str = ""
+
+
+class ReplacePattern(CleaningStep):
+    """Replace each match of a regular expression."""
+
+    type: Literal["replace_pattern"] = "replace_pattern"
+    pattern: _Pattern
+    new: str = ""
+    r"""\1 stands for the first group, and \\ for a backslash."""
+
+
+class ExtractPattern(CleaningStep):
+    """Keep only the first match of a regular expression."""
+
+    type: Literal["extract"] = "extract"
+    pattern: _Pattern
+    group: Annotated[int, Field(ge=0, le=9)] = 0
+    """Keep only this group of the match."""
+    unfit: Unfit = "fail"
+    """What a value with no match does: fail the step, stay as it is, or become NULL."""
+
+
+class MapText(CleaningStep):
+    """Replace whole values by way of a list."""
+
+    type: Literal["map"] = "map"
+    values: Annotated[dict[str, str | None], Field(min_length=1)]
+    """From a whole value to its replacement."""
+    others: Unfit = "keep"
+    """What a value that is not listed does: fail the step, stay as it is, or become NULL."""
+
+
+class DefaultText(CleaningStep):
+    """Put a value in place of NULL and of empty text."""
+
+    type: Literal["default"] = "default"
+    value: str
+
+
+class NormaliseDate(CleaningStep):
+    """Write a date, with any time of day, as ISO 8601."""
+
+    type: Literal["date"] = "date"
+    date_order: DateOrder | None = None
+    """Of dates such as 05/01/2026. Without it, a date that can be read in two ways is unfit."""
+    first_year: Annotated[int, Field(ge=1000, le=9900)] = FIRST_YEAR
+    """The earliest year that two digits stand for."""
+    unfit: Unfit = "fail"
+    """What a value that is no date does: fail the step, stay as it is, or become NULL."""
+
+
+class NormaliseNumber(CleaningStep):
+    """Write a number with a decimal point and no other marks. It keeps every digit."""
+
+    type: Literal["number"] = "number"
+    decimal: DecimalMark | None = None
+    """`point` or `comma`. By default a point, unless points stand between thousands."""
+    thousands: ThousandsMark | None = None
+    """`comma`, `point`, `space`, `apostrophe` or `none`. By default any."""
+    currency: Currency | None = None
+    """The sign that may stand beside the number, and is dropped."""
+    unfit: Unfit = "fail"
+    """What a value that is no number does: fail the step, stay as it is, or become NULL."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.decimal and self.decimal == self.thousands:
+            raise invalid("decimal and thousands cannot be the same sign", "thousands")
+        return self
+
+
+class MaskText(CleaningStep):
+    """Hide all characters but the first and the last few. A text that has no others is hidden whole."""
+
+    type: Literal["mask"] = "mask"
+    keep_first: _Length = 0
+    keep_last: _Length = 0
+    sign: Annotated[str, Field(min_length=1, max_length=1)] = "*"
+
+
+class HashText(CleaningStep):
+    """Replace the text by its HMAC-SHA-256 under the rule's key, in hex."""
+
+    type: Literal["hash"] = "hash"
+
+
+CLEANING_STEPS: Family[CleaningStep] = Family(
+    "cleaning step",
+    "type",
+    *(TrimText, ChangeCase, HalfWidth, ReplaceText, ReplacePattern, ExtractPattern),
+    *(MapText, DefaultText, NormaliseDate, NormaliseNumber, MaskText, HashText),
+)
+CleaningSteps = Annotated[
+    list[SerializeAsAny[Annotated[CleaningStep, PlainValidator(CLEANING_STEPS.validate), CLEANING_STEPS]]],
+    Field(min_length=1, max_length=50),
+]
+
+
+def _key(key: SecretStr) -> SecretStr:
+    if not key.get_secret_value():
+        raise invalid("the key is empty")
+    return key
+
+
+class CleaningRule(Resource):
+    kind: Literal["cleaning_rule"] = "cleaning_rule"
+    steps: CleaningSteps
+    key: Annotated[SecretStr, AfterValidator(_key)] | None = None
+    """That of a `hash` step: a long random text."""
+
+    @property
+    def hashes(self) -> bool:
+        return any(isinstance(step, HashText) for step in self.steps)
+
+    def needed_secrets(self) -> list[str]:
+        return ["key"] * self.hashes
+
+    def signature(self) -> str:
+        """Of its steps alone. Defaults are left out, so a field that a later release adds changes none."""
+        steps = [{**step.model_dump(exclude_defaults=True), "type": step.type} for step in self.steps]
+        return hashlib.sha256(json.dumps(steps, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
