@@ -19,6 +19,7 @@ from headwater.spec.event_schedules import EventSchedule, Group
 from headwater.spec.flow_steps import Assignment
 from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.parameters import Parameter
+from headwater.spec.quality.cleaning import CLEANING_STEPS
 from headwater.spec.schedules import Schedule
 from headwater.spec.scripts import Script
 from headwater.spec.steps import Edge
@@ -51,6 +52,7 @@ def flags(command):
 
 def test_every_type_field_flag_setting_and_public_name_is_in_the_manual():
     members = [*CONNECTIONS, *CHANNELS, *workflows.STEPS, *nodes.NODES, *streams.STREAM_NODES]
+    members += CLEANING_STEPS
     parts = [
         endpoints.Source,
         endpoints.Target,
@@ -105,6 +107,7 @@ def test_links_lead_somewhere(page):
     [
         "docs/connections.md",
         "docs/dataflows.md",
+        "docs/cleaning.md",
         "docs/workflows.md",
         "docs/parameters.md",
         "docs/databases.md",
@@ -117,7 +120,7 @@ def test_links_lead_somewhere(page):
     ],
 )
 def test_the_yaml_examples_are_valid(file, page):
-    environment = {"WAREHOUSE_URL": "sqlite:///w.db", "SHOP_PASSWORD": "x"}
+    environment = {"WAREHOUSE_URL": "sqlite:///w.db", "SHOP_PASSWORD": "x", "PHONE_KEY": "x"}
     environment |= {"SMTP_PASSWORD": "x", "ROBOT_URL": "https://example.org/robot", "ROBOT_SECRET": "x"}
 
     assert load([file("example.yaml", "---\n".join(blocks(page, "yaml")))], environment)

@@ -44,7 +44,7 @@ class CleaningUses:
 
 
 def list_cleaning_uses(workspace: Workspace, actor: Actor, ref: Ref) -> CleaningUses:
-    """The tasks whose drafts or deployed versions apply a cleaning rule, with their steps, nodes and columns."""
+    """The drafts and deployed versions that apply a cleaning rule, with their steps, nodes and columns."""
     with reading(workspace, actor) as read:
         rule = read.find(ref, kind=CLEANING_RULE)
         users = [user for user, _ in dependants_of(read, rule)]

@@ -23,7 +23,7 @@ _SURPLUS = ((r"^\+", ""), (r"^(-?)0+(\d)", r"\1\2"), (r"^(-?)\.", r"\10."), (r"\
 
 
 def dates(step: NormaliseDate, values: pa.ChunkedArray) -> pa.Array:
-    """NULL for what is no date, or several. Each value is read by itself, so its neighbours change nothing."""
+    """NULL for what is no date, or several. A value's neighbours have no say: they differ from run to run."""
     text = pc.replace_substring(_trimmed(values), "\n", " ")
     spelling = Dates(step.date_order, step.first_year, is_known=True)
     readings = [spelling.rewritten(text, way) for way in spelling.ways]

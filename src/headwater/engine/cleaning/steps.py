@@ -122,7 +122,7 @@ def cleaned(scope: Scope, text: exp.Expr, step: CleaningStep, place: Place) -> e
 
 
 def _macro(scope: Scope, name: str, body: str, text: exp.Expr, **settings: exp.Expr | str) -> exp.Expr:
-    """`body` calls the value `v`. A macro would compute its argument anew at each use, and so all steps before."""
+    """`body` calls the value `v`. Without the lambda, each use of it would compute all earlier steps anew."""
     definition = f"({', '.join(['x', *settings])}) AS list_transform([x], lambda v: {body})[1]"
     return scope.macro(name, definition, text, *settings.values())
 

@@ -47,14 +47,14 @@ class Scope:
         parameters: Mapping[str, Value],
         casts: Casts,
         ordered: Collection[str] = (),
-        rules: SharedRules = {},
+        rules: SharedRules | None = None,
     ) -> None:
         self._inputs = inputs
         self._as_text = {name.casefold() for name in as_text}
         self._parameters = parameters
         self._ordered = ordered
         self.casts = casts
-        self.rules = rules
+        self.rules = rules or {}
         self.functions: dict[str, Function] = {}
         self.refusals: list[exp.Query] = []
         """Queries that run before the node does. If one gives a row, the step fails with that text."""

@@ -36,7 +36,9 @@ class Compiled:
 
 
 class Views:
-    def __init__(self, client: Client, parameters: Mapping[str, Value], rules: SharedRules = {}) -> None:
+    def __init__(
+        self, client: Client, parameters: Mapping[str, Value], rules: SharedRules | None = None
+    ) -> None:
         self.client, self._parameters, self._rules = client, parameters, rules
         self.tables: dict[str, Table] = {}
         self._defined: set[str] = set()
