@@ -70,7 +70,7 @@ def _unavailable(error: HeadwaterError) -> Outline:
 
 
 def _commission(read: Reading, subjects: Sequence[Subject]) -> Commission:
-    """With the connections and parameters that they name, and that the actor may view."""
+    """With the connections, parameters and shared rules that they name, and that the actor may view."""
     connections: dict[str, Connection] = {}
     parameters: dict[str, GlobalParameter] = {}
     faults: dict[str, str] = {}
