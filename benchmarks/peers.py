@@ -19,6 +19,7 @@ NO_TELEMETRY = {
     "DISABLE_TELEMETRY": "true",
     "INGESTR_DISABLE_TELEMETRY": "true",
     "RUNTIME__DLTHUB_TELEMETRY": "false",
+    "OTEL_SDK_DISABLED": "true",
 }
 
 

@@ -165,10 +165,14 @@ def _is_null(node: Node) -> bool:
     return str(node.tag).endswith(":null")
 
 
+_OF_CHECKS = {"check": ("tables", "sample_rows"), "check_rule": ("rule",)}
+
+
 def is_final(path: FieldPath, kind: object) -> bool:
     """Whether a field's text is used as it is read. The others are expanded again in each run."""
     is_default = path[:1] == ("parameters",) and path[2:3] == ("default",)
     fields = ("steps", "source", "value", *((*EXPANDED_FIELDS, "sql", "files") if kind == "stream" else ()))
+    fields += _OF_CHECKS.get(str(kind), ())
     is_expanded = is_default or (bool(path) and path[0] in fields)
     return kind == "connection" or not is_expanded or _is_own_field(path, "description")
 
@@ -179,8 +183,9 @@ def is_program(path: FieldPath) -> bool:
 
 
 def _is_own_field(path: FieldPath, name: str) -> bool:
-    """Of a step or a node, and not a column that has this name."""
-    return path[-1] == name and len(path) > 2 and isinstance(path[-2], int) and path[-3] in ("steps", "nodes")
+    """Of a step, a node or a rule, and not a column that has this name."""
+    is_listed = len(path) > 2 and isinstance(path[-2], int) and path[-3] in ("steps", "nodes", "rules")
+    return path[-1] == name and (is_listed or path[:-1] == ("rule",))
 
 
 @dataclass

@@ -65,7 +65,7 @@ def _references(rule: References, site: Site) -> Probe:
                 column_position(name, other.table.names, "the other table")
             pairs = [_keys(rows, own, other, other.exact(n)) for own, n in zip(fields, names, strict=True)]
         own, theirs = zip(*pairs, strict=True)
-        # Every database joins by a hash or an index that it makes. NOT EXISTS and NOT IN are each slow in one.
+        # For this, every database makes a hash or an index. NOT EXISTS and NOT IN are each slow in one.
         known = f"SELECT DISTINCT {_named(theirs)} FROM {other.relation} AS t"
         orphans = f"LEFT JOIN ({known}) AS o ON {_same(own)} WHERE o.k0 IS NULL AND {_all_given(fields)}"
         failing = count_in(rows.one(f"SELECT count(*) FROM {rows.relation} AS t {orphans}")[0])
@@ -87,5 +87,5 @@ def _keys(rows: Rows, own: Field, other: Rows, theirs: Field) -> tuple[str, str]
     if rows.is_void(own) or other.is_void(theirs):
         return rows.flavour.text_key(own), rows.flavour.text_key(theirs)
     raise BuildError(
-        f'column "{own.name}" is {own.type}, and cannot be compared with "{theirs.name}", which is {theirs.type}'
+        f'column "{own.name}" is {own.type}, and "{theirs.name}" of the other table is {theirs.type}'
     )

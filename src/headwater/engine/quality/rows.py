@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from headwater.connectors.console import Cell, Heading
 from headwater.connectors.inspection import Inspection
 from headwater.connectors.protocols import DatasetName
-from headwater.connectors.statements import native_name
 from headwater.engine.quality.flavours import FLAVOURS, Field, Flavour, NeedsCopy
 from headwater.engine.quality.literals import count_in
 from headwater.errors import BuildError, Cancelled, ConnectionFailed, HeadwaterError
@@ -20,8 +19,8 @@ if TYPE_CHECKING:
     from headwater.connectors.duckdb.client import Client
 
 _CELL_CHARACTERS = 1000
-# SQLite's declared types that leave the type to the values, and Arrow's for a column that has none.
-_UNDECLARED = ("", "ANY", "BLOB", "NUMERIC", "DECIMAL", "NULL")
+# The declared types that leave the type to the values. Elsewhere, only Arrow's null does.
+_UNDECLARED = {"sqlite": ("", "ANY", "BLOB", "NUMERIC", "DECIMAL")}
 
 
 @dataclass
@@ -104,8 +103,9 @@ class Rows:
     def is_guessed(self, found: Field) -> bool:
         """Whether its values gave it its type."""
         column = next((c for c in self.table.columns if c.name == found.name), Column(found.name, TEXT))
-        is_own = column.native and column.native.system in ("postgres", "mysql", "duckdb")
-        return not is_own and (column.untyped or native_name(column).upper() in _UNDECLARED)
+        if column.native is None or column.untyped:
+            return True
+        return column.native.name.upper() in _UNDECLARED.get(column.native.system, ("NULL",))
 
     def is_void(self, found: Field) -> bool:
         if found.type.kind is not Kind.TEXT or not self.is_guessed(found):

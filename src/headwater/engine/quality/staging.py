@@ -41,7 +41,7 @@ class _Unreadable(DirtyRows):
             self.count += 1
             if self.count > self._limit:
                 raise HeadwaterError(
-                    f"{row.place} cannot be read as a row, and the limit on those is {self._limit:,} (max_dirty)"
+                    f"{row.place} cannot be read as a row; {self._limit:,} may be left out (max_dirty)"
                 )
         return []
 
