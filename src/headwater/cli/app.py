@@ -7,6 +7,7 @@ import typer
 
 from headwater.cli import (
     alerts,
+    apis,
     backfills,
     calendars,
     captures,
@@ -43,7 +44,7 @@ from headwater.version import __version__
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-_ONLY_HERE = ("demo", "serve", "worker", "replicate", "flink")
+_ONLY_HERE = ("demo", "serve", "service", "worker", "replicate", "flink")
 
 
 def _version(wanted: bool) -> None:
@@ -83,6 +84,7 @@ def headwater(
 
 app.command()(serving.demo)
 app.command()(serving.serve)
+app.command()(serving.service)
 app.command()(serving.worker)
 app.command()(copying.copy)
 app.command()(diffing.diff)
@@ -103,6 +105,8 @@ app.add_typer(replications.app, name="replications")
 app.add_typer(captures.app, name="captures")
 app.add_typer(streams.app, name="streams")
 app.add_typer(flink.app, name="flink")
+app.add_typer(apis.apis, name="apis")
+app.add_typer(apis.apps, name="apps")
 app.add_typer(schedules.app, name="schedule")
 app.add_typer(backfills.app, name="backfill")
 app.command()(operations.queue)

@@ -1,4 +1,4 @@
-"""`headwater serve`, `headwater worker` and `headwater demo`."""
+"""`headwater serve`, `headwater service`, `headwater worker` and `headwater demo`."""
 
 import shlex
 import sys
@@ -33,6 +33,19 @@ def serve(
     with open_workspace(replace(settings, path_prefix=path_prefix or settings.path_prefix)) as workspace:
         # What is not a terminal is a log.
         _serve(workspace, host, port, show_password=sys.stdout.isatty())
+
+
+def service(
+    host: Host = "127.0.0.1",
+    port: Port = 8421,
+    processes: Annotated[int, Option(min=1, max=64, metavar="N", help="They share the port.")] = 1,
+) -> None:
+    """Serve only the APIs of apps: no web app, no management API and no runs."""
+    from headwater.control.settings import load_settings
+    from headwater.server.service.processes import serve_alone
+
+    _run_for_long()
+    serve_alone(load_settings(), host, port, processes, lambda at: typer.echo(f"The data service is at {at}"))
 
 
 def worker() -> None:

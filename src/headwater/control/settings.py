@@ -16,7 +16,10 @@ _LEAST = {
     "change_log_mb": 1,
     "flink_memory_mb": 512,
     "lineage_outbox_events": 1,
+    "service_connections": 1,
+    "call_millions": 1,
 }
+_RECORDS = ("none", "failures", "calls", "parameters")
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,16 @@ class Settings:
     path_prefix: str = ""
     public_url: str | None = None
     """Where people open the web app, for the links in alerts."""
-    trusted_proxies: str = "127.0.0.1,::1"
-    """Whose X-Forwarded-For and X-Forwarded-Proto are believed."""
+    trusted_proxies: str | None = None
+    """Whose X-Forwarded-For and X-Forwarded-Proto are believed. Unset, the data service believes nobody's."""
+    service_connections: int = 8
+    """The most that one process of the data service has to one database."""
+    call_records: str = "calls"
+    """How much is recorded of the data service's calls."""
+    call_days: int = 7
+    """How long that is kept; 0 is for ever."""
+    call_millions: int = 5
+    """The most calls that are kept."""
     session_hours: int = 168
     parallel_runs: int = 4
     """How many runs one worker has under way."""
@@ -107,6 +118,10 @@ def load_settings(home: Path | None = None) -> Settings:
             r"https?://[^\s/?#<>@]{1,200}(/[^\s?#<>]{0,200})?", text
         ):
             raise DefinitionError(f"{place} must be an address such as https://headwater.example.org")
+        if name == "call_records" and text not in _RECORDS:
+            raise DefinitionError(f"{place} must be one of {', '.join(_RECORDS)}")
+        if name == "trusted_proxies":
+            _check_proxies(text, place)
         if name == "http_hosts":
             _check_hosts(text, place)
         if name == "lineage_transports":
@@ -134,6 +149,18 @@ def _check_hosts(text: str, place: str) -> None:
         raise DefinitionError(
             f'{place}: "{entry}" is not a host such as api.example.com, *.example.com, erp:8443 or 10.0.0.0/8'
         )
+
+
+def _check_proxies(text: str, place: str) -> None:
+    from ipaddress import ip_network
+
+    for entry in filter(None, (entry.strip() for entry in text.split(","))):
+        try:
+            ip_network("::/0" if entry == "*" else entry)
+        except ValueError:
+            raise DefinitionError(
+                f'{place}: "{entry}" is not an address or a network such as 10.0.0.0/8'
+            ) from None
 
 
 def _check_transports(text: str, place: str) -> None:

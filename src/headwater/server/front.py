@@ -10,7 +10,7 @@ from headwater.errors import DefinitionError
 from headwater.server.monitoring import Metrics
 from headwater.server.replies import crash
 
-_HEADERS = {
+SAFE_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
         "object-src 'none'; base-uri 'self'; form-action 'self'; frame-ancestors 'none'"
@@ -25,7 +25,7 @@ def checked_prefix(text: str) -> str:
     names = [name for name in text.split("/") if name]
     if not all(re.fullmatch(r"[A-Za-z0-9_~-][A-Za-z0-9._~-]*", name) for name in names):
         raise DefinitionError("a path prefix is such as /headwater, in letters, digits and - . _ ~")
-    if names[:1] in (["api"], ["assets"], ["healthz"], ["metrics"]):
+    if names[:1] in (["api"], ["assets"], ["healthz"], ["metrics"], ["service"]):
         raise DefinitionError(
             f"a path prefix cannot start with /{names[0]}, which is one of Headwater's own paths"
         )
@@ -51,7 +51,7 @@ class Front:
             nonlocal status
             if message["type"] == "http.response.start":
                 status, headers = message["status"], MutableHeaders(scope=message)
-                for name, value in _HEADERS.items():
+                for name, value in SAFE_HEADERS.items():
                     headers.setdefault(name, value)
             await send(message)
 

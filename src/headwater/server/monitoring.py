@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import (
     CONTENT_TYPE_LATEST,
@@ -22,6 +22,7 @@ from headwater.control.runs.worker import Worker
 from headwater.control.workspace import Workspace
 from headwater.server.guard import OPEN
 from headwater.server.outside_work import OutsideWork
+from headwater.server.service.metrics import CallMetrics
 from headwater.version import __version__
 
 
@@ -81,6 +82,7 @@ def add_monitoring(app: FastAPI, workspace: Workspace, metrics: Metrics) -> None
         return Health("ok")
 
     @app.get("/metrics", tags=["Overview"], response_class=PlainTextResponse)
-    def prometheus_metrics() -> Response:
-        """Any user's token will do."""
-        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+    def prometheus_metrics(request: Request) -> Response:
+        """Any user's token will do. It gets the calls of the apps and APIs that its user may view."""
+        calls = generate_latest(CallMetrics(workspace, request.state.actor))
+        return Response(generate_latest(metrics.registry) + calls, media_type=CONTENT_TYPE_LATEST)

@@ -15,6 +15,10 @@ from headwater.control import connections, diffing, overview, previews, syncs
 from headwater.control.access import grants, roles, signing_in, tokens, users
 from headwater.control.alerts import by_hand
 from headwater.control.alerts import history as deliveries
+from headwater.control.apis import history as api_calls
+from headwater.control.apis import rotating
+from headwater.control.apis import showing as services
+from headwater.control.apis import trying as api_trials
 from headwater.control.cleaning.previewing import preview_cleaning_rule
 from headwater.control.cleaning.uses import list_cleaning_uses
 from headwater.control.databases import console, tables
@@ -187,6 +191,20 @@ _ROUTES: dict[str, list[tuple[Method, str, Any]]] = {
         ("GET", "/runs/{run_id}/results/trace", tracing.trace_rule),
         ("GET", "/runs/{run_id}/results/report", reports.download_report),
         ("POST", "/connections/{name}/profile", profiling.profile_table),
+    ],
+    "Data service": [
+        ("GET", "/apis", services.list_apis),
+        ("POST", "/apis/try", api_trials.try_api),
+        ("POST", "/apis/warnings", api_trials.warn_of_api),
+        ("GET", "/apis/{name}", services.show_api),
+        ("GET", "/apps", services.list_apps),
+        ("GET", "/apps/{name}", services.show_app),
+        ("GET", "/apps/{name}/openapi", services.describe_app),
+        ("POST", "/apps/{name}/credential", rotating.rotate_credential),
+        ("DELETE", "/apps/{name}/old-credential", rotating.end_overlap),
+        ("GET", "/api-policies", services.list_api_policies),
+        ("GET", "/api-calls", api_calls.list_calls),
+        ("GET", "/api-calls/trends", api_calls.call_trends),
     ],
     "Replications": [
         ("GET", "/replications", showing.list_replications),

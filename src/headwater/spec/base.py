@@ -3,10 +3,10 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar, get_args
 
 from pydantic import (
     AfterValidator,
@@ -165,8 +165,11 @@ class Resource(Model):
     name: Name
     description: str = ""
 
+    keeps_secrets: ClassVar[bool] = False
+    """Headwater can make its secrets, so a file that leaves one out does not remove it."""
+
     def secrets(self) -> dict[str, str]:
-        """Fields of type `SecretStr` are stored encrypted, apart from the versions."""
+        """Fields of type `SecretStr` are stored encrypted, apart from the versions. `a.b` is within `a`."""
         return {name: value.get_secret_value() for name, value in self if isinstance(value, SecretStr)}
 
     def audience(self) -> str:
@@ -190,3 +193,11 @@ class Resource(Model):
     def references(self) -> list[Reference]:
         """A kind that names other resources lists them here. Renaming, deleting and publishing go by it."""
         return []
+
+
+def filled_in(document: Mapping[str, Any], secrets: Mapping[str, str]) -> dict[str, Any]:
+    whole = dict(document)
+    for name, secret in secrets.items():
+        outer, _, inner = name.partition(".")
+        whole[outer] = {**whole[outer], inner: secret} if inner else secret
+    return whole

@@ -6,10 +6,13 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import PlainValidator, SecretStr, TypeAdapter, ValidationError, ValidationInfo
+from pydantic import PlainValidator, TypeAdapter, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
 from headwater.errors import DefinitionError, FieldPath, Problem, suggestion, within
+from headwater.spec.apis.apis import Api
+from headwater.spec.apis.apps import App
+from headwater.spec.apis.policies import ApiPolicy
 from headwater.spec.base import Model, Reading, Resource, invalid
 from headwater.spec.calendars import Calendar
 from headwater.spec.channels import CHANNELS
@@ -42,11 +45,14 @@ MODELS: dict[str, type[Resource]] = {
     "event_schedule": EventSchedule,
     "calendar": Calendar,
     "cleaning_rule": CleaningRule,
+    "api": Api,
+    "app": App,
+    "api_policy": ApiPolicy,
 }
 """The model of a connection or a channel goes by its type."""
 KINDS = ("connection", *MODELS, "channel")
-REACHING_KINDS = ("connection", "channel")
-"""They reach other systems."""
+REACHING_KINDS = ("connection", "channel", "app")
+"""They reach other systems, or let those in."""
 SECRET_KINDS = (*REACHING_KINDS, "cleaning_rule")
 """They may hold secrets, so their text is not kept."""
 _MEMBERS = {"steps": "step", "nodes": "node", "groups": "group", "tables": "table"}
@@ -105,7 +111,9 @@ class Definition:
 
     def document(self) -> dict[str, Any]:
         """The resource as JSON data, without its secrets."""
-        secrets = {name for name, value in self.resource if isinstance(value, SecretStr)}
+        secrets: dict[str, Any] = {}
+        for outer, _, inner in (name.partition(".") for name in self.resource.secrets()):
+            secrets[outer] = {inner, *secrets.get(outer, ())} if inner else True
         return self.resource.model_dump(mode="json", exclude=secrets, exclude_unset=True, warnings=False)
 
     def explain(self, path: FieldPath, message: str) -> str:

@@ -69,10 +69,9 @@ def _pattern(dialect: Dialect) -> re.Pattern[str]:
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 
 
-def tokens(sql: str, dialect: Dialect) -> Iterator[Token]:
-    """Every character of `sql`, in tokens."""
+def tokens(sql: str, dialect: Dialect, position: int = 0) -> Iterator[Token]:
+    """Every character of `sql` from a position on, in tokens."""
     pattern = _pattern(dialect)
-    position = 0
     while match := pattern.match(sql, position):
         end = match.end()
         if (dialect.dollar_quotes or dialect.transact) and sql.startswith("/*", position):

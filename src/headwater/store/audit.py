@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, TypeAlias
+from functools import cache
+from typing import Any, Literal, TypeAlias
 
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Connection, Select, func, insert, select
 
 from headwater.errors import printable
 from headwater.store.tables import audit
@@ -85,6 +86,17 @@ def last(connection: Connection) -> int:
 def last_of_kind(connection: Connection, kind: str) -> int:
     """The number of the latest entry about anything of a kind."""
     return connection.scalar(select(func.max(audit.c.id)).where(audit.c.kind == kind)) or 0
+
+
+def last_of_kinds(connection: Connection, kinds: tuple[str, ...]) -> tuple[int, ...]:
+    return tuple(number or 0 for number in connection.execute(_lasts(kinds)).one())
+
+
+@cache
+def _lasts(kinds: tuple[str, ...]) -> Select[*tuple[Any, ...]]:
+    return select(
+        *(select(func.max(audit.c.id)).where(audit.c.kind == own).scalar_subquery() for own in kinds)
+    )
 
 
 def latest(

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from headwater.errors import HeadwaterError
+from headwater.spec.base import filled_in
 from headwater.spec.definitions import Definition, Origin, define
 
 FORMAT = 1
@@ -44,5 +45,5 @@ def connection_ids_in(stored: Mapping[str, Any]) -> Mapping[str, str] | None:
 
 def unpack_definition(stored: Mapping[str, Any], secrets: Mapping[str, str]) -> Definition:
     stored = readable(stored)
-    definition = define({**stored["document"], **secrets}, Origin(stored["file"], stored["lines"]))
+    definition = define(filled_in(stored["document"], secrets), Origin(stored["file"], stored["lines"]))
     return replace(definition, text=stored.get("yaml"), unfinished=stored.get("unfinished", False))

@@ -3,9 +3,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from headwater.connectors import network, statements
+from headwater.connectors.answering import Answerer
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.changes.replicas import Replica
 from headwater.connectors.clickhouse import catalog
+from headwater.connectors.clickhouse.answering import ClickHouseAnswerer
 from headwater.connectors.clickhouse.client import open_client
 from headwater.connectors.clickhouse.dialect import CLICKHOUSE
 from headwater.connectors.clickhouse.session import ClickHouseSession
@@ -23,6 +25,7 @@ class ClickHouse:
     """What brings Arrow is imported when it is used."""
 
     dialect = CLICKHOUSE
+    keep_seconds = 300
 
     def __init__(self, spec: ClickHouseConnection) -> None:
         self._spec = spec
@@ -75,6 +78,11 @@ class ClickHouse:
     def open_catalog(self, cancellation: Cancellation) -> Iterator[Catalog]:
         with open_client(self._spec, cancellation) as client:
             yield catalog.ClickHouseCatalog(client)
+
+    @contextmanager
+    def open_answerer(self, cancellation: Cancellation) -> Iterator[Answerer]:
+        with open_client(self._spec, cancellation) as client:
+            yield ClickHouseAnswerer(client)
 
     @contextmanager
     def open_console(self, cancellation: Cancellation, *, read_only: bool) -> Iterator[Console]:

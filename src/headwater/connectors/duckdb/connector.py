@@ -2,9 +2,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 
 from headwater.connectors import embedded, extending, statements
+from headwater.connectors.answering import Answerer
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.changes.replicas import Replica
 from headwater.connectors.console import Console
+from headwater.connectors.duckdb.answering import DuckDbAnswerer
 from headwater.connectors.duckdb.browser import DuckDbCatalog
 from headwater.connectors.duckdb.client import Client, open_client
 from headwater.connectors.duckdb.console import DuckDbConsole
@@ -22,6 +24,7 @@ from headwater.sql.tables import Column, Table
 @connector(DuckDbConnection)
 class DuckDb:
     dialect = DUCKDB
+    keep_seconds = 0
 
     def __init__(self, spec: DuckDbConnection) -> None:
         self._spec = spec
@@ -102,6 +105,11 @@ class DuckDb:
         with self._looking(cancellation) as client:
             tables = DuckDbCatalog(client)
             yield tables, DuckDbDesigner(tables)
+
+    @contextmanager
+    def open_answerer(self, cancellation: Cancellation) -> Iterator[Answerer]:
+        with open_client(self._spec, cancellation, create=False) as client:
+            yield DuckDbAnswerer(client)
 
     @contextmanager
     def open_console(self, cancellation: Cancellation, *, read_only: bool) -> Iterator[Console]:

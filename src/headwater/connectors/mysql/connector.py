@@ -5,11 +5,13 @@ from contextlib import ExitStack, contextmanager
 from pymysql.constants import SERVER_STATUS
 
 from headwater.connectors import extending, network
+from headwater.connectors.answering import Answerer
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.changes.replicas import Replica
 from headwater.connectors.changes.sources import ChangeSource
 from headwater.connectors.console import Console
 from headwater.connectors.mysql import catalog
+from headwater.connectors.mysql.answering import MySqlAnswerer
 from headwater.connectors.mysql.browser import MySqlCatalog
 from headwater.connectors.mysql.client import Client, open_client
 from headwater.connectors.mysql.console import MySqlConsole
@@ -31,6 +33,7 @@ _MOVES = re.compile(r"\b(USE|ROLE|EXECUTE|CALL|DATABASE|SCHEMA)\b", re.IGNORECAS
 @connector(MySqlConnection)
 class MySql:
     dialect = MYSQL
+    keep_seconds = 300
 
     def __init__(self, spec: MySqlConnection) -> None:
         self._spec = spec
@@ -84,6 +87,11 @@ class MySql:
     def open_designer(self, cancellation: Cancellation) -> Iterator[tuple[Catalog, Designer]]:
         with open_client(self._spec, cancellation) as client:
             yield MySqlCatalog(client), MySqlDesigner(client)
+
+    @contextmanager
+    def open_answerer(self, cancellation: Cancellation) -> Iterator[Answerer]:
+        with open_client(self._spec, cancellation) as client:
+            yield MySqlAnswerer(client)
 
     @contextmanager
     def open_console(self, cancellation: Cancellation, *, read_only: bool) -> Iterator[Console]:

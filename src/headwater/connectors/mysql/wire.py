@@ -39,20 +39,25 @@ class Rows(NamedTuple):
     starts: list[int]
 
 
-def prepare(connection: Any, sql: str) -> tuple[int, list[Field]]:
+def prepare(connection: Any, sql: str, values: int = 0) -> tuple[int, list[Field]]:
     """The id and the columns of a statement, which does not run."""
     connection._execute_command(COMMAND.COM_STMT_PREPARE, sql)
     _, statement, columns, parameters = connection._read_packet().read_struct("<BIHH")
     _fields(connection, parameters)
     fields = _fields(connection, columns)
-    if parameters:
+    if parameters != values:
         raise pymysql.ProgrammingError(1064, "a query cannot hold ? placeholders; use ${name}")
     return statement, fields
 
 
-def execute(connection: Any, statement: int) -> list[Field]:
-    """Start a prepared query; `rows` must follow."""
-    connection._execute_command(COMMAND.COM_STMT_EXECUTE, struct.pack("<IBI", statement, 0, 1))
+def close(connection: Any, statement: int) -> None:
+    """The server gives no answer."""
+    connection._execute_command(COMMAND.COM_STMT_CLOSE, struct.pack("<I", statement))
+
+
+def execute(connection: Any, statement: int, values: bytes = b"") -> list[Field]:
+    """Start a prepared query; its rows must be read next."""
+    connection._execute_command(COMMAND.COM_STMT_EXECUTE, struct.pack("<IBI", statement, 0, 1) + values)
     return _fields(connection, connection._read_packet().read_length_encoded_integer())
 
 

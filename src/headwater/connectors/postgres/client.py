@@ -168,7 +168,7 @@ class Client:
             pgconn.consume_input()
             return True
         if result is not None:
-            self._check(result)
+            self.check(result)
         self._finish()
         return False
 
@@ -206,36 +206,36 @@ class Client:
         self._wait(selectors.EVENT_READ)
         self.connection.pgconn.consume_input()
 
-    def _next_result(self) -> pq.abc.PGresult | None:
+    def next_result(self) -> pq.abc.PGresult | None:
         self._flush()
         while self.connection.pgconn.is_busy():
             self._receive()
         return self.connection.pgconn.get_result()
 
     def _start_copy(self) -> None:
-        while (result := self._next_result()) is not None:
+        while (result := self.next_result()) is not None:
             if result.status in (pq.ExecStatus.COPY_IN, pq.ExecStatus.COPY_OUT):
                 return
-            self._check(result)
+            self.check(result)
 
     def _results(self) -> Iterator[pq.abc.PGresult]:
-        while (result := self._next_result()) is not None:
+        while (result := self.next_result()) is not None:
             if result.status in (pq.ExecStatus.COPY_IN, pq.ExecStatus.COPY_OUT):
                 raise HeadwaterError("COPY with STDIN or STDOUT cannot run here; use a copy step")
-            self._check(result)
+            self.check(result)
             yield result
 
     def _finish(self) -> pq.abc.PGresult:
         last = deque(self._results(), maxlen=1)
         return last[0] if last else self.connection.pgconn.make_empty_result(pq.ExecStatus.EMPTY_QUERY)
 
-    def _check(self, result: pq.abc.PGresult) -> None:
+    def check(self, result: pq.abc.PGresult) -> None:
         if result.status == pq.ExecStatus.FATAL_ERROR:
             error = psycopg.errors.error_from_result(result)
             if not error.sqlstate:
                 raise psycopg.OperationalError(str(error))
             with suppress(psycopg.OperationalError):
-                while self._next_result() is not None:
+                while self.next_result() is not None:
                     pass
             raise error
 

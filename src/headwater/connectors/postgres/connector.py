@@ -4,11 +4,13 @@ from contextlib import ExitStack, contextmanager
 from psycopg import pq
 
 from headwater.connectors import extending, network
+from headwater.connectors.answering import Answerer
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.changes.replicas import Replica
 from headwater.connectors.changes.sources import ChangeSource
 from headwater.connectors.console import Console
 from headwater.connectors.postgres import catalog
+from headwater.connectors.postgres.answering import PostgresAnswerer
 from headwater.connectors.postgres.browser import PostgresCatalog
 from headwater.connectors.postgres.client import Client, open_client
 from headwater.connectors.postgres.console import PostgresConsole
@@ -27,6 +29,7 @@ from headwater.sql.tables import Column, Table
 @connector(PostgresConnection)
 class Postgres:
     dialect = POSTGRES
+    keep_seconds = 300
 
     def __init__(self, spec: PostgresConnection) -> None:
         self._spec = spec
@@ -76,6 +79,11 @@ class Postgres:
     def open_designer(self, cancellation: Cancellation) -> Iterator[tuple[Catalog, Designer]]:
         with open_client(self._spec, cancellation) as client:
             yield PostgresCatalog(client), PostgresDesigner(client)
+
+    @contextmanager
+    def open_answerer(self, cancellation: Cancellation) -> Iterator[Answerer]:
+        with open_client(self._spec, cancellation) as client:
+            yield PostgresAnswerer(client)
 
     @contextmanager
     def open_console(self, cancellation: Cancellation, *, read_only: bool) -> Iterator[Console]:

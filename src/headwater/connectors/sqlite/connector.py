@@ -2,12 +2,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 
 from headwater.connectors import embedded, extending
+from headwater.connectors.answering import Answerer
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.changes.replicas import Replica
 from headwater.connectors.console import Console
 from headwater.connectors.protocols import DatasetName, Reader, Session, Writer
 from headwater.connectors.registry import connector
 from headwater.connectors.sqlite import catalog
+from headwater.connectors.sqlite.answering import HurriedAnswerer, SqliteAnswerer
 from headwater.connectors.sqlite.browser import SqliteCatalog
 from headwater.connectors.sqlite.client import Client, open_client
 from headwater.connectors.sqlite.console import SqliteConsole
@@ -22,6 +24,8 @@ from headwater.sql.tables import Column, Table
 @connector(SqliteConnection)
 class Sqlite:
     dialect = SQLITE
+    keep_seconds = 5
+    """So that a file which another has replaced is not read for long."""
 
     def __init__(self, spec: SqliteConnection) -> None:
         self._spec = spec
@@ -85,6 +89,17 @@ class Sqlite:
     def open_designer(self, cancellation: Cancellation) -> Iterator[tuple[Catalog, Designer]]:
         with self._looking(cancellation) as client:
             yield SqliteCatalog(client), SqliteDesigner(client)
+
+    @contextmanager
+    def open_answerer(self, cancellation: Cancellation) -> Iterator[Answerer]:
+        with open_client(self._spec, cancellation, create=False) as client:
+            yield SqliteAnswerer(client)
+
+    @contextmanager
+    def open_hurried(self, seconds: float) -> Iterator[Answerer]:
+        impatient = self._spec.model_copy(update={"lock_timeout": 0})
+        with open_client(impatient, Cancellation(), create=False) as client:
+            yield HurriedAnswerer(client, seconds)
 
     @contextmanager
     def open_console(self, cancellation: Cancellation, *, read_only: bool) -> Iterator[Console]:

@@ -81,7 +81,7 @@ class Rights:
 
     def need_to_connect(self, kind: str) -> None:
         if "connect" not in self.permissions:
-            raise Forbidden(f'making a {kind} takes the permission "connect"')
+            raise Forbidden(f'making {"an" if kind == "app" else "a"} {kind} takes the permission "connect"')
 
     def check_local(self, resource: Resource) -> None:
         if "local" not in self.permissions and (fields := resource.local_fields()):

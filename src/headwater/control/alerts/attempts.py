@@ -117,6 +117,7 @@ def _message(delivery: StoredDelivery, content: Content, channel: Channel, publi
     for kind in ("replication", "stream"):
         if not page and (name := content.facts.get(kind)):
             page = f"pipelines/{kind}s/{quote(str(name))}"
+    page = page or ("services/calls" if delivery.occasion.startswith("api_") else None)
     link = f"{public_url.rstrip('/')}/{page}" if public_url and page else None
     return Message(
         delivery.id,

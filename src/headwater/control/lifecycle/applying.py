@@ -1,12 +1,13 @@
 """Saves definitions from files."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from headwater.control.access.actors import Actor
 from headwater.control.lifecycle import secrecy
 from headwater.control.lifecycle.editing import Editing, Message, editing, same
 from headwater.control.lifecycle.reading import FolderPath
+from headwater.control.lifecycle.releases import examined
 from headwater.control.lifecycle.submitting import Submission, definitions_in
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict
@@ -25,7 +26,7 @@ class Applied:
     """Whether the draft, a secret or the deployed version is different now."""
     deployed_version: int | None
     warnings: list[str] = field(default_factory=list)
-    """Of a schedule or a calendar: what would keep tasks from starting."""
+    """What would keep a schedule's tasks from starting, or what an API's author should know."""
 
 
 def apply(
@@ -42,6 +43,7 @@ def apply(
     Deploying publishes a new version only of what differs from the deployed one.
     """
     results, given = [], definitions_in(workspace, definitions)
+    of_apis = examined(workspace, actor, given) if deploy else {}
     with editing(workspace, actor) as edit:
         # All are saved before any is published, since they may name each other.
         for definition, (resource, changed) in [(d, _save(edit, d, folder, force)) for d in given]:
@@ -63,13 +65,15 @@ def apply(
                 )
             )
         return (
-            [replace(r, warnings=_warnings(edit, d)) for r, d in zip(results, given, strict=True)]
+            [replace(r, warnings=_warnings(edit, d, of_apis)) for r, d in zip(results, given, strict=True)]
             if deploy
             else results
         )
 
 
-def _warnings(edit: Editing, definition: Definition) -> list[str]:
+def _warnings(edit: Editing, definition: Definition, of_apis: Mapping[str, list[str]]) -> list[str]:
+    if definition.resource.kind == "api":
+        return of_apis.get(definition.resource.name, [])
     if definition.resource.kind not in ("schedule", "event_schedule", "calendar"):
         return []
     from headwater.control.scheduling.problems import problems_of

@@ -226,7 +226,7 @@ class Editing(Reading):
     def _check_secrets(self, resource: StoredResource, definition: Definition) -> None:
         for name in definition.resource.needed_secrets():
             if name not in secrets.kept_for(self.store, resource.id, definition.resource.audience()):
-                fault = (name,), f'{resource.kind} "{resource.name}" has no {name}'
+                fault = tuple(name.split(".")), f'{resource.kind} "{resource.name}" has no {name}'
                 raise definition.origin.error(definition.document(), [fault])
 
     def index(self, resource_id: str, number: int, definition: Definition, *others: Definition) -> None:

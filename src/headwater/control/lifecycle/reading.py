@@ -173,6 +173,10 @@ class Reading:
         faults = faults or list(
             faults_of_recipients(self.store, definition.resource, with_hints=self.rights.is_admin)
         )
+        if not faults and definition.resource.kind in ("api", "app", "api_policy"):
+            from headwater.control.apis.faults import faults_of_service
+
+            faults = list(faults_of_service(self, definition.resource))
         if faults:
             raise definition.origin.error(definition.document(), faults)
 

@@ -1,6 +1,6 @@
 """Publishes drafts, and decides which version is in force."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from headwater.control.access.actors import Actor
@@ -10,7 +10,7 @@ from headwater.control.lifecycle.usage import refuse_if_used
 from headwater.control.paging import Number, Serial
 from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError
-from headwater.spec.definitions import define
+from headwater.spec.definitions import Definition, define
 from headwater.store.versions import DRAFT
 
 
@@ -18,8 +18,19 @@ def validate(workspace: Workspace, actor: Actor, ref: Ref) -> ResourceInfo:
     """Fails as publishing the draft would."""
     with reading(workspace, actor) as read:
         resource = read.find(ref)
-        read.check_references(read.definition(resource, DRAFT))
-        return read.info(resource)
+        read.check_references(draft := read.definition(resource, DRAFT))
+        info = read.info(resource)
+    examined(workspace, actor, [draft])
+    return info
+
+
+def examined(workspace: Workspace, actor: Actor, definitions: Sequence[Definition]) -> dict[str, list[str]]:
+    """What only their databases can say of the APIs among them. No transaction may be open."""
+    if not any(own.resource.kind == "api" for own in definitions):
+        return {}
+    from headwater.control.apis.examining import examine
+
+    return examine(workspace, actor, definitions)
 
 
 def publish(
@@ -31,6 +42,10 @@ def publish(
     revision: Serial | None = None,
 ) -> ResourceInfo:
     """Freeze the draft as the next version, unless it is the latest one already."""
+    with reading(workspace, actor) as read:
+        resource = read.find(ref, "edit")
+        drafts = [read.definition(resource, DRAFT)] if resource.kind == "api" else []
+    examined(workspace, actor, drafts)
     with editing(workspace, actor) as edit:
         resource = edit.find(ref, "edit")
         check_revision(resource, revision)

@@ -1,14 +1,19 @@
 """A resource's secrets, which are kept for each server and user that its drafts and versions name."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from headwater.control.lifecycle.editing import Editing
 from headwater.control.lifecycle.reading import Reading
 from headwater.errors import Conflict, DefinitionError, HeadwaterError
+from headwater.spec.apis.apps import App
 from headwater.spec.base import Resource
-from headwater.store import connection_tests, secrets
+from headwater.spec.clock import duration_of
+from headwater.store import connection_tests, resources, secrets
+from headwater.store.apis import credentials
+from headwater.store.apis.credentials import Retired
 from headwater.store.resources import StoredResource
 from headwater.store.secrets import Secret
+from headwater.store.versions import DRAFT
 
 _USE_THE_KEY = (
     "put that key in secret.key or HEADWATER_SECRET_KEY, or if it is lost, apply again with --force"
@@ -46,7 +51,7 @@ def keep(
     given, before = new.secrets(), secrets.kept_for(edit.store, stored.id, new.audience())
     values = {field: _open(edit, stored.id, field, secret.sealed) for field, secret in before.items()}
     changed = {field for field, value in given.items() if values.get(field) != value}
-    changed |= (before.keys() & clear if edited else before.keys()) - given.keys()
+    changed |= (before.keys() & clear if edited or new.keeps_secrets else before.keys()) - given.keys()
     # A store has one key. Sealing under a second would lock out all who share the first.
     if (
         changed
@@ -59,7 +64,9 @@ def keep(
             f"the {lost[0]} of {stored.ref} was changed in an edit", advice="; --force replaces it"
         )
     after = {
-        field: Secret(s.sealed, s.edited and edited) for field, s in before.items() if field not in changed
+        field: Secret(s.sealed, s.edited and (edited or field not in given))
+        for field, s in before.items()
+        if field not in changed
     }
     for field in changed & given.keys():
         after[field] = Secret(edit.workspace.vault.seal(given[field], f"{stored.id}/{field}"), edited)
@@ -68,7 +75,21 @@ def keep(
     if not changed:
         return stored
     connection_tests.forget(edit.store, stored.id)
+    if isinstance(new, App):
+        _hand_over(
+            edit, stored, new, {field: before[field] for field in changed & given.keys() & before.keys()}
+        )
     return edit.change(stored, **edit.revised("set secret", stored, ", ".join(sorted(changed))))
+
+
+def _hand_over(edit: Editing, stored: StoredResource, new: App, replaced: Mapping[str, Secret]) -> None:
+    """Whoever sets an app's credential can call all that it is granted."""
+    for used in edit.definition(stored, stored.deployed_version or DRAFT).resource.references():
+        if stored.deployed_version and (api := resources.find(edit.store, used.kind, used.name)):
+            edit.rights.need("run", api)
+    for field, secret in replaced.items():
+        until = edit.now + duration_of(new.auth.overlap)
+        credentials.retire(edit.store, Retired(stored.id, field, secret.sealed, until))
 
 
 def follow(edit: Editing, stored: StoredResource, before: Resource, after: Resource) -> None:

@@ -11,6 +11,7 @@ from headwater.control.lifecycle.reading import reading
 from headwater.control.paging import Number
 from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError, Forbidden, Problem
+from headwater.spec.base import filled_in
 from headwater.spec.definitions import SECRET_KINDS, Definition, Origin, define
 from headwater.spec.yaml_writing import to_yaml
 from headwater.store.secrets import digest
@@ -65,7 +66,7 @@ class Checked:
 
 
 def submission_of(definition: Definition) -> Submission:
-    document = definition.document() | definition.resource.secrets()
+    document = filled_in(definition.document(), definition.resource.secrets())
     text = definition.text if len(definition.text or "") <= MAX_YAML else None
     return Submission(document, None, definition.origin.file, dict(definition.origin.lines), text)
 

@@ -53,9 +53,16 @@ from headwater.store.tables.running import (
     workers,
 )
 from headwater.store.tables.scheduling import backfills, failing_tasks, group_events, timers
+from headwater.store.tables.serving import (
+    api_calls,
+    api_counters,
+    api_nonces,
+    api_tallies,
+    retired_credentials,
+)
 from headwater.store.tables.streaming import stream_logs, stream_starts, streams
 
-REVISION = "0014"
+REVISION = "0015"
 
 __all__ = [
     "REVISION",
@@ -63,6 +70,10 @@ __all__ = [
     "Instant",
     "Prose",
     "active_runs",
+    "api_calls",
+    "api_counters",
+    "api_nonces",
+    "api_tallies",
     "audit",
     "backfills",
     "captures",
@@ -100,6 +111,7 @@ __all__ = [
     "replications",
     "reported_runs",
     "resources",
+    "retired_credentials",
     "roles",
     "run_events",
     "run_logs",

@@ -34,8 +34,8 @@ class WalSender(Client):
         with self.errors():
             try:
                 self._send(f"START_REPLICATION SLOT {name} LOGICAL {lsn_text(lsn)} ({options})")
-                while (result := self._next_result()) and result.status != pq.ExecStatus.COPY_BOTH:
-                    self._check(result)
+                while (result := self.next_result()) and result.status != pq.ExecStatus.COPY_BOTH:
+                    self.check(result)
             except psycopg.errors.ObjectInUse:
                 raise ConnectionFailed(
                     f"{self.label} still serves the slot {name} to another reader"
@@ -76,7 +76,7 @@ class WalSender(Client):
         pgconn = self.connection.pgconn
         result = None if pgconn.is_busy() else pgconn.get_result()
         if result is None or result.status != pq.ExecStatus.COPY_BOTH:
-            self._check(result or self._finish())
+            self.check(result or self._finish())
             raise ConnectionFailed(f"{self.label} has ended the stream of changes")
 
     def tell(self, received: int, confirmed: int, *, wants_reply: bool) -> None:

@@ -1,0 +1,102 @@
+"""Answers HTTP on a socket, until a signal."""
+
+import logging
+import signal
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from headwater.control.settings import Settings
+from headwater.errors import HeadwaterError
+from headwater.server.front import checked_prefix
+from headwater.server.service.app import Service
+
+_REQUEST_SECONDS = 10
+"""How long requests that are under way may hold up a shutdown."""
+MAX_HEAD_BYTES = 64 << 10
+
+
+class _Protocol(HttpToolsProtocol):
+    """The library's own keeps headers for as long as they come."""
+
+    _head_bytes: int | None = None
+
+    def on_message_begin(self) -> None:
+        self._head_bytes = 0
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = None
+        super().on_headers_complete()
+
+    def data_received(self, data: bytes) -> None:
+        # A piece in which a head begins may be mostly the request before it.
+        is_within = self._head_bytes is not None
+        super().data_received(data)
+        if is_within and self._head_bytes is not None and not self.transport.is_closing():
+            self._head_bytes += len(data)
+            if self._head_bytes > MAX_HEAD_BYTES:
+                self.send_400_response("The request's path and headers are too long.")
+
+
+class Listening(uvicorn.Server):
+    def __init__(self, service: Service, ready: Callable[[], None]) -> None:
+        config = uvicorn.Config(
+            service,
+            interface="asgi3",
+            http=_Protocol,
+            # No access log: a proxy keeps a better one, and the audit log has every change.
+            access_log=False,
+            log_config=None,
+            log_level=logging.WARNING,
+            server_header=False,
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            timeout_graceful_shutdown=_REQUEST_SECONDS,
+        )
+        super().__init__(config)
+        self._gateway, self._ready = service.gateway, ready
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        # The library's own would die of the signal at the end, before all has wound down.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self.handle_exit)
+        yield
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self.should_exit = True
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._gateway.start()
+        self._ready()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().shutdown(sockets)
+        self._gateway.stop()
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.create_server(address, family=family)
+    except (OSError, UnicodeError) as error:
+        cause = (getattr(error, "strerror", None) or str(error)).partition(" (while")[0]
+        raise HeadwaterError(
+            f"cannot listen on {host}:{port}: {cause}; choose another --host or --port"
+        ) from None
+    # A reply is written as its head and then its body, which would otherwise wait 40 ms for each other.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def address_of(listener: socket.socket, host: str, settings: Settings) -> str:
+    shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    place = f"{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}"
+    return f"http://{place}{checked_prefix(settings.path_prefix)}"

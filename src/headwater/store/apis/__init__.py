@@ -1,0 +1,1 @@
+"""What the processes of the data service share, and what they record."""
