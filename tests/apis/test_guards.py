@@ -285,7 +285,7 @@ def test_cors_is_set_for_each_app(two):
 
 def test_nobody_publishes_data_or_guards_that_they_have_no_grant_on(two):
     two.admin("PUT /folder", path="/Own")
-    user = two.admin.user("ann", edit="/Own", run="/Own", view="/")
+    user = two.admin.user("ann", edit="/Own", view="/")
 
     def refusal(document):
         return user.refused("POST /apply", definitions=[{"document": document}], deploy=True, folder="/Own")
@@ -298,7 +298,7 @@ def test_nobody_publishes_data_or_guards_that_they_have_no_grant_on(two):
     assert "only an administrator" in refusal(policy(deny=["10.0.0.1"]))
     assert 'no grant to edit app "a"' in refusal(policy(apps=["a"], allow=["::/0"]))
 
-    two.admin("POST /roles", name="makers", permissions=["connect"])
+    two.admin("PUT /roles/makers", permissions=["connect"])
     user = two.admin.user("bob", "makers", edit="/Own", view="/")
     assert 'no grant to run api "items"' in refusal(app_of("mine"))
     two.apply(app_of("theirs", "app_code"), folder="/Own")

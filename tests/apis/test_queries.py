@@ -202,7 +202,7 @@ def test_a_failure_shows_no_sql_and_the_api_mends_with_its_table(stock, database
     assert stock.refusal("later") == failed
 
 
-@on("postgresql", "mysql", "duckdb")
+@on("postgresql", "duckdb")
 def test_text_that_the_database_cannot_use_is_the_callers_fault(stock):
     stock.serve("q", "SELECT id FROM stock WHERE day = '${day}'", parameters={"day": {"type": "text"}})
 

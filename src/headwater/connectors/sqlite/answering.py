@@ -68,7 +68,7 @@ class SqliteAnswerer:
 
     def _rows(self, cursor: sqlite3.Cursor) -> Iterator[Sequence[Cell]]:
         with self._client.errors():
-            yield from cursor
+            yield from iter(cursor.fetchone, None)
 
 
 class HurriedAnswerer(SqliteAnswerer):
