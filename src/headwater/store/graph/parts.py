@@ -8,7 +8,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, Select, delete, func, insert, select, update
 
 from headwater.lineage.graph.links import Arrow, link_in, text_of
-from headwater.store.graph.chunks import chunks
+from headwater.store.graph.among import among
 from headwater.store.graph.tasks import WITH_RESOURCES, Sight
 from headwater.store.tables import lineage_links as links
 from headwater.store.tables import lineage_parts as parts
@@ -41,14 +41,12 @@ def _fetch(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Stor
 
 
 def of(connection: Connection, ids: Collection[str]) -> dict[str, StoredPart]:
-    found = (_fetch(connection, _ROWS.where(parts.c.id.in_(some))) for some in chunks(ids))
-    return {part.id: part for some in found for part in some}
+    return {part.id: part for part in _fetch(connection, _ROWS.where(among(connection, parts.c.id, ids)))}
 
 
 def tasks_of(connection: Connection, ids: Collection[str]) -> dict[str, str]:
-    query = select(parts.c.id, parts.c.task_id)
-    found = (connection.execute(query.where(parts.c.id.in_(some))).all() for some in chunks(ids))
-    return {part_id: task_id for rows in found for part_id, task_id in rows}
+    query = select(parts.c.id, parts.c.task_id).where(among(connection, parts.c.id, ids))
+    return dict(connection.execute(query).all())
 
 
 def of_task(connection: Connection, task_id: str) -> list[StoredPart]:
@@ -102,12 +100,11 @@ def arrows(
     connection: Connection, by: Literal["source", "target", "part_id"], ids: Collection[str]
 ) -> Iterator[Arrow]:
     query = select(*links.c["part_id", "source", "target", "link"])
-    for some in chunks(ids):
-        for part, source, target, text in connection.execute(query.where(links.c[by].in_(some))).all():
-            yield Arrow(part, source, target, link_in(text))
+    rows = connection.execute(query.where(among(connection, links.c[by], ids))).all()
+    return (Arrow(part, source, target, link_in(text)) for part, source, target, text in rows)
 
 
 def linked(connection: Connection, by: Literal["source", "target"], ids: Collection[str]) -> set[str]:
     """Those of some tables that are at this end of a link with another."""
     query = select(links.c[by]).where(links.c.source != links.c.target).distinct()
-    return {table for some in chunks(ids) for table in connection.scalars(query.where(links.c[by].in_(some)))}
+    return set(connection.scalars(query.where(among(connection, links.c[by], ids))))

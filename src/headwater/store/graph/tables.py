@@ -19,7 +19,7 @@ from sqlalchemy import (
 )
 
 from headwater.lineage.graph.names import full_name, stem_of
-from headwater.store.graph.chunks import chunks
+from headwater.store.graph.among import among
 from headwater.store.graph.parts import WITH_TASKS
 from headwater.store.graph.tasks import Sight
 from headwater.store.tables import lineage_mentions as mentions
@@ -62,8 +62,9 @@ def _fetch(connection: Connection, query: Select[*tuple[Any, ...]], sight: Sight
 
 
 def of(connection: Connection, ids: Collection[str], sight: Sight) -> dict[str, StoredTable]:
-    found = (_fetch(connection, _ROWS.where(tables.c.id.in_(some)), sight) for some in chunks(ids))
-    return {table.id: table for some in found for table in some}
+    return {
+        own.id: own for own in _fetch(connection, _ROWS.where(among(connection, tables.c.id, ids)), sight)
+    }
 
 
 def ending_like(connection: Connection, name: str, sight: Sight) -> list[StoredTable]:
@@ -104,15 +105,14 @@ def count(connection: Connection, sight: Sight) -> int:
 
 def columns_of(connection: Connection, ids: Collection[str]) -> dict[str, Columns]:
     query = select(*tables.c["id", "columns"])
-    found = (connection.execute(query.where(tables.c.id.in_(some))) for some in chunks(ids))
-    return {table_id: columns for rows in found for table_id, columns in rows}
+    return {row[0]: row[1] for row in connection.execute(query.where(among(connection, tables.c.id, ids)))}
 
 
 def mentioned_by(connection: Connection, part_ids: Collection[str]) -> list[tuple[str, bool]]:
     """Each table, and whether it is written."""
     query = select(*mentions.c["table_id", "writes"])
-    found = (connection.execute(query.where(mentions.c.part_id.in_(some))) for some in chunks(part_ids))
-    return [(table_id, writes) for rows in found for table_id, writes in rows]
+    rows = connection.execute(query.where(among(connection, mentions.c.part_id, part_ids)))
+    return [(table_id, writes) for table_id, writes in rows]
 
 
 def parts_on(connection: Connection, instances: Collection[str]) -> set[str]:
@@ -135,21 +135,22 @@ def mention(connection: Connection, part_id: str, listed: Sequence[Mention]) -> 
 
 def settle(connection: Connection, ids: Collection[str], named: Mapping[str, StoredTable]) -> None:
     """Bring some tables in line with their mentions. `named` has those that may be new."""
-    for some in chunks(ids):
-        told: dict[str, list[tuple[bool, Columns]]] = {}
-        # The hundreds that read one table mostly say the same of it.
-        query = select(mentions.c.table_id, mentions.c.writes, mentions.c["columns"].cast(Text)).distinct()
-        for table_id, writes, columns in connection.execute(query.where(mentions.c.table_id.in_(some))):
-            told.setdefault(table_id, []).append((writes, json.loads(columns)))
-        before, now = columns_of(connection, some), {table: _merged(own) for table, own in told.items()}
-        if gone := before.keys() - now.keys():
-            connection.execute(delete(tables).where(tables.c.id.in_(gone)))
-        if changed := [{"own": t, **_kept(now[t])} for t in now if now[t] != before.get(t, now[t])]:
-            connection.execute(update(tables).where(tables.c.id == bindparam("own")), changed)
-        if new := [
-            _row(named[table]) | _kept(now[table]) for table in now.keys() - before.keys() if table in named
-        ]:
-            connection.execute(insert(tables), new)
+    told: dict[str, list[tuple[bool, Columns]]] = {}
+    # The hundreds that read one table mostly say the same of it.
+    query = select(mentions.c.table_id, mentions.c.writes, mentions.c["columns"].cast(Text)).distinct()
+    for table_id, writes, columns in connection.execute(
+        query.where(among(connection, mentions.c.table_id, ids))
+    ):
+        told.setdefault(table_id, []).append((writes, json.loads(columns)))
+    before, now = columns_of(connection, ids), {table: _merged(own) for table, own in told.items()}
+    if gone := before.keys() - now.keys():
+        connection.execute(delete(tables).where(among(connection, tables.c.id, gone)))
+    if changed := [{"own": t, **_kept(now[t])} for t in now if now[t] != before.get(t, now[t])]:
+        connection.execute(update(tables).where(tables.c.id == bindparam("own")), changed)
+    if new := [
+        _row(named[table]) | _kept(now[table]) for table in now.keys() - before.keys() if table in named
+    ]:
+        connection.execute(insert(tables), new)
 
 
 def every_id(connection: Connection) -> list[str]:

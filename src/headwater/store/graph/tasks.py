@@ -19,7 +19,7 @@ from sqlalchemy import (
     update,
 )
 
-from headwater.store.graph.chunks import chunks
+from headwater.store.graph.among import among
 from headwater.store.resources import Scope
 from headwater.store.tables import lineage_tasks as tasks
 from headwater.store.tables import resources, runs, search_texts
@@ -76,8 +76,7 @@ def _fetch(connection: Connection, query: Select[*tuple[Any, ...]], sight: Sight
 
 
 def of(connection: Connection, ids: Collection[str], sight: Sight) -> dict[str, StoredTask]:
-    found = (_fetch(connection, _ROWS.where(tasks.c.id.in_(some)), sight) for some in chunks(ids))
-    return {task.id: task for some in found for task in some}
+    return {own.id: own for own in _fetch(connection, _ROWS.where(among(connection, tasks.c.id, ids)), sight)}
 
 
 def stored(connection: Connection) -> list[StoredTask]:
@@ -130,5 +129,5 @@ def last_runs(connection: Connection, ids: Collection[str]) -> dict[str, tuple[s
     query = select(tasks.c.id, *runs.c["id", "status", "started_at"]).join_from(
         tasks, runs, runs.c.id == last
     )
-    found = (connection.execute(query.where(tasks.c.id.in_(some))) for some in chunks(ids))
-    return {task_id: (run_id, status, time) for rows in found for task_id, run_id, status, time in rows}
+    rows = connection.execute(query.where(among(connection, tasks.c.id, ids)))
+    return {task_id: (run_id, status, time) for task_id, run_id, status, time in rows}
