@@ -139,7 +139,7 @@ def test_forms_get_a_schema_for_each_type_and_a_picker_for_channels(admin):
     assert schemas["channels"]["slack"]["properties"]["url"]["format"] == "password"
     workflow = schemas["kinds"]["workflow"]
     [notify] = [
-        step for step in workflow["properties"]["steps"]["items"]["oneOf"] if step["title"] == "Notify"
+        step for step in workflow["properties"]["steps"]["items"]["oneOf"] if step.get("title") == "Notify"
     ]
     assert [part["properties"]["channels"]["format"] for part in (notify, workflow["$defs"]["Alert"])] == [
         "channels"

@@ -65,7 +65,7 @@ def test_a_session_lasts_until_it_is_ended(store, browser):
         "name": "admin",
         "full_name": "",
         "roles": ["administrator"],
-        "permissions": ["admin", "connect", "local"],
+        "permissions": ["admin", "connect", "lineage", "local"],
         "edits_folders": True,
         "email": None,
     }
