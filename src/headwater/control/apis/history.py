@@ -208,7 +208,7 @@ def call_trends(
         )
 
 
-def all_time(workspace: Workspace, actor: Actor) -> list[tuple[str, str, int, int, int, int, int]]:
+def all_time(workspace: Workspace, actor: Actor) -> list[tuple[Any, ...]]:
     """The app, API, status and bound, with calls, microseconds and rows. What is not in sight has no name."""
     with reading(workspace, actor) as read:
         wanted = selection_of(read, seen := in_sight(read))
