@@ -188,6 +188,7 @@ WALK = {
     "PUT /calendars/days/dates": ({"dates": ["2026-01-05"]}, 403, 200),
     "POST /cleaning-rules/preview": ({"ref": "pseudonym", "values": ["a guess"]}, 403, 200),
     "GET /cleaning-rules/pseudonym/uses": ({}, 200, 200),
+    "GET /shared-rules": ({"kind": "cleaning_rule"}, 200, 200),
     "GET /deliveries": ({}, 200, 200),
     "GET /deliveries/0": ({}, 404, 404),
     "POST /deliveries/0/resend": ({}, 404, 404),

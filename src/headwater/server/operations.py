@@ -37,7 +37,7 @@ from headwater.control.lifecycle import (
     usage,
 )
 from headwater.control.quality import listing as checks
-from headwater.control.quality import profiling, reports, results, tracing
+from headwater.control.quality import profiling, reports, results, sharing, tracing
 from headwater.control.replication import captures, checking, comparing, dirty, ordering, releasing, showing
 from headwater.control.runs import history, queueing, retention, retrying, trends, waiting
 from headwater.control.scheduling import backfills, calendars, previewing, status
@@ -187,6 +187,7 @@ _ROUTES: dict[str, list[tuple[Method, str, Any]]] = {
         ("GET", "/runs/{run_id}/results/trace", tracing.trace_rule),
         ("GET", "/runs/{run_id}/results/report", reports.download_report),
         ("POST", "/connections/{name}/profile", profiling.profile_table),
+        ("GET", "/shared-rules", sharing.list_shared_rules),
     ],
     "Replications": [
         ("GET", "/replications", showing.list_replications),

@@ -1357,6 +1357,170 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/checks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Checks
+         * @description By name, each with its last verdict.
+         */
+        get: operations["list_checks"];
+        put?: never;
+        /**
+         * Create Check
+         * @description A new check of one table.
+         */
+        post: operations["create_check"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/checks/{name}/runs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Check Runs
+         * @description Newest first, each with how many of its tables and rules failed.
+         */
+        get: operations["list_check_runs"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/checks/{name}/history": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Rule History
+         * @description By business time, the newest first. Runs of a draft count only if no version was deployed.
+         */
+        get: operations["rule_history"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/results": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Show Results
+         * @description The verdict and the measured value of each rule, for the tables that are done.
+         */
+        get: operations["show_results"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/results/sample": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Show Sample
+         * @description The rows that were kept of those that fail a rule. It takes `view` on the table's connections.
+         */
+        get: operations["show_sample"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/results/trace": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Trace Rule
+         * @description The columns that bear on those of a rule, and those that they reach, as the graph is now.
+         */
+        get: operations["trace_rule"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/results/report": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Download Report
+         * @description A row for each rule.
+         */
+        get: operations["download_report"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/connections/{name}/profile": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Profile Table
+         * @description What each column of a table, a query or a file holds, and some rules that it meets.
+         */
+        post: operations["profile_table"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/replications": {
         parameters: {
             query?: never;
@@ -2022,7 +2186,7 @@ export interface paths {
         };
         /**
          * Show Lineage Table
-         * @description Its columns with their tags, and the tasks that write and read it.
+         * @description Its columns with their tags, the tasks that write and read it, and its verdicts.
          */
         get: operations["show_lineage_table"];
         put?: never;
@@ -2614,6 +2778,46 @@ export interface paths {
          * @description Make a calendar, or replace the dates in its draft. Its other fields stay.
          */
         put: operations["set_dates"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/cleaning-rules/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Preview Cleaning Rule
+         * @description What a rule, saved or not, makes of some values, or of the first rows of a column.
+         */
+        post: operations["preview_cleaning_rule"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/cleaning-rules/{ref}/uses": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Cleaning Uses
+         * @description The drafts and deployed versions that apply a cleaning rule, with their steps, nodes and columns.
+         */
+        get: operations["list_cleaning_uses"];
+        put?: never;
         post?: never;
         delete?: never;
         options?: never;
@@ -3302,6 +3506,15 @@ export interface components {
             /** Times */
             times: string[];
         };
+        /** Bin */
+        Bin: {
+            /** Low */
+            low: string;
+            /** High */
+            high: string;
+            /** Rows */
+            rows: number;
+        };
         /** Break */
         Break: {
             task: components["schemas"]["LineageTask"];
@@ -3450,6 +3663,23 @@ export interface components {
         CheckDefinitionRequest: {
             definition: components["schemas"]["Submission"];
         };
+        /** CheckInfo */
+        CheckInfo: {
+            resource: components["schemas"]["ResourceInfo"];
+            last: components["schemas"]["CheckRun"] | null;
+        };
+        /** CheckResults */
+        CheckResults: {
+            run: components["schemas"]["RunSummary"];
+            tally: components["schemas"]["Tally"];
+            /** Tables */
+            tables: components["schemas"]["TableOutcome"][];
+        };
+        /** CheckRun */
+        CheckRun: {
+            run: components["schemas"]["RunSummary"];
+            tally: components["schemas"]["Tally"] | null;
+        };
         /** CheckUnsavedConnectionRequest */
         CheckUnsavedConnectionRequest: {
             definition: components["schemas"]["Submission"];
@@ -3480,6 +3710,12 @@ export interface components {
             /** Audience */
             audience: string | null;
         };
+        /** CheckedColumns */
+        CheckedColumns: {
+            table: components["schemas"]["LineageTable"];
+            /** Columns */
+            columns: string[];
+        };
         /** Checkpoint */
         Checkpoint: {
             /** Number */
@@ -3494,6 +3730,61 @@ export interface components {
             seconds: number;
             /** Bytes */
             bytes: number;
+        };
+        /** CleanedColumns */
+        CleanedColumns: {
+            /** Step */
+            step: string;
+            /** Node */
+            node: string;
+            /** Columns */
+            columns: string[];
+        };
+        /** CleanedValue */
+        CleanedValue: {
+            /** Before */
+            before: string | null;
+            /** Steps */
+            steps: (string | null)[];
+            /** After */
+            after: string | null;
+            /** Changed */
+            changed: boolean;
+            /** Problem */
+            problem: string | null;
+        };
+        /** CleaningPreview */
+        CleaningPreview: {
+            /** Signature */
+            signature: string;
+            /** Steps */
+            steps: string[];
+            /** Values */
+            values: components["schemas"]["CleanedValue"][];
+            /** More */
+            more: boolean;
+        };
+        /** CleaningTask */
+        CleaningTask: {
+            /** Kind */
+            kind: string;
+            /** Name */
+            name: string;
+            /** Folder */
+            folder: string;
+            /** Version */
+            version: number | null;
+            /** Deployed */
+            deployed: components["schemas"]["CleanedColumns"][];
+            /** Draft */
+            draft: components["schemas"]["CleanedColumns"][];
+        };
+        /** CleaningUses */
+        CleaningUses: {
+            /** Tasks */
+            tasks: components["schemas"]["CleaningTask"][];
+            /** Hidden */
+            hidden: number;
         };
         /** CollectorColumn */
         CollectorColumn: {
@@ -3662,6 +3953,27 @@ export interface components {
              * @default []
              */
             dataset?: components["schemas"]["InputField"][];
+        };
+        /** ColumnProfile */
+        ColumnProfile: {
+            /** Name */
+            name: string;
+            /** Type */
+            type: string;
+            /** Nulls */
+            nulls: number;
+            /** Distinct */
+            distinct: number | null;
+            /** Least */
+            least: string | null;
+            /** Greatest */
+            greatest: string | null;
+            /** Commonest */
+            commonest: components["schemas"]["Frequency"][];
+            /** Histogram */
+            histogram: components["schemas"]["Bin"][];
+            /** Histogram Of */
+            histogram_of: ("values" | "lengths") | null;
         };
         /** Coming */
         Coming: {
@@ -3920,6 +4232,41 @@ export interface components {
             values: {
                 [key: string]: string | null;
             };
+        };
+        /** CreateCheckRequest */
+        CreateCheckRequest: {
+            /** Name */
+            name: string;
+            /**
+             * Connection
+             * @description `KIND:NAME`, or a name that only one kind has.
+             */
+            connection: string;
+            /**
+             * Source
+             * @description Its `table`, `query` or `path`, and any other fields of a source.
+             */
+            source: {
+                [key: string]: unknown;
+            };
+            /**
+             * Rules
+             * @description Such as those that a profile suggests.
+             */
+            rules: {
+                [key: string]: unknown;
+            }[];
+            /**
+             * Folder
+             * @description Such as `/Sales/Nightly`. The top is `/`.
+             * @default
+             */
+            folder?: string;
+            /**
+             * Deploy
+             * @default false
+             */
+            deploy?: boolean;
         };
         /** CreateResourceRequest */
         CreateResourceRequest: {
@@ -4323,6 +4670,7 @@ export interface components {
             has_more_upstream: boolean;
             /** Has More Downstream */
             has_more_downstream: boolean;
+            verdict: components["schemas"]["TableVerdict"] | null;
         };
         /** DuplicateRequest */
         DuplicateRequest: {
@@ -4651,6 +4999,13 @@ export interface components {
         FoundDates: {
             /** Dates */
             dates: string[];
+        };
+        /** Frequency */
+        Frequency: {
+            /** Value */
+            value: string;
+            /** Rows */
+            rows: number;
         };
         /** Grant */
         Grant: {
@@ -5178,6 +5533,20 @@ export interface components {
             next: string | null;
         };
         /** Page */
+        Page_CheckInfo_: {
+            /** Items */
+            items: components["schemas"]["CheckInfo"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page */
+        Page_CheckRun_: {
+            /** Items */
+            items: components["schemas"]["CheckRun"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page */
         Page_Delivery_: {
             /** Items */
             items: components["schemas"]["Delivery"][];
@@ -5269,6 +5638,13 @@ export interface components {
             next: string | null;
         };
         /** Page */
+        Page_RulePoint_: {
+            /** Items */
+            items: components["schemas"]["RulePoint"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page */
         Page_RunSummary_: {
             /** Items */
             items: components["schemas"]["RunSummary"][];
@@ -5279,6 +5655,13 @@ export interface components {
         Page_ScheduleInfo_: {
             /** Items */
             items: components["schemas"]["ScheduleInfo"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page */
+        Page_SignedVersion_: {
+            /** Items */
+            items: components["schemas"]["SignedVersion"][];
             /** Next */
             next: string | null;
         };
@@ -5321,13 +5704,6 @@ export interface components {
         Page_User_: {
             /** Items */
             items: components["schemas"]["User"][];
-            /** Next */
-            next: string | null;
-        };
-        /** Page */
-        Page_Version_: {
-            /** Items */
-            items: components["schemas"]["Version"][];
             /** Next */
             next: string | null;
         };
@@ -5473,6 +5849,41 @@ export interface components {
              * @description In place of `every`: this one's times, zone and parameters.
              */
             schedule?: string | null;
+        };
+        /** PreviewCleaningRuleRequest */
+        PreviewCleaningRuleRequest: {
+            /**
+             * Ref
+             * @description With a definition too, it only lends its key.
+             */
+            ref?: string | null;
+            /**
+             * Version
+             * @description A number, or `draft`, `deployed` or `latest`.
+             * @default draft
+             */
+            version?: string;
+            definition?: components["schemas"]["Submission"] | null;
+            /** Values */
+            values?: (string | null)[] | null;
+            /**
+             * Source
+             * @description As that of a read node.
+             */
+            source?: {
+                [key: string]: unknown;
+            } | null;
+            /**
+             * Column
+             * @description Of the source.
+             */
+            column?: string | null;
+            /**
+             * Rows
+             * @description Of the source.
+             * @default 100
+             */
+            rows?: number;
         };
         /** PreviewColumn */
         PreviewColumn: {
@@ -5636,6 +6047,33 @@ export interface components {
              */
             detected: string[];
         };
+        /** Profile */
+        Profile: {
+            /** Rows */
+            rows: number;
+            /** Is Whole */
+            is_whole: boolean;
+            /** Columns */
+            columns: components["schemas"]["ColumnProfile"][];
+            /** Suggestions */
+            suggestions: components["schemas"]["Suggestion"][];
+        };
+        /** ProfileTableRequest */
+        ProfileTableRequest: {
+            /**
+             * Source
+             * @description Its `table`, `query` or `path`, and any other fields of a source.
+             */
+            source: {
+                [key: string]: unknown;
+            };
+            /**
+             * Rows
+             * @description Of a larger table, only so many are looked at.
+             * @default 1000000
+             */
+            rows?: number;
+        };
         /**
          * Progress
          * @description Flink counts rows anew each time that it restarts a job.
@@ -5689,7 +6127,7 @@ export interface components {
             /** Operators */
             operators: components["schemas"]["Operator"][];
             /** Samples */
-            samples: components["schemas"]["Sample"][];
+            samples: components["schemas"]["headwater__engine__streams__readings__Sample"][];
         };
         /** PruneRunsRequest */
         PruneRunsRequest: {
@@ -6186,6 +6624,73 @@ export interface components {
             /** More */
             more: boolean;
         };
+        /** RuleOutcome */
+        RuleOutcome: {
+            /** Name */
+            name: string;
+            /** Type */
+            type: string;
+            /** Columns */
+            columns: string[];
+            /** Description */
+            description: string;
+            /**
+             * Verdict
+             * @enum {string}
+             */
+            verdict: "PASS" | "WARN" | "NOT_PASS" | "ERROR";
+            /** Value */
+            value: string | null;
+            /** Message */
+            message: string;
+            /** Failing Rows */
+            failing_rows: number | null;
+            /** Sampled Rows */
+            sampled_rows: number;
+            /** Shared Rule */
+            shared_rule: string | null;
+            /** Shared Version */
+            shared_version: number | null;
+        };
+        /** RulePoint */
+        RulePoint: {
+            /** Run Id */
+            run_id: string;
+            /**
+             * Business Time
+             * Format: date-time
+             */
+            business_time: string;
+            /**
+             * Checked At
+             * Format: date-time
+             */
+            checked_at: string;
+            /** Rows */
+            rows: number | null;
+            /**
+             * Verdict
+             * @enum {string}
+             */
+            verdict: "PASS" | "WARN" | "NOT_PASS" | "ERROR";
+            /** Value */
+            value: string | null;
+            /** Message */
+            message: string;
+            /** Failing Rows */
+            failing_rows: number | null;
+            /** Shared Version */
+            shared_version: number | null;
+        };
+        /** RuleTrace */
+        RuleTrace: {
+            /** Checked */
+            checked: components["schemas"]["CheckedColumns"][];
+            upstream: components["schemas"]["Impact"];
+            /** Writers */
+            writers: components["schemas"]["LineageTask"][];
+            downstream: components["schemas"]["Impact"];
+        };
         /** RunFacets */
         RunFacets: {
             parent?: components["schemas"]["ParentFacet"] | null;
@@ -6319,17 +6824,6 @@ export interface components {
             queued_at: string | null;
             /** Resource */
             resource: string | null;
-        };
-        /** Sample */
-        Sample: {
-            /** Time */
-            time: number;
-            /** Rows Read */
-            rows_read: number;
-            /** Rows Written */
-            rows_written: number;
-            /** Lag */
-            lag: number | null;
         };
         /** SaveDraftRequest */
         SaveDraftRequest: {
@@ -6599,6 +7093,8 @@ export interface components {
             secrets: string[];
             /** Audience */
             audience: string;
+            /** Signature */
+            signature: string | null;
         };
         /** SignInRequest */
         SignInRequest: {
@@ -6609,6 +7105,22 @@ export interface components {
              * Format: password
              */
             password: string;
+        };
+        /** SignedVersion */
+        SignedVersion: {
+            /** Number */
+            number: number;
+            /**
+             * Published At
+             * Format: date-time
+             */
+            published_at: string;
+            /** Published By */
+            published_by: string;
+            /** Message */
+            message: string;
+            /** Signature */
+            signature: string | null;
         };
         /** Sketch */
         Sketch: {
@@ -6804,7 +7316,7 @@ export interface components {
          * Status
          * @enum {string}
          */
-        Status: "INITIAL" | "QUEUING" | "RUNNING" | "SUCCESS" | "ERROR" | "BUILD_FAIL" | "INTERRUPT" | "INVALID" | "SKIPPED";
+        Status: "INITIAL" | "QUEUING" | "RUNNING" | "SUCCESS" | "PASS" | "NOT_PASS" | "ERROR" | "BUILD_FAIL" | "INTERRUPT" | "INVALID" | "SKIPPED";
         /** StepInfo */
         StepInfo: {
             /** Name */
@@ -7053,6 +7565,15 @@ export interface components {
          * @enum {string}
          */
         Subtype: "IDENTITY" | "TRANSFORMATION" | "AGGREGATION" | "FILTER" | "JOIN" | "GROUP_BY" | "SORT" | "WINDOW" | "CONDITIONAL" | "CONSTANT" | "GENERATED";
+        /** Suggestion */
+        Suggestion: {
+            /** Rule */
+            rule: {
+                [key: string]: unknown;
+            };
+            /** Column */
+            column: string | null;
+        };
         /** Symlink */
         Symlink: {
             /** Namespace */
@@ -7203,6 +7724,31 @@ export interface components {
             readers: components["schemas"]["LineageTask"][];
             /** Hidden Tasks */
             hidden_tasks: number;
+            /** Verdicts */
+            verdicts: components["schemas"]["TableVerdict"][];
+        };
+        /** TableOutcome */
+        TableOutcome: {
+            /** Name */
+            name: string;
+            /** Connection */
+            connection: string;
+            /**
+             * Verdict
+             * @enum {string}
+             */
+            verdict: "PASS" | "WARN" | "NOT_PASS" | "ERROR";
+            /** Rows */
+            rows: number | null;
+            /**
+             * Checked At
+             * Format: date-time
+             */
+            checked_at: string;
+            /** May See Samples */
+            may_see_samples: boolean;
+            /** Rules */
+            rules: components["schemas"]["RuleOutcome"][];
         };
         /** TableState */
         TableState: {
@@ -7256,6 +7802,28 @@ export interface components {
              * @default false
              */
             is_partition: boolean;
+        };
+        /**
+         * TableVerdict
+         * @description What one check last found of a table.
+         */
+        TableVerdict: {
+            /** Check */
+            check: string;
+            /** Table */
+            table: string;
+            /**
+             * Verdict
+             * @enum {string}
+             */
+            verdict: "PASS" | "WARN" | "NOT_PASS" | "ERROR";
+            /** Run Id */
+            run_id: string;
+            /**
+             * Checked At
+             * Format: date-time
+             */
+            checked_at: string;
         };
         /** TagPlace */
         TagPlace: {
@@ -7333,6 +7901,21 @@ export interface components {
             key: string[];
             /** Estimated Rows */
             estimated_rows: number | null;
+        };
+        /** Tally */
+        Tally: {
+            /** Tables */
+            tables: number;
+            /** Failed Tables */
+            failed_tables: number;
+            /** Rules */
+            rules: number;
+            /** Warned Rules */
+            warned_rules: number;
+            /** Failed Rules */
+            failed_rules: number;
+            /** Broken Rules */
+            broken_rules: number;
         };
         /** Tested */
         Tested: {
@@ -7459,20 +8042,6 @@ export interface components {
             plan: string | null;
             lineage: components["schemas"]["StepLineage"] | null;
         };
-        /** Version */
-        Version: {
-            /** Number */
-            number: number;
-            /**
-             * Published At
-             * Format: date-time
-             */
-            published_at: string;
-            /** Published By */
-            published_by: string;
-            /** Message */
-            message: string;
-        };
         /** Waiting */
         Waiting: {
             run: components["schemas"]["RunSummary"];
@@ -7529,6 +8098,24 @@ export interface components {
         headwater__control__replication__dirty__ChangedRows: {
             /** Count */
             count: number;
+        };
+        /** Sample */
+        headwater__engine__quality__results__Sample: {
+            /** Columns */
+            columns: string[];
+            /** Rows */
+            rows: (string | null)[][];
+        };
+        /** Sample */
+        headwater__engine__streams__readings__Sample: {
+            /** Time */
+            time: number;
+            /** Rows Read */
+            rows_read: number;
+            /** Rows Written */
+            rows_written: number;
+            /** Lag */
+            lag: number | null;
         };
     };
     responses: never;
@@ -7986,7 +8573,7 @@ export interface operations {
     list_resources: {
         parameters: {
             query?: {
-                /** @description One, or several with commas between. `task` is workflows and syncs. */
+                /** @description One, or several with commas between. `task` is all that can be run. */
                 kind?: string | null;
                 /** @description Such as `/Sales/Nightly`. The top is `/`. */
                 folder?: string;
@@ -8634,7 +9221,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_Version_"];
+                    "application/json": components["schemas"]["Page_SignedVersion_"];
                 };
             };
             /** @description A refusal */
@@ -10941,6 +11528,417 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["headwater__control__dirty__correcting__ChangedRows"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_checks: {
+        parameters: {
+            query?: {
+                /** @description Words that the name or description must hold. */
+                search?: string;
+                /** @description Only those that use this shared rule. */
+                rule?: string | null;
+                /** @description Only those whose last run ended so. */
+                status?: components["schemas"]["Status"] | null;
+                /** @description The `next` of the page before. */
+                after?: string | null;
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_CheckInfo_"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    create_check: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["CreateCheckRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ResourceInfo"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_check_runs: {
+        parameters: {
+            query?: {
+                /** @description The `next` of the page before. */
+                after?: string | null;
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                /** @description `KIND:NAME`, or a name that only one kind has. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_CheckRun_"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    rule_history: {
+        parameters: {
+            query: {
+                /** @description As the results call it. */
+                table: string;
+                /** @description As the results call it. */
+                rule: string;
+                /** @description The `next` of the page before. */
+                after?: string | null;
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                /** @description `KIND:NAME`, or a name that only one kind has. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_RulePoint_"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    show_results: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id, the start of that, or `latest`. */
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CheckResults"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    show_sample: {
+        parameters: {
+            query: {
+                /** @description As the results call it. */
+                table: string;
+                /** @description As the results call it. */
+                rule: string;
+            };
+            header?: never;
+            path: {
+                /** @description Its id, the start of that, or `latest`. */
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["headwater__engine__quality__results__Sample"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    trace_rule: {
+        parameters: {
+            query: {
+                /** @description As the results call it. */
+                table: string;
+                /** @description As the results call it. */
+                rule: string;
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                /** @description Its id, the start of that, or `latest`. */
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RuleTrace"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    download_report: {
+        parameters: {
+            query?: {
+                /** @description A workbook also has the samples that you may see. */
+                format?: "csv" | "xlsx";
+            };
+            header?: never;
+            path: {
+                /** @description Its id, the start of that, or `latest`. */
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": string;
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    profile_table: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description `KIND:NAME`, or a name that only one kind has. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ProfileTableRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Profile"];
                 };
             };
             /** @description A refusal */
@@ -13830,6 +14828,89 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ResourceInfo"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    preview_cleaning_rule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["PreviewCleaningRuleRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CleaningPreview"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_cleaning_uses: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description `KIND:NAME`, or a name that only one kind has. */
+                ref: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CleaningUses"];
                 };
             };
             /** @description A refusal */

@@ -56,6 +56,18 @@ const PAGES: RouteObject[] = [
     ],
   },
   { path: 'lineage/graph', ...lazy(() => import('@/lineage/GraphPage'), 'GraphPage') },
+  {
+    path: 'quality',
+    ...lazy(() => import('@/quality/QualityLayout'), 'QualityLayout'),
+    children: [
+      startsAt('checks'),
+      { path: 'checks', ...lazy(() => import('@/quality/checks/ChecksPage'), 'ChecksPage') },
+      { path: 'checks/:name', ...lazy(() => import('@/quality/checks/CheckPage'), 'CheckPage') },
+      { path: 'rules', ...lazy(() => import('@/quality/sharing/pages'), 'CheckRulesPage') },
+      { path: 'cleaning', ...lazy(() => import('@/quality/sharing/pages'), 'CleaningRulesPage') },
+      { path: 'profiles', ...lazy(() => import('@/quality/profiles/ProfilesPage'), 'ProfilesPage') },
+    ],
+  },
   { path: 'databases', ...lazy(() => import('@/connections/ConnectionsPage'), 'ConnectionsPage') },
   { path: 'databases/:connection/files', ...lazy(() => import('@/files/FolderPage'), 'FolderPage') },
   { path: 'databases/:connection/file', ...lazy(() => import('@/files/FilePage'), 'FilePage') },

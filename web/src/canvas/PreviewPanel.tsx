@@ -1,8 +1,10 @@
 import { ReloadOutlined } from '@ant-design/icons';
 import { useQuery, useQueryClient } from '@tanstack/react-query';
 import { Alert, Button, Checkbox, Flex, Input, Popover, Segmented, Tag } from 'antd';
-import { useState } from 'react';
+import { useMemo, useState } from 'react';
 import { useTranslation } from 'react-i18next';
+import { Changes } from '@/quality/cleaning/Changes';
+import { comparisonFor } from '@/quality/cleaning/comparison';
 import { DataGrid, isNumeric } from '@/ui/DataGrid';
 import { IconButton } from '@/ui/IconButton';
 import { Loaded } from '@/ui/Loaded';
@@ -19,15 +21,20 @@ interface Props {
   onValues: (values: string) => void;
 }
 
+type View = 'columns' | 'rows' | 'changes';
+
 const ROWS = 100;
 
 /** A node's columns, where each comes from, and its first rows. Rows are read only when they are asked for. */
 export function PreviewPanel({ request, columns, traced, onTrace, values, onValues }: Props) {
   const { t } = useTranslation();
   const cache = useQueryClient();
-  const [showsRows, setShowsRows] = useState(false);
+  const [chosen, setView] = useState<View>('columns');
+  const comparison = useMemo(() => comparisonFor(request), [request]);
+  const view = chosen === 'changes' && !comparison ? 'rows' : chosen;
+  const showsRows = view !== 'columns';
   const [isCached, setIsCached] = useState(true);
-  const settled = useSettled(request, 800);
+  const settled = useSettled(view === 'changes' ? comparison : request, 800);
   const rows = useQuery({
     ...previewOf(showsRows ? settled : undefined, ROWS),
     ...(!isCached && { staleTime: 0, gcTime: 0 }),
@@ -52,14 +59,15 @@ export function PreviewPanel({ request, columns, traced, onTrace, values, onValu
   return (
     <section className={styles.panel} aria-label={t('preview.title')}>
       <Flex align="center" gap={12}>
-        <Segmented
+        <Segmented<View>
           size="small"
-          value={showsRows}
+          value={view}
           options={[
-            { value: false, label: t('tables.columns') },
-            { value: true, label: t('preview.rows') },
+            { value: 'columns', label: t('tables.columns') },
+            { value: 'rows', label: t('preview.rows') },
+            ...(comparison ? [{ value: 'changes' as const, label: t('cleaning.beforeAfter') }] : []),
           ]}
-          onChange={setShowsRows}
+          onChange={setView}
         />
         <span className="muted ellipsis" style={{ flex: 1 }}>
           {showsRows ? rowsHint : hasTraces && t('preview.columnsHint')}
@@ -81,7 +89,8 @@ export function PreviewPanel({ request, columns, traced, onTrace, values, onValu
       </Flex>
       <Loaded query={showsRows ? rows : columns}>
         {(found) => {
-          const [problem] = found.problems;
+          // A comparison's own problem may name the node that was added for it.
+          const [problem] = (view === 'changes' && columns.data?.problems.length ? columns.data : found).problems;
           if (problem) {
             const place = problem.node && `${problem.node}: `;
             return (
@@ -105,7 +114,9 @@ export function PreviewPanel({ request, columns, traced, onTrace, values, onValu
                   {t('preview.detected', { facts: found.detected.join('; ') })}
                 </small>
               )}
-              {showsRows ? (
+              {view === 'changes' ? (
+                <Changes found={found} />
+              ) : showsRows ? (
                 <DataGrid label={t('tables.rows')} columns={described} rows={found.rows} />
               ) : (
                 <Columns found={found} traced={traced} onTrace={onTrace} />

@@ -3,6 +3,7 @@ import {
   BellOutlined,
   BranchesOutlined,
   CalculatorOutlined,
+  ClearOutlined,
   CodeOutlined,
   ConsoleSqlOutlined,
   DiffOutlined,
@@ -70,6 +71,7 @@ const GROUPS = {
       cast: SwapOutlined,
       map_values: RetweetOutlined,
       fill_nulls: InsertRowAboveOutlined,
+      clean: ClearOutlined,
       split_columns: SplitCellsOutlined,
       merge_columns: MergeCellsOutlined,
     },
@@ -96,8 +98,8 @@ const GROUPS = {
 
 type Group = keyof typeof GROUPS.steps | keyof typeof GROUPS.nodes | 'others';
 
-/** The one step of a stream's run is in no palette. */
-const OF_RUNS: Icons = { stream: DoubleRightOutlined };
+/** The steps of a stream's or a check's run are in no palette. */
+const OF_RUNS: Icons = { stream: DoubleRightOutlined, checked_table: SafetyOutlined };
 
 const ICONS = new Map(
   [...Object.values<Icons>(GROUPS.steps), ...Object.values<Icons>(GROUPS.nodes), OF_RUNS].flatMap((icons) =>

@@ -1,4 +1,4 @@
-import { DownloadOutlined, FileOutlined } from '@ant-design/icons';
+import { BarChartOutlined, DownloadOutlined, FileOutlined } from '@ant-design/icons';
 import { useQuery } from '@tanstack/react-query';
 import { Alert, Button, Flex } from 'antd';
 import { useMemo, useState } from 'react';
@@ -12,7 +12,10 @@ import { type Document, textOf } from '@/forms/document';
 import { without } from '@/forms/schema';
 import { SchemaForm } from '@/forms/SchemaForm';
 import { useFieldSchema } from '@/forms/useFieldSchema';
+import { profilePage } from '@/quality/addresses';
+import { escaped } from '@/quality/profiles/sources';
 import { useSchemas } from '@/resources/queries';
+import { ButtonLink } from '@/ui/ButtonLink';
 import { DataGrid } from '@/ui/DataGrid';
 import { Loaded } from '@/ui/Loaded';
 import { Page } from '@/ui/Page';
@@ -74,11 +77,15 @@ function FileView({ connection, first }: { connection: string; first: string }) 
         />
       }
       actions={
-        (path === first || !isPattern(path)) && (
+        <>
+        <ButtonLink icon={<BarChartOutlined aria-hidden />} to={profilePage({ ...tried, path: escaped(path) })}>
+          {t('profiles.profile')}
+        </ButtonLink>
+        {(path === first || !isPattern(path)) && (
           <Button icon={<DownloadOutlined aria-hidden />} onClick={() => download(connection, path)}>
             {t('files.download')}
           </Button>
-        )
+        )}</>
       }
     >
       <div className={styles.file}>

@@ -6,6 +6,9 @@ import { CountryField, DaysField } from '@/calendars/fields';
 import { CalendarTemplate } from '@/calendars/CalendarTemplate';
 import { useConnectionType } from '@/connections/queries';
 import { PathField } from '@/files/PathField';
+import { CheckedTableTemplate } from '@/quality/checks/CheckedTableTemplate';
+import { StepsField } from '@/quality/cleaning/StepsField';
+import { RuleField, RulesField } from '@/quality/rules/fields';
 import { useSchemas } from '@/resources/queries';
 import { GroupNameField, GroupsField } from '@/schedules/groupFields';
 import { ScheduleTemplate, TimesTemplate } from '@/schedules/TimesTemplate';
@@ -89,12 +92,16 @@ const FIELDS = {
   timesOfDay: TimesOfDayField,
   zone: ZoneField,
   country: CountryField,
+  rule: RuleField,
+  rules: RulesField,
+  cleaningSteps: StepsField,
 } satisfies Record<Control, unknown>;
 
 function AnyRecordTemplate(props: RecordProps) {
   if (props.schema.model === 'Schedule') return <ScheduleTemplate {...props} />;
   if (props.schema.model === 'Times') return <TimesTemplate {...props} />;
   if (props.schema.model === 'Calendar') return <CalendarTemplate {...props} />;
+  if (props.schema.model === 'CheckedTable') return <CheckedTableTemplate {...props} />;
   return <RecordTemplate {...props} />;
 }
 

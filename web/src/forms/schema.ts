@@ -24,7 +24,10 @@ export type Control =
   | 'interval'
   | 'timesOfDay'
   | 'zone'
-  | 'country';
+  | 'country'
+  | 'rule'
+  | 'rules'
+  | 'cleaningSteps';
 
 /**
  * A model's JSON Schema, reduced to what forms and completion need. It has no references and no
@@ -52,6 +55,8 @@ export interface FieldSchema extends StrictRJSFSchema {
   formats?: string[];
   /** Of a connection: the types that it may have. None is any. */
   connectionTypes?: string[];
+  /** Of a record: fields that it has no use for where it stands. One that is set is shown all the same. */
+  unused?: readonly string[];
   /** The records that `type` chooses among. */
   variants?: Record<string, FieldSchema>;
 }
@@ -93,6 +98,25 @@ const CONTROLS = new Map<string, Map<string, Control>>([
   ['ReplicationAlert', new Map(OF_RECIPIENTS)],
   ['Recipients', new Map(OF_RECIPIENTS)],
   ['Notify', new Map(OF_RECIPIENTS)],
+  ['CheckedTable', new Map([['rules', 'rules']])],
+  ['CheckRule', new Map([['rule', 'rule']])],
+  ['Freshness', new Map([['max_age', 'interval']])],
+  ['Shared', new Map([['max_age', 'interval']])],
+  ['CleaningRule', new Map([['steps', 'cleaningSteps']])],
+  ['Cleaning', new Map([['steps', 'cleaningSteps']])],
+]);
+
+const OF_CHECKED_SOURCES = { unused: ['columns', 'split', 'only_new', 'if_changed', 'quiet_seconds'] };
+/** By model and field: what its JSON Schema does not say. */
+const ADDED = new Map<string, FieldSchema>([
+  ['MapValues/values', { takesNull: true }],
+  ['MapText/values', { takesNull: true }],
+  ['RunCheck/check', { $id: 'resource', format: 'check' }],
+  ['Shared/rule', { $id: 'resource', format: 'check_rule' }],
+  ['Cleaning/rule', { $id: 'resource', format: 'cleaning_rule' }],
+  ['CheckedTable/source', OF_CHECKED_SOURCES],
+  ['References/other', OF_CHECKED_SOURCES],
+  ['Reconcile/other', OF_CHECKED_SOURCES],
 ]);
 
 export function simplify(root: Document, words: Words): FieldSchema {
@@ -153,8 +177,7 @@ export function simplify(root: Document, words: Words): FieldSchema {
     const described = (name: string): FieldSchema => ({
       ...field(child(all, name), name),
       ...(CONTROLS.get(model)?.has(name) && { $id: CONTROLS.get(model)?.get(name) }),
-      // The schema does not say where NULL is a value.
-      ...(model === 'MapValues' && name === 'values' && { takesNull: true }),
+      ...ADDED.get(`${model}/${name}`),
       title: words.label(model, name) ?? (textOf(child(all, name).title) || name),
       // A plug-in's `path` may mean something else than ours.
       description:
@@ -204,7 +227,7 @@ function listControl(node: Document, items: FieldSchema): Control {
   return items.$id === 'day' ? 'days' : 'tags';
 }
 
-export const isTextList = (schema: FieldSchema) => schema.type === 'array' && schema.$id !== undefined;
+export const isTextList = (schema: FieldSchema) => schema.type === 'array' && schema.items?.type !== 'object';
 
 export function without(record: FieldSchema, names: readonly string[]): FieldSchema {
   const kept = Object.entries(record.properties ?? {}).filter(([name]) => !names.includes(name));

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { formatAgo, formatDuration, formatSize } from './format';
+import { formatAgo, formatDuration, formatExact, formatShare, formatSize } from './format';
 import { bestLanguage } from './languages';
 
 test.each([
@@ -44,4 +44,18 @@ test.each([
   [4 * 2 ** 30, '4 GB'],
 ])('%d bytes are %s', (bytes, text) => {
   expect(formatSize(bytes, 'en')).toBe(text);
+});
+
+test.each([
+  ['999', '999'],
+  ['-9007199254740993.00010', '-9,007,199,254,740,993.00010'],
+  ['0.123456', '0.123456'],
+  ['—', '—'],
+])('%s keeps every digit as %s', (text, shown) => {
+  expect(formatExact(text)).toBe(shown);
+});
+
+test('only none is 0%, and only all is 100%', () => {
+  const shares = [0, 1, 250_000, 999_999, 1_000_000].map((part) => formatShare(part, 1_000_000, 'en'));
+  expect(shares).toEqual(['0%', '<0.1%', '25%', '>99.9%', '100%']);
 });

@@ -74,3 +74,16 @@ export function formatSize(bytes: number, language: Language): string {
   const amount = (bytes / 1024 ** power).toLocaleString(language, { maximumFractionDigits: 1 });
   return `${amount} ${SIZES[power] ?? ''}`;
 }
+
+/** A decimal number, with every digit that it came with. Each of our languages groups digits alike. */
+export const formatExact = (text: string) =>
+  text.replace(/^-?\d{4,}(?=\.\d+$|$)/, (whole) => whole.replaceAll(/\B(?=(\d{3})+$)/g, ','));
+
+/** Only none is 0%, and only all is 100%. */
+export function formatShare(part: number, whole: number, language: Language): string {
+  const percent = (share: number) =>
+    share.toLocaleString(language, { style: 'percent', maximumFractionDigits: 1 });
+  const share = whole ? part / whole : 0;
+  if (share > 0 && share < 0.001) return `<${percent(0.001)}`;
+  return share > 0.999 && share < 1 ? `>${percent(0.999)}` : percent(share);
+}

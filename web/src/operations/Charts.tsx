@@ -6,11 +6,10 @@ import { useLanguage } from '@/i18n';
 import { runsPage } from '@/runs/labels';
 import { BarChart } from '@/ui/BarChart';
 import { Section } from '@/ui/Section';
+import { GREEN } from '@/ui/useChart';
 import styles from './operations.module.css';
 
 const HOUR = 3_600_000;
-/** Calm in both themes, so that the failures stand out. */
-const GREEN = '#4fae82';
 
 /** A click on a bar opens the runs behind it. */
 export function Charts({ periods }: Pick<Api['Trends'], 'periods'>) {

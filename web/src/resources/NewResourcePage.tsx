@@ -28,7 +28,7 @@ import { DefinitionEditor } from './editing/DefinitionEditor';
 import { type Edit, submitted } from './editing/edit';
 import { useDraft } from './editing/useDraft';
 import { FolderSelect } from './folders/FolderSelect';
-import { holdsSecrets, isPipeline, isSchedule, KindIcon, KINDS, startsEmpty } from './kinds';
+import { holdsSecrets, isPipeline, isSchedule, isSharedRule, KindIcon, KINDS, startsEmpty } from './kinds';
 import { FolderTrail } from './labels';
 import { useSchemas } from './queries';
 
@@ -74,7 +74,7 @@ function NewResource({ kind, type, schemas }: { kind: Kind; type?: string; schem
   const folder = query.get('folder') ?? TOP;
   const task = query.get('task');
   // As drafts, these would do nothing.
-  const offersDeploy = isSchedule(kind) || kind === 'calendar' || isPipeline(kind);
+  const offersDeploy = isSchedule(kind) || kind === 'calendar' || isPipeline(kind) || isSharedRule(kind) || kind === 'check';
   const schedule = useFirstSchedule(schemas);
   const blank = useMemo(() => {
     const document = {
@@ -83,6 +83,7 @@ function NewResource({ kind, type, schemas }: { kind: Kind; type?: string; schem
       ...(type && { type }),
       ...(task && kind === 'schedule' && { tasks: [task] }),
       ...(isSchedule(kind) && { timezone: BROWSER_ZONE }),
+      ...(kind === 'check' && { tables: [{}] }),
       ...(kind === 'event_schedule' && { groups: [{}, {}] }),
     };
     return { document, yaml: stringify(document), revision: 0 };

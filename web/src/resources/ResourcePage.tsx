@@ -13,6 +13,9 @@ import { useLookup } from '@/i18n';
 import { PICTURE_STATE } from '@/lineage/addresses';
 import { TaskLineage } from '@/lineage/TaskLineage';
 import { schedulePage } from '@/operations/addresses';
+import { checkPage } from '@/quality/addresses';
+import { CleaningUses } from '@/quality/cleaning/CleaningUses';
+import { Signature } from '@/quality/labels';
 import { replicationPage } from '@/replications/addresses';
 import { canRun, RunDialog, type RunPart } from '@/runs/RunDialog';
 import { RunTable } from '@/runs/RunTable';
@@ -99,6 +102,7 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
   const statusPage =
     (kind === 'replication' && replicationPage(resource)) ||
     (kind === 'stream' && streamPage(resource)) ||
+    (kind === 'check' && checkPage(resource)) ||
     (isSchedule(kind) && schedulePage(resource));
 
   return (
@@ -110,6 +114,7 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
         <>
           {type && <span className="muted nowrap">{lookup(`type.${type}`) ?? type}</span>}
           <ResourceState resource={resource} />
+          {stored.signature && !draft.isUnsaved && <Signature value={stored.signature} />}
         </>
       }
       actions={
@@ -121,7 +126,7 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
           )}
           {statusPage && (
             <ButtonLink icon={<DashboardOutlined aria-hidden />} to={statusPage}>
-              {isEndless ? watching : t('schedules.showStatus')}
+              {isEndless ? watching : t(kind === 'check' ? 'checks.results' : 'schedules.showStatus')}
             </ButtonLink>
           )}
           <Actions {...{ resource, draft, save, run }} />
@@ -151,7 +156,7 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
       {tab === 'schedules' && <WorkflowSchedules workflow={resource} />}
       {tab === 'lineage' && <TaskLineage resource={resource} isUnsaved={draft.isUnsaved} />}
       {tab === 'deliveries' && <DeliveryTable filter={{ channel: name }} />}
-      {tab === 'users' && <UsedBy resource={resource} />}
+      {tab === 'users' && (kind === 'cleaning_rule' ? <CleaningUses resource={resource} /> : <UsedBy resource={resource} />)}
       {tab === 'versions' && <Versions resource={resource} isUnsaved={draft.isUnsaved} />}
       {tab === 'history' && <AuditTable of={refOf(resource)} />}
     </Page>

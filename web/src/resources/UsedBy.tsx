@@ -1,20 +1,16 @@
-import { useQuery } from '@tanstack/react-query';
 import { Alert, Table } from 'antd';
 import { useTranslation } from 'react-i18next';
-import { api, body } from '@/api/client';
 import type { Api, Resource } from '@/api/types';
 import { EmptyState } from '@/ui/EmptyState';
 import { Loaded } from '@/ui/Loaded';
 import { Tags } from '@/ui/Tags';
-import { inPath, refOf } from './addresses';
+import { refOf } from './addresses';
 import { ResourceLink } from './labels';
+import { useUsers } from './queries';
 
 export function UsedBy({ resource }: { resource: Resource }) {
   const { t } = useTranslation();
-  const usage = useQuery({
-    queryKey: ['store', 'used by', resource.id],
-    queryFn: () => body(api.GET('/resources/{ref}/users', { params: inPath(resource) })),
-  });
+  const usage = useUsers(resource);
   const where = ({ deployed, in_draft: inDraft }: Api['Dependant']) => [
     ...(deployed ? [t('versions.deployed')] : []),
     ...(inDraft ? [t('versions.draft')] : []),

@@ -11,6 +11,7 @@ import { api } from '@/api/client';
 import { usePaged } from '@/api/paging';
 import type { Api, Resource } from '@/api/types';
 import { EdgeDiff } from '@/lineage/EdgeDiff';
+import { Signature } from '@/quality/labels';
 import { ActionMenu, useDialogAction } from '@/ui/ActionMenu';
 import { EmptyState } from '@/ui/EmptyState';
 import { PagedTable } from '@/ui/PagedTable';
@@ -80,7 +81,7 @@ export function Versions({ resource, isUnsaved }: { resource: Resource; isUnsave
 
   return (
     <>
-      <PagedTable<Api['Version']>
+      <PagedTable<Api['SignedVersion']>
         query={versions}
         empty={null}
         columns={[
@@ -95,6 +96,12 @@ export function Versions({ resource, isUnsaved }: { resource: Resource; isUnsave
             ),
           },
           { title: t('versions.message'), dataIndex: 'message', className: 'lines' },
+          {
+            title: t('cleaning.signature'),
+            width: 160,
+            hidden: resource.kind !== 'cleaning_rule',
+            render: (_, { signature }) => signature && <Signature value={signature} />,
+          },
           { title: t('versions.by'), dataIndex: 'published_by', width: 160 },
           {
             title: t('common.time'),

@@ -1,8 +1,10 @@
 import {
   ApartmentOutlined,
   ApiOutlined,
+  AuditOutlined,
   BellOutlined,
   CalendarOutlined,
+  ClearOutlined,
   ClockCircleOutlined,
   CodeOutlined,
   DoubleRightOutlined,
@@ -23,6 +25,9 @@ export const KINDS = [
   'sync',
   'replication',
   'stream',
+  'check',
+  'check_rule',
+  'cleaning_rule',
   'script',
   'connection',
   'parameter',
@@ -40,6 +45,7 @@ export const isTraced = (kind: string) => isTask(kind) || kind === 'replication'
 /** These start as empty drafts, from a dialog. */
 export const startsEmpty = (kind: string) => kind === 'workflow' || kind === 'stream';
 export const isPipeline = (kind: string) => kind === 'sync' || kind === 'replication';
+export const isSharedRule = (kind: string) => kind === 'check_rule' || kind === 'cleaning_rule';
 export const isSchedule = (kind: string) => kind === 'schedule' || kind === 'event_schedule';
 
 const ICONS = new Map([
@@ -49,7 +55,8 @@ const ICONS = new Map([
   ['replication', ThunderboltOutlined],
   ['stream', DoubleRightOutlined],
   ['check', SafetyOutlined],
-  ['check_rule', SafetyOutlined],
+  ['check_rule', AuditOutlined],
+  ['cleaning_rule', ClearOutlined],
   ['task', PartitionOutlined],
   ['script', CodeOutlined],
   ['sql', CodeOutlined],

@@ -2,7 +2,9 @@ import { skipToken, useQuery } from '@tanstack/react-query';
 import { api, body } from '@/api/client';
 import { usePaged } from '@/api/paging';
 import type { operations } from '@/api/schema';
+import type { Resource } from '@/api/types';
 import { useHas } from '@/session/session';
+import { inPath } from './addresses';
 
 type Filter = NonNullable<operations['list_resources']['parameters']['query']>;
 
@@ -29,6 +31,13 @@ export function useShown(ref: string | null, version = 'draft') {
   return useQuery({
     queryKey: ['store', 'resource', ref, version],
     queryFn: ref ? () => show(ref, version) : skipToken,
+  });
+}
+
+export function useUsers(resource: Resource) {
+  return useQuery({
+    queryKey: ['store', 'used by', resource.id],
+    queryFn: () => body(api.GET('/resources/{ref}/users', { params: inPath(resource) })),
   });
 }
 

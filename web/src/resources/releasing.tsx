@@ -12,13 +12,14 @@ import { api, body } from '@/api/client';
 import type { Resource } from '@/api/types';
 import { useDeployForesight } from '@/lineage/impact/foreseeing';
 import { Foresight } from '@/lineage/impact/Foresight';
+import { Affected } from '@/quality/sharing/Affected';
 import { type Action, useDialogAction } from '@/ui/ActionMenu';
 import { ForcibleDialog } from '@/ui/ForcibleDialog';
 import { FormDialog } from '@/ui/FormDialog';
 import { useNotify } from '@/ui/useNotify';
 import { inPath } from './addresses';
 import { ControlDialog } from './ControlDialog';
-import { holdsSecrets, isTask } from './kinds';
+import { holdsSecrets, isSharedRule, isTask } from './kinds';
 import { VersionDiff } from './VersionDiff';
 
 interface Props {
@@ -101,6 +102,7 @@ export function PublishDialog({ resource }: Props) {
       }}
     >
       <Foresight query={query} />
+      {isSharedRule(resource.kind) && <Affected resource={resource} />}
       {latest && <VersionDiff resource={resource} old={String(latest)} now="draft" />}
       <Form.Item name="message" label={t('versions.message')}>
         <Input placeholder={t('releases.messageHint')} />
@@ -140,6 +142,7 @@ export function DeployDialog({ resource, number }: Props & { number: number }) {
         {isChange && <OnStream resource={resource} hint="streams.redeployHint" />}
       </p>
       <Foresight query={query} />
+      {isSharedRule(resource.kind) && <Affected resource={resource} />}
       {isChange && <VersionDiff resource={resource} old="deployed" now={String(number)} />}
     </FormDialog>
   );
@@ -161,6 +164,7 @@ function RollBackDialog({ resource }: Props) {
         <OnStream resource={resource} hint="streams.redeployHint" />
       </p>
       <Foresight query={query} />
+      {isSharedRule(resource.kind) && <Affected resource={resource} />}
       <VersionDiff resource={resource} old="deployed" now={String(resource.rollback_version)} />
     </FormDialog>
   );

@@ -4,7 +4,7 @@ import { Button } from 'antd';
 import { useTranslation } from 'react-i18next';
 import { api, body } from '@/api/client';
 import type { Api } from '@/api/types';
-import { hasFailed, hasSucceeded, isOfStream, isOfSync } from './labels';
+import { hasFailed, hasSucceeded, isOfCheck, isOfStream, isOfSync } from './labels';
 
 interface Props {
   run: Api['RunInfo'];
@@ -37,7 +37,7 @@ export function RetryButtons({ run, size, onQueued }: Props) {
       <Button {...button(false)} title={t('runs.retryHint')} icon={<RedoOutlined aria-hidden />}>
         {t('runs.retry')}
       </Button>
-      {hasFailedStep && !isOfStream(run) && (
+      {hasFailedStep && !isOfStream(run) && !isOfCheck(run) && (
         <Button
           {...button(true)}
           type={size ? 'default' : 'primary'}

@@ -8,6 +8,8 @@ import type { Api } from '@/api/types';
 import { QUEUE_PAGE } from '@/operations/addresses';
 import { useQueue } from '@/operations/queries';
 import { WaitingReason } from '@/operations/WaitingReason';
+import { checkPage } from '@/quality/addresses';
+import { Results } from '@/quality/results/Results';
 import { pageOfRef } from '@/resources/addresses';
 import { useShown } from '@/resources/queries';
 import { streamPage } from '@/streams/addresses';
@@ -19,7 +21,7 @@ import { Page } from '@/ui/Page';
 import { Section } from '@/ui/Section';
 import { useTabs } from '@/ui/useTabs';
 import { DirtyRows } from './dirty/DirtyRows';
-import { isOfDraft, isOfStream, isOfSync, runPage, runsPage, StatusTag } from './labels';
+import { isOfCheck, isOfDraft, isOfStream, isOfSync, runPage, runsPage, StatusTag } from './labels';
 import { useRun } from './queries';
 import { RetryButtons } from './RetryButtons';
 import { canRun, RunDialog } from './RunDialog';
@@ -43,10 +45,11 @@ function RunView({ run }: { run: Run }) {
   const { t } = useTranslation();
   const deliveries = useDeliveries({ run: run.run_id }).data;
   const [tab, tabs] = useTabs({
+    results: isOfCheck(run) && t('checks.results'),
     steps: t(isOfSync(run) ? 'syncs.tables' : 'runs.steps'),
     timeline: t('runs.timeline'),
     lineage: t('lineage.title'),
-    called: run.steps.some(({ type }) => type === 'call') && t('runs.called'),
+    called: run.steps.some(({ type }) => type === 'call' || type === 'check') && t('runs.called'),
     dirty: run.dirty_rows > 0 && t('runs.dirty'),
     alerts: Boolean(deliveries?.length) && t('alerts.title'),
   });
@@ -63,6 +66,8 @@ function RunView({ run }: { run: Run }) {
       actions={<Actions run={run} />}
       tabs={tabs}
     >
+      {tab === 'results' && run.status === 'QUEUING' && <WhyWaiting id={run.run_id} />}
+      {tab === 'results' && <Results run={run} />}
       {tab === 'steps' && (
         <>
           {run.error && (
@@ -124,7 +129,8 @@ function Actions({ run }: { run: Run }) {
   return (
     <>
       {resource && isOfStream(run) && <ButtonLink to={streamPage(resource)}>{t('streams.open')}</ButtonLink>}
-      {run.resource && !isOfStream(run) && (
+      {resource && isOfCheck(run) && <ButtonLink to={checkPage(resource)}>{t('checks.open')}</ButtonLink>}
+      {run.resource && !isOfStream(run) && !isOfCheck(run) && (
         <ButtonLink to={address(pageOfRef(run.resource), { run: run.run_id })}>
           {t(isOfSync(run) ? 'syncs.open' : 'runs.openWorkflow')}
         </ButtonLink>

@@ -10,7 +10,7 @@ type Step = Api['StepInfo'];
 export function Steps({ steps }: { steps: Step[] }) {
   const { t } = useTranslation();
   const lookup = useLookup();
-  const areTables = steps[0]?.type === 'table';
+  const areTables = ['table', 'checked_table'].includes(steps[0]?.type ?? '');
   const count = (title: string, field: 'rows_read' | 'rows_written' | 'dirty_rows') => ({
     title,
     align: 'right' as const,

@@ -140,3 +140,6 @@ export const isOfStream = ({ resource, steps }: Api['RunInfo']) =>
 
 export const isOfSync = ({ resource, steps }: Api['RunInfo']) =>
   Boolean(resource?.startsWith('sync:')) || steps[0]?.type === 'table';
+
+export const isOfCheck = ({ resource, steps }: Api['RunInfo']) =>
+  Boolean(resource?.startsWith('check:')) || steps[0]?.type === 'checked_table';

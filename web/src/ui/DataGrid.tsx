@@ -13,6 +13,8 @@ interface Props extends Pick<Api['Rows'], 'columns' | 'rows'> {
   label: string;
   /** Below the name of each column. */
   notes?: string[];
+  /** The cells to draw the eye to. */
+  isMarked?: (row: (string | null)[], column: number) => boolean;
   /** How many rows come before these. */
   offset?: number;
   order?: Order;
@@ -27,7 +29,7 @@ export const isNumeric = (type: string) =>
 const SHORT = 80;
 
 /** Rows of a database. Every cell is text, and is shown as it came. */
-export function DataGrid({ label, columns, notes, rows, offset = 0, order, onOrder }: Props) {
+export function DataGrid({ label, columns, notes, rows, isMarked, offset = 0, order, onOrder }: Props) {
   const openDialog = useOpenDialog();
 
   function heading(name: string) {
@@ -83,7 +85,7 @@ export function DataGrid({ label, columns, notes, rows, offset = 0, order, onOrd
             <tr key={number}>
               <th scope="row">{offset + number + 1}</th>
               {row.map((value, index) => (
-                <td key={index} className={align(index)}>
+                <td key={index} className={align(index)} data-marked={isMarked?.(row, index) ? true : undefined}>
                   {cell(value, columns[index])}
                 </td>
               ))}

@@ -7,16 +7,25 @@ import { useLanguage } from '@/i18n';
 
 install([GridComponent, LegendPlainComponent, TooltipComponent, SVGRenderer]);
 
+/** Calm in both themes, so that the failures stand out. */
+export const GREEN = '#4fae82';
+
 export interface Series<Value = number> {
   name: string;
   color: string;
   data: Value[];
+  /** What a tooltip says of each value, where a float would not be exact. */
+  texts?: string[];
+  /** Of a line: the colour of a dot on each value. */
+  dots?: string[];
 }
 
 interface Props {
   type: 'bar' | 'line';
   labels: string[];
   series: Series<number | null>[];
+  /** For a small chart of one series: what its axis shows of each label. It has no legend. */
+  ticks?: string[];
   onPick?: (series: number, index: number) => void;
 }
 
@@ -26,7 +35,7 @@ const LOOKS = {
 };
 
 /** Draws into the element that is given its ref. Whoever calls it installs that type of chart. */
-export function useChart({ type, labels, series, onPick }: Props) {
+export function useChart({ type, labels, series, ticks, onPick }: Props) {
   const language = useLanguage();
   const { token } = theme.useToken();
   const box = useRef<HTMLDivElement>(null);
@@ -50,11 +59,13 @@ export function useChart({ type, labels, series, onPick }: Props) {
     const text = { color: token.colorTextDescription, fontSize: 11 };
     const line = { lineStyle: { color: token.colorBorderSecondary } };
     const short = (value: number) => value.toLocaleString(language, { notation: 'compact' });
+    const tickOf = new Map(labels.map((label, index) => [label, ticks?.[index] ?? label]));
+    const areWhole = series.every(({ data }) => data.every((value) => Number.isInteger(value ?? 0)));
     const option = {
       animation: false,
       textStyle: { fontFamily: token.fontFamily },
-      grid: { top: 10, right: 8, bottom: 48, left: 36 },
-      legend: { bottom: 0, icon: 'circle', itemWidth: 8, itemHeight: 8, textStyle: text },
+      grid: { top: 10, right: 8, bottom: ticks ? 24 : 48, left: 36 },
+      legend: { show: !ticks, bottom: 0, icon: 'circle', itemWidth: 8, itemHeight: 8, textStyle: text },
       tooltip: {
         // Drawn, and so never read as HTML.
         renderMode: 'richText',
@@ -66,12 +77,26 @@ export function useChart({ type, labels, series, onPick }: Props) {
         textStyle: { color: token.colorText, fontSize: 12 },
         valueFormatter: (value?: number | null) => value?.toLocaleString(language) ?? '—',
       },
-      xAxis: { type: 'category', data: labels, boundaryGap: type === 'bar', axisLabel: text, axisLine: line },
-      yAxis: { minInterval: 1, splitNumber: 3, axisLabel: { ...text, formatter: short }, splitLine: line },
-      series: series.map((one) => ({ ...one, id: one.name, type, ...LOOKS[type] })),
+      xAxis: { type: 'category', data: labels, boundaryGap: type === 'bar', axisLabel: { ...text, formatter: (label: string) => tickOf.get(label) }, axisLine: line },
+      yAxis: { minInterval: areWhole ? 1 : 0, splitNumber: 3, axisLabel: { ...text, formatter: short }, splitLine: line },
+      series: series.map(({ texts, dots, ...one }) => ({
+        ...one,
+        id: one.name,
+        type,
+        ...LOOKS[type],
+        ...(ticks && { barMaxWidth: 64, barCategoryGap: '8%' }),
+        ...(texts && { tooltip: { valueFormatter: (_: unknown, index: number) => texts[index] } }),
+        ...(dots && {
+          showSymbol: true,
+          showAllSymbol: true,
+          symbol: 'circle',
+          symbolSize: 8,
+          data: one.data.map((value, index) => ({ value, itemStyle: { color: dots[index] } })),
+        }),
+      })),
     };
     chart.current?.setOption(option, { replaceMerge: 'series' });
-  }, [type, labels, series, token, language]);
+  }, [type, labels, series, ticks, token, language]);
 
   return box;
 }

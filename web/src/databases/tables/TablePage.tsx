@@ -6,6 +6,8 @@ import { api, body } from '@/api/client';
 import type { Api } from '@/api/types';
 import { NotFound } from '@/app/DeadEnds';
 import { TableLineage } from '@/lineage/TableLineage';
+import { Profile } from '@/quality/profiles/Profile';
+import { sourceOf } from '@/quality/profiles/sources';
 import { ActionMenu, useDialogAction } from '@/ui/ActionMenu';
 import { ButtonLink } from '@/ui/ButtonLink';
 import { Loaded } from '@/ui/Loaded';
@@ -36,6 +38,7 @@ function TableView({ name, info }: { name: TableName; info: Api['TableInfo'] }) 
     rows: canQuery && t('tables.rows'),
     columns: t('tables.columns'),
     keys: t('tables.keys'),
+    profile: t('profiles.profile'),
     lineage: t('lineage.title'),
   });
   const select = `SELECT * FROM ${info.relation}`;
@@ -112,6 +115,7 @@ function TableView({ name, info }: { name: TableName; info: Api['TableInfo'] }) 
       {tab === 'rows' && <TableRows {...name} table={info.name} />}
       {tab === 'columns' && <Columns info={info} />}
       {tab === 'keys' && <Keys info={info} />}
+      {tab === 'profile' && <Profile source={sourceOf({ ...name, table: info.name })} />}
       {tab === 'lineage' && (
         <TableLineage connection={connection} schema={info.schema_name} table={info.name} />
       )}

@@ -29,7 +29,7 @@ export function TagsField(props: ControlProps) {
       className="full-width"
       mode="tags"
       notFoundContent={null}
-      tokenSeparators={props.name === 'arguments' ? [] : [',']}
+      tokenSeparators={['arguments', 'values'].includes(props.name) ? [] : [',']}
       value={suggestions ? texts : [...byPlace.keys()]}
       onChange={(tags) => set(tags.length ? tags.map((tag) => byPlace.get(tag) ?? tag) : undefined)}
     />

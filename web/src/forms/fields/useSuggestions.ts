@@ -7,6 +7,8 @@ import { isDocument, type Path, textOf, valueAt } from '../document';
 import { nameOf } from '../keys';
 
 const NAMES_A_COLUMN = ['column', 'columns', 'key', 'keys', 'right_keys', 'by', 'drop', 'down', 'cursor'];
+const OF_THE_OTHER = ['other_column', 'other_columns'];
+const FAMILIES = 'any text integer decimal float number boolean date timestamp'.split(' ');
 const TYPES = 'text bigint integer decimal(18,2) double boolean date timestamp(3) timestamptz'.split(' ');
 
 /** Undefined while that is not known, as when no connection is chosen. */
@@ -32,12 +34,13 @@ export function useSuggestions(path: Path) {
   const { document, inputs } = use(FormContext);
   const [isWanted, setIsWanted] = useState(false);
   const parent = path.at(-2);
+  const field = String(path.at(-1));
   // These two are a level below the connection that they go with.
-  const place = parent === 'watermark' || parent === 'columns' ? path.slice(0, -1) : path;
+  const below = parent === 'watermark' || parent === 'columns' ? path.slice(0, -1) : path;
+  const place = OF_THE_OTHER.includes(field) ? [...path.slice(0, -1), 'other', field] : below;
   const { connection, tables, columns: own } = useTables(place, isWanted);
   const declared = valueAt(document, [...place.slice(0, -1), 'columns']);
   const columns = connection && isDocument(declared) ? Object.keys(declared).map(nameOf) : own;
-  const field = String(path.at(-1));
   const offer = (names: string[]) => ({
     options: [...new Set(names)].map((value) => ({ value })),
     onFocus: () => setIsWanted(true),
@@ -45,6 +48,9 @@ export function useSuggestions(path: Path) {
 
   if (connection && parent === 'columns') return offer(TYPES);
   if (connection && field === 'table') return offer(tables);
+  if (parent === 'types' && valueAt(document, [...path.slice(0, -2), 'type']) === 'schema')
+    return offer(FAMILIES);
+  if (OF_THE_OTHER.includes(field)) return offer(columns);
   if (!NAMES_A_COLUMN.includes(field) || !(connection || inputs)) return undefined;
   return offer(columns.length ? columns : Object.values(inputs ?? {}).flat());
 }

@@ -1,70 +1,55 @@
-import { ArrowDownOutlined, ArrowUpOutlined, DeleteOutlined, PlusOutlined } from '@ant-design/icons';
+import { PlusOutlined } from '@ant-design/icons';
 import type { ArrayFieldItemTemplateProps, ArrayFieldTemplateProps } from '@rjsf/utils';
-import { Badge, Button, Flex } from 'antd';
+import { Button, Flex } from 'antd';
 import { use, useState } from 'react';
 import { useTranslation } from 'react-i18next';
-import { IconButton } from '@/ui/IconButton';
-import { FormContext, useProblemsBelow } from '../context';
-import { textOf, valueAt } from '../document';
-import styles from '../forms.module.css';
+import { FormContext } from '../context';
+import { textsOf, valueAt } from '../document';
 import type { FieldSchema } from '../schema';
-import { Disclosure } from './Disclosure';
+import { ListItem } from './ListItem';
 
-export function ListTemplate({ items, disabled, onAddClick }: ArrayFieldTemplateProps<unknown, FieldSchema>) {
+export function ListTemplate(props: ArrayFieldTemplateProps<unknown, FieldSchema>) {
+  const { items, schema, disabled, onAddClick } = props;
   const { t } = useTranslation();
   return (
     <Flex vertical gap={8} align="start">
       {items}
       {!disabled && (
         <Button type="dashed" icon={<PlusOutlined aria-hidden />} onClick={onAddClick}>
-          {t('common.add')}
+          {t(schema.items?.model === 'CheckedTable' ? 'checks.addTable' : 'common.add')}
         </Button>
       )}
     </Flex>
   );
 }
 
+/** By the name of a list: what tells its items apart. The first that is set does. */
+const TITLES = new Map([
+  ['groups', ['name']],
+  ['tables', ['name', 'source.table', 'source.path']],
+  ['rules', ['columns']],
+]);
+
 /** One item, folded to its name or to the column that it is about. */
 export function ListItemTemplate(props: ArrayFieldItemTemplateProps<unknown, FieldSchema>) {
   const { buttonsProps: buttons, index, totalItems, disabled, children } = props;
-  const { t } = useTranslation();
   const { path } = buttons.fieldPathId;
   const { document } = use(FormContext);
-  const name = textOf(valueAt(document, [...path, path.at(-2) === 'groups' ? 'name' : 'column']));
-  const problems = useProblemsBelow(path);
+  const name = (TITLES.get(String(path.at(-2))) ?? ['column'])
+    .map((field) => textsOf(valueAt(document, [...path, ...field.split('.')])).join(', '))
+    .find(Boolean);
   const [isOpen, setIsOpen] = useState(!name || totalItems === 1);
-  const title = name || `#${index + 1}`;
 
   return (
-    <section className={styles.item} aria-label={title}>
-      <header>
-        <Disclosure isOpen={isOpen} onChange={setIsOpen}>
-          <strong className="ellipsis">{title}</strong>
-          <Badge count={problems.length} size="small" />
-        </Disclosure>
-        {!disabled && (
-          <>
-            <IconButton
-              label={t('common.moveUp')}
-              icon={<ArrowUpOutlined />}
-              disabled={!buttons.hasMoveUp}
-              onClick={buttons.onMoveUpItem}
-            />
-            <IconButton
-              label={t('common.moveDown')}
-              icon={<ArrowDownOutlined />}
-              disabled={!buttons.hasMoveDown}
-              onClick={buttons.onMoveDownItem}
-            />
-            <IconButton
-              label={t('form.removeNamed', { name: title })}
-              icon={<DeleteOutlined />}
-              onClick={buttons.onRemoveItem}
-            />
-          </>
-        )}
-      </header>
-      {isOpen && <div>{children}</div>}
-    </section>
+    <ListItem
+      {...{ path, isOpen, disabled }}
+      title={name ?? `#${index + 1}`}
+      onOpen={setIsOpen}
+      onUp={buttons.hasMoveUp ? buttons.onMoveUpItem : undefined}
+      onDown={buttons.hasMoveDown ? buttons.onMoveDownItem : undefined}
+      onRemove={buttons.onRemoveItem}
+    >
+      {children}
+    </ListItem>
   );
 }

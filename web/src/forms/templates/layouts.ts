@@ -11,6 +11,7 @@ export const fieldsOf = ({ properties }: RecordProps, names: string, hidden: rea
     .map((name) => properties.find((property) => property.name === name)?.content);
 
 const CHAT = 'name url secret';
+const RULE = 'severity tolerance name';
 
 /** For models whose fields have an order of their own: those that are shown. The rest are folded away. */
 export const LAYOUTS = new Map(
@@ -37,6 +38,37 @@ export const LAYOUTS = new Map(
     Notify: 'title text channels users roles source',
     EventSchedule: 'name groups timezone disabled',
     Group: 'name tasks after wait_for when fresh use_once judge disabled',
+    Check: 'name tables parameters',
+    CheckedTable: 'source name where rules',
+    CheckRule: 'name rule',
+    NotNull: `column ${RULE}`,
+    NotBlank: `column ${RULE}`,
+    Unique: `columns ${RULE}`,
+    OneOf: `column values ${RULE}`,
+    Range: `column min max ${RULE}`,
+    Length: `column min max ${RULE}`,
+    Matches: `column pattern ${RULE}`,
+    Formatted: `column format ${RULE}`,
+    RowCount: `min max ${RULE}`,
+    Freshness: `column max_age ${RULE}`,
+    Schema: `types other_columns ${RULE}`,
+    Aggregate: `function column min max ${RULE}`,
+    Change: `function column runs direction ${RULE}`,
+    References: `columns other other_columns ${RULE}`,
+    Reconcile: `function column other other_column other_where ${RULE}`,
+    CustomSql: `condition query min max column ${RULE}`,
+    Shared: `rule column columns min max values max_age ${RULE}`,
+    CleaningRule: 'name steps key',
+    Cleaning: 'columns rule steps',
+    TrimText: 'side characters',
+    ReplaceText: 'old new',
+    ReplacePattern: 'pattern new',
+    ExtractPattern: 'pattern group unfit',
+    MapText: 'values others',
+    NormaliseDate: 'date_order unfit first_year',
+    NormaliseNumber: 'decimal thousands currency unfit',
+    MaskText: 'keep_first keep_last sign',
+    RunCheck: 'check must_pass parameters',
     FileTransfer: 'action source target if_exists if_missing',
     SftpConnection: 'name host port user password private_key host_key root',
     FtpConnection: 'name host port user password tls root',

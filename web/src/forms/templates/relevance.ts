@@ -41,6 +41,7 @@ const GO_WITH: Record<string, [fields: string, other: string, values?: string][]
     ['gap', 'window', 'session'],
   ],
   Group: [['wait_for when fresh use_once', 'after']],
+  CustomSql: [['min max', 'query']],
   FileTransfer: [['quiet_seconds', 'action', 'move']],
   FtpConnection: [['tls_ca', 'tls', 'explicit implicit']],
   S3Connection: [['access_key secret_key session_token', 'credentials', 'keys']],
@@ -50,6 +51,12 @@ const GO_WITH: Record<string, [fields: string, other: string, values?: string][]
     ['token', 'auth', 'bearer'],
     ['token_url client_id client_secret client_auth token_fields', 'auth', 'oauth2'],
   ],
+};
+
+/** By model: two fields of which it takes one. */
+const EITHER: Record<string, [string, string]> = {
+  CustomSql: ['condition', 'query'],
+  Cleaning: ['rule', 'steps'],
 };
 
 export const isEndpoint = (schema: FieldSchema) =>
@@ -66,6 +73,8 @@ export function relevanceOf(schema: FieldSchema, data: unknown, holds?: string) 
     const isMet = values ? values.split(' ').includes(value) || value.startsWith('${') : given(other);
     return isMet ? [] : fields.split(' ');
   });
+  const either = EITHER[schema.model ?? ''];
+  unused.push(...(either?.some(given) ? either : []), ...(schema.unused ?? []));
   if (schema.model === 'SyncTarget' && holds !== 'files') unused.push('format');
   if (!isEndpoint(schema)) return { unused, leading: [] };
 

@@ -1,8 +1,12 @@
 import { useTranslation } from 'react-i18next';
 import { Link } from 'react-router';
 import type { Api } from '@/api/types';
+import { checkPage } from '@/quality/addresses';
+import { VerdictTag } from '@/quality/labels';
 import { resourcePage } from '@/resources/addresses';
+import { runPage } from '@/runs/labels';
 import { Loaded } from '@/ui/Loaded';
+import { Time } from '@/ui/Time';
 import { graphPage } from '../addresses';
 import { LastRun, TaskLink } from '../labels';
 import { splitName } from '../names';
@@ -40,8 +44,9 @@ export function TableDetails({ pick: { table: id }, picture, sketched, onPick }:
           <SubjectLinks picture={picture} table={id} />
           <Link to={graphPage({ table: id }, { tab: 'columns' })}>{count}</Link>
           <Loaded query={stored}>
-            {({ connections, writers, readers, hidden_tasks: hidden }) => (
+            {({ connections, writers, readers, verdicts, hidden_tasks: hidden }) => (
               <>
+                <Verdicts verdicts={verdicts} />
                 <Tasks title={t('details.writers')} tasks={writers} />
                 <Tasks title={t('details.readers')} tasks={readers} />
                 {hidden > 0 && <span className="muted">{t('impact.hiddenTasks', { total: hidden })}</span>}
@@ -63,6 +68,31 @@ export function TableDetails({ pick: { table: id }, picture, sketched, onPick }:
         </>
       )}
     </Panel>
+  );
+}
+
+function Verdicts({ verdicts }: Pick<Api['TableLineage'], 'verdicts'>) {
+  const { t } = useTranslation();
+  if (!verdicts.length) return null;
+  return (
+    <section aria-label={t('kinds.check')}>
+      <h3>{t('kinds.check')}</h3>
+      <ul className={styles.list}>
+        {verdicts.slice(0, MOST_TASKS).map(({ check, table, verdict, run_id: run, checked_at: time }) => (
+          <li key={`${check}/${table}`}>
+            <Link className="lines" to={checkPage({ name: check })}>
+              {check}
+            </Link>
+            <span className="nowrap">
+              <VerdictTag verdict={verdict} />{' '}
+              <Link to={runPage(run)}>
+                <Time value={time} />
+              </Link>
+            </span>
+          </li>
+        ))}
+      </ul>
+    </section>
   );
 }
 

@@ -48,10 +48,11 @@ interface Props {
   only?: string;
   /** Of its tables. */
   title?: string;
+  tasksTitle?: string;
 }
 
 /** The tables, columns and tasks of an impact. */
-export function Reach({ impact, only, title }: Props) {
+export function Reach({ impact, only, title, tasksTitle }: Props) {
   const { t } = useTranslation();
   const kindOf = useTaskKind();
   const fits = ({ role }: { role: Api['Role'] }) => !only || bearingOfRole(role) === only;
@@ -116,7 +117,7 @@ export function Reach({ impact, only, title }: Props) {
         </Section>
       )}
       {tasks.length > 0 && (
-        <Section title={t('impact.tasks')}>
+        <Section title={tasksTitle ?? t('impact.tasks')}>
           <Table<Api['AffectedTask']>
             size="small"
             rowKey="id"

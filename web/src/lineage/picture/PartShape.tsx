@@ -3,6 +3,7 @@ import { useLanguage } from '@/i18n';
 import { formatAgo } from '@/i18n/format';
 import { useNow } from '@/ui/useNow';
 import { useTaskKind, useTaskState } from '../labels';
+import { Badge } from './Badge';
 import { type Lane, type PartBox, REST } from './boxes';
 import styles from './drawing.module.css';
 import { ROWS } from './model';
@@ -75,18 +76,6 @@ export function PartShape({ box, picked, actions, isNear }: ShapeProps<PartBox>)
             </g>
           ),
       )}
-    </g>
-  );
-}
-
-function Badge({ text, right }: { text: string; right: number }) {
-  const width = widthOf(text, '600 10px') + 14;
-  return (
-    <g className={styles.badge} transform={`translate(${right - width} -11)`}>
-      <rect width={width} height={16} rx={8} />
-      <text x={width / 2} y={11.5} textAnchor="middle">
-        {text}
-      </text>
     </g>
   );
 }

@@ -1,6 +1,7 @@
 import { useTranslation } from 'react-i18next';
 import { isFile, splitName } from '../names';
 import type { Actions } from './actions';
+import { Badge } from './Badge';
 import { REST, type Row, type TableBox } from './boxes';
 import styles from './drawing.module.css';
 import { ROWS, type Side, textOfPick } from './model';
@@ -27,6 +28,8 @@ export function TableShape({ box, picked, actions, isNear }: ShapeProps<TableBox
   const { short, place } = splitName(table);
   const pick = textOfPick({ sort: 'table', table: id });
   const isOpen = opening !== 'closed';
+  const { verdict } = table.verdict ?? {};
+  const checked = verdict && t(`tableVerdict.${verdict}`);
   const further = (side: Side, x: number) => (
     <Stop
       isMain
@@ -46,7 +49,7 @@ export function TableShape({ box, picked, actions, isNear }: ShapeProps<TableBox
       <Stop
         isMain
         label={t('graph.tableNamed', { name: short })}
-        hint={`${short}\n${place}`}
+        hint={[short, place, checked].filter(Boolean).join('\n')}
         aria-pressed={pick === picked}
         className={styles.head}
         onClick={() => actions.pick(pick)}
@@ -64,6 +67,7 @@ export function TableShape({ box, picked, actions, isNear }: ShapeProps<TableBox
           {clipped(place, width - 72, '11px', 'start')}
         </text>
       </Stop>
+      {checked && <Badge text={checked} right={width - 12} verdict={verdict} />}
       {table.columns.length > 0 && (
         <Stop
           data-control

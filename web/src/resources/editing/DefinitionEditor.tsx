@@ -10,6 +10,7 @@ import { isDrawable } from '@/canvas/graph';
 import { SchemaForm } from '@/forms/SchemaForm';
 import { type FieldSchema, without } from '@/forms/schema';
 import { useFieldSchema } from '@/forms/useFieldSchema';
+import { CleaningEditor } from '@/quality/cleaning/CleaningEditor';
 import { ReplicationEditor } from '@/replications/ReplicationEditor';
 import { useHas } from '@/session/session';
 import type { RunPart } from '@/runs/RunDialog';
@@ -139,6 +140,10 @@ export function DefinitionEditor(props: Props) {
         <ScriptEditor draft={draft} document={document} stored={stored} readOnly={isReadOnly}>
           {form}
         </ScriptEditor>
+      ) : document && kind === 'cleaning_rule' ? (
+        <CleaningEditor draft={draft} document={document} stored={stored}>
+          {form}
+        </CleaningEditor>
       ) : (
         form && (
           <div className={styles.form}>

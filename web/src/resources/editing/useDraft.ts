@@ -69,7 +69,8 @@ export function useDraft(stored: Stored, { isChecked }: { isChecked: boolean }) 
     () => (view === 'form' && yaml !== undefined ? readLoosely(yaml) : undefined),
     [view, yaml],
   );
-  const isAsStored = (text: Text) => keepsText && text.yaml === spelt && edit.revision === stored.revision;
+  const isAsStored = (text: Text) =>
+    keepsText && text.yaml === spelt && edit.revision === stored.revision && !Object.keys(edit.secrets).length;
   const setText = (text: Text) =>
     setUnsaved((last) => (isAsStored(text) && !isSaving ? undefined : { ...(last ?? edit), text }));
 
