@@ -7,8 +7,6 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.serving import PASSWORD
-
 MARKUP = "<img src=x onerror=alert(1)>"
 ORDERS = """
     CREATE TABLE orders (id int PRIMARY KEY, tier text, amount bigint, phone text);
@@ -96,7 +94,9 @@ def test_a_table_is_profiled_and_a_spoilt_row_is_found_by_the_suggested_rules(se
     tab.follow("Show rows")
     tab.page.reload()
 
-    expect(part(tab, "Failing rows").locator("tbody td")).to_have_text(["3", MARKUP, "9007199254740993", "NULL"])
+    expect(part(tab, "Failing rows").locator("tbody td")).to_have_text(
+        ["3", MARKUP, "9007199254740993", "NULL"]
+    )
     expect(tab.dialog.get_by_role("img", name="History: Failing rows 1 · Not passed")).to_be_visible()
 
 
@@ -187,7 +187,9 @@ def test_a_failed_column_is_traced_and_its_rows_are_kept_from_a_viewer(served, s
 
     tab.follow("Range · amount")
     tab.shows("orders", part(tab, "Where its values come from"))
-    expect(part(tab, "Tasks upstream").get_by_role("row").last).to_contain_text(re.compile("prepare.*Succeeded"))
+    expect(part(tab, "Tasks upstream").get_by_role("row").last).to_contain_text(
+        re.compile("prepare.*Succeeded")
+    )
     tab.shows("totals", part(tab, "What it reaches"))
     tab.shot("rule")
     address = tab.page.url
@@ -197,8 +199,9 @@ def test_a_failed_column_is_traced_and_its_rows_are_kept_from_a_viewer(served, s
     expect(part(tab, "Checks")).to_contain_text(re.compile("sound.*Not passed"))
     tab.shot("lineage")
 
-    served.admin.user("ada", view="/Sales")
-    viewer = open_tab(served, address, user="ada", password=PASSWORD)
+    served.admin("POST /users", name="vera", password="a long password", roles=[])
+    served.admin.grant("vera", "/Sales", "view")
+    viewer = open_tab(served, address, user="vera", password="a long password")
     viewer.shows("shown only to those who may view the table's connection")
     viewer.shows("Failing: 2", viewer.dialog)
     expect(viewer.page.get_by_text("9007199254740993")).to_have_count(0)

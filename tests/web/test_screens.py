@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from headwater.control.demo import EXAMPLE
 from headwater.spec.json_schemas import channel_schemas, connection_schemas, kind_schemas
 from tests.serving import Served
 
@@ -25,6 +26,7 @@ SCREENS = """
     operations/alerts develop/workflow/import_stock?tab=schedules develop/schedule/mornings
     develop/event_schedule/after_stock develop/calendar/china develop/new/channel develop/new/channel?type=mail
     admin/users admin/roles admin/grants admin/tokens admin/audit admin/system account/profile account/tokens
+    quality quality/rules quality/cleaning quality/profiles develop/new/check
 """.split()
 OF_LINEAGE = """
     lineage lineage/graph?table=raw_orders lineage/graph?table=tier_summary&column=total_amount
@@ -33,6 +35,29 @@ OF_LINEAGE = """
     develop/workflow/summarise_orders?tab=lineage develop/workflow/summarise_orders?tab=lineage&version=draft
     databases/warehouse/table?table=stock&tab=lineage develop/stream/ticks?tab=lineage develop/sync/archive?tab=lineage
 """.split()
+OF_QUALITY = """
+    quality quality/checks/order_detail_is_sound quality/checks/order_detail_is_sound?tab=history
+    quality/checks/order_detail_is_sound?table=order_detail&rule=range+net_amount operations/runs/latest
+    operations/runs/latest?tab=steps quality/checks/stock_is_sound quality/rules quality/cleaning
+    quality/profiles?connection=warehouse&table=order_detail databases/warehouse/table?table=stock&tab=profile
+    develop/check/order_detail_is_sound develop/check/stock_is_sound develop/check/order_detail_is_sound?tab=lineage
+    develop/check_rule/not_negative develop/check_rule/not_negative?tab=users develop/cleaning_rule/phone
+    develop/cleaning_rule/phone?tab=versions lineage/graph?table=order_detail
+""".split()
+RULES = """\
+{kind: check_rule, name: not_negative, description: For amounts and quantities, rule: {type: range, min: 0}}
+---
+{kind: cleaning_rule, name: phone, steps: [{type: half_width}, {type: trim}, {type: mask, keep_last: 4}]}
+---
+kind: check
+name: stock_is_sound
+tables:
+  - {source: {connection: warehouse, table: stock}, rules: [{type: row_count, min: 1}]}
+  - source: {connection: warehouse, table: tier_summary}
+    rules: [{type: shared, rule: not_negative, column: total_amount}]
+---
+{kind: schedule, name: checking, tasks: [order_detail_is_sound], at: "07:00", start: 2100-01-01}
+"""
 SCHEDULES = """\
 {kind: calendar, name: china, country: CN}
 ---
@@ -60,12 +85,20 @@ def words(language):
         ("zh-CN", "light", SCREENS),
         pytest.param("en", "light", OF_LINEAGE, marks=pytest.mark.long, id="lineage-en"),
         pytest.param("zh-TW", "dark", OF_LINEAGE, marks=pytest.mark.long, id="lineage-zh-TW"),
+        pytest.param("en", "light", OF_QUALITY, marks=pytest.mark.long, id="quality-en"),
+        pytest.param("zh-TW", "dark", OF_QUALITY, marks=pytest.mark.long, id="quality-zh-TW"),
     ],
 )
 def test_every_screen_opens_from_its_address_and_fits_a_laptop(demo, open_tab, language, theme, screens):
     """With SCREENSHOTS=FOLDER, it leaves a picture of each."""
     served, password = demo
     served.admin.apply(SCHEDULES)
+    if screens is OF_QUALITY:
+        served.admin.apply(f"{(EXAMPLE.with_name('quality') / 'check.yaml').read_text()}---\n{RULES}")
+        for ceiling in ("1000", "200"):
+            served.admin.ended(
+                served.admin("POST /runs", ref="order_detail_is_sound", parameters={"ceiling": ceiling})
+            )
     tab = open_tab(served, password=password, locale=language, color_scheme=theme)
     page, english = tab.page, words("en")
     unresolved = ["{{", *(f"{group}.{key}" for group in english for key in english[group])]
