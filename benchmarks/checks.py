@@ -7,7 +7,6 @@ given its best run. Their counts are held to those of the query.
 import argparse
 import json
 import os
-import re
 import sys
 import tempfile
 from contextlib import chdir
@@ -100,12 +99,14 @@ def prepare(server: servers.Server) -> None:
     Path(".soda/config.yml").write_text("send_anonymous_usage_stats: false\n")
 
 
-def counts_of(tool: str) -> list[int]:
+def counts_of(tool: str, environment: dict[str, str]) -> list[int]:
+    if tool == "Headwater":
+        measure(f"{HEADWATER} checks results --json > printed", environment)
     printed = Path("printed").read_text()
     if tool == FLOOR:
         return list(map(int, printed.split("|")))[:-1]
     if tool == "Headwater":
-        return [int(count) for count in re.findall(r'"failing_rows": (\d+)', printed)]
+        return [rule["failing_rows"] for rule in json.loads(printed)["tables"][0]["rules"]]
     values = {check["name"]: check["diagnostics"]["value"] for check in json.loads(printed)["checks"]}
     return [values[f"r{n}"] for n in range(len(RULES))]
 
@@ -132,7 +133,7 @@ def main() -> None:
         psql = f"{server.programs / 'psql'} -qXAt -v ON_ERROR_STOP=1 {server.url('bench')}"
         commands = {
             FLOOR: f"{psql} -f floor.sql > printed",
-            "Headwater": f"{HEADWATER} run check.yaml --json > printed",
+            "Headwater": f"{HEADWATER} run check.yaml --json",
         }
         if soda:
             commands["Soda Core"] = f"{soda / 'soda'} scan -d db -c configuration.yml -srf printed soda.yml"
@@ -143,7 +144,7 @@ def main() -> None:
         for _ in range(options.repeats):
             for tool, command in commands.items():
                 turns[tool].append(measure(command, environment))
-                counts[tool] = counts_of(tool)
+                counts[tool] = counts_of(tool, environment)
                 if counts[tool] != counts[FLOOR]:
                     sys.exit(f"{tool} counts {counts[tool]}, and the query {counts[FLOOR]}.")
     best = {tool: min(own) for tool, own in turns.items()}
