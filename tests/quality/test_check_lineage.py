@@ -53,7 +53,7 @@ def test_a_check_reads_the_columns_of_its_rules_before_and_after_it_runs(shop):
         {"type": "shared", "name": "own", "rule": "positive", "column": "amount"},
     )
     query = {"source": {"connection": "db", "query": "SELECT active + 1 AS amount FROM buyers"}}
-    shop.apply(check(table(*rules, where="id > 0"), table(AT_MOST_100, **query)))
+    shop.apply(check(table(*rules, where="orders.id > 0"), table(AT_MOST_100, **query)))
     expected = {
         *("orders.id > rows", "orders.buyer > known", "buyers.name > known"),
         *("orders.amount > same", "buyers.spent > same", "buyers.active > same"),

@@ -59,6 +59,7 @@ def run_check(
             attempt.finish(status_of(stop := as_ours(raised)), stop.message)
             return stop
         checked = Checked(request, recording.run, position, table, rules, replace(result, dataset=dataset))
+        attempt.read(result.rows or 0, 0)
         recording.journal.note_result(checked.save)
         attempt.measured(qualities(checked, plan))
         for rule, own in zip(rules, result.rules, strict=True):

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Any
 
 from sqlalchemy import Connection
 
 from headwater.control.graph.from_runs import author_of
 from headwater.control.runs.task import RunRequest
 from headwater.control.workspace import Workspace
-from headwater.engine.quality.results import RuleResult, Sample, TableResult, Verdict
+from headwater.engine.quality.results import RuleResult, TableResult, Verdict
 from headwater.spec.base import fitted
 from headwater.spec.quality.base import Rule
 from headwater.spec.quality.check_rules import Shared, connections_of
@@ -20,8 +19,6 @@ from headwater.store import check_history, check_results, resources
 from headwater.store.check_history import Series
 from headwater.store.check_results import GRAVEST_FIRST, StoredRuleResult, StoredTableResult
 from headwater.store.records import RunRecord
-
-_CELL_CHARACTERS = 1000
 
 
 @dataclass(frozen=True)
@@ -58,7 +55,7 @@ class Checked:
         )
         rules = [self._stored(position, own) for position, own in enumerate(self.result.rules)]
         samples = {
-            rule.label: _cut(own.sample)
+            rule.label: vars(own.sample)
             for rule, own in zip(rules, self.result.rules, strict=True)
             if own.sample and own.sample.rows
         }
@@ -113,10 +110,3 @@ def earlier_values(
 
 def _is_draft(request: RunRequest) -> bool:
     return request.task.resource_id is not None and request.task.version is None
-
-
-def _cut(sample: Sample) -> dict[str, Any]:
-    def cut(cell: str | None) -> str | None:
-        return cell[:_CELL_CHARACTERS] + "…" if cell and len(cell) > _CELL_CHARACTERS else cell
-
-    return {"columns": sample.columns, "rows": [list(map(cut, row)) for row in sample.rows]}

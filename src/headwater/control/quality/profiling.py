@@ -21,7 +21,7 @@ from headwater.engine.quality.results import Profile
 from headwater.errors import DefinitionError
 from headwater.spec import placeholders
 from headwater.spec.connections import Connection, is_url
-from headwater.spec.definitions import bind, define, validated
+from headwater.spec.definitions import define, validated
 from headwater.spec.endpoints import Source
 from headwater.spec.parameters import texts_in
 
@@ -74,15 +74,12 @@ def profile_here(
 def _job(
     workspace: Workspace, connection: Connection, fields: dict[str, Any], rows: int
 ) -> Iterator[ProfileJob]:
-    """The fields are read as a check would read them, so that one can be made with the same."""
     source = validated(Source, fields | {"connection": connection.name})
     if any(placeholders.names_in(text) for _, text in texts_in(source)):
         raise DefinitionError("a profile has no parameters, so write their values in")
     scratch = workspace.scratch(str(uuid.uuid4()))
     try:
-        yield ProfileJob(
-            connection.read_only(), bind(source, {}), rows, scratch, workspace.settings.memory_limit
-        )
+        yield ProfileJob(connection.read_only(), source, rows, scratch, workspace.settings.memory_limit)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 

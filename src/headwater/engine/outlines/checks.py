@@ -12,6 +12,7 @@ from headwater.engine.outlines.parameters import Assumed, bound
 from headwater.engine.outlines.parts import Part, outline_part
 from headwater.engine.outlines.rows import Rows, renamed, starred
 from headwater.engine.outlines.scripts import Script
+from headwater.engine.outlines.sightings import name_in
 from headwater.engine.outlines.survey import Output as Made
 from headwater.engine.outlines.survey import Surroundings, Survey
 from headwater.engine.outlines.systems import Systems
@@ -64,7 +65,12 @@ def _trace(table: CheckedTable, part: Part) -> None:
 
 def _filtered(part: Part, source: Source, where: str | None) -> Rows:
     rows = moving.read(part, source)
-    if where and (chosen := _query(part, source, rows, f"SELECT 1 FROM {_CHECKED} WHERE {where}")):
+    if not (where and where.strip()):
+        return rows
+    # The condition may call the table by its own name.
+    own = name_in(part.systems, source.connection, source.table)[-1] if source.table else _CHECKED
+    alias = part.dialect(source.connection).quote(own)
+    if chosen := _query(part, source, rows, f"SELECT 1 FROM {_CHECKED} AS {alias} WHERE {where}"):
         return rows._replace(relation=Filter(rows.relation, (Value((Use(chosen, None),)),)))
     return rows
 
