@@ -90,7 +90,8 @@ export function PreviewPanel({ request, columns, traced, onTrace, values, onValu
       <Loaded query={showsRows ? rows : columns}>
         {(found) => {
           // A comparison's own problem may name the node that was added for it.
-          const [problem] = (view === 'changes' && columns.data?.problems.length ? columns.data : found).problems;
+          const [problem] = (view === 'changes' && columns.data?.problems.length ? columns.data : found)
+            .problems;
           if (problem) {
             const place = problem.node && `${problem.node}: `;
             return (

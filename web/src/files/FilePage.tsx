@@ -78,14 +78,18 @@ function FileView({ connection, first }: { connection: string; first: string }) 
       }
       actions={
         <>
-        <ButtonLink icon={<BarChartOutlined aria-hidden />} to={profilePage({ ...tried, path: escaped(path) })}>
-          {t('profiles.profile')}
-        </ButtonLink>
-        {(path === first || !isPattern(path)) && (
-          <Button icon={<DownloadOutlined aria-hidden />} onClick={() => download(connection, path)}>
-            {t('files.download')}
-          </Button>
-        )}</>
+          <ButtonLink
+            icon={<BarChartOutlined aria-hidden />}
+            to={profilePage({ ...tried, path: escaped(path) })}
+          >
+            {t('profiles.profile')}
+          </ButtonLink>
+          {(path === first || !isPattern(path)) && (
+            <Button icon={<DownloadOutlined aria-hidden />} onClick={() => download(connection, path)}>
+              {t('files.download')}
+            </Button>
+          )}
+        </>
       }
     >
       <div className={styles.file}>

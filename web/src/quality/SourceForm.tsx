@@ -13,5 +13,7 @@ export function SourceForm({ value, onChange }: { value: Document; onChange: (so
     const { title, description, ...source } = check.properties?.tables?.items?.properties?.source ?? {};
     return source;
   }, [check]);
-  return schema.model && <SchemaForm schema={schema} document={value} problems={NO_PROBLEMS} onChange={onChange} />;
+  return (
+    schema.model && <SchemaForm schema={schema} document={value} problems={NO_PROBLEMS} onChange={onChange} />
+  );
 }

@@ -84,7 +84,9 @@ export function ValuesChart({ name, points, table, rule }: ValuesProps) {
           name,
           color: token.colorPrimary,
           data: drawn.map(({ value }) => (value === null ? null : Number(value))),
-          texts: drawn.map(({ value, verdict }) => `${formatExact(value ?? '—')} · ${t(`verdict.${verdict}`)}`),
+          texts: drawn.map(
+            ({ value, verdict }) => `${formatExact(value ?? '—')} · ${t(`verdict.${verdict}`)}`,
+          ),
           dots: drawn.map(({ verdict }) => colors[verdict]),
         },
       ]}

@@ -74,7 +74,8 @@ function NewResource({ kind, type, schemas }: { kind: Kind; type?: string; schem
   const folder = query.get('folder') ?? TOP;
   const task = query.get('task');
   // As drafts, these would do nothing.
-  const offersDeploy = isSchedule(kind) || kind === 'calendar' || isPipeline(kind) || isSharedRule(kind) || kind === 'check';
+  const offersDeploy =
+    isSchedule(kind) || kind === 'calendar' || isPipeline(kind) || isSharedRule(kind) || kind === 'check';
   const schedule = useFirstSchedule(schemas);
   const blank = useMemo(() => {
     const document = {

@@ -156,7 +156,8 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
       {tab === 'schedules' && <WorkflowSchedules workflow={resource} />}
       {tab === 'lineage' && <TaskLineage resource={resource} isUnsaved={draft.isUnsaved} />}
       {tab === 'deliveries' && <DeliveryTable filter={{ channel: name }} />}
-      {tab === 'users' && (kind === 'cleaning_rule' ? <CleaningUses resource={resource} /> : <UsedBy resource={resource} />)}
+      {tab === 'users' &&
+        (kind === 'cleaning_rule' ? <CleaningUses resource={resource} /> : <UsedBy resource={resource} />)}
       {tab === 'versions' && <Versions resource={resource} isUnsaved={draft.isUnsaved} />}
       {tab === 'history' && <AuditTable of={refOf(resource)} />}
     </Page>

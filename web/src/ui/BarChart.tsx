@@ -17,5 +17,12 @@ interface Props {
 export function BarChart({ title, labels, series, ticks, onPick }: Props) {
   const box = useChart({ type: 'bar', labels, series, ticks, onPick });
   const totals = series.map(({ name, data }) => `${name} ${data.reduce((sum, value) => sum + value, 0)}`);
-  return <div ref={box} role="img" aria-label={`${title}: ${totals.join(', ')}`} style={{ height: ticks ? 150 : 200 }} />;
+  return (
+    <div
+      ref={box}
+      role="img"
+      aria-label={`${title}: ${totals.join(', ')}`}
+      style={{ height: ticks ? 150 : 200 }}
+    />
+  );
 }

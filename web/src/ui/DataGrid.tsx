@@ -85,7 +85,11 @@ export function DataGrid({ label, columns, notes, rows, isMarked, offset = 0, or
             <tr key={number}>
               <th scope="row">{offset + number + 1}</th>
               {row.map((value, index) => (
-                <td key={index} className={align(index)} data-marked={isMarked?.(row, index) ? true : undefined}>
+                <td
+                  key={index}
+                  className={align(index)}
+                  data-marked={isMarked?.(row, index) ? true : undefined}
+                >
                   {cell(value, columns[index])}
                 </td>
               ))}

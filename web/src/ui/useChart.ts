@@ -77,8 +77,19 @@ export function useChart({ type, labels, series, ticks, onPick }: Props) {
         textStyle: { color: token.colorText, fontSize: 12 },
         valueFormatter: (value?: number | null) => value?.toLocaleString(language) ?? '—',
       },
-      xAxis: { type: 'category', data: labels, boundaryGap: type === 'bar', axisLabel: { ...text, formatter: (label: string) => tickOf.get(label) }, axisLine: line },
-      yAxis: { minInterval: areWhole ? 1 : 0, splitNumber: 3, axisLabel: { ...text, formatter: short }, splitLine: line },
+      xAxis: {
+        type: 'category',
+        data: labels,
+        boundaryGap: type === 'bar',
+        axisLabel: { ...text, formatter: (label: string) => tickOf.get(label) },
+        axisLine: line,
+      },
+      yAxis: {
+        minInterval: areWhole ? 1 : 0,
+        splitNumber: 3,
+        axisLabel: { ...text, formatter: short },
+        splitLine: line,
+      },
       series: series.map(({ texts, dots, ...one }) => ({
         ...one,
         id: one.name,

@@ -14,7 +14,9 @@ export function VariantRecord(props: ControlProps) {
           {message}
         </div>
       ))}
-      <SchemaField {...{ schema, formData, fieldPathId, registry, disabled, name, onChange, onBlur, onFocus }} />
+      <SchemaField
+        {...{ schema, formData, fieldPathId, registry, disabled, name, onChange, onBlur, onFocus }}
+      />
     </>
   );
 }

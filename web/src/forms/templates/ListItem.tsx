@@ -38,7 +38,12 @@ export function ListItem(props: Props) {
         </Disclosure>
         {!disabled && (
           <>
-            <IconButton label={t('common.moveUp')} icon={<ArrowUpOutlined />} disabled={!onUp} onClick={onUp} />
+            <IconButton
+              label={t('common.moveUp')}
+              icon={<ArrowUpOutlined />}
+              disabled={!onUp}
+              onClick={onUp}
+            />
             <IconButton
               label={t('common.moveDown')}
               icon={<ArrowDownOutlined />}

@@ -39,12 +39,29 @@ export function CheckHistory({ runs }: { runs: ReturnType<typeof useCheckRuns> }
               </Flex>
             ),
           },
-          { title: t('checks.verdict'), width: 140, render: (_, { run }) => <StatusTag status={run.status} /> },
-          { title: t('checks.failedTables'), width: 130, render: (_, { tally }) => <Failed tally={tally} of="tables" /> },
-          { title: t('checks.failedRules'), width: 130, render: (_, { tally }) => <Failed tally={tally} of="rules" /> },
+          {
+            title: t('checks.verdict'),
+            width: 140,
+            render: (_, { run }) => <StatusTag status={run.status} />,
+          },
+          {
+            title: t('checks.failedTables'),
+            width: 130,
+            render: (_, { tally }) => <Failed tally={tally} of="tables" />,
+          },
+          {
+            title: t('checks.failedRules'),
+            width: 130,
+            render: (_, { tally }) => <Failed tally={tally} of="rules" />,
+          },
           { title: t('versions.version'), width: 90, render: (_, { run }) => <RunVersion run={run} /> },
           { title: t('runs.trigger'), width: 150, render: (_, { run }) => <Trigger run={run} /> },
-          { title: t('runs.duration'), width: 90, align: 'right', render: (_, { run }) => <Duration of={run} /> },
+          {
+            title: t('runs.duration'),
+            width: 90,
+            align: 'right',
+            render: (_, { run }) => <Duration of={run} />,
+          },
         ]}
       />
     </>

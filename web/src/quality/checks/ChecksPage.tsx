@@ -113,12 +113,18 @@ export function ChecksPage() {
                   {resource.name}
                 </Link>
                 <small className="muted ellipsis">
-                  {[resource.folder !== '/' && resource.folder, resource.description].filter(Boolean).join(' · ')}
+                  {[resource.folder !== '/' && resource.folder, resource.description]
+                    .filter(Boolean)
+                    .join(' · ')}
                 </small>
               </Flex>
             ),
           },
-          { title: t('checks.lastVerdict'), width: 130, render: (_, { last }) => <LastRun run={last?.run ?? null} /> },
+          {
+            title: t('checks.lastVerdict'),
+            width: 130,
+            render: (_, { last }) => <LastRun run={last?.run ?? null} />,
+          },
           {
             title: t('checks.failedTables'),
             width: 116,
@@ -129,8 +135,16 @@ export function ChecksPage() {
             width: 116,
             render: (_, { last }) => <Failed tally={last?.tally} of="rules" />,
           },
-          { title: t('schedules.title'), width: '20%', render: (_, { resource }) => <Schedules check={resource} /> },
-          { title: t('common.status'), width: 150, render: (_, { resource }) => <ResourceState resource={resource} /> },
+          {
+            title: t('schedules.title'),
+            width: '20%',
+            render: (_, { resource }) => <Schedules check={resource} />,
+          },
+          {
+            title: t('common.status'),
+            width: 150,
+            render: (_, { resource }) => <ResourceState resource={resource} />,
+          },
         ]}
       />
     </Page>

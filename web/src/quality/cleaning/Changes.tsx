@@ -7,7 +7,9 @@ import { pairsIn } from './comparison';
 export function Changes({ found }: { found: Previewed }) {
   const { t } = useTranslation();
   const pairs = pairsIn(found.columns.map(({ name }) => name));
-  const rows = found.rows.map((row) => pairs.flatMap(({ before, after }) => [row[before] ?? null, row[after] ?? null]));
+  const rows = found.rows.map((row) =>
+    pairs.flatMap(({ before, after }) => [row[before] ?? null, row[after] ?? null]),
+  );
   return (
     <DataGrid
       label={t('cleaning.beforeAfter')}

@@ -76,7 +76,8 @@ function Cleaned({ steps, values, more }: Api['CleaningPreview']) {
     <ol className={styles.steps}>
       {value.steps.map((text, index) => (
         <li key={index}>
-          <span className="muted">{lookup(`type.${steps[index] ?? ''}`) ?? steps[index]}</span> <Value text={text} />
+          <span className="muted">{lookup(`type.${steps[index] ?? ''}`) ?? steps[index]}</span>{' '}
+          <Value text={text} />
         </li>
       ))}
     </ol>

@@ -33,9 +33,15 @@ export function CleaningEditor({ draft, document, stored, children }: Props) {
 
   let trial: Trial | string;
   if (!steps.length) trial = t('cleaning.needsSteps');
-  else if (!hasKey && steps.some((step) => valueAt(step, ['type']) === 'hash')) trial = t('cleaning.needsKey');
+  else if (!hasKey && steps.some((step) => valueAt(step, ['type']) === 'hash'))
+    trial = t('cleaning.needsKey');
   else if (!sample) trial = t(from === 'typed' ? 'cleaning.needsValues' : 'cleaning.needsColumn');
-  else trial = { ...sample, ref: stored?.resource.name, rule: { kind: 'cleaning_rule', name: 'preview', steps, key } };
+  else
+    trial = {
+      ...sample,
+      ref: stored?.resource.name,
+      rule: { kind: 'cleaning_rule', name: 'preview', steps, key },
+    };
 
   return (
     <div className={styles.beside}>
@@ -70,7 +76,11 @@ export function CleaningEditor({ draft, document, stored, children }: Props) {
             ) : (
               <ColumnPicker value={picked} onChange={setPicked} />
             )}
-            {typeof trial === 'string' ? <span className="muted">{trial}</span> : <CleanedValues trial={trial} />}
+            {typeof trial === 'string' ? (
+              <span className="muted">{trial}</span>
+            ) : (
+              <CleanedValues trial={trial} />
+            )}
           </Flex>
         </Section>
       </aside>

@@ -33,7 +33,9 @@ export function CleaningUses({ resource }: { resource: Resource }) {
       {({ tasks, hidden }) => (
         <>
           {hidden > 0 && <Alert showIcon type="info" title={t('impact.hiddenTasks', { total: hidden })} />}
-          {!hidden && !tasks.length && <EmptyState title={t('usedBy.empty')} hint={t('cleaning.unusedHint')} />}
+          {!hidden && !tasks.length && (
+            <EmptyState title={t('usedBy.empty')} hint={t('cleaning.unusedHint')} />
+          )}
           {tasks.length > 0 && (
             <Table<Task>
               size="middle"

@@ -32,7 +32,9 @@ export function StepsField(props: ControlProps) {
         Object.keys(item.schema.properties ?? {}).length ? (
           <VariantRecord {...item} />
         ) : (
-          <span className="muted">{isDocument(item.formData) && lookup(`variantHint.${textOf(item.formData.type)}`)}</span>
+          <span className="muted">
+            {isDocument(item.formData) && lookup(`variantHint.${textOf(item.formData.type)}`)}
+          </span>
         )
       }
     </VariantList>

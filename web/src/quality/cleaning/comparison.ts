@@ -12,14 +12,21 @@ export function comparisonFor(request: string): string | undefined {
   const node = asked.nodes?.find(({ name }) => name === asked.node);
   if (node?.type !== 'clean' || !isList(node.rules)) return undefined;
   const named = node.rules.flatMap((rule) => textsOf(valueAt(rule, ['columns'])));
-  const columns = new Map(named.filter((name) => !name.includes('${')).map((name) => [name.toLowerCase(), name]));
+  const columns = new Map(
+    named.filter((name) => !name.includes('${')).map((name) => [name.toLowerCase(), name]),
+  );
   if (!columns.size) return undefined;
 
   const copies = [...columns.values()].map((name): [string, string] => [
     BEFORE + name,
     `"${name.replaceAll('"', '""')}"`,
   ]);
-  const copy = { name: `${BEFORE}node`, type: 'compute', input: node.input, columns: Object.fromEntries(copies) };
+  const copy = {
+    name: `${BEFORE}node`,
+    type: 'compute',
+    input: node.input,
+    columns: Object.fromEntries(copies),
+  };
   const nodes = asked.nodes?.flatMap((one) => (one === node ? [copy, { ...node, input: copy.name }] : [one]));
   return JSON.stringify({ ...asked, nodes });
 }

@@ -34,7 +34,8 @@ export function ColumnCard({ column, rows }: { column: Api['ColumnProfile']; row
         </>
       ),
     );
-  const shown = (value: string | null) => (value === '' ? <i className="muted">{t('cleaning.emptyText')}</i> : value);
+  const shown = (value: string | null) =>
+    value === '' ? <i className="muted">{t('cleaning.emptyText')}</i> : value;
 
   return (
     <section className={styles.card} aria-label={name}>

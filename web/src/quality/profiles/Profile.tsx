@@ -27,7 +27,13 @@ export function Profile({ source }: { source: Document }) {
   const profile = useQuery({
     queryKey: ['database', name, 'profile', source, rows],
     queryFn: ({ signal }) =>
-      body(api.POST('/connections/{name}/profile', { params: { path: { name } }, body: { source, rows }, signal })),
+      body(
+        api.POST('/connections/{name}/profile', {
+          params: { path: { name } },
+          body: { source, rows },
+          signal,
+        }),
+      ),
     staleTime: 60_000,
   });
   const { data } = profile;

@@ -35,7 +35,8 @@ export function Suggestions({ source, suggestions }: { source: Document; suggest
       const check = { name: name.trim(), connection, source, rules, folder, deploy: true };
       const made = await body(api.POST('/checks', { body: check }));
       // It exists by now, whether or not it can be run.
-      if (made.may.includes('run')) await api.POST('/runs', { body: { ref: refOf(made) } }).catch(notify.failure);
+      if (made.may.includes('run'))
+        await api.POST('/runs', { body: { ref: refOf(made) } }).catch(notify.failure);
       await navigate(checkPage(made));
     },
     meta: { showsError: true },
@@ -69,7 +70,10 @@ export function Suggestions({ source, suggestions }: { source: Document; suggest
           return (
             <li key={index}>
               {mayCreate ? (
-                <Checkbox checked={!refused.includes(index)} onChange={({ target }) => toggle(target.checked)}>
+                <Checkbox
+                  checked={!refused.includes(index)}
+                  onChange={({ target }) => toggle(target.checked)}
+                >
                   {said}
                 </Checkbox>
               ) : (
@@ -95,7 +99,12 @@ export function Suggestions({ source, suggestions }: { source: Document; suggest
             <FolderSelect className="full-width" value={folder} onChange={setFolder} />
           </Flex>
           <ErrorAlert error={create.error} />
-          <Button type="primary" htmlType="submit" disabled={!rules.length || !name.trim()} loading={create.isPending}>
+          <Button
+            type="primary"
+            htmlType="submit"
+            disabled={!rules.length || !name.trim()}
+            loading={create.isPending}
+          >
             {t('profiles.accept')}
           </Button>
         </form>

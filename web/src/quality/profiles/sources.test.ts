@@ -13,7 +13,11 @@ test('a source comes back from its address, and only a plain one is read unasked
   const query = queryOf(source);
   expect(sourceIn((name) => query[name])).toEqual(source);
   expect(sourceIn((name) => (name === 'options' ? '[' : undefined))).toEqual({});
-  expect([source, { query: 'SELECT 1' }, { connection: 'dw', table: 't' }].map(isPlain)).toEqual([false, false, true]);
+  expect([source, { query: 'SELECT 1' }, { connection: 'dw', table: 't' }].map(isPlain)).toEqual([
+    false,
+    false,
+    true,
+  ]);
 });
 
 test.each([

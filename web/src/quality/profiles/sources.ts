@@ -13,7 +13,8 @@ export function sourceOf({ connection, schema, table = '' }: TableName): Documen
   return { connection, table: escaped([...(schema ? [schema] : []), table].map(quoted).join('.')) };
 }
 
-export const isWhole = (source: Document) => Boolean(source.connection && (source.table ?? source.path ?? source.query));
+export const isWhole = (source: Document) =>
+  Boolean(source.connection && (source.table ?? source.path ?? source.query));
 
 /** A source in a query string. Its rarer fields go together, as JSON. */
 export function queryOf(source: Document): Record<string, string> {

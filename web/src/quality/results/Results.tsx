@@ -41,7 +41,9 @@ export function Results({ run, namesRun = false }: Props) {
   });
   // A run that gives no verdict for some table has a reason that no rule's result tells.
   const isExplained =
-    results.isPlaceholderData || results.isLoading || (done > 0 && results.data?.tables.length === run.steps.length);
+    results.isPlaceholderData ||
+    results.isLoading ||
+    (done > 0 && results.data?.tables.length === run.steps.length);
 
   return (
     <>
@@ -55,7 +57,9 @@ export function Results({ run, namesRun = false }: Props) {
           <Link to={runPage(run.run_id)}>{t('checks.openRun')}</Link>
         </Flex>
       )}
-      {run.error && !isExplained && <Alert showIcon type="error" title={<span className="lines">{run.error}</span>} />}
+      {run.error && !isExplained && (
+        <Alert showIcon type="error" title={<span className="lines">{run.error}</span>} />
+      )}
       {!run.finished_at && run.status !== 'QUEUING' && (
         <Alert
           showIcon
@@ -64,7 +68,9 @@ export function Results({ run, namesRun = false }: Props) {
           title={t('checks.underWay', { done, total: run.steps.length })}
         />
       )}
-      {done > 0 && <Loaded query={results}>{(found) => found.tables.length > 0 && <Found {...found} />}</Loaded>}
+      {done > 0 && (
+        <Loaded query={results}>{(found) => found.tables.length > 0 && <Found {...found} />}</Loaded>
+      )}
       {run.finished_at && (!done || results.data?.tables.length === 0) && !results.isPlaceholderData && (
         <EmptyState icon={<SafetyOutlined />} title={t('checks.noResults')} />
       )}
@@ -99,7 +105,9 @@ function Found({ run, tally, tables }: Api['CheckResults']) {
         <SearchBox label={t('checks.findRule')} width={260} value={text} onChange={setText} />
         <Checkbox
           checked={isFailing}
-          onChange={({ target }) => query.change({ only: target.checked ? 'failing' : null }, { replace: true })}
+          onChange={({ target }) =>
+            query.change({ only: target.checked ? 'failing' : null }, { replace: true })
+          }
         >
           {t('checks.hidePassed')}
         </Checkbox>

@@ -31,7 +31,11 @@ export function RuleDrawer({ run, check, table, rule, onClose }: Props) {
   const titleOf = useRuleTitle();
   const at = { run, table: table.name, rule: rule.name };
   const measure =
-    rule.failing_rows !== null ? 'checks.sample' : rule.type === 'freshness' ? 'checks.ageSeconds' : 'checks.measured';
+    rule.failing_rows !== null
+      ? 'checks.sample'
+      : rule.type === 'freshness'
+        ? 'checks.ageSeconds'
+        : 'checks.measured';
 
   return (
     <Drawer
@@ -51,7 +55,11 @@ export function RuleDrawer({ run, check, table, rule, onClose }: Props) {
             { label: t('kind.table'), children: table.name },
             { label: t('checks.measured'), children: <Measured rule={rule} rows={table.rows} /> },
             { label: t('common.time'), children: <Time exact value={table.checked_at} /> },
-            { label: t('checks.expected'), span: 'filled', children: <span className="lines">{rule.message}</span> },
+            {
+              label: t('checks.expected'),
+              span: 'filled',
+              children: <span className="lines">{rule.message}</span>,
+            },
           ]}
         />
         {rule.description && <span className="lines">{rule.description}</span>}
@@ -61,7 +69,10 @@ export function RuleDrawer({ run, check, table, rule, onClose }: Props) {
             title={t('checks.sample')}
             extra={
               <span className="muted">
-                {t('checks.sampled', { kept: rule.sampled_rows, total: rule.failing_rows ?? rule.sampled_rows })}
+                {t('checks.sampled', {
+                  kept: rule.sampled_rows,
+                  total: rule.failing_rows ?? rule.sampled_rows,
+                })}
               </span>
             }
           >

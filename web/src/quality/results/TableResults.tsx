@@ -32,7 +32,11 @@ export function TableResults({ table }: { table: Api['TableOutcome'] }) {
         pagination={{ pageSize: 50, hideOnSinglePage: true, showSizeChanger: false }}
         dataSource={table.rules}
         columns={[
-          { title: t('checks.verdict'), width: 124, render: (_, rule) => <VerdictTag verdict={rule.verdict} /> },
+          {
+            title: t('checks.verdict'),
+            width: 124,
+            render: (_, rule) => <VerdictTag verdict={rule.verdict} />,
+          },
           {
             title: t('checks.rule'),
             width: '27%',

@@ -13,7 +13,8 @@ export function useRuleTitle() {
   return ({ name, type, columns }: Rule) => {
     if (name !== type && !name.startsWith(`${type} `)) return name;
     const [, measure = '', ...rest] = name.split(' ');
-    const measured = ['aggregate', 'change', 'reconcile'].includes(type) && lookup(`schema.choice.function/${measure}`);
+    const measured =
+      ['aggregate', 'change', 'reconcile'].includes(type) && lookup(`schema.choice.function/${measure}`);
     const own = (measured ? rest.join(' ') : name.slice(type.length + 1)).replace(columns.join(' '), () =>
       type === 'schema' ? '' : columns.join(', '),
     );
@@ -22,7 +23,13 @@ export function useRuleTitle() {
 }
 
 /** `rows` are those of its table. */
-export function Measured({ rule: { type, value, failing_rows: failing }, rows }: { rule: Rule; rows: number | null }) {
+export function Measured({
+  rule: { type, value, failing_rows: failing },
+  rows,
+}: {
+  rule: Rule;
+  rows: number | null;
+}) {
   const { t } = useTranslation();
   const language = useLanguage();
   if (value === null) return <span className="muted">—</span>;

@@ -22,7 +22,10 @@ function useGroups(types: string[]) {
   return [
     { title: t('rules.ofColumns'), types: OF_COLUMNS },
     { title: t('rules.ofTables'), types: OF_TABLES },
-    { title: t('rules.others'), types: types.filter((type) => ![...OF_COLUMNS, ...OF_TABLES].includes(type)) },
+    {
+      title: t('rules.others'),
+      types: types.filter((type) => ![...OF_COLUMNS, ...OF_TABLES].includes(type)),
+    },
   ];
 }
 
@@ -38,7 +41,11 @@ export function RulesField(props: ControlProps) {
       summary={(rule) => <RuleSummary rule={rule} />}
     >
       {(item) =>
-        item.schema.model === 'Shared' ? <SharedRecord item={item} variants={variants} /> : <VariantRecord {...item} />
+        item.schema.model === 'Shared' ? (
+          <SharedRecord item={item} variants={variants} />
+        ) : (
+          <VariantRecord {...item} />
+        )
       }
     </VariantList>
   );
@@ -52,13 +59,21 @@ function SharedRecord({ item, variants }: { item: ControlProps; variants: Varian
   const shared = useSharedRule(textOf(valueAt(item.formData, ['rule'])));
   const expectationOf = useExpectation();
   const type = textOf(valueAt(shared, ['type']));
-  const said = isDocument(shared) && [lookup(`type.${type}`) ?? type, expectationOf(shared)].filter(Boolean).join(' · ');
+  const said =
+    isDocument(shared) && [lookup(`type.${type}`) ?? type, expectationOf(shared)].filter(Boolean).join(' · ');
 
   const schema = useMemo(() => {
-    const fields = Object.entries(item.schema.properties ?? {}).map(([name, field]): [string, FieldSchema] => {
-      const own = ['name', 'description'].includes(name) ? '' : textOf(valueAt(shared, [name]));
-      return [name, name === 'rule' && said ? { ...field, description: said } : { ...field, fallback: own || field.fallback }];
-    });
+    const fields = Object.entries(item.schema.properties ?? {}).map(
+      ([name, field]): [string, FieldSchema] => {
+        const own = ['name', 'description'].includes(name) ? '' : textOf(valueAt(shared, [name]));
+        return [
+          name,
+          name === 'rule' && said
+            ? { ...field, description: said }
+            : { ...field, fallback: own || field.fallback },
+        ];
+      },
+    );
     const unused = OVERRIDES.filter((name) => !variants[type]?.properties?.[name]);
     return { ...item.schema, properties: Object.fromEntries(fields), unused };
   }, [item.schema, variants, shared, type, said]);

@@ -15,11 +15,13 @@ export function useExpectation() {
 
   return (rule: Document) => {
     const text = (field: string) => textOf(valueAt(rule, field.split('.')));
-    const choice = (field: string, value = text(field)) => value && (lookup(`schema.choice.${field}/${value}`) ?? value);
+    const choice = (field: string, value = text(field)) =>
+      value && (lookup(`schema.choice.${field}/${value}`) ?? value);
     const [min, max, values] = [text('min'), text('max'), textsOf(rule.values)];
     const measures = ['aggregate', 'change', 'reconcile'].includes(text('type'));
     const bounds = !min ? 'atMost' : !max ? 'atLeast' : min === max ? 'exactly' : 'between';
-    const other = text('other.table') || text('other.path') || (text('other.query') && t('schema.label.query'));
+    const other =
+      text('other.table') || text('other.path') || (text('other.query') && t('schema.label.query'));
     const parts = [
       text('rule'),
       measures && choice('function', text('function') || 'count'),

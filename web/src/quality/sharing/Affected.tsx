@@ -13,7 +13,11 @@ export function Affected({ resource }: { resource: Resource }) {
   const { t } = useTranslation();
   return (
     <section className={styles.affected} aria-label={t('rules.affected')}>
-      {resource.kind === 'cleaning_rule' ? <OfCleaning resource={resource} /> : <OfChecking resource={resource} />}
+      {resource.kind === 'cleaning_rule' ? (
+        <OfCleaning resource={resource} />
+      ) : (
+        <OfChecking resource={resource} />
+      )}
     </section>
   );
 }
@@ -37,7 +41,9 @@ function OfCleaning({ resource }: { resource: Resource }) {
             .map(({ kind, name, deployed }) => ({
               kind,
               name,
-              note: deployed.map(({ step, node, columns }) => `${step} › ${node}: ${columns.join(', ')}`).join('; '),
+              note: deployed
+                .map(({ step, node, columns }) => `${step} › ${node}: ${columns.join(', ')}`)
+                .join('; '),
             }))}
         />
       )}
@@ -45,7 +51,13 @@ function OfCleaning({ resource }: { resource: Resource }) {
   );
 }
 
-function Tasks({ tasks, hidden }: { tasks: { kind: string; name: string; note?: ReactNode }[]; hidden: number }) {
+function Tasks({
+  tasks,
+  hidden,
+}: {
+  tasks: { kind: string; name: string; note?: ReactNode }[];
+  hidden: number;
+}) {
   const { t } = useTranslation();
   if (!tasks.length && !hidden) return <Alert showIcon type="success" title={t('rules.affectsNone')} />;
   return (

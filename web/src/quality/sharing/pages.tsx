@@ -78,14 +78,21 @@ export function CleaningRulesPage() {
 }
 
 /** `columns` say what each rule does. */
-function SharedRules({ kind, columns }: { kind: 'check_rule' | 'cleaning_rule'; columns: TableColumnsType<Rule> }) {
+function SharedRules({
+  kind,
+  columns,
+}: {
+  kind: 'check_rule' | 'cleaning_rule';
+  columns: TableColumnsType<Rule>;
+}) {
   const { t } = useTranslation();
   const mayCreate = useMayCreate()(kind);
   const [text, setText] = useState('');
   const search = useDebounced(text);
   const rules = usePaged(
     ['store', 'shared rules', kind, search],
-    (after, signal) => api.GET('/shared-rules', { params: { query: { kind, search, after, limit: 50 } }, signal }),
+    (after, signal) =>
+      api.GET('/shared-rules', { params: { query: { kind, search, after, limit: 50 } }, signal }),
     { keepsLast: true },
   );
 
@@ -128,7 +135,11 @@ function SharedRules({ kind, columns }: { kind: 'check_rule' | 'cleaning_rule'; 
             ),
           },
           ...columns,
-          { title: t('common.status'), width: 140, render: (_, { resource }) => <ResourceState resource={resource} /> },
+          {
+            title: t('common.status'),
+            width: 140,
+            render: (_, { resource }) => <ResourceState resource={resource} />,
+          },
           {
             title: t('usedBy.title'),
             width: 110,

@@ -70,7 +70,10 @@ export function useDraft(stored: Stored, { isChecked }: { isChecked: boolean }) 
     [view, yaml],
   );
   const isAsStored = (text: Text) =>
-    keepsText && text.yaml === spelt && edit.revision === stored.revision && !Object.keys(edit.secrets).length;
+    keepsText &&
+    text.yaml === spelt &&
+    edit.revision === stored.revision &&
+    !Object.keys(edit.secrets).length;
   const setText = (text: Text) =>
     setUnsaved((last) => (isAsStored(text) && !isSaving ? undefined : { ...(last ?? edit), text }));
 
