@@ -35,11 +35,11 @@ class Numbers:
 
     def rewritten(self, text: pa.Array, way: str) -> pa.Array:
         """NULL where a value is no number when read this way, nor a word such as NaN."""
-        if self._is_known and present(text, b"$\xc2\xe2\xef"):
-            text = self._without_currency(text)
         for sign, plain in _LOOK_ALIKES.items():
             if present(text, sign.encode()[:1]):
                 text = pc.replace_substring(text, sign, plain)
+        if self._is_known and present(text, b"$\xc2\xe2\xef"):
+            text = self._without_currency(text)
         if present(text, b"(") or pc.ends_with(text, "-").true_count:
             text = pc.replace_substring_regex(text, self._negative, r"-\1\2")
         found = present(text, b",. '\xc2\xe2")
