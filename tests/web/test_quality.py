@@ -41,6 +41,7 @@ steps:
     type: dataflow
     nodes:
       - {name: rows, type: read, source: {connection: shop, table: orders}}
+      - {name: raw, type: write, input: rows, target: {connection: shop, table: raw_orders}}
 """
 
 
@@ -180,7 +181,7 @@ def test_a_failed_column_is_traced_and_its_rows_are_kept_from_a_viewer(served, s
     tab.shot("results")
     with tab.page.expect_download() as download:
         tab.pick("Download report", "CSV, with verdicts only")
-    with open(download.value.path(), encoding="utf-8-sig") as report:
+    with download.value.path().open(encoding="utf-8-sig") as report:
         assert [row["verdict"] for row in csv.DictReader(report)] == ["NOT_PASS", "PASS", "ERROR", "WARN"]
     tab.main.get_by_label("Hide what passed").click()
     expect(tab.row("Aggregate")).to_have_count(0)

@@ -8,7 +8,7 @@ from decimal import Decimal
 from sqlalchemy import ColumnElement, Connection, select
 
 from headwater.store.check_results import RULE_COLUMNS, StoredRuleResult, StoredTableResult, rule_in, table_in
-from headwater.store.graph.chunks import chunks
+from headwater.store.graph.among import among
 from headwater.store.graph.parts import WITH_TASKS
 from headwater.store.graph.tasks import Sight
 from headwater.store.records import Status
@@ -92,11 +92,12 @@ def latest_reading(
     )
     query = select(mentions.c.table_id, last, parts.c.name)
     query = query.select_from(WITH_TASKS.join(mentions, mentions.c.part_id == parts.c.id))
-    query = query.where(tasks.c.kind == "check", sight.condition())
-    for some in chunks(table_ids):
-        for table_id, run_id, step in connection.execute(query.where(mentions.c.table_id.in_(some))).all():
-            own = select(tables).where(tables.c.run_id == run_id, tables.c.step == step)
-            yield from ((table_id, table_in(row)) for row in connection.execute(own).all())
+    query = query.where(
+        tasks.c.kind == "check", sight.condition(), among(connection, mentions.c.table_id, table_ids)
+    )
+    for table_id, run_id, step in connection.execute(query).all():
+        own = select(tables).where(tables.c.run_id == run_id, tables.c.step == step)
+        yield from ((table_id, table_in(row)) for row in connection.execute(own).all())
 
 
 def checks(

@@ -1521,6 +1521,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/shared-rules": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Shared Rules
+         * @description In the order of the tree.
+         */
+        get: operations["list_shared_rules"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/replications": {
         parameters: {
             query?: never;
@@ -5659,6 +5679,13 @@ export interface components {
             next: string | null;
         };
         /** Page */
+        Page_SharedRuleInfo_: {
+            /** Items */
+            items: components["schemas"]["SharedRuleInfo"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page */
         Page_SignedVersion_: {
             /** Items */
             items: components["schemas"]["SignedVersion"][];
@@ -7079,6 +7106,18 @@ export interface components {
             column: string;
             /** Value */
             value: string;
+        };
+        /** SharedRuleInfo */
+        SharedRuleInfo: {
+            resource: components["schemas"]["ResourceInfo"];
+            /** Document */
+            document: {
+                [key: string]: unknown;
+            };
+            /** Signature */
+            signature: string | null;
+            /** Users */
+            users: number;
         };
         /** Shown */
         Shown: {
@@ -11939,6 +11978,52 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Profile"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_shared_rules: {
+        parameters: {
+            query: {
+                kind: "check_rule" | "cleaning_rule";
+                /** @description Words that the name or description must hold. */
+                search?: string;
+                /** @description The `next` of the page before. */
+                after?: string | null;
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_SharedRuleInfo_"];
                 };
             };
             /** @description A refusal */
