@@ -11,6 +11,11 @@ import headwater
 from headwater.cli.app import app
 from headwater.control.settings import Settings
 from headwater.spec import endpoints, nodes, replications, stream_tables, streams, syncs, workflows
+from headwater.spec.apis.apis import Api
+from headwater.spec.apis.apps import App, Auth, Grant
+from headwater.spec.apis.parameters import ApiParameter
+from headwater.spec.apis.policies import ApiAlert, ApiPolicy, RateLimit
+from headwater.spec.apis.sources import ApiSource, Mask, OutputField
 from headwater.spec.calendars import Calendar
 from headwater.spec.channels import CHANNELS
 from headwater.spec.connections import CONNECTIONS
@@ -82,6 +87,7 @@ def test_every_type_field_flag_setting_and_public_name_is_in_the_manual():
         stream_tables.StreamSource,
         stream_tables.StreamTarget,
         stream_tables.Watermark,
+        *(Api, ApiParameter, ApiSource, Mask, OutputField, App, Auth, Grant, ApiPolicy, RateLimit, ApiAlert),
     ]
     names = {name for model in members + parts for name in model.model_fields} - {"kind"}
     names |= {model.model_fields["type"].default for model in members}
@@ -115,6 +121,9 @@ def test_links_lead_somewhere(page):
         "docs/alerts.md",
         "docs/syncs.md",
         "docs/checks.md",
+        "docs/apis.md",
+        "docs/apps.md",
+        "docs/api-policies.md",
         "docs/replication.md",
         "docs/streams.md",
         "docs/operations.md",
