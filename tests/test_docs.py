@@ -131,6 +131,7 @@ def test_links_lead_somewhere(page):
 )
 def test_the_yaml_examples_are_valid(file, page):
     environment = {"WAREHOUSE_URL": "sqlite:///w.db", "SHOP_PASSWORD": "x", "PHONE_KEY": "x"}
+    environment |= {"REPORTS_APP_CODE": "x"}
     environment |= {"SMTP_PASSWORD": "x", "ROBOT_URL": "https://example.org/robot", "ROBOT_SECRET": "x"}
 
     assert load([file("example.yaml", "---\n".join(blocks(page, "yaml")))], environment)

@@ -18,6 +18,8 @@ SERVER = {
 }
 RULE = {"type": "row_count", "min": 1}
 CHECK = f"{{kind: check, name: sound, tables: [{{source: {{connection: db, table: t}}, rules: [{RULE}]}}]}}"
+API = "{kind: api, name: rows, path: rows, source: {connection: db, table: t}}"
+APP = "{kind: app, name: reports, auth: {type: app_code, code: private}, apis: [rows]}"
 DESIGN = {"name": "u", "columns": [{"name": "a", "type": "int"}]}
 # Each: its arguments; then the status for a viewer of everything, and for one who may edit and run in
 # every folder but has no grant on the connection.
@@ -114,6 +116,19 @@ WALK = {
     "GET /runs/latest/results/trace": ({"table": "t", "rule": "row_count"}, 404, 404),
     "GET /runs/latest/results/report": ({}, 404, 404),
     "POST /connections/db/profile": ({"source": {"table": "t"}}, 200, 404),
+    "GET /shared-rules": ({"kind": "cleaning_rule"}, 200, 200),
+    "GET /apis": ({}, 200, 200),
+    "POST /apis/try": ({"definition": {"yaml": API}}, 200, 404),
+    "POST /apis/warnings": ({"definition": {"yaml": API}}, 200, 200),
+    "GET /apis/rows": ({}, 200, 200),
+    "GET /apps": ({}, 200, 200),
+    "GET /apps/reports": ({}, 200, 200),
+    "GET /apps/reports/openapi": ({}, 200, 200),
+    "POST /apps/reports/credential": ({}, 403, 200),
+    "DELETE /apps/reports/old-credential": ({}, 403, 204),
+    "GET /api-policies": ({}, 200, 200),
+    "GET /api-calls": ({}, 200, 200),
+    "GET /api-calls/trends": ({}, 200, 200),
     "GET /replications": ({}, 200, 200),
     "POST /replications/check": ({"definition": {"yaml": MIRROR}}, 403, 404),
     "GET /replications/mirror": ({}, 200, 200),
@@ -188,7 +203,6 @@ WALK = {
     "PUT /calendars/days/dates": ({"dates": ["2026-01-05"]}, 403, 200),
     "POST /cleaning-rules/preview": ({"ref": "pseudonym", "values": ["a guess"]}, 403, 200),
     "GET /cleaning-rules/pseudonym/uses": ({}, 200, 200),
-    "GET /shared-rules": ({"kind": "cleaning_rule"}, 200, 200),
     "GET /deliveries": ({}, 200, 200),
     "GET /deliveries/0": ({}, 404, 404),
     "POST /deliveries/0/resend": ({}, 404, 404),
@@ -225,7 +239,7 @@ def furnished(store, admin, sqlite, db, task, file, outlines_here):
         folder="Sales",
     )
     admin.apply(task(sql="SELECT 3"))
-    admin.apply(f"{MIRROR}\n---\n{FLOW}\n---\n{CHECK}")
+    admin.apply(f"{MIRROR}\n---\n{FLOW}\n---\n{CHECK}\n---\n{API}\n---\n{APP}")
     admin.apply("{kind: channel, name: chat, type: slack}", deploy=False)
     admin.apply("{kind: cleaning_rule, name: pseudonym, key: private cell, steps: [{type: hash}]}")
     admin("POST /bin", refs=["gone"])
