@@ -20,8 +20,8 @@ from headwater.spec.apis.apis import Api
 from headwater.spec.clock import duration_of
 
 T = TypeVar("T")
-_SHARE_WASTED = 50
-"""After a query that could not be hurried, none is tried for so many times as long as that took."""
+_SHARE_WASTED = 0.02
+"""Of the event loop's time, what one API may spend on queries that could not be hurried."""
 
 
 class QueryEndpoint:
@@ -33,7 +33,7 @@ class QueryEndpoint:
         self._timeout = duration_of(api.timeout).total_seconds()
         self._cache_seconds = duration_of(api.cache).total_seconds() if api.cache else 0
         self._cache_name = uuid.uuid4().hex
-        self._hurry_at = 0 if isinstance(answering(pool.connection), Hurrying) else float("inf")
+        self._hurry_at = 0.0 if isinstance(answering(pool.connection), Hurrying) else float("inf")
 
     async def answer(self, call: Call) -> Found:
         body = await call.line.body(MAX_BODY_BYTES) if call.method == "POST" else b""
@@ -56,15 +56,17 @@ class QueryEndpoint:
         return await in_thread(self._pool.threads, work, call.line, self._timeout)
 
     def _hurried(self, asked: Asked, started: float) -> Found | None:
+        worked = time.thread_time()
         try:
             if not ((plan := self._lookup.fresh_plan) and (answerer := self._pool.hurried())):
                 return None
             found: Found | None = self._lookup.find(answerer, plan, asked)
+            # Turning a long page into JSON takes time too. Waiting for a core is not the query's fault.
+            wasted = time.thread_time() - worked - HURRIED_SECONDS
         except HeadwaterError:
-            found = None
-        # Turning a long page into JSON takes time too.
-        if (spent := time.monotonic() - started) > HURRIED_SECONDS * (2 if found else 0):
-            self._hurry_at = started + min(spent * _SHARE_WASTED, 1)
+            found, wasted = None, time.monotonic() - started
+        if wasted > 0:
+            self._hurry_at = max(self._hurry_at, started - 1) + wasted / _SHARE_WASTED
         return found
 
     def _with_plan(self, work: Callable[[Answerer, Plan], T], cancellation: Cancellation) -> T:
