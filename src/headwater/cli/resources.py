@@ -122,10 +122,12 @@ def rename(ref: Ref, name: Annotated[str, Argument(metavar="NEW")]) -> None:
 @app.command()
 def validate(ref: Ref) -> None:
     """Check that the draft could be published."""
-    from headwater.cli import desk
+    from headwater.cli import desk, lifecycle
     from headwater.control.lifecycle import releases
 
-    typer.echo(f"{desk.call(releases.validate, ref).ref}: valid")
+    found = desk.call(releases.validate, ref)
+    typer.echo(f"{found.ref}: valid")
+    lifecycle.report_warnings(found)
 
 
 @app.command()

@@ -78,7 +78,7 @@ def demo(
 ) -> None:
     """Serve a workspace that has connections, data and runs to look at."""
     from headwater.cli.reporting import demo_text
-    from headwater.control.demo import demo_workspace, summarise_orders
+    from headwater.control.demo import app_code, demo_workspace, summarise_orders
 
     with demo_workspace() as workspace:
         if no_serve:
@@ -88,10 +88,12 @@ def demo(
             f"The demo has a home of its own. To look into it:\n  HEADWATER_HOME={home} headwater runs show"
         )
         if not no_serve:
-            _serve(workspace, host, port, show_password=True)
+            _serve(workspace, host, port, show_password=True, app_code=app_code(workspace))
 
 
-def _serve(workspace: "Workspace", host: str, port: int, *, show_password: bool) -> None:
+def _serve(
+    workspace: "Workspace", host: str, port: int, *, show_password: bool, app_code: str | None = None
+) -> None:
     from headwater.control.access.users import FIRST_USER, first_password_file
     from headwater.server import serving
 
@@ -100,6 +102,9 @@ def _serve(workspace: "Workspace", host: str, port: int, *, show_password: bool)
         if (file := first_password_file(workspace)).exists():
             password = file.read_text().strip() if show_password else f"that is in {file}"
             lines.append(f"Sign in as {FIRST_USER}, with the password {password}")
+        if app_code:
+            call = f"{address.rstrip('/')}/service/reports/orders/by-tier?tier=gold"
+            lines.append(f"Call its API:\n  curl -H 'Authorization: AppCode {app_code}' '{call}'")
         typer.echo("\n".join(lines))
 
     _run_for_long()

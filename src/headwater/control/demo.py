@@ -1,5 +1,6 @@
 """The demo: examples that have run, in a home of its own so that it touches nothing of the user's."""
 
+import secrets
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -8,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from headwater.control.access.actors import local_actor
-from headwater.control.lifecycle import drafts, organising
+from headwater.control.lifecycle import drafts, organising, secrecy
 from headwater.control.lifecycle.applying import apply
+from headwater.control.lifecycle.deployed import resource_in_force
+from headwater.control.lifecycle.reading import reading
 from headwater.control.lifecycle.submitting import submission_of
 from headwater.control.runs.requests import find_task
 from headwater.control.runs.running import Outcome, run_task
@@ -18,6 +21,7 @@ from headwater.control.settings import load_settings
 from headwater.control.workspace import Workspace, open_workspace
 from headwater.lineage.model import Edge
 from headwater.spec.yaml_files import load
+from headwater.store import resources
 from headwater.store.records import RunRecord
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "orders"
@@ -62,6 +66,17 @@ def _fill(workspace: Workspace) -> None:
     _run(workspace, "import_stock", file="stock_may.csv")
     _run(workspace, "import_stock")
     _run(workspace, "summarise_orders")
+    service = load([EXAMPLE.with_name("service")], {"REPORTS_APP_CODE": secrets.token_urlsafe(24)})
+    definitions = [submission_of(definition) for definition in service]
+    apply(workspace, actor, definitions, deploy=True, message="The example as it comes", folder="Sales")
+
+
+def app_code(workspace: Workspace) -> str | None:
+    """Of the example's app, for as long as that is deployed with one."""
+    with reading(workspace, local_actor()) as read:
+        if not ((app := resources.find(read.store, "app", "reports")) and app.in_force):
+            return None
+        return secrecy.opened(read, app, resource_in_force(read.store, app)).get("auth.code")
 
 
 def summarise_orders(workspace: Workspace) -> Summary:

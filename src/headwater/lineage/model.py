@@ -58,6 +58,8 @@ class Edge(NamedTuple):
     """Of the expression, in its SQL."""
     node: str | None = None
     """In a graph of nodes, the one that has the expression."""
+    masking: bool = False
+    """The value arrives with some or all of it hidden."""
 
 
 class TableEdge(NamedTuple):
@@ -167,7 +169,10 @@ _subtype: Any = cache(Subtype)
 
 
 def _edge_json(edge: Edge) -> dict[str, Any]:
-    return dict(zip(Edge._fields, edge, strict=True), role=str(edge.role), subtype=str(edge.subtype))
+    fields = dict(zip(Edge._fields, edge, strict=True), role=str(edge.role), subtype=str(edge.subtype))
+    if not edge.masking:
+        del fields["masking"]
+    return fields
 
 
 def _edge(data: dict[str, Any]) -> Edge:

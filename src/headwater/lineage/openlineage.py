@@ -246,6 +246,7 @@ def _input_fields(edges: Iterable[Edge], named: Mapping[str, Dataset]) -> list[J
         if edge.source_table is not None and edge.source_column is not None:
             transformations.setdefault((edge.source_table, edge.source_column), []).append(
                 {"type": edge.role.value, "subtype": edge.subtype.value, "description": _expression(edge)}
+                | ({"masking": True} if edge.masking else {})
             )
     return [
         _field(named[table], column) | {"transformations": listed}

@@ -3,7 +3,9 @@
 TASK = "task"
 """Stands for a kind in a reference or a search."""
 TASK_KINDS = ("workflow", "sync", "stream", "check")
-TRACED_KINDS = (*TASK_KINDS, "replication")
+RUNNING_KINDS = (*TASK_KINDS, "replication")
+"""Those that send lineage events."""
+TRACED_KINDS = (*RUNNING_KINDS, "api", "app")
 """Those that have lineage."""
 
 

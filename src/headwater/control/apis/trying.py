@@ -79,6 +79,6 @@ def try_api(
 def warn_of_api(
     workspace: Workspace, actor: Actor, definition: Submission, *, cancellation: Cancellation
 ) -> ApiWarnings:
-    """What whoever publishes it should know."""
+    """What whoever publishes it should know. What publishing would refuse is not among that."""
     found, api = _api_in(workspace, definition)
-    return ApiWarnings(examine(workspace, actor, [found]).get(api.name, []))
+    return ApiWarnings(examine(workspace, actor, [found], cancellation).get(api.name, []))

@@ -18,7 +18,7 @@ from headwater.lineage.events.accounts import Account, Facts, account_of, added,
 from headwater.lineage.events.edges import TooManyEdgesError, stated_lineage
 from headwater.lineage.events.model import OpenLineageEvent
 from headwater.lineage.openlineage import PRODUCERS
-from headwater.spec.kinds import TRACED_KINDS
+from headwater.spec.kinds import RUNNING_KINDS
 from headwater.store import resources
 from headwater.store.exchange import reported_runs, transports
 from headwater.store.exchange.reported_runs import ReportedRun
@@ -66,7 +66,7 @@ def _is_own(read: Reading, event: OpenLineageEvent, mark: str | None) -> bool:
         return False
     parent = event.run.facets.parent
     name = parent.job.name if parent and parent.job else event.job.name.rpartition(".")[0]
-    found = (resources.find(read.store, kind, name) for kind in TRACED_KINDS)
+    found = (resources.find(read.store, kind, name) for kind in RUNNING_KINDS)
     return any(own and own.in_force for own in found)
 
 

@@ -16,12 +16,13 @@ from headwater.control.lifecycle.reading import Reading, reading
 from headwater.control.workspace import Workspace
 from headwater.errors import NotFound
 from headwater.lineage.graph.links import Arrow
-from headwater.lineage.graph.names import Instances
+from headwater.lineage.graph.names import APIS, Instances
 from headwater.lineage.graph.walking import Fetch
+from headwater.lineage.model import Lineage
 from headwater.store.graph import claims, parts, tables, tasks
 from headwater.store.graph.parts import StoredPart
 from headwater.store.graph.tables import Columns, StoredTable
-from headwater.store.graph.tasks import Sight
+from headwater.store.graph.tasks import ALL, Sight
 from headwater.store.tables import ROOT
 
 End = Literal["source", "target", "part_id"]
@@ -40,6 +41,9 @@ class Graph(Protocol):
         """The id of each one's task."""
 
     def tasks(self, ids: Collection[str]) -> dict[str, LineageTask]: ...
+
+    def kinds(self, part_ids: Collection[str]) -> dict[str, str]:
+        """That of each one's task, seen or not."""
 
 
 def following(graph: Graph, *, upstream: bool = False) -> Fetch:
@@ -83,6 +87,11 @@ class StoredGraph:
     def tasks(self, ids: Collection[str]) -> dict[str, LineageTask]:
         return {own_id: shown_task(own) for own_id, own in tasks.of(self.store, ids, self.sight).items()}
 
+    def kinds(self, part_ids: Collection[str]) -> dict[str, str]:
+        owners = self.owners(part_ids)
+        found = tasks.of(self.store, set(owners.values()), ALL)
+        return {key: found[owner].kind for key, owner in owners.items()}
+
     def part(self, part_id: str) -> tuple[LineageTask, StoredPart]:
         part = parts.of(self.store, [part_id] if re.fullmatch("[0-9a-f]{32}", part_id) else []).get(part_id)
         if part is None or (task := self.tasks([part.task_id]).get(part.task_id)) is None:
@@ -90,9 +99,13 @@ class StoredGraph:
         return task, part
 
     def plan(self, part: StoredPart) -> tuple[Located, str | None]:
-        """With its SQL."""
+        """With its SQL. That of a grant is empty to whoever may view the app and not the API."""
         plan = stored_plan(self.store, part.id)
-        return located(plan, part.task_id, self.instances), plan.sql
+        found = located(plan, part.task_id, self.instances)
+        apis = {key for key, own in found.mentions.items() if own.table.instance == APIS}
+        if apis and apis - self.tables(apis).keys():
+            return Located(Lineage(plan.lineage.status), {}), None
+        return found, plan.sql
 
 
 @contextmanager

@@ -29,7 +29,7 @@ class Break:
     part: str
     table: str
     column: str
-    """`*` where the whole table goes."""
+    """`*` where the whole table goes, or for an app where its API breaks."""
     use: Literal["reads", "writes"]
 
 
@@ -123,11 +123,13 @@ def consequences_of(
 ) -> Consequences:
     """`part_names` has those of the uses."""
     starts, listed = starts_of(changes), list(dict.fromkeys(uses))
-    labels = labels_of(graph.tables({change.table for change in changes}).values())
+    named = {*(change.table for change in changes), *(use.table_id for use in listed)}
+    labels = labels_of(graph.tables(named).values())
     owners = graph.owners({use.part_id for use in listed})
     tasks = graph.tasks(set(owners.values()))
     breaks = [
-        Break(task, part_names[use.part_id], labels[use.table_id], use.column, use.use)
+        # Only an API can be out of sight here, and the part of its app has its name.
+        Break(task, name := part_names[use.part_id], labels.get(use.table_id, name), use.column, use.use)
         for use in listed
         if (task := tasks.get(owners[use.part_id]))
     ]

@@ -11,6 +11,7 @@ from headwater.control.graph.views import LineagePart, LineageTask
 from headwater.lineage.graph.changes import Change, changes
 from headwater.lineage.graph.links import Arrow, arrows_of
 from headwater.lineage.graph.names import Instances
+from headwater.lineage.model import Lineage
 from headwater.store.graph.parts import Completeness
 from headwater.store.graph.tables import Columns, StoredTable
 
@@ -65,8 +66,12 @@ class DraftedGraph:
             if self.is_unread(key) or (key not in self.parts and self.is_unread(part_id(part.task_id, "")))
             for table in before.plans[key][0].lineage.targets
         }
-        old, new = ([plan.lineage for plan, _ in side.plans.values()] for side in (before, self))
-        return changes(old, new, unread)
+        return changes(before._making(), self._making(), unread)
+
+    def _making(self) -> list[Lineage]:
+        """An app sends the fields that its API has, and makes none."""
+        kinds = self.kinds(self.plans)
+        return [plan.lineage for key, (plan, _) in self.plans.items() if kinds[key] != "app"]
 
     def arrows(self, by: End, ids: Collection[str]) -> Iterator[Arrow]:
         yield from (arrow for own_id in ids for arrow in self._arrows.get((by, own_id), ()))
@@ -90,3 +95,7 @@ class DraftedGraph:
     def tasks(self, ids: Collection[str]) -> dict[str, LineageTask]:
         own = {own_id: self._tasks[own_id] for own_id in ids if own_id in self._tasks}
         return (self._under.tasks(ids) if self._under else {}) | own
+
+    def kinds(self, part_ids: Collection[str]) -> dict[str, str]:
+        own = {key: self._tasks[self.parts[key].task_id].kind for key in part_ids if key in self.parts}
+        return (self._under.kinds(part_ids) if self._under else {}) | own

@@ -1,15 +1,19 @@
 """What each entry of the queue does to the graph. A repeat does no harm."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
+from headwater.control.graph.apps import outline_in_graph
 from headwater.control.graph.charting import Chart
 from headwater.control.graph.documents import plan_in, unpacked
 from headwater.control.graph.feeding import Provenance
 from headwater.control.graph.looking import Looks, is_usable, stored_claim
 from headwater.control.graph.recorded import recorded_plans
+from headwater.control.lifecycle.deployed import resource_in_force
 from headwater.engine.context import PlanLineage
 from headwater.errors import HeadwaterError
 from headwater.lineage.model import Lineage
+from headwater.spec.apis.apps import App
 from headwater.store import resources
 from headwater.store.graph import claims, parts, tasks
 from headwater.store.graph.queue import Entry
@@ -39,6 +43,7 @@ def carry_out(chart: Chart, entry: Entry, looks: Looks) -> None:
     if entry.action in ("definition", "views"):
         for connection_id in looks.connections.get(entry.task_id, ()):
             _take_views(chart, connection_id, looks, entry.time)
+            _take_again(chart, looks.apis.pop(connection_id, ()), looks, entry.time)
 
 
 def _author(resource: StoredResource) -> Author:
@@ -52,6 +57,10 @@ def _is_trial(chart: Chart, author: Author) -> bool:
 
 
 def _take_definition(chart: Chart, entry: Entry, resource: StoredResource | None, looks: Looks) -> None:
+    if resource and resource.kind == "app":
+        if looks.last_of_apps.get(resource.id, entry.id) == entry.id:
+            _take_app(chart, resource, entry.time)
+        return
     if resource and resource.kind != "connection":
         _take_task(chart, resource, looks, entry.time)
         return
@@ -59,9 +68,30 @@ def _take_definition(chart: Chart, entry: Entry, resource: StoredResource | None
         chart.keep(entry.task_id, ())
     # The tables that it has named stay where they are until it is deleted.
     chart.claim(entry.task_id, stored_claim(chart.store, resource))
-    for user_id in looks.moved.pop(entry.task_id, ()):
-        if user := resources.get_if_any(chart.store, user_id):
-            _take_task(chart, user, looks, entry.time, has_moved=True)
+    _take_again(chart, looks.moved.pop(entry.task_id, ()), looks, entry.time, has_moved=True)
+
+
+def _take_again(
+    chart: Chart, ids: Iterable[str], looks: Looks, time: datetime, *, has_moved: bool = False
+) -> None:
+    """With the apps of those that are APIs."""
+    apps: dict[str, StoredResource] = {}
+    for own in filter(None, (resources.get_if_any(chart.store, own_id) for own_id in ids)):
+        _take_task(chart, own, looks, time, has_moved=has_moved)
+        if own.kind == "api":
+            apps |= {
+                app.id: app for app in resources.naming(chart.store, "api", own.name) if app.kind == "app"
+            }
+    for app in apps.values():
+        _take_app(chart, app, time)
+
+
+def _take_app(chart: Chart, resource: StoredResource, time: datetime) -> None:
+    app = resource_in_force(chart.store, resource) if resource.in_force else None
+    outline = outline_in_graph(chart.store, app) if isinstance(app, App) else {}
+    for name, plan in outline.items():
+        chart.put(_author(resource), name, plan, Provenance("definition", time, resource.in_force))
+    chart.keep(resource.id, outline)
 
 
 def _take_task(

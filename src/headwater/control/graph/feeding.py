@@ -41,10 +41,10 @@ def tell_of_resource(store: Connection, resource: StoredResource) -> None:
     """What is in force of it may have changed."""
     if resource.kind in (*TRACED_KINDS, "connection"):
         queue.add(store, "definition", resource.id)
-    elif resource.kind == CLEANING_RULE:
-        # Its steps are in the expressions of their edges.
+    if resource.kind in (CLEANING_RULE, "api"):
+        # A rule's steps are in the expressions of their edges, and an API's fields in the plans of its apps.
         for user in resources.naming(store, resource.kind, resource.name):
-            if user.in_force:
+            if user.in_force and user.kind in TRACED_KINDS:
                 queue.add(store, "definition", user.id)
 
 

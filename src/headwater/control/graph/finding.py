@@ -7,7 +7,7 @@ from headwater.control.graph.asking import StoredGraph, shown_task
 from headwater.control.graph.views import LineageTask
 from headwater.control.lifecycle.deployed import resource_in_force
 from headwater.errors import DefinitionError, NotFound, printable, quoted, suggestion
-from headwater.lineage.graph.names import fits
+from headwater.lineage.graph.names import SERVICE, fits
 from headwater.lineage.graph.walking import overlap
 from headwater.lineage.model import STAR
 from headwater.sql.tables import find_name
@@ -31,7 +31,9 @@ def find_place(
             key: [pair[0] for pair in listed] for key, listed in graph.columns([t.id for t in found]).items()
         }
         having = [(table, own and _column(own, known[table.id])) for table in found]
-        if len(having := [place for place in having if place[1] or not own]) == 1:
+        having = [place for place in having if place[1] or not own]
+        # An API is often named as its table, and can be told from that as api/NAME.
+        if len(having := [place for place in having if place[0].instance not in SERVICE] or having) == 1:
             return having[0]
         if having:
             listed = sorted(printable(table.full_name) for table, _ in having)
@@ -56,6 +58,13 @@ def _tables(graph: StoredGraph, name: str, connection: str | None) -> list[Store
         instance, database = _home_of(graph, connection)
         alike = [table for table in alike if table.instance == instance]
         alike = [table for table in alike if table.name.startswith(f"{database}.")] or alike
+    return [
+        *_closest(name, [table for table in alike if table.instance not in SERVICE]),
+        *_closest(name, [table for table in alike if table.instance in SERVICE]),
+    ]
+
+
+def _closest(name: str, alike: Sequence[StoredTable]) -> list[StoredTable]:
     return (
         [table for table in alike if name in (table.full_name, table.name)]
         or [table for table in alike if fits(name, table.full_name)]

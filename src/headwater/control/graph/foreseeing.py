@@ -8,6 +8,7 @@ from pydantic import Field
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.access.actors import Actor
 from headwater.control.graph.asking import StoredGraph, asking
+from headwater.control.graph.callers import losing_fields, with_callers
 from headwater.control.graph.consequences import (
     Consequences,
     NewIssue,
@@ -31,7 +32,7 @@ from headwater.lineage.graph.changes import Change, How
 from headwater.lineage.graph.roles import ITSELF
 from headwater.lineage.model import STAR
 from headwater.spec.kinds import TRACED_KINDS
-from headwater.store.graph import parts, tasks
+from headwater.store.graph import parts
 from headwater.store.graph.tasks import ALL
 
 
@@ -61,6 +62,7 @@ def foresee_deploy(
         new.know(old.tables({change.table for change in found}).values())
         removed = [change for change in found if change.how == "removed"]
         uses = list(readings(new.arrows("source", {change.table for change in removed}), removed))
+        uses = with_callers(new, [*uses, *losing_fields(new, removed)])
         known = {issue.message for plan in before.values() for issue in plan.lineage.issues}
         issues = [
             NewIssue(task, name, issue.message)
@@ -74,7 +76,9 @@ def foresee_deploy(
 
 def _with_other_writers(graph: DraftedGraph, found: Sequence[Change]) -> list[Change]:
     """A column that some other task writes too is not gone."""
-    arrows = graph.arrows("target", {change.table for change in found if change.how == "removed"})
+    arrows = list(graph.arrows("target", {change.table for change in found if change.how == "removed"}))
+    kinds = graph.kinds({arrow.part for arrow in arrows})
+    arrows = [arrow for arrow in arrows if kinds[arrow.part] != "app"]
     written = {(table, column) for _, table, own in filled_by(arrows) if own for column in (*own, STAR)}
     kept = {own for own in found if own.how == "removed" and own[:2] in written}
     return [
@@ -105,10 +109,10 @@ def foresee_table_change(
         removed = [change for change in altered if change.how == "removed"]
         uses = list(readings(graph.arrows("source", [found.id]), removed))
         arriving = list(graph.arrows("target", [found.id]))
-        owners = graph.owners({arrow.part for arrow in arriving})
+        kinds = graph.kinds({arrow.part for arrow in arriving})
         # The definition of a view goes with it.
-        writers = tasks.of(graph.store, set(owners.values()), ALL)
-        uses += writings((own for own in arriving if writers[owners[own.part]].kind != "connection"), removed)
+        uses += writings((own for own in arriving if kinds[own.part] != "connection"), removed)
+        uses = with_callers(graph, uses)
         # Whoever may view a connection sees its tables.
         seen = DraftedGraph(graph.instances)
         seen.lay_over(graph)

@@ -8,6 +8,7 @@ from pathlib import Path
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.exchange.folders import Folder, plans_of
 from headwater.control.exchange.sql_files import sql_files
+from headwater.control.graph.callers import losing_fields, with_callers
 from headwater.control.graph.consequences import Consequences, NewIssue, consequences_of, readings, writings
 from headwater.control.graph.drafted import DraftedGraph
 from headwater.control.graph.feeding import part_id, unstored_id
@@ -48,6 +49,8 @@ def compare_folders(base: Path, head: Path, dialect: str | None, schemas: Sequen
     unbound = [use for part, message in fresh for use in missed(old, new, part, message, removed)]
     found = _first_of_each([*(Change(use.table_id, use.column, "removed") for use in unbound), *found])
     removed = [change for change in found if change.how == "removed"]
+    # An app's plan follows its API's, so only the old one has a field that is gone.
+    unbound += [use for use in losing_fields(before, removed) if use.part_id in after.parts]
     uses = [
         *readings(after.arrows("source", {change.table for change in removed}), removed),
         *writings(after.arrows("target", {change.table for change in dropped}), dropped),
@@ -55,6 +58,7 @@ def compare_folders(base: Path, head: Path, dialect: str | None, schemas: Sequen
     uses = [*(use for use in uses if not is_past(new, use)), *unbound]
     # So their reach is that of the edges which they had.
     after.lay_over(before, before.parts.keys() - {use.part_id for use in unbound})
+    uses = with_callers(after, uses)
     tasks = after.tasks({part.task_id for part in after.parts.values()})
     issues = [NewIssue(tasks[after.parts[key].task_id], after.parts[key].name, text) for key, text in fresh]
     return consequences_of(after, found, uses, {key: part.name for key, part in after.parts.items()}, issues)

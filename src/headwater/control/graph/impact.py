@@ -27,6 +27,7 @@ from headwater.control.lifecycle.reading import Ref
 from headwater.control.paging import Number
 from headwater.control.workspace import Workspace
 from headwater.lineage.graph.links import Arrow
+from headwater.lineage.graph.names import SERVICE, stem_of
 from headwater.lineage.graph.roles import role_of, subtypes_in
 from headwater.lineage.graph.walking import Reach, Walk, overlap, walk
 from headwater.lineage.model import QUERY, STAR
@@ -122,8 +123,16 @@ def impact_of(
 
 
 def labels_of(tables: Collection[StoredTable]) -> dict[str, str]:
-    counts = Counter(table.name for table in tables)
-    return {table.id: table.name if counts[table.name] == 1 else table.full_name for table in tables}
+    """A table keeps its bare name beside an API of that name, which becomes `api/NAME`."""
+    counts = Counter(table.name for table in tables if table.instance not in SERVICE)
+    stems = Counter(stem_of(table.name) for table in tables)
+
+    def label(table: StoredTable) -> str:
+        if table.instance in SERVICE:
+            return table.name if stems[stem_of(table.name)] == 1 else table.full_name.partition("://")[2]
+        return table.name if counts[table.name] == 1 else table.full_name
+
+    return {table.id: label(table) for table in tables}
 
 
 def _columns(

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.access.actors import local_actor
+from headwater.control.graph.feeding import part_id
 from headwater.control.graph.locating import claim_of
 from headwater.control.graph.outlining import Outline, Views, outline_stored, read_views
 from headwater.control.lifecycle.deployed import resource_in_force
@@ -17,7 +18,7 @@ from headwater.lineage.graph.names import Claim
 from headwater.spec import connections
 from headwater.spec.kinds import TRACED_KINDS
 from headwater.store import resources, versions
-from headwater.store.graph import claims
+from headwater.store.graph import claims, parts
 from headwater.store.graph.queue import REACHING, Entry
 from headwater.store.resources import StoredResource
 
@@ -32,6 +33,10 @@ class Looks:
     """Those whose views each resource's entries are about."""
     moved: dict[str, list[str]] = field(default_factory=dict)
     """The deployed users of each connection that has come to lead elsewhere."""
+    apis: dict[str, list[str]] = field(default_factory=dict)
+    """Those of each connection that are traced again, since no run ever brings them up to date."""
+    last_of_apps: dict[str, int] = field(default_factory=dict)
+    """An app has an entry after each of its APIs, and the last one does for all."""
 
 
 def is_usable(connection: StoredResource | None) -> bool:
@@ -56,10 +61,14 @@ def look_for(workspace: Workspace, entries: Sequence[Entry], cancellation: Cance
         return Looks()
     looks, wanted = Looks(), dict[tuple[str, int], None]()
     digests: dict[str, str | None] = {}
+    altered: dict[str, bool] = {}
     with workspace.store.reading() as store:
         known, claimed = claims.digests(store), claims.every(store)
         for entry in reaching:
             if (resource := resources.get_if_any(store, entry.task_id)) is None:
+                continue
+            if resource.kind == "app":
+                looks.last_of_apps[resource.id] = entry.id
                 continue
             if resource.kind != "connection" and resource.in_force and entry.action == "definition":
                 wanted[resource.id, resource.in_force] = None
@@ -70,6 +79,12 @@ def look_for(workspace: Workspace, entries: Sequence[Entry], cancellation: Cance
             looks.connections[resource.id] = used = _connections_of(store, resource)
             # A view can change with its tables, so one that is asked for by its connection is read afresh.
             digests |= {own: None if own == resource.id else digests.get(own, known.get(own)) for own in used}
+            for own in used if resource.kind != "api" else ():
+                altered[own] = altered.get(own, False) or entry.action == "views"
+        for own, is_altered in altered.items():
+            stale = _stale_apis(store, resources.get(store, own), is_altered=is_altered)
+            looks.apis[own] = [own_id for own_id, _ in stale]
+            wanted |= dict.fromkeys(stale)
     looks.views = read_views(workspace, digests, cancellation) if digests else {}
     if wanted:
         found = outline_stored(workspace, local_actor(), list(wanted), cancellation)
@@ -92,6 +107,17 @@ def _users_of(store: Connection, connection: StoredResource) -> list[tuple[str, 
         (own.id, own.in_force)
         for own in found
         if own.kind in TRACED_KINDS and own.in_force and own.in_force in naming[own.id]
+    ]
+
+
+def _stale_apis(store: Connection, connection: StoredResource, *, is_altered: bool) -> list[tuple[str, int]]:
+    """All, if its tables may have been altered. Else those that a task's deploy may tell the rest of."""
+    users = resources.naming(store, "connection", connection.name)
+    apis = {
+        part_id(own.id, ""): (own.id, own.in_force) for own in users if own.kind == "api" and own.in_force
+    }
+    return [
+        apis[key] for key, part in parts.of(store, apis).items() if is_altered or part.status != "COMPLETE"
     ]
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import cache, partial
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.protocols import DatasetName
 from headwater.control.access.actors import Actor, local_actor
+from headwater.control.graph.apps import outline_in_graph, plan_of_grant
 from headwater.control.graph.locating import table_at
 from headwater.control.lifecycle.in_force import connection_in_force, with_tunnel
 from headwater.control.lifecycle.reading import Reading, reading
@@ -22,6 +24,8 @@ from headwater.errors import Cancelled, HeadwaterError, StoreFailed
 from headwater.lineage.catalog import KnownTable, Name
 from headwater.lineage.graph.names import Instances
 from headwater.lineage.model import Lineage
+from headwater.spec.apis.apps import App
+from headwater.spec.base import Resource
 from headwater.spec.connections import Connection, DuckDbConnection, ServerConnection, SshConnection
 from headwater.spec.definitions import Definition
 from headwater.spec.global_parameters import GlobalParameter
@@ -47,22 +51,43 @@ def outline_stored(
                 stored = resources.get_if_any(read.store, resource_id)
                 if stored and stored.kind in TRACED_KINDS:
                     read.check_finished(definition := read.definition(stored, number))
-                    subjects[position] = Subject(resource_id, definition.resource)
+                    if isinstance(definition.resource, App):
+                        outlines[position] = outline_in_graph(read.store, definition.resource, read.rights.on)
+                    else:
+                        subjects[position] = Subject(resource_id, definition.resource)
             except StoreFailed:
                 raise
             except HeadwaterError as error:
                 outlines[position] = _unavailable(error)
         commission = _commission(read, list(subjects.values()))
     if subjects:
-        try:
-            found = in_child(_with_graph, commission, cancellation, workspace.settings, crashed=_CRASHED)
-        except (Cancelled, StoreFailed):
-            raise
-        except HeadwaterError as error:
-            cancellation.check()
-            found = [_unavailable(error)] * len(subjects)
-        outlines |= dict(zip(subjects, found, strict=True))
+        outlines |= dict(zip(subjects, _apart(workspace, commission, cancellation), strict=True))
     return [outlines.get(position, {}) for position in range(len(wanted))]
+
+
+def outline_unsaved(
+    workspace: Workspace,
+    actor: Actor,
+    given: Sequence[Resource],
+    connections: Mapping[str, Connection],
+    cancellation: Cancellation,
+) -> list[Outline]:
+    """For each, of which none is an app. `connections` take the place of the stored ones of their names."""
+    with reading(workspace, actor) as read:
+        stored = _commission(read, [Subject(f"{own.kind}/{own.name}", own) for own in given])
+    faults = {name: fault for name, fault in stored.faults.items() if name not in connections}
+    commission = replace(stored, connections={**stored.connections, **connections}, faults=faults)
+    return _apart(workspace, commission, cancellation)
+
+
+def _apart(workspace: Workspace, commission: Commission, cancellation: Cancellation) -> list[Outline]:
+    try:
+        return list(in_child(_with_graph, commission, cancellation, workspace.settings, crashed=_CRASHED))
+    except (Cancelled, StoreFailed):
+        raise
+    except HeadwaterError as error:
+        cancellation.check()
+        return [_unavailable(error)] * len(commission.subjects)
 
 
 def _unavailable(error: HeadwaterError) -> Outline:
@@ -144,7 +169,7 @@ def outline_given(
 
     given = [definition.resource for definition in definitions]
     named = {own.name: own for own in given if isinstance(own, Connection)}
-    tasks = {(own.kind, own.name): own for own in given if own.kind in TRACED_KINDS}
+    tasks = {(own.kind, own.name): own for own in given if own.kind in TRACED_KINDS and own.kind != "app"}
     commission = Commission(
         [Subject(f"{kind}/{name}", task) for (kind, name), task in tasks.items()],
         {name: found for name, own in named.items() if (found := _with_given_tunnel(own, named))},
@@ -153,7 +178,12 @@ def outline_given(
         is_offline=True,
         rules={(own.kind, own.name): SharedRule(own, None) for own in given if own.kind in SHARED_KINDS},
     )
-    return dict(zip(tasks, outline_tasks(commission, cancellation), strict=True))
+    outlines = dict(zip(tasks, outline_tasks(commission, cancellation), strict=True))
+    of_apis = {name: own[""].lineage for (kind, name), own in outlines.items() if kind == "api"}
+    for app in (own for own in given if isinstance(own, App)):
+        names = (grant.api for grant in app.apis)
+        outlines["app", app.name] = {api: plan_of_grant(app.name, api, of_apis.get(api)) for api in names}
+    return outlines
 
 
 def _with_given_tunnel(connection: Connection, named: Mapping[str, Connection]) -> Connection | None:

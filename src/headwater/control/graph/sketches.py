@@ -10,6 +10,7 @@ from headwater.connectors.cancellation import Cancellation
 from headwater.control.access.actors import Actor
 from headwater.control.graph.details import details_of
 from headwater.control.graph.drafted import DraftedGraph
+from headwater.control.graph.keeping import catch_up
 from headwater.control.graph.outlining import Outline, outline_stored
 from headwater.control.graph.pictures import Drawing
 from headwater.control.graph.views import (
@@ -71,6 +72,9 @@ def outlined(
         numbers = [number_of(resource, which) for which in versions]
         for number in numbers:
             read.check_finished(read.definition(resource, number))
+    if resource.kind == "app":
+        # It is drawn from the plans that the graph has of its APIs.
+        catch_up(workspace, cancellation)
     outlines = outline_stored(workspace, actor, [(resource.id, number) for number in numbers], cancellation)
     return LineageTask(resource.id, resource.kind, resource.name, is_stored=True), outlines, numbers
 

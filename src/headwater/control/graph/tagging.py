@@ -59,7 +59,7 @@ def _spelt(tag: str) -> str:
     return tag
 
 
-def _placed(graph: StoredGraph, tag: str | None = None) -> _Placed:
+def placed_tags(graph: StoredGraph, tag: str | None = None) -> _Placed:
     return [
         (table_at(graph.instances(own.instance), own.table_name), own) for own in tags.every(graph.store, tag)
     ]
@@ -81,7 +81,7 @@ def tags_in(graph: StoredGraph, table_id: str) -> tuple[dict[str, set[str]], dic
     """By column: those that were put on it, and those that have come with its values."""
     own: dict[str, set[str]] = {}
     inherited: dict[str, set[str]] = {}
-    if not (placed := _placed(graph)):
+    if not (placed := placed_tags(graph)):
         return own, inherited
     above = walk({table_id: Reach.of(None)}, following(graph, upstream=True), upstream=True, allowed=VALUES)
     on_the_way, by_tag = fetcher(arrow for arrow, _ in above.taken.values()), dict[str, _Placed]()
@@ -101,7 +101,7 @@ def tags_in(graph: StoredGraph, table_id: str) -> tuple[dict[str, set[str]], dic
 
 def list_tags(workspace: Workspace, actor: Actor, *, cancellation: Cancellation) -> list[TagSummary]:
     with asking(workspace, actor, cancellation) as graph:
-        placed = _placed(graph)
+        placed = placed_tags(graph)
         counts = dict.fromkeys(sorted({own.tag for _, own in placed}), 0)
         for _, own in _in_sight(graph, placed):
             counts[own.tag] += 1
@@ -113,7 +113,7 @@ def follow_tag(
 ) -> TagReach:
     """The columns that it was put on, and all that their values reach."""
     with asking(workspace, actor, cancellation) as graph:
-        if not (placed := _placed(graph, tag := _spelt(tag))):
+        if not (placed := placed_tags(graph, tag := _spelt(tag))):
             hint = suggestion(tag, sorted({own.tag for own in tags.every(graph.store)}))
             raise NotFound(f"no column has the tag {quoted(tag)}.{hint}")
         starts = _starts(placed)
@@ -146,7 +146,9 @@ def add_tag(
     if not found.instance:
         raise DefinitionError(f"only its own script knows {found.name}; tag the column that feeds it")
     with editing(workspace, actor) as edit:
-        if not any((at, own.column_name) == (found, column) for at, own in _placed(StoredGraph(edit), tag)):
+        if not any(
+            (at, own.column_name) == (found, column) for at, own in placed_tags(StoredGraph(edit), tag)
+        ):
             own_id = key_of(tag, found.id, column)
             tags.remove(edit.store, [own_id])
             tags.add(
@@ -168,7 +170,7 @@ def remove_tag(
         )
         going = [
             (at, own)
-            for at, own in _in_sight(graph, _placed(graph, tag))
+            for at, own in _in_sight(graph, placed_tags(graph, tag))
             if any(fits(wanted, f"{name}.{own.column_name}".casefold()) for name in (at.full_name, at.id))
             and fits(own.column_name.casefold(), wanted)
         ]

@@ -22,7 +22,7 @@ Bearing = Literal["DIRECT", "INDIRECT"]
 class LineageTable:
     id: str
     instance: str
-    """Empty for one that only its own script knows."""
+    """Empty for one that only its own script knows; `headwater://api` for an API, and likewise an app."""
     name: str
 
 
@@ -43,14 +43,14 @@ class LineageTask:
     is_stored: bool
     """It is a resource."""
     status: str | None = None
-    """Of its last run; of a replication or a stream that streams, its state."""
+    """Of its last run; of a replication or a stream that streams, its state. An API or an app has none."""
     last_run_at: datetime | None = None
     last_run_id: str | None = None
 
 
 @dataclass(frozen=True)
 class LineagePart:
-    """One plan of a task: a step, a table of a sync or a replication, a job, a view or a file."""
+    """One plan of a task: a step, a table of a sync or a replication, a job, a view, a file or a grant."""
 
     id: str
     task_id: str
@@ -83,6 +83,8 @@ class LineageEdge:
     expression: str
     line: int | None
     node: str | None
+    masking: bool = False
+    """The value arrives with some or all of it hidden."""
     under: list[str] | None = None
     """Of one that shapes rows, the columns that those are written with."""
 

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from headwater.control.access.actors import Actor
+from headwater.control.graph.renaming import tell_of_rename
 from headwater.control.lifecycle import secrecy
 from headwater.control.lifecycle.editing import Editing, check_revision, editing
 from headwater.control.lifecycle.reading import FolderPath, Ref, ResourceInfo
@@ -152,6 +153,7 @@ def rename(workspace: Workspace, actor: Actor, ref: Ref, name: str) -> ResourceI
                 runs.change(edit.store, run_id, definition=packed)
             # Whoever has the draft open would put the old name back, so it is a new revision.
             edit.change(user, **edit.revised("edit", user, f"{resource.ref} is now {name}"))
+        tell_of_rename(edit.store, renamed, resource.name)
         return edit.info(resources.get(edit.store, renamed.id))
 
 

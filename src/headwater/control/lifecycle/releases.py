@@ -1,6 +1,7 @@
 """Publishes drafts, and decides which version is in force."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from headwater.control.access.actors import Actor
@@ -14,18 +15,23 @@ from headwater.spec.definitions import Definition, define
 from headwater.store.versions import DRAFT
 
 
-def validate(workspace: Workspace, actor: Actor, ref: Ref) -> ResourceInfo:
+@dataclass(frozen=True)
+class Released(ResourceInfo):
+    warnings: list[str]
+    """What the author of an API should know."""
+
+
+def validate(workspace: Workspace, actor: Actor, ref: Ref) -> Released:
     """Fails as publishing the draft would."""
     with reading(workspace, actor) as read:
         resource = read.find(ref)
         read.check_references(draft := read.definition(resource, DRAFT))
         info = read.info(resource)
-    examined(workspace, actor, [draft])
-    return info
+    return Released(**vars(info), warnings=examined(workspace, actor, [draft]).get(info.name, []))
 
 
 def examined(workspace: Workspace, actor: Actor, definitions: Sequence[Definition]) -> dict[str, list[str]]:
-    """What only their databases can say of the APIs among them. No transaction may be open."""
+    """What only their databases and the graph can say of the APIs among them. No transaction may be open."""
     if not any(own.resource.kind == "api" for own in definitions):
         return {}
     from headwater.control.apis.examining import examine
@@ -40,24 +46,35 @@ def publish(
     message: Message = "",
     deploy: bool = False,
     revision: Serial | None = None,
-) -> ResourceInfo:
+) -> Released:
     """Freeze the draft as the next version, unless it is the latest one already."""
     with reading(workspace, actor) as read:
         resource = read.find(ref, "edit")
         drafts = [read.definition(resource, DRAFT)] if resource.kind == "api" else []
-    examined(workspace, actor, drafts)
+    warnings = examined(workspace, actor, drafts).get(resource.name, [])
     with editing(workspace, actor) as edit:
         resource = edit.find(ref, "edit")
         check_revision(resource, revision)
         resource = edit.publish(resource, message)
-        return edit.info(edit.deploy(resource, resource.latest_version or DRAFT) if deploy else resource)
+        resource = edit.deploy(resource, resource.latest_version or DRAFT) if deploy else resource
+        return Released(**vars(edit.info(resource)), warnings=warnings)
 
 
-def deploy(workspace: Workspace, actor: Actor, ref: Ref, version: Number | None = None) -> ResourceInfo:
+def deploy(workspace: Workspace, actor: Actor, ref: Ref, version: Number | None = None) -> Released:
     """Put a version in force: by default the latest."""
+    with reading(workspace, actor) as read:
+        resource = read.find(ref, "edit")
+        number = version or resource.latest_version
+        coming = [read.definition(resource, number)] if resource.kind == "api" and number else []
+    try:
+        warnings = examined(workspace, actor, coming).get(resource.name, [])
+    except DefinitionError as error:
+        # It was sound when it was published, and its table may be put right again.
+        warnings = [f"its calls would fail now: {problem.message}" for problem in error.problems]
     with editing(workspace, actor) as edit:
         resource = edit.find(ref, "edit")
-        return edit.info(edit.deploy(resource, version or resource.latest_version or DRAFT))
+        resource = edit.deploy(resource, version or resource.latest_version or DRAFT)
+        return Released(**vars(edit.info(resource)), warnings=warnings)
 
 
 def roll_back(workspace: Workspace, actor: Actor, ref: Ref) -> ResourceInfo:

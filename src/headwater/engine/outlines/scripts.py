@@ -1,9 +1,10 @@
 """Binds a connection's SQL against what a task knows, and keeps what it would make."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from headwater.engine.outlines.parts import LENIENT, Part
 from headwater.engine.outlines.rows import Rows, opaque, rows_of, starred, table_of
@@ -15,6 +16,7 @@ from headwater.lineage.sql import Binder, BindError
 from headwater.lineage.sql.habits import habits_for, stored
 from headwater.sql.passwords import without_secrets
 from headwater.sql.substitution import keeps_lines, substitute
+from headwater.sql.tables import Table
 
 _DROPS = re.compile(r"\b(drop|rename)\b", re.IGNORECASE)
 
@@ -52,8 +54,8 @@ class Script:
             self._met[name] = found, KnownTable(part.table(self._connection, found), columns)
         return self._met[name][1]
 
-    def rows(self) -> Rows:
-        """Of a query."""
+    def rows(self, describe: Callable[[], Table | None] | None = None) -> Rows:
+        """Of a query. `describe` asks its database for its columns, in place of the usual way."""
         part = self._part
         try:
             relation = self.binder.query(self.sql)
@@ -62,7 +64,8 @@ class Script:
             return opaque(Scan(table, (STAR,)) for table in error.sources)
         part.tracer.issues += self.binder.issues
         is_live = all(found.table and found.is_live for found, _ in self._met.values())
-        if not (table := see_query(part.systems, self._connection, self._bound) if is_live else None):
+        describe = describe or partial(see_query, part.systems, self._connection, self._bound)
+        if not (table := describe() if is_live else None):
             return rows_of(relation)
         # Under the names that its database chooses.
         named = write(relation, "", list(enumerate(table.names)))

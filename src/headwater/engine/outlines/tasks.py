@@ -16,6 +16,7 @@ from headwater.engine.outlines.workflows import outline_workflow
 from headwater.engine.sessions import Sessions
 from headwater.errors import Cancelled
 from headwater.lineage.catalog import Names
+from headwater.spec.apis.apis import Api
 from headwater.spec.base import Resource
 from headwater.spec.quality.checks import Check
 from headwater.spec.replications import Replication
@@ -83,6 +84,10 @@ def _outline(task: Resource, survey: Survey, commission: Commission) -> Outline:
                 from headwater.engine.outlines.replications import outline_replication
 
                 return outline_replication(task, survey)
+            case Api():
+                from headwater.engine.outlines.apis import outline_api
+
+                return outline_api(task, survey)
     except Cancelled:
         raise
     except Exception as error:

@@ -95,7 +95,7 @@ def stated_lineage(facts: Facts) -> Stated:
     ]
     for place, facet in facts.of("lineage").items():
         edges += _edges(tables, tables.at(place), ColumnLineageFacet.model_validate(facet), len(edges))
-    edges = list({edge._replace(expression=""): edge for edge in reversed(edges)}.values())[::-1]
+    edges = list({edge[:6]: edge for edge in reversed(edges)}.values())[::-1]
 
     traced, read = {edge.target_table for edge in edges}, {edge.source_table for edge in edges}
     untraced = [table for table in outputs or [QUERY] if table not in traced]
@@ -137,14 +137,23 @@ def _edges(tables: _Tables, target: str, facet: ColumnLineageFacet, so_far: int)
 
 def _ways(
     tables: _Tables, source: InputField, output: OutputField | None
-) -> Iterator[tuple[str, str, Role, Subtype, str]]:
+) -> Iterator[tuple[str, str, Role, Subtype, str, None, None, bool]]:
     """With no `output`, the source bears on the whole dataset."""
     listed: Sequence[Transformation | None] = source.transformations
     for said in listed or [None]:
         expression = said.description if said else output.transformation_description if output else ""
         subtype = _subtype(said, output)
         role = Role.DIRECT if subtype in _DIRECT else Role.INDIRECT
-        yield tables.of(source), source.field, role, subtype, expression
+        yield (
+            tables.of(source),
+            source.field,
+            role,
+            subtype,
+            expression,
+            None,
+            None,
+            bool(said and said.masking),
+        )
 
 
 def _subtype(said: Transformation | None, output: OutputField | None) -> Subtype:

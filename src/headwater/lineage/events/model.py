@@ -61,6 +61,7 @@ class Transformation(Foreign):
     type: str
     subtype: str = ""
     description: Excerpt = ""
+    masking: bool = False
 
 
 class InputField(Named):

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 FILE = "file"
+APIS, APPS = SERVICE = "headwater://api", "headwater://app"
+"""The instances whose tables are APIs and apps. So `api/orders` is an end of a full name."""
 _SCHEMES = {"postgresql": "postgres", "sqlserver": "mssql", "mariadb": "mysql", "s3a": "s3", "s3n": "s3"}
 _PORTS = {"kafka": 9092, "mongodb": 27017, "mssql": 1433, "mysql": 3306, "oracle": 1521, "postgres": 5432}
 _SERVER = re.compile(r"(?P<scheme>[\w+.-]+)://(?P<host>[^/]*?)(?::(?P<port>\d{1,5}))?/?")

@@ -18,13 +18,14 @@ from sqlalchemy import (
     update,
 )
 
-from headwater.lineage.graph.names import full_name, stem_of
+from headwater.lineage.graph.names import APIS, full_name, stem_of
 from headwater.store.graph.among import among
 from headwater.store.graph.parts import WITH_TASKS
 from headwater.store.graph.tasks import Sight
 from headwater.store.tables import lineage_mentions as mentions
 from headwater.store.tables import lineage_parts as parts
 from headwater.store.tables import lineage_tables as tables
+from headwater.store.tables import lineage_tasks as tasks
 
 Columns: TypeAlias = Sequence[Sequence[str]]
 """Each a name and a type, which may be empty."""
@@ -54,7 +55,9 @@ def _visible(sight: Sight) -> ColumnElement[bool]:
     if sight.is_all:
         return true()
     seen = select(mentions.c.part_id).select_from(WITH_TASKS.join(mentions, mentions.c.part_id == parts.c.id))
-    return seen.where(mentions.c.table_id == tables.c.id, sight.condition()).exists()
+    # A grant shows nothing of its API.
+    shows = (tasks.c.kind != "app") | (tables.c.instance != APIS)
+    return seen.where(mentions.c.table_id == tables.c.id, shows, sight.condition()).exists()
 
 
 def _fetch(connection: Connection, query: Select[*tuple[Any, ...]], sight: Sight) -> list[StoredTable]:
@@ -96,7 +99,7 @@ def busiest(connection: Connection, sight: Sight, limit: int) -> list[StoredTabl
     )
     ids = connection.scalars(query.order_by(func.count().desc(), mentions.c.table_id).limit(limit)).all()
     found = of(connection, ids, sight)
-    return [found[table_id] for table_id in ids]
+    return [found[table_id] for table_id in ids if table_id in found]
 
 
 def count(connection: Connection, sight: Sight) -> int:
