@@ -133,6 +133,18 @@ def usage(
     typer.echo(json_text(found) if as_json else text_table(header, rows, "no calls"))
 
 
+@apis.command()
+def queues(name: Name, as_json: Json = False) -> None:
+    """List the queues of a connection, with their offsets."""
+    from headwater.cli import desk
+    from headwater.control.apis.queues import list_queues
+
+    found = desk.call(list_queues, name)
+    rows = [(q.name, q.first_offset, q.next_offset, q.rows, q.oldest_at, q.newest_at, q.apis) for q in found]
+    header = ["queue", "first", "next", "rows", "oldest", "newest", "APIs"]
+    typer.echo(json_text({"queues": found}) if as_json else text_table(header, rows, "no queues"))
+
+
 @apps.callback(invoke_without_command=True)
 def list_apps(context: typer.Context, as_json: Json = False) -> None:
     if context.invoked_subcommand:

@@ -34,8 +34,12 @@ class Workspace:
             if self._store is None:
                 from headwater.store.database import Store
 
-                self._store = Store(self.settings.store or self.settings.home / "headwater.db")
+                self._store = Store(self.store_place)
             return self._store
+
+    @property
+    def store_place(self) -> Path | str:
+        return self.settings.store or self.settings.home / "headwater.db"
 
     def scratch(self, run_id: str) -> Path:
         return self.settings.home / "scratch" / run_id

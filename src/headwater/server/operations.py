@@ -16,7 +16,7 @@ from headwater.control.access import grants, roles, signing_in, tokens, users
 from headwater.control.alerts import by_hand
 from headwater.control.alerts import history as deliveries
 from headwater.control.apis import history as api_calls
-from headwater.control.apis import rotating
+from headwater.control.apis import queues, rotating
 from headwater.control.apis import showing as services
 from headwater.control.apis import trying as api_trials
 from headwater.control.cleaning.previewing import preview_cleaning_rule
@@ -203,6 +203,7 @@ _ROUTES: dict[str, list[tuple[Method, str, Any]]] = {
         ("GET", "/apps/{name}/openapi", services.describe_app),
         ("POST", "/apps/{name}/credential", rotating.rotate_credential),
         ("DELETE", "/apps/{name}/old-credential", rotating.end_overlap),
+        ("GET", "/connections/{name}/queues", queues.list_queues),
         ("GET", "/api-policies", services.list_api_policies),
         ("GET", "/api-calls", api_calls.list_calls),
         ("GET", "/api-calls/trends", api_calls.call_trends),

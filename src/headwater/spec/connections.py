@@ -37,7 +37,7 @@ class Connection(Resource):
     """An outside system."""
 
     holds: ClassVar[str] = "tables"
-    """`tables`, `files`, `http`, `documents` or `topics`: it decides what its endpoints take."""
+    """`tables`, `files`, `http`, `documents`, `topics` or `queues`: it decides what its endpoints take."""
     schemes: ClassVar[tuple[str, ...]] = ()
     """Of the URLs that can stand for it."""
     is_proven: ClassVar[bool] = True

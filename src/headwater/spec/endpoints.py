@@ -16,6 +16,7 @@ from headwater.spec.options.text import TextReading, TextWriting
 from headwater.spec.systems.http import HttpReading, HttpWriting
 from headwater.spec.systems.kafka import KafkaReading, KafkaWriting
 from headwater.spec.systems.mongodb import MongoReading, MongoWriting
+from headwater.spec.systems.queues import QueueReading
 
 Mode = Literal["append", "replace", "upsert", "ignore", "overwrite", "merge"]
 Format = Literal["csv", "excel", "json", "jsonl", "parquet", "xml"]
@@ -26,8 +27,8 @@ _TABLES = For("tables")
 
 class Endpoint(Model):
     connection: Name
-    table: Annotated[str | None, For("tables", "documents", "topics")] = None
-    """`name` or `schema.name`; a collection; a topic. Put a name that holds a dot in double quotes."""
+    table: Annotated[str | None, For("tables", "documents", "topics", "queues")] = None
+    """`name` or `schema.name`; a collection, topic or queue. Put a name that holds a dot in double quotes."""
     path: Annotated[str | None, For("files", "http")] = None
     """A file below the connection's root, or a path below its URL."""
     format: Annotated[Late[Format | None], For("files", "http")] = None
@@ -58,6 +59,7 @@ class Split(Model):
 
 
 class Source(
+    QueueReading,
     MongoReading,
     KafkaReading,
     HttpReading,

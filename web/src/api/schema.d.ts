@@ -1541,6 +1541,251 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/apis": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Apis */
+        get: operations["list_apis"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/apis/try": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Try Api
+         * @description It takes `view` on its connection. Its errors are the database's own, which no caller is shown.
+         */
+        post: operations["try_api"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/apis/warnings": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Warn Of Api
+         * @description What whoever publishes it should know.
+         */
+        post: operations["warn_of_api"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/apis/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show Api */
+        get: operations["show_api"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/apps": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Apps */
+        get: operations["list_apps"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/apps/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show App */
+        get: operations["show_app"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/apps/{name}/openapi": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Describe App
+         * @description Its OpenAPI, as its callers get it, with the APIs that you may view.
+         */
+        get: operations["describe_app"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/apps/{name}/credential": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Rotate Credential
+         * @description It holds at once.
+         */
+        post: operations["rotate_credential"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/apps/{name}/old-credential": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * End Overlap
+         * @description The credential before the present one stops working.
+         */
+        delete: operations["end_overlap"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/connections/{name}/queues": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Queues
+         * @description Of a connection of type `queue`. One is there once it has had a row, or while an API fills it.
+         */
+        get: operations["list_queues"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/api-policies": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Api Policies */
+        get: operations["list_api_policies"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/api-calls": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Calls
+         * @description The last recorded first. A call shows about a second after its end.
+         */
+        get: operations["list_calls"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/api-calls/trends": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Call Trends
+         * @description Every call counts, also one of which no record is kept.
+         */
+        get: operations["call_trends"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/replications": {
         parameters: {
             query?: never;
@@ -3312,7 +3557,7 @@ export interface paths {
         };
         /**
          * Prometheus Metrics
-         * @description Any user's token will do.
+         * @description Any user's token will do. It gets the calls of the apps and APIs that its user may view.
          */
         get: operations["prometheus_metrics"];
         put?: never;
@@ -3440,6 +3685,11 @@ export interface components {
             /** Bytes */
             bytes: number;
         };
+        /** ApiWarnings */
+        ApiWarnings: {
+            /** Warnings */
+            warnings: string[];
+        };
         /** Applied */
         Applied: {
             /** Kind */
@@ -3549,6 +3799,54 @@ export interface components {
              * @enum {string}
              */
             use: "reads" | "writes";
+        };
+        /** CallCounts */
+        CallCounts: {
+            /**
+             * Calls
+             * @default 0
+             */
+            calls: number;
+            /**
+             * Refused
+             * @default 0
+             */
+            refused: number;
+            /**
+             * Failed
+             * @default 0
+             */
+            failed: number;
+            /**
+             * Rows
+             * @default 0
+             */
+            rows: number;
+            /** Mean Ms */
+            mean_ms: number | null;
+            /** P99 Ms */
+            p99_ms: number | null;
+        };
+        /** CallPoint */
+        CallPoint: {
+            /**
+             * Start
+             * Format: date-time
+             */
+            start: string;
+            counts: components["schemas"]["CallCounts"];
+        };
+        /** CallTrends */
+        CallTrends: {
+            /** Step Seconds */
+            step_seconds: number;
+            total: components["schemas"]["CallCounts"];
+            /** Points */
+            points: components["schemas"]["CallPoint"][];
+            /** By Api */
+            by_api: components["schemas"]["NamedCounts"][];
+            /** By App */
+            by_app: components["schemas"]["NamedCounts"][];
         };
         /** CaptureInfo */
         CaptureInfo: {
@@ -5206,6 +5504,11 @@ export interface components {
             /** References */
             references: string | null;
         };
+        /**
+         * Kind
+         * @enum {string}
+         */
+        Kind: "boolean" | "integer" | "decimal" | "float" | "text" | "binary" | "date" | "time" | "timestamp" | "timestamptz" | "interval" | "uuid" | "json" | "nested";
         /** LineageColumn */
         LineageColumn: {
             /** Name */
@@ -5413,6 +5716,21 @@ export interface components {
             namespace: string;
             /** Name */
             name: string;
+        };
+        /** NamedCounts */
+        NamedCounts: {
+            /** Name */
+            name: string;
+            counts: components["schemas"]["CallCounts"];
+        };
+        /** NewCredential */
+        NewCredential: {
+            /** Type */
+            type: string;
+            /** Credential */
+            credential: string | null;
+            /** Old Until */
+            old_until: string | null;
         };
         /** NewIssue */
         NewIssue: {
@@ -5623,6 +5941,13 @@ export interface components {
             next: string | null;
         };
         /** Page */
+        Page_RecordedCall_: {
+            /** Items */
+            items: components["schemas"]["RecordedCall"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page */
         Page_RefusedChange_: {
             /** Items */
             items: components["schemas"]["RefusedChange"][];
@@ -5682,6 +6007,27 @@ export interface components {
         Page_SharedRuleInfo_: {
             /** Items */
             items: components["schemas"]["SharedRuleInfo"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page */
+        Page_ShownApi_: {
+            /** Items */
+            items: components["schemas"]["ShownApi"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page */
+        Page_ShownApp_: {
+            /** Items */
+            items: components["schemas"]["ShownApp"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page */
+        Page_ShownPolicy_: {
+            /** Items */
+            items: components["schemas"]["ShownPolicy"][];
             /** Next */
             next: string | null;
         };
@@ -6276,6 +6622,40 @@ export interface components {
             /** Task Id */
             task_id: string | null;
         };
+        /** RecordedCall */
+        RecordedCall: {
+            /** Id */
+            id: number;
+            /**
+             * Time
+             * Format: date-time
+             */
+            time: string;
+            /** App */
+            app: string | null;
+            /** Api */
+            api: string | null;
+            /** Version */
+            version: number | null;
+            /** Address */
+            address: string;
+            /** Status */
+            status: number;
+            /** Milliseconds */
+            milliseconds: number;
+            /** Rows */
+            rows: number;
+            /** Message */
+            message: string | null;
+            /** Path */
+            path: string | null;
+            /** Cause */
+            cause: string | null;
+            /** Parameters */
+            parameters: {
+                [key: string]: string | boolean | (string | boolean)[];
+            } | null;
+        };
         /** RefreshViewsRequest */
         RefreshViewsRequest: {
             /** Connection */
@@ -6494,6 +6874,18 @@ export interface components {
             /** Open Dirty */
             open_dirty: number;
         };
+        /** ReplyField */
+        ReplyField: {
+            /** Name */
+            name: string;
+            /** Column */
+            column: string;
+            kind: components["schemas"]["Kind"] | null;
+            /** Is Masked */
+            is_masked: boolean;
+            /** Description */
+            description: string;
+        };
         /** ResetPasswordRequest */
         ResetPasswordRequest: {
             /** Password */
@@ -6625,6 +7017,25 @@ export interface components {
             permissions: ("admin" | "connect" | "lineage" | "local")[];
             /** Is Fixed */
             is_fixed: boolean;
+        };
+        /** RotateCredentialRequest */
+        RotateCredentialRequest: {
+            /**
+             * Overlap
+             * @description How long the old one still works. By default the app's `auth.overlap`.
+             */
+            overlap?: string | null;
+            /**
+             * Credential
+             * @description By default one is made.
+             */
+            credential?: string | null;
+            /**
+             * Draft
+             * @description For the draft's type, and not the deployed one's.
+             * @default false
+             */
+            draft?: boolean;
         };
         /** RowDifference */
         RowDifference: {
@@ -7134,6 +7545,88 @@ export interface components {
             audience: string;
             /** Signature */
             signature: string | null;
+        };
+        /** ShownApi */
+        ShownApi: {
+            resource: components["schemas"]["ResourceInfo"];
+            /** Method */
+            method: string;
+            /** Path */
+            path: string;
+            /** Connection */
+            connection: string;
+            /** Receives */
+            receives: boolean;
+            /** Grants */
+            grants: components["schemas"]["ShownGrant"][];
+            last_day: components["schemas"]["CallCounts"];
+        };
+        /** ShownApp */
+        ShownApp: {
+            resource: components["schemas"]["ResourceInfo"];
+            /** Path */
+            path: string;
+            /**
+             * Auth
+             * @enum {string}
+             */
+            auth: "none" | "app_code" | "digest";
+            /** Lacks Credential */
+            lacks_credential: boolean;
+            /** Old Credential Until */
+            old_credential_until: string | null;
+            /** Grants */
+            grants: components["schemas"]["ShownGrant"][];
+            last_day: components["schemas"]["CallCounts"];
+        };
+        /** ShownGrant */
+        ShownGrant: {
+            /** App */
+            app: string;
+            /** Api */
+            api: string;
+            /** Method */
+            method: string;
+            /** Path */
+            path: string;
+            /** Ends At */
+            ends_at: string | null;
+            /** Is Served */
+            is_served: boolean;
+            /** Policies */
+            policies: string[];
+        };
+        /** ShownPolicy */
+        ShownPolicy: {
+            resource: components["schemas"]["ResourceInfo"];
+            /**
+             * Scope
+             * @enum {string}
+             */
+            scope: "global" | "app" | "api" | "grant";
+            /** Is On */
+            is_on: boolean;
+            /** Document */
+            document: {
+                [key: string]: unknown;
+            };
+        };
+        /** ShownQueue */
+        ShownQueue: {
+            /** Name */
+            name: string;
+            /** First Offset */
+            first_offset: number;
+            /** Next Offset */
+            next_offset: number;
+            /** Rows */
+            rows: number;
+            /** Oldest At */
+            oldest_at: string | null;
+            /** Newest At */
+            newest_at: string | null;
+            /** Apis */
+            apis: string[];
         };
         /** SignInRequest */
         SignInRequest: {
@@ -8012,6 +8505,28 @@ export interface components {
             /** Coming */
             coming: components["schemas"]["Coming"][];
         };
+        /** TriedApi */
+        TriedApi: {
+            /** Fields */
+            fields: components["schemas"]["ReplyField"][];
+            /** Reply */
+            reply: string | null;
+            /** Refusal */
+            refusal: string | null;
+            /** Milliseconds */
+            milliseconds: number;
+        };
+        /** TryApiRequest */
+        TryApiRequest: {
+            definition: components["schemas"]["Submission"];
+            /**
+             * Values
+             * @description As a caller would give them in a query string, with `pageNum` and the like.
+             */
+            values?: {
+                [key: string]: string | string[];
+            } | null;
+        };
         /** Upstream */
         Upstream: {
             /** Task */
@@ -8097,6 +8612,10 @@ export interface components {
             behind_run_id: string | null;
             /** Connection */
             connection: string | null;
+        };
+        /** WarnOfApiRequest */
+        WarnOfApiRequest: {
+            definition: components["schemas"]["Submission"];
         };
         /** WorkerInfo */
         WorkerInfo: {
@@ -12024,6 +12543,563 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page_SharedRuleInfo_"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_apis: {
+        parameters: {
+            query?: {
+                /** @description What the name must hold. */
+                search?: string;
+                /** @description The `next` of the page before. */
+                after?: string | null;
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_ShownApi_"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    try_api: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TryApiRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TriedApi"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    warn_of_api: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["WarnOfApiRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiWarnings"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    show_api: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ShownApi"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_apps: {
+        parameters: {
+            query?: {
+                /** @description What the name must hold. */
+                search?: string;
+                /** @description The `next` of the page before. */
+                after?: string | null;
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_ShownApp_"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    show_app: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ShownApp"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    describe_app: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        [key: string]: unknown;
+                    };
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    rotate_credential: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["RotateCredentialRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["NewCredential"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    end_overlap: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_queues: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description `KIND:NAME`, or a name that only one kind has. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ShownQueue"][];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_api_policies: {
+        parameters: {
+            query?: {
+                /** @description What the name must hold. */
+                search?: string;
+                /** @description The `next` of the page before. */
+                after?: string | null;
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_ShownPolicy_"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_calls: {
+        parameters: {
+            query?: {
+                /** @description Its name. */
+                app?: string | null;
+                /** @description Its name. */
+                api?: string | null;
+                outcome?: ("succeeded" | "refused" | "failed") | null;
+                /** @description The `next` of the page before. */
+                after?: string | null;
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_RecordedCall_"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    call_trends: {
+        parameters: {
+            query?: {
+                /** @description Its name. */
+                app?: string | null;
+                /** @description Its name. */
+                api?: string | null;
+                /** @description How far back to go. */
+                hours?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CallTrends"];
                 };
             };
             /** @description A refusal */

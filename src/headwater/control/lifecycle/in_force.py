@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from headwater.control.access.actors import Actor
+from headwater.control.apis.queue_access import with_queues
 from headwater.control.lifecycle import secrecy
 from headwater.control.lifecycle.reading import Reading, reading
 from headwater.control.runs.task import Task
@@ -16,6 +17,7 @@ from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.kinds import TASK
 from headwater.spec.quality.sharing import SHARED_KINDS, SharedRule
 from headwater.spec.systems.http import confined
+from headwater.spec.systems.queues import QueueConnection
 from headwater.store import resources
 from headwater.store.formats import unpack_definition
 from headwater.store.grants import Action
@@ -64,6 +66,8 @@ def _whole(read: Reading, stored: StoredResource, number: int) -> Resource:
 def with_secrets(read: Reading, stored: StoredResource, number: int) -> Connection:
     connection = _whole(read, stored, number)
     assert isinstance(connection, Connection)
+    if isinstance(connection, QueueConnection):
+        connection = with_queues(read.workspace, connection, stored.id)
     return confined(connection.shared(), read.workspace.settings.http_hosts)
 
 
@@ -76,6 +80,12 @@ def given_connection(
             read.rights.need_permission("connect")
             read.rights.check_local(connection)
         connection = connection.shared()
+    if isinstance(connection, QueueConnection):
+        # It has no address, so it stands for the stored one of its name.
+        with reading(workspace, actor) as read:
+            stored = resources.find(read.store, "connection", connection.name)
+            if stored and read.rights.on(stored):
+                return with_queues(workspace, connection, stored.id)
     if not (isinstance(connection, ServerConnection) and connection.tunnel):
         return confined(connection, workspace.settings.http_hosts)
     if via := next((other for other in beside if other.name == connection.tunnel), None):

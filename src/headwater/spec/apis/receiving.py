@@ -1,11 +1,12 @@
 """What a receiving API takes, and where it puts that."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from headwater.errors import quoted, suggestion
 from headwater.spec.apis.values import ValueType
-from headwater.spec.base import Model, Name, Note
+from headwater.spec.base import Model, Name, Note, invalid
 
 
 class ReceivedField(Model):
@@ -29,3 +30,23 @@ class Receive(Model):
     target: ReceivingTarget
     max_rows: Annotated[int, Field(ge=1, le=100_000)] = 10_000
     """In one call."""
+
+    @property
+    def types(self) -> dict[str, ValueType]:
+        return {name: field.type for name, field in self.fields.items()}
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        first: dict[str, str] = {}
+        for name in self.fields:
+            if not (0 < len(name) <= 128 and name.isprintable() and name == name.strip()):
+                message = "a field's name has 1 to 128 printable characters, and no space at either end"
+                raise invalid(message, "fields", name)
+            if (other := first.setdefault(name.casefold(), name)) != name:
+                raise invalid(f'"{other}" and "{name}" differ only in case', "fields", name)
+        for name in self.target.key:
+            if name not in self.fields:
+                raise invalid(f"no field {quoted(name)}.{suggestion(name, self.fields)}", "target", "key")
+        if not self.target.table.strip():
+            raise invalid("table is empty", "target", "table")
+        return self

@@ -9,6 +9,7 @@ from headwater.spec.systems import (  # noqa: F401
     kafka,
     mongodb,
     oracle,
+    queues,
     sqlserver,
     storage,
 )

@@ -33,6 +33,7 @@ from headwater.store.tables.lineage import (
     lineage_tasks,
 )
 from headwater.store.tables.quality import checked_rules, checked_tables
+from headwater.store.tables.receiving import api_receipts, queue_entries, queues
 from headwater.store.tables.replicating import (
     captures,
     dirty_changes,
@@ -62,7 +63,7 @@ from headwater.store.tables.serving import (
 )
 from headwater.store.tables.streaming import stream_logs, stream_starts, streams
 
-REVISION = "0015"
+REVISION = "0016"
 
 __all__ = [
     "REVISION",
@@ -73,6 +74,7 @@ __all__ = [
     "api_calls",
     "api_counters",
     "api_nonces",
+    "api_receipts",
     "api_tallies",
     "audit",
     "backfills",
@@ -105,6 +107,8 @@ __all__ = [
     "members",
     "metadata",
     "open_events",
+    "queue_entries",
+    "queues",
     "replayed_jobs",
     "replicated_tables",
     "replication_logs",
