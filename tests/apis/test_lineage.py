@@ -212,6 +212,23 @@ def test_a_receiving_api_is_the_source_of_its_target(shop):
     assert shop.warnings(fewer) == ['app/partner would lose the field "email"']
 
 
+def test_a_tag_goes_through_a_queue_even_after_a_rename(shop):
+    queued = INTAKE | {"receive": INTAKE["receive"] | {"target": {"connection": "inbox", "table": "signups"}}}
+    ends = {
+        "source": {"connection": "inbox", "table": "signups"},
+        "target": {"connection": "db", "table": "people"},
+    }
+    draining = {"kind": "workflow", "name": "draining", "steps": [{"name": "load", "type": "copy", **ends}]}
+    shop.apply({"kind": "connection", "name": "inbox", "type": "queue"}, queued, draining)
+    shop.tag("signups.email")
+    shop.admin("POST /resources/inbox/rename", name="box")
+
+    assert shop.impact("intake.email")[0] == {"signups.email": "IDENTITY", "people.email": "IDENTITY"}
+    assert shop.admin("GET /lineage/table", table="signups")["instance"] == "queue://box"
+    assert shop.admin("GET /lineage/problems")["items"] == []
+    assert '"personal" from signups.email;' in shop.warnings(shop.api("mails", {"table": "people"}))[0]
+
+
 def test_the_graph_follows_the_life_of_an_api_and_its_app(shop):
     shop.serve("mails", "SELECT email FROM people")
     shop.apply(task("keeping", "INSERT INTO mailing SELECT city FROM people WHERE 0"))
@@ -363,8 +380,10 @@ def test_apply_traces_all_its_apis_at_once_and_none_without_a_tag(shop, monkeypa
     assert len(children) == 1
 
 
-@pytest.mark.long
-def test_the_commands_print_the_warnings(shop, command, file):
+def test_the_commands_print_the_warnings(shop, file):
+    def command(*words):
+        return CliRunner().invoke(cli, list(map(str, words)))
+
     shop.serve("mails", "SELECT id FROM people")
     shop.tag("people.email")
     mails = file("mails.yaml", json.dumps(shop.api("mails", "SELECT email FROM people")))
@@ -374,7 +393,7 @@ def test_the_commands_print_the_warnings(shop, command, file):
     assert command("apply", mails).stderr == ""
     for verb in ("validate", "publish", "deploy"):
         result = command("resources", verb, "mails")
-        assert (result.returncode, result.stderr) == (0, both)
+        assert (result.exit_code, result.stderr) == (0, both)
     assert command("apply", mails, "--deploy").stderr == tagged
 
     shop.draft(shop.api("later", "SELECT id FROM later"))
