@@ -365,6 +365,25 @@ def test_publishing_a_tagged_column_gives_a_warning(shop):
     assert '"personal" from a table that you may not view;' in shop.warnings(inherited, vera)[0]
 
 
+def test_a_table_that_is_known_only_by_its_tags_gives_warnings_too(shop, sqlite):
+    shop.apply(task("mailer", "INSERT INTO mailing SELECT email FROM people WHERE city = 'Oslo'"))
+    for column in ("email", "city"):
+        shop.tag(f"people.{column}")
+    shop.admin("POST /resources/mailer/offline")
+    sqlite.execute("DROP TABLE people")
+
+    failing, *tagged, doubt = shop.warnings(
+        shop.api("all", {"table": "people"}, fields={"email": {"mask": {}}})
+    )
+
+    assert failing.startswith("its calls would fail now: ")
+    assert sorted(tagged) == [
+        'the field "city" carries people.city, which has the tag "personal"; it is not masked',
+        'the field "email" carries people.email, which has the tag "personal"; it is masked',
+    ]
+    assert doubt.startswith("its fields may carry tagged columns, since not all of it can be traced: ")
+
+
 def test_apply_traces_all_its_apis_at_once_and_none_without_a_tag(shop, monkeypatch):
     shop.serve("mails", "SELECT email FROM people")
     shop.impact("people.email")

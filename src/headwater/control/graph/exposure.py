@@ -101,13 +101,14 @@ def _carried(graph: StoredGraph, coming: DraftedGraph, table_ids: set[str]) -> d
 def _warnings(api: str, plan: Located, carried: Mapping[str, Sequence[_Carried]]) -> Iterator[str]:
     lineage, own_id = plan.lineage, table_at(APIS, api).id
     values = [edge for edge in lineage.columns if edge.role is Role.DIRECT and edge.target_table == own_id]
-    yield from dict.fromkeys(
-        told
-        for edge in values
-        for told in _of_edge(
-            edge, plan.mentions[str(edge.source_table)].table.name, carried.get(str(edge.source_table), ())
-        )
-    )
+    named, told = {(edge.source_table, edge.source_column) for edge in values}, dict[str, None]()
+    for edge in values:
+        found = carried.get(source := str(edge.source_table), ())
+        # A * stands only for the columns that have no edge of their own.
+        if edge.source_column == STAR:
+            found = [own for own in found if own.column == STAR or (source, own.column) not in named]
+        told |= dict.fromkeys(_of_edge(edge, plan.mentions[source].table.name, found))
+    yield from told
     may_miss = not lineage.sources or any(key in carried for key in lineage.sources)
     if lineage.status is not Status.COMPLETE and may_miss:
         why = lineage.issues[0].message
