@@ -15,6 +15,7 @@ from headwater.spec.apis.apis import Api
 from headwater.spec.apis.apps import App, Auth, Grant
 from headwater.spec.apis.parameters import ApiParameter
 from headwater.spec.apis.policies import ApiAlert, ApiPolicy, RateLimit
+from headwater.spec.apis.receiving import Receive, ReceivedField, ReceivingTarget
 from headwater.spec.apis.sources import ApiSource, Mask, OutputField
 from headwater.spec.calendars import Calendar
 from headwater.spec.channels import CHANNELS
@@ -28,6 +29,7 @@ from headwater.spec.quality.cleaning import CLEANING_STEPS
 from headwater.spec.schedules import Schedule
 from headwater.spec.scripts import Script
 from headwater.spec.steps import Edge
+from headwater.spec.systems.queues import QueueSource
 from headwater.spec.yaml_files import load
 
 ROOT = Path(__file__).parents[1]
@@ -88,6 +90,7 @@ def test_every_type_field_flag_setting_and_public_name_is_in_the_manual():
         stream_tables.StreamTarget,
         stream_tables.Watermark,
         *(Api, ApiParameter, ApiSource, Mask, OutputField, App, Auth, Grant, ApiPolicy, RateLimit, ApiAlert),
+        *(Receive, ReceivedField, ReceivingTarget, QueueSource),
     ]
     names = {name for model in members + parts for name in model.model_fields} - {"kind"}
     names |= {model.model_fields["type"].default for model in members}
@@ -123,6 +126,7 @@ def test_links_lead_somewhere(page):
         "docs/checks.md",
         "docs/apis.md",
         "docs/apps.md",
+        "docs/receiving.md",
         "docs/api-policies.md",
         "docs/replication.md",
         "docs/streams.md",

@@ -70,9 +70,12 @@ class Rig:
 
     def serve(self, name, source, **fields):
         """Gives the warnings."""
-        granted = list(dict.fromkeys([*self._granted, name]))
+        return self.publish(self.api(name, source, **fields))
+
+    def publish(self, api):
+        granted = list(dict.fromkeys([*self._granted, api["name"]]))
         app = {"kind": "app", "name": "open", "auth": {"type": "none"}, "apis": granted}
-        applied, self._granted = self.apply(self.api(name, source, **fields), app), granted
+        applied, self._granted = self.apply(api, app), granted
         return applied[0]["warnings"]
 
     def unpublishable(self, source, **fields):

@@ -126,6 +126,7 @@ WALK = {
     "GET /apps/reports/openapi": ({}, 200, 200),
     "POST /apps/reports/credential": ({}, 403, 200),
     "DELETE /apps/reports/old-credential": ({}, 403, 204),
+    "GET /connections/inbox/queues": ({}, 200, 404),
     "GET /api-policies": ({}, 200, 200),
     "GET /api-calls": ({}, 200, 200),
     "GET /api-calls/trends": ({}, 200, 200),
@@ -239,6 +240,7 @@ def furnished(store, admin, sqlite, db, task, file, outlines_here):
         folder="Sales",
     )
     admin.apply(task(sql="SELECT 3"))
+    admin.apply("{kind: connection, name: inbox, type: queue}")
     admin.apply(f"{MIRROR}\n---\n{FLOW}\n---\n{CHECK}\n---\n{API}\n---\n{APP}")
     admin.apply("{kind: channel, name: chat, type: slack}", deploy=False)
     admin.apply("{kind: cleaning_rule, name: pseudonym, key: private cell, steps: [{type: hash}]}")

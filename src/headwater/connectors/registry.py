@@ -27,6 +27,7 @@ _BUILT_IN = {
     "sqlserver": "headwater.connectors.sqlserver.connector",
     "oracle": "headwater.connectors.oracle.connector",
     "sqlalchemy": "headwater.connectors.generic.connector",
+    "queue": "headwater.connectors.queues.connector",
     "ssh": "headwater.connectors.ssh.connector",
     "flink": "headwater.connectors.flink.connector",
 }

@@ -14,6 +14,7 @@ from headwater.control.apis.caching import Cache
 from headwater.control.apis.calls import Endpoint, Refusal
 from headwater.control.apis.policies import Guards, Named, Policy
 from headwater.control.apis.querying import QueryEndpoint
+from headwater.control.apis.receiving import ReceivingEndpoint
 from headwater.control.lifecycle import secrecy
 from headwater.control.lifecycle.deployed import resource_in_force
 from headwater.control.lifecycle.in_force import connection_in_force
@@ -147,6 +148,8 @@ class _Loading:
             return ServedApi(stored.id, stored.in_force, spec, None, error.message.removesuffix(error.advice))
 
     def _endpoint(self, stored: StoredResource, spec: Api, pool: Pool) -> Endpoint:
+        if spec.receive:
+            return ReceivingEndpoint(self._read.workspace, stored.id, spec, pool)
         return QueryEndpoint(spec, pool, self._cache)
 
     def _pool(self, api: Api) -> Pool:

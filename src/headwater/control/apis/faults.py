@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from headwater.control.apis.catalog import in_force
+from headwater.control.apis.destinations import faults_of_target
 from headwater.control.lifecycle.deployed import resource_in_force
 from headwater.control.lifecycle.reading import Reading
 from headwater.engine.apis.lookups import answering
@@ -62,10 +63,12 @@ def _clashes(read: Reading, app: App, new: Api | None = None) -> Iterator[tuple[
 
 
 def _of_source(read: Reading, api: Api) -> _Faults:
-    if api.source is None:
-        return
     connection = resource_in_force(read.store, read.follow(api.references()[0]))
     assert isinstance(connection, Connection)
+    if api.receive:
+        yield from faults_of_target(api.receive, connection)
+        return
+    assert api.source
     try:
         dialect = answering(connection).dialect
     except BuildError as error:

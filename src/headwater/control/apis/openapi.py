@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from headwater.control.apis.asking import LAST_PAGE
+from headwater.control.apis.receiving import KEY_HOURS, KEY_PATTERN
 from headwater.control.apis.signing import SCHEME, WINDOW_SECONDS
 from headwater.engine.apis.shaping import ReplyField, encode
 from headwater.spec import placeholders
 from headwater.spec.apis.apis import Api
 from headwater.spec.apis.apps import App
 from headwater.spec.apis.parameters import MAX_CHARACTERS, MAX_ITEMS, ApiParameter
+from headwater.spec.apis.receiving import Receive, ReceivedField
 from headwater.spec.apis.values import ValueType
 from headwater.spec.parameters import texts_in
 from headwater.sql.types import NUMBERS, Kind
@@ -36,6 +38,7 @@ _CELLS: dict[Kind | None, Schema] = {
     Kind.JSON: {},
     None: {},
 }
+_ERROR = {_JSON: {"schema": {"$ref": "#/components/schemas/Error"}}}
 _ERRORS = {
     "400": "A parameter or the body is wrong; the message names it",
     "401": "The credential is missing or wrong",
@@ -82,10 +85,9 @@ def openapi_of(app: App, apis: Sequence[Described], address: str) -> Schema:
 
 
 def _operation(api: Api, fields: Sequence[ReplyField] | None) -> Schema:
-    error = {_JSON: {"schema": {"$ref": "#/components/schemas/Error"}}}
-    operation = _querying(api, fields)
+    operation = _receiving(api.receive) if api.receive else _querying(api, fields)
     operation["responses"] |= {
-        code: {"description": text, "content": error} for code, text in _ERRORS.items()
+        code: {"description": text, "content": _ERROR} for code, text in _ERRORS.items()
     }
     return {"operationId": api.name, "summary": api.name, "description": api.description, **operation}
 
@@ -124,6 +126,35 @@ def _querying(api: Api, fields: Sequence[ReplyField] | None) -> Schema:
         body = _object(in_body, needed) | {"additionalProperties": False}
         operation["requestBody"] = {"required": bool(needed), "content": {_JSON: {"schema": body}}}
     return operation
+
+
+def _receiving(receive: Receive) -> Schema:
+    required = [name for name, field in receive.fields.items() if field.required]
+    closed = {"additionalProperties": False}
+    row = _object({name: _received(field) for name, field in receive.fields.items()}, required) | closed
+    rows = {"type": "array", "items": row, "maxItems": receive.max_rows}
+    body = {"anyOf": [rows, row, _object({"data": rows}) | closed]}
+    key = {
+        "name": "Idempotency-Key",
+        "in": "header",
+        "required": False,
+        "description": f"For {KEY_HOURS} hours, a retry with it gets the first reply and stores nothing.",
+        "schema": {"type": "string", "pattern": KEY_PATTERN},
+    }
+    reused = {
+        "422": {"description": "The Idempotency-Key has been used with another body", "content": _ERROR}
+    }
+    return {
+        "parameters": [key],
+        "requestBody": {"required": True, "content": {_JSON: {"schema": body}}},
+        "responses": _success("All rows are stored", {"rowCount": _CELLS[Kind.INTEGER]}) | reused,
+    }
+
+
+def _received(field: ReceivedField) -> Schema:
+    schema = dict(_VALUES[field.type])
+    schema["type"] = schema["type"] if field.required else [schema["type"], "null"]
+    return schema | ({"description": field.description} if field.description else {})
 
 
 def _success(description: str, members: Schema) -> Schema:

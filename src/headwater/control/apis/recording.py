@@ -11,9 +11,10 @@ import msgspec
 
 from headwater.control.apis.alerting import raise_alerts
 from headwater.control.apis.policies import Watch
+from headwater.control.apis.queues import prune_queues
 from headwater.control.runs.duties import Complaints, log
 from headwater.control.workspace import Workspace
-from headwater.store.apis import calls, counters, tallies
+from headwater.store.apis import calls, counters, receipts, tallies
 from headwater.store.apis.calls import StoredCall
 from headwater.store.database import clock
 from headwater.store.formats import versioned
@@ -113,11 +114,12 @@ def _summed(batch: Sequence[Ended]) -> dict[tallies.Key, list[int]]:
 
 def prune(workspace: Workspace) -> bool:
     """Says whether there may be more to do."""
-    settings = workspace.settings
+    settings, has_more = workspace.settings, prune_queues(workspace)
     with workspace.store.writing() as store:
         now = int((moment := clock(store)).timestamp() * 1000)
         counters.prune(store, moment)
+        has_more |= receipts.prune(store, moment)
         tallies.prune(store, tallies.MINUTE, now - _MINUTES_KEPT_DAYS * _DAY)
         tallies.prune(store, tallies.HOUR, settings.keep_days and now - settings.keep_days * _DAY)
         before = settings.call_days and now - settings.call_days * _DAY
-        return calls.prune(store, before, settings.call_millions * 10**6)
+        return calls.prune(store, before, settings.call_millions * 10**6) or has_more

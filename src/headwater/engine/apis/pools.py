@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from headwater.connectors.answering import Answerer, Hurrying
 from headwater.connectors.cancellation import Cancellation
+from headwater.engine.apis.keeping import Writing
 from headwater.engine.apis.lookups import BadCall, answering
 from headwater.errors import ConnectionFailed, HeadwaterError
 from headwater.spec.connections import Connection
@@ -38,6 +39,7 @@ class Pool:
         self.connection = connection
         self.threads = ThreadPoolExecutor(size, "api")
         """Each uses one connection at a time, so their queue is the wait for a connection."""
+        self.writing = Writing(connection)
         self._lock = threading.Lock()
         self._idle: list[_Link] = []
         self._hurried: _Link | None = None
@@ -104,8 +106,10 @@ class Pool:
             self._idle = [link for link in self._idle if link not in going]
         for link in going:
             link.close()
+        self.writing.sweep(idle_seconds)
 
     def retire(self) -> None:
         """It keeps nothing from now on. Calls that already hold it still get their answers."""
         self._is_retired = True
+        self.writing.retire()
         self.sweep(0)

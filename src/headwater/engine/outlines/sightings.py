@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.kafka.names import topic_name
 from headwater.connectors.protocols import DatasetName, Executable, Readable
+from headwater.connectors.queues.columns import table_of_queue
 from headwater.connectors.registry import require
 from headwater.connectors.sqlite.types import logical_type
 from headwater.connectors.statements import native_name
@@ -18,6 +19,7 @@ from headwater.errors import Cancelled, HeadwaterError
 from headwater.lineage.catalog import Name
 from headwater.spec.connections import Connection
 from headwater.spec.endpoints import Source, Target
+from headwater.spec.systems.queues import QueueConnection
 from headwater.sql.tables import Table, split_table_name
 from headwater.sql.types import TEXT
 
@@ -25,6 +27,7 @@ from headwater.sql.types import TEXT
 _PREPARING = ("postgresql", "mysql", "sqlite", "duckdb")
 _UNSEEN = {
     "topics": "a topic is not read for them",
+    "queues": "no API fills this queue yet",
     "documents": "a collection is not read for them",
     "http": "a web service is not called for them",
 }
@@ -67,6 +70,8 @@ def see_table(systems: Systems, connection: str, name: Name, *, to_write: bool =
     unseen = Sighting(table_address(connection, spec, new), ((connection, *name), known_as))
     if any(map(has_stand_in, name)):
         return replace(unseen, why=_BY_PARAMETER)
+    if isinstance(spec, QueueConnection) and not to_write and (queue := table_of_queue(spec, name[-1])):
+        return replace(unseen, table=queue)
     if spec and spec.holds in _UNSEEN:
         return replace(unseen, why=_UNSEEN[spec.holds])
 

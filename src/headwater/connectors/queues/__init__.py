@@ -1,0 +1,1 @@
+"""The queues that receiving APIs fill."""
