@@ -1589,7 +1589,7 @@ export interface paths {
         put?: never;
         /**
          * Warn Of Api
-         * @description What whoever publishes it should know.
+         * @description What whoever publishes it should know. What publishing would refuse is not among that.
          */
         post: operations["warn_of_api"];
         delete?: never;
@@ -5545,6 +5545,11 @@ export interface components {
             line: number | null;
             /** Node */
             node: string | null;
+            /**
+             * Masking
+             * @default false
+             */
+            masking: boolean;
             /** Under */
             under: string[] | null;
         };
@@ -5568,7 +5573,7 @@ export interface components {
         };
         /**
          * LineagePart
-         * @description One plan of a task: a step, a table of a sync or a replication, a job, a view or a file.
+         * @description One plan of a task: a step, a table of a sync or a replication, a job, a view, a file or a grant.
          */
         LineagePart: {
             /** Id */
@@ -6710,13 +6715,6 @@ export interface components {
             column: string | null;
             /** Cause */
             cause: string;
-        };
-        /** Released */
-        Released: {
-            /** Capture */
-            capture: string | null;
-            /** Error */
-            error: string | null;
         };
         /** RenameRequest */
         RenameRequest: {
@@ -8493,6 +8491,11 @@ export interface components {
              * @default
              */
             description?: string;
+            /**
+             * Masking
+             * @default false
+             */
+            masking?: boolean;
         };
         /** Trends */
         Trends: {
@@ -8652,10 +8655,74 @@ export interface components {
             /** Rows */
             rows: number;
         };
+        /** Released */
+        headwater__control__lifecycle__releases__Released: {
+            /** Id */
+            id: string;
+            /** Kind */
+            kind: string;
+            /** Name */
+            name: string;
+            /** Description */
+            description: string;
+            /** Folder */
+            folder: string;
+            /** Revision */
+            revision: number;
+            /** Latest Version */
+            latest_version: number | null;
+            /** Has Changes */
+            has_changes: boolean;
+            /** Deployed Version */
+            deployed_version: number | null;
+            /** Offline */
+            offline: boolean;
+            /** Deployed Control */
+            deployed_control: {
+                [key: string]: unknown;
+            } | null;
+            /** Rollback Version */
+            rollback_version: number | null;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** Created By */
+            created_by: string;
+            /**
+             * Updated At
+             * Format: date-time
+             */
+            updated_at: string;
+            /** Updated By */
+            updated_by: string;
+            /** Deployed At */
+            deployed_at: string | null;
+            /** Deployed By */
+            deployed_by: string | null;
+            /** Deleted At */
+            deleted_at: string | null;
+            /** Deleted By */
+            deleted_by: string | null;
+            /** Type */
+            type: string | null;
+            /** May */
+            may: ("view" | "edit" | "run" | "manage")[];
+            /** Warnings */
+            warnings: string[];
+        };
         /** ChangedRows */
         headwater__control__replication__dirty__ChangedRows: {
             /** Count */
             count: number;
+        };
+        /** Released */
+        headwater__control__replication__releasing__Released: {
+            /** Capture */
+            capture: string | null;
+            /** Error */
+            error: string | null;
         };
         /** Sample */
         headwater__engine__quality__results__Sample: {
@@ -9512,7 +9579,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["ResourceInfo"];
+                    "application/json": components["schemas"]["headwater__control__lifecycle__releases__Released"];
                 };
             };
             /** @description A refusal */
@@ -9557,7 +9624,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["ResourceInfo"];
+                    "application/json": components["schemas"]["headwater__control__lifecycle__releases__Released"];
                 };
             };
             /** @description A refusal */
@@ -9602,7 +9669,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["ResourceInfo"];
+                    "application/json": components["schemas"]["headwater__control__lifecycle__releases__Released"];
                 };
             };
             /** @description A refusal */
@@ -13264,7 +13331,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Released"];
+                    "application/json": components["schemas"]["headwater__control__replication__releasing__Released"];
                 };
             };
             /** @description A refusal */
@@ -13789,7 +13856,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Released"];
+                    "application/json": components["schemas"]["headwater__control__replication__releasing__Released"];
                 };
             };
             /** @description A refusal */
