@@ -188,6 +188,7 @@ def test_a_star_is_partial_until_its_table_is_known_and_then_follows_it(shop, sq
     assert shop.impact("later.added") == ({"all.added": "IDENTITY"}, ["api/all", "app/open"])
 
 
+@pytest.mark.long
 def test_a_query_that_cannot_be_read_is_listed_with_its_reason(shop):
     shop.serve("odd", "SELECT FROM WHERE (")
 
@@ -212,6 +213,7 @@ def test_a_receiving_api_is_the_source_of_its_target(shop):
     assert shop.warnings(fewer) == ['app/partner would lose the field "email"']
 
 
+@pytest.mark.long
 def test_a_tag_goes_through_a_queue_even_after_a_rename(shop):
     queued = INTAKE | {"receive": INTAKE["receive"] | {"target": {"connection": "inbox", "table": "signups"}}}
     ends = {
@@ -365,6 +367,7 @@ def test_publishing_a_tagged_column_gives_a_warning(shop):
     assert '"personal" from a table that you may not view;' in shop.warnings(inherited, vera)[0]
 
 
+@pytest.mark.long
 def test_a_table_that_is_known_only_by_its_tags_gives_warnings_too(shop, sqlite):
     shop.apply(task("mailer", "INSERT INTO mailing SELECT email FROM people WHERE city = 'Oslo'"))
     for column in ("email", "city"):
@@ -399,6 +402,7 @@ def test_apply_traces_all_its_apis_at_once_and_none_without_a_tag(shop, monkeypa
     assert len(children) == 1
 
 
+@pytest.mark.long
 def test_the_commands_print_the_warnings(shop, file):
     def command(*words):
         return CliRunner().invoke(cli, list(map(str, words)))
@@ -419,6 +423,7 @@ def test_the_commands_print_the_warnings(shop, file):
     assert "warning: api/later: its calls would fail now: " in command("resources", "publish", "later").stderr
 
 
+@pytest.mark.long
 def test_an_old_version_that_no_longer_fits_its_table_is_deployed_with_a_warning(shop, sqlite):
     shop.serve("all", {"table": "people"}, fields={"city": {"mask": {}}})
     sqlite.execute("ALTER TABLE people DROP COLUMN city")
