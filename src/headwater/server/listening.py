@@ -1,5 +1,6 @@
 """Answers HTTP on a socket, until a signal."""
 
+import asyncio
 import logging
 import signal
 import socket
@@ -18,12 +19,30 @@ from headwater.server.service.app import Service
 _REQUEST_SECONDS = 10
 """How long requests that are under way may hold up a shutdown."""
 MAX_HEAD_BYTES = 64 << 10
+HEAD_SECONDS = 60
 
 
 class _Protocol(HttpToolsProtocol):
-    """The library's own keeps headers for as long as they come."""
+    """The library's own keeps headers for as long as they come, and waits for them for ever."""
 
     _head_bytes: int | None = None
+    _deadline: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._await_head()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._stop_waiting()
+        super().connection_lost(exc)
+
+    def _await_head(self) -> None:
+        self._deadline = self._deadline or self.loop.call_later(HEAD_SECONDS, self.transport.close)
+
+    def _stop_waiting(self) -> None:
+        if self._deadline:
+            self._deadline.cancel()
+            self._deadline = None
 
     def on_message_begin(self) -> None:
         self._head_bytes = 0
@@ -31,14 +50,16 @@ class _Protocol(HttpToolsProtocol):
 
     def on_headers_complete(self) -> None:
         self._head_bytes = None
+        self._stop_waiting()
         super().on_headers_complete()
 
     def data_received(self, data: bytes) -> None:
         # A piece in which a head begins may be mostly the request before it.
         is_within = self._head_bytes is not None
         super().data_received(data)
-        if is_within and self._head_bytes is not None and not self.transport.is_closing():
-            self._head_bytes += len(data)
+        if self._head_bytes is not None and not self.transport.is_closing():
+            self._await_head()
+            self._head_bytes += len(data) * is_within
             if self._head_bytes > MAX_HEAD_BYTES:
                 self.send_400_response("The request's path and headers are too long.")
 
@@ -79,6 +100,9 @@ class Listening(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         await super().shutdown(sockets)
+        # Those that it has cancelled have yet to answer, and to be recorded.
+        if late := self.server_state.tasks:
+            await asyncio.wait(set(late), timeout=1)
         self._gateway.stop()
 
 

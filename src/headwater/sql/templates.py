@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from itertools import accumulate
+from typing import Any, NamedTuple, TypeAlias
 
 from headwater.errors import BuildError, quoted
 from headwater.spec import placeholders
@@ -16,6 +17,12 @@ _OPTIONAL = re.compile(r"\[\[(?=\s*(AND|OR|WHERE|HAVING)\b)", re.IGNORECASE)
 _QUERIES = ("SELECT", "WITH", "VALUES", "TABLE", "FROM", "(")
 # All but LIMIT may be the name of a column.
 _LIMITS = re.compile(r"LIMIT\b|OFFSET\s+[\d$]|FETCH\s+(FIRST|NEXT)\b|SETTINGS\s+\w+\s*=", re.IGNORECASE)
+_TYPES = {name: name for name in ("DATE", "TIME", "TIMESTAMP", "TIMESTAMPTZ", "INTERVAL")}
+_CASTS = {
+    "postgres": _TYPES,
+    "duckdb": _TYPES,
+    "mysql": {"DATE": "DATE", "TIME": "TIME(6)", "TIMESTAMP": "DATETIME(6)"},
+}
 
 
 class Slot(NamedTuple):
@@ -42,6 +49,8 @@ class Template:
     """The query's own LIMIT, and what follows that."""
     is_ordered: bool = False
     is_compound: bool = False
+    keeps_ties: bool = False
+    """Its limit says WITH TIES, so a finer order would give fewer rows."""
 
     def slots(self) -> Iterator[tuple[Slot, bool]]:
         """Each with whether it is in an optional condition."""
@@ -61,35 +70,41 @@ class Bound(NamedTuple):
 
 def bind(pieces: Sequence[Piece], values: Mapping[str, Value], marker: Callable[[int, Scalar], str]) -> Bound:
     """`marker` is given each value with its number, from 1."""
-    texts: list[str] = []
     bound: list[Scalar] = []
     names: list[str] = []
+    return Bound(_text_of(pieces, values, marker, bound, names), bound, names)
 
-    def add(pieces: Sequence[Piece]) -> None:
-        for piece in pieces:
-            if isinstance(piece, str):
-                texts.append(piece)
-            elif isinstance(piece, Condition):
-                if all(values[name] is not None for name in piece.names):
-                    add(piece.pieces)
-            elif (value := values[piece.name]) is None:
-                texts.append("NULL")
-            else:
-                value = as_text(value) if piece.is_text else value
-                for position, item in enumerate(value if isinstance(value, list) else [value]):
-                    bound.append(item)
-                    names.append(piece.name)
-                    texts.append((", " if position else "") + marker(len(bound), item))
 
-    add(pieces)
-    return Bound("".join(texts), bound, names)
+def _text_of(
+    pieces: Sequence[Piece],
+    values: Mapping[str, Value],
+    marker: Callable[[int, Scalar], str],
+    bound: list[Scalar],
+    names: list[str],
+) -> str:
+    texts: list[str] = []
+    for piece in pieces:
+        if isinstance(piece, str):
+            texts.append(piece)
+        elif isinstance(piece, Condition):
+            if all(values[name] is not None for name in piece.names):
+                texts.append(_text_of(piece.pieces, values, marker, bound, names))
+        elif (value := values[piece.name]) is None:
+            texts.append("NULL")
+        else:
+            value = as_text(value) if piece.is_text else value
+            for position, item in enumerate(value if isinstance(value, list) else [value]):
+                bound.append(item)
+                names.append(piece.name)
+                texts.append((", " if position else "") + marker(len(bound), item))
+    return "".join(texts)
 
 
 def parse_template(sql: str, dialect: Dialect) -> Template:
     template = Template()
     pieces, depth, last = template.body, 0, ""
     condition: list[str | Slot] | None = None
-    for token in _code(sql, dialect):
+    for token in _unwrapped(list(_code(sql, dialect))):
         word = token.text.upper() if token.part in (Part.WORD, Part.SIGN) else ""
         if token.part is Part.SPACE or token.part is Part.COMMENT:
             (pieces if condition is None else condition).append(token.text)
@@ -110,17 +125,18 @@ def parse_template(sql: str, dialect: Dialect) -> Template:
             pieces += [Condition(condition, names), " "]
             condition = None
         elif condition is not None:
-            condition += _pieces(token, dialect)
+            _add(condition, token, last, dialect)
         elif word != ";":
             depth += (word == "(") - (word == ")")
             if depth == 0 and last not in (".", "AS"):
                 template.is_ordered |= (last, word) == ("ORDER", "BY")
+                template.keeps_ties |= (last, word) == ("WITH", "TIES") and pieces is template.limit
                 template.is_compound |= word in ("UNION", "INTERSECT", "EXCEPT")
                 if token.part is Part.WORD and _LIMITS.match(sql, token.start):
                     pieces = template.limit
             if depth < 0:
                 raise BuildError("a ) closes nothing")
-            pieces += _pieces(token, dialect)
+            _add(pieces, token, last, dialect)
         last = word or "'"
     if condition is not None:
         raise BuildError("an optional condition that starts with [[ must end with ]]")
@@ -138,6 +154,15 @@ def joined(pieces: Sequence[Piece]) -> list[Piece]:
         else:
             found.append(piece)
     return found
+
+
+def _unwrapped(code: list[Token]) -> list[Token]:
+    """Without brackets around it all, in which its order and its limit would not be seen."""
+    places = [n for n, own in enumerate(code) if own.part is not Part.SPACE and own.text != ";"]
+    depths = list(accumulate((code[n].text == "(") - (code[n].text == ")") for n in places))
+    if len(places) < 3 or min(depths[:-1]) < 1 or depths[-1]:
+        return code
+    return [own for n, own in enumerate(code) if n not in (places[0], places[-1])]
 
 
 def _code(sql: str, dialect: Dialect) -> Iterator[Token]:
@@ -162,6 +187,16 @@ def _code(sql: str, dialect: Dialect) -> Iterator[Token]:
             break
         else:
             return
+
+
+def _add(pieces: list[Any], token: Token, last: str, dialect: Dialect) -> None:
+    new, cast = _pieces(token, dialect), _CASTS.get(dialect.name, {}).get(last)
+    if cast and token.part is not Part.WORD and any(isinstance(own, Slot) for own in new):
+        # Only a constant can follow the name of a type, as in DATE '${day}'.
+        while pieces and not str(pieces.pop()).strip():
+            pass
+        new = ["CAST(", *new, f" AS {cast})"]
+    pieces += new
 
 
 def _pieces(token: Token, dialect: Dialect) -> list[str | Slot]:

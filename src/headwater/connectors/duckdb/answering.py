@@ -35,7 +35,8 @@ class DuckDbAnswerer:
         client.execute("BEGIN TRANSACTION READ ONLY")
 
     def marker(self, number: int, value: Scalar) -> str:
-        return f"${number}"
+        # As INTERVAL needs it.
+        return f"(${number})"
 
     def sort_keys(self, number: int, output: Output) -> Sequence[str]:
         return [str(number)]
@@ -62,10 +63,17 @@ class DuckDbAnswerer:
         with self._client.errors():
             try:
                 yield
-            except _UNFIT as error:
-                if not values or self._client.cancellation.requested:
+            except duckdb.Error as error:
+                if not values or self._client.cancellation.requested or not _is_unfit(error, values):
                     raise
                 raise Unfit(summary(error)) from None
+
+
+def _is_unfit(error: duckdb.Error, values: Sequence[Scalar]) -> bool:
+    if "No function matches" in str(error):
+        # An integer is as narrow as it can be, and many functions take no wide one.
+        return any(isinstance(value, int) and abs(value) >= 2**31 for value in values)
+    return isinstance(error, _UNFIT) or bool(re.search("LIMIT/OFFSET|Unknown TimeZone", str(error)))
 
 
 def _kind(native: str) -> Kind:

@@ -15,8 +15,9 @@ from headwater.spec.values import Scalar
 from headwater.sql.dialects import MYSQL
 from headwater.sql.types import Kind
 
-# A bad pattern, a bad LIMIT, characters that a column's set lacks, a bad date, and a number out of range.
-_UNFIT = {1139, *range(3685, 3701), 1210, 1267, 1270, 1271, 3988, 1292, 1525, 1690}
+# A bad pattern, a bad LIMIT, characters that a column's set lacks, a bad date, a number out of range,
+# and bad JSON or a bad path in it.
+_UNFIT = {1139, *range(3685, 3701), 1210, 1267, 1270, 1271, 3988, 1292, 1525, 1690, 3141, 3143, 3149}
 
 
 class MySqlAnswerer:

@@ -26,8 +26,8 @@ _OIDS = {bool: "bool", int: "int4", Decimal: "numeric", date: "date", datetime: 
 _BOUND = {kind: _TYPES[name].oid for kind, name in _OIDS.items()}
 _NO_TYPE = "42P18"
 _PARAMETER = re.compile(r"\$(\d+)")
-# Bad text, a date out of range, a character that the encoding lacks, a bad pattern, a negative limit.
-_UNFIT = ("22P02", "22P05", "22003", "22007", "22008", "22009", "22021", "22025", "2201B", "2201W", "2201X")
+_BAD_DATA, _BAD_SYNTAX, _NO_FUNCTION = "22", "42601", "42883"
+_MOST_REMEMBERED = 256
 
 
 class PostgresAnswerer:
@@ -50,9 +50,28 @@ class PostgresAnswerer:
         return tuple(Output(name, _KINDS.get(oid, Kind.TEXT)) for name, oid, _ in self._client.describe(sql))
 
     def run(self, sql: str, values: Sequence[Scalar]) -> Answer:
+        # All pages have the same values.
+        as_texts = self._as_text.get(query := sql.rpartition(" LIMIT ")[0] or sql, set())
+        while True:
+            oids = [_oid(value) or (_TEXT if n in as_texts else _UNKNOWN) for n, value in enumerate(values)]
+            first = self._start(sql, values, oids)
+            untyped = _position(first, _NO_TYPE, pq.DiagnosticField.MESSAGE_PRIMARY)
+            if untyped is None or untyped >= len(values) or untyped in as_texts:
+                break
+            # As in `$1 IS NULL`, where a literal would have been text.
+            self._end()
+            if len(self._as_text) >= _MOST_REMEMBERED:
+                self._as_text.clear()
+            as_texts = self._as_text[query] = as_texts | {untyped}
+        self._check(first, values)
+        outputs = tuple(
+            Output((first.fname(n) or b"").decode(errors="replace"), _KINDS.get(first.ftype(n), Kind.TEXT))
+            for n in range(first.nfields)
+        )
+        return Answer(outputs, self._rows(first, outputs, values))
+
+    def _start(self, sql: str, values: Sequence[Scalar], oids: Sequence[int]) -> pq.abc.PGresult:
         self._client.cancellation.check()
-        as_texts = self._as_text.get(sql, ())
-        oids = [_TEXT if n in as_texts else _oid(value) for n, value in enumerate(values)]
         with self._client.errors():
             self._link.enter_pipeline_mode()
             self._link.send_query_params(b"BEGIN READ ONLY", None)
@@ -64,19 +83,7 @@ class PostgresAnswerer:
             self._client.check(self._next())
             self._client.next_result()
             self._link.set_single_row_mode()
-            first = self._next()
-        untyped = _position(first, _NO_TYPE, pq.DiagnosticField.MESSAGE_PRIMARY)
-        if untyped is not None and untyped < len(values) and untyped not in as_texts:
-            # As in `$1 IS NULL`, where a literal would have been text.
-            self._end()
-            self._as_text.setdefault(sql, set()).add(untyped)
-            return self.run(sql, values)
-        self._check(first, values)
-        outputs = tuple(
-            Output((first.fname(n) or b"").decode(errors="replace"), _KINDS.get(first.ftype(n), Kind.TEXT))
-            for n in range(first.nfields)
-        )
-        return Answer(outputs, self._rows(first, outputs, values))
+            return self._next()
 
     def _rows(
         self, result: pq.abc.PGresult, outputs: Sequence[Output], values: Sequence[Scalar]
@@ -104,8 +111,13 @@ class PostgresAnswerer:
             if error.code is None:
                 raise
             self._end()
-            if values and error.code in _UNFIT:
-                raise Unfit(error.message, _position(result, "22", pq.DiagnosticField.CONTEXT)) from None
+            state, wide = str(error.code), [n for n, value in enumerate(values) if _oid(value) == _WIDE]
+            if state == _NO_FUNCTION and wide:
+                raise Unfit(error.message, wide[0] if len(wide) == 1 else None) from None
+            # With no place in the SQL, it is the syntax of a value, such as a query of text search.
+            is_placed = result.error_field(pq.DiagnosticField.STATEMENT_POSITION)
+            if values and (state.startswith(_BAD_DATA) or (state == _BAD_SYNTAX and not is_placed)):
+                raise Unfit(error.message, _position(result, state, pq.DiagnosticField.CONTEXT)) from None
             raise
 
     def _end(self) -> None:

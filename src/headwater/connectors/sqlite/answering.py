@@ -4,11 +4,12 @@ import re
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import date, datetime
 from decimal import Decimal
 
 from headwater.connectors import queries
-from headwater.connectors.answering import MAX_REPLY_BYTES, Answer, Output
+from headwater.connectors.answering import MAX_REPLY_BYTES, Answer, Output, Unfit
 from headwater.connectors.console import Cell
 from headwater.connectors.sqlite.client import Client
 from headwater.connectors.sqlite.types import logical_type
@@ -20,6 +21,10 @@ from headwater.sql.types import Kind
 _STEPS = 200
 """Of SQLite's machine, between two looks at the clock."""
 _HURRIED_BYTES = 256 << 10
+# Most of these have no code of their own.
+_UNFIT = re.compile(
+    r": (integer overflow|datatype mismatch|malformed JSON|(bad )?JSON path|fts5: |unterminated string)"
+)
 
 
 class SqliteAnswerer:
@@ -28,6 +33,7 @@ class SqliteAnswerer:
         self._outputs: dict[object, tuple[Output, ...]] = {}
         client.execute("PRAGMA query_only = ON")
         client.connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_REPLY_BYTES)
+        client.connection.create_collation("decimal", _compare_decimals)
         client.connection.text_factory = lambda data: data.decode(errors="replace")
 
     def marker(self, number: int, value: Scalar) -> str:
@@ -58,16 +64,17 @@ class SqliteAnswerer:
         return tuple(outputs)
 
     def run(self, sql: str, values: Sequence[Scalar]) -> Answer:
-        cursor = self._client.cursor(sql, list(map(_stored, values)))
-        return Answer(self._named(cursor), self._rows(cursor))
+        with _sorted(values):
+            cursor = self._client.cursor(sql, list(map(_stored, values)))
+        return Answer(self._named(cursor), self._rows(cursor, values))
 
     def _named(self, cursor: sqlite3.Cursor) -> tuple[Output, ...]:
         if (found := self._outputs.get(description := cursor.description)) is None:
             found = self._outputs[description] = tuple(Output(column[0], None) for column in description)
         return found
 
-    def _rows(self, cursor: sqlite3.Cursor) -> Iterator[Sequence[Cell]]:
-        with self._client.errors():
+    def _rows(self, cursor: sqlite3.Cursor, values: Sequence[Scalar]) -> Iterator[Sequence[Cell]]:
+        with _sorted(values), self._client.errors():
             yield from iter(cursor.fetchone, None)
 
 
@@ -88,6 +95,29 @@ class HurriedAnswerer(SqliteAnswerer):
             return Answer(self._named(cursor), cursor.fetchall())
         except sqlite3.Error as error:
             raise HeadwaterError(str(error)) from None
+
+
+@contextmanager
+def _sorted(values: Sequence[Scalar]) -> Iterator[None]:
+    try:
+        yield
+    except HeadwaterError as error:
+        if values and _UNFIT.search(error.message):
+            raise Unfit(error.message) from None
+        raise
+
+
+def _compare_decimals(one: str, other: str) -> int:
+    first, second = _decimal_key(one), _decimal_key(other)
+    return (first > second) - (first < second)
+
+
+def _decimal_key(text: str) -> tuple[Decimal, str]:
+    """What is no number comes last."""
+    with suppress(ArithmeticError):
+        if not (number := Decimal(text)).is_nan():
+            return number, ""
+    return Decimal("Infinity"), f" {text}"
 
 
 def _stored(value: Scalar) -> object:

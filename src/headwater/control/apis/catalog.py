@@ -1,9 +1,9 @@
 """All that the data service has in force, as one transaction saw it. A call keeps to one such."""
 
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
+from unicodedata import normalize
 from urllib.parse import unquote_to_bytes
 
 from sqlalchemy import Connection as StoreConnection
@@ -51,6 +51,8 @@ class Route(NamedTuple):
     ends: float
     """When the grant does."""
     guards: Guards
+    places: Sequence[tuple[str, int]]
+    """Of the parameters in its path."""
 
 
 @dataclass
@@ -61,26 +63,31 @@ class ServedApp:
     """Or why they cannot be had."""
     guards: Guards
     routes: dict[tuple[str | None, ...], dict[str, Route]] = field(default_factory=dict)
-    """By the shape of the path, the most specific first; and then by method."""
+    """By the shape of the path, and then by method."""
+    _gaps: dict[int, list[tuple[bool, ...]]] = field(default_factory=dict)
+    """Where paths of each length have parameters, the most specific first."""
 
-    def find(self, method: str, segments: tuple[str, ...]) -> tuple[Route, dict[str, str] | None]:
+    def add(self, api: ServedApi, ends: float, guards: Guards) -> None:
+        names = list(map(parameter_in, api.spec.path.split("/")))
+        route = Route(api, ends, guards, [(name, place) for place, name in enumerate(names) if name])
+        self.routes.setdefault(shape_of(api.spec.path), {}).setdefault(api.spec.method, route)
+        self._gaps[len(names)] = sorted({*self._gaps.get(len(names), ()), tuple(map(bool, names))})
+
+    def find(self, method: str, segments: Sequence[str]) -> tuple[Route, dict[str, str]]:
         """With the values in the path."""
-        if route := self.routes.get(segments, {}).get(method):
-            return route, None
-        others: set[str] = set()
-        for shape, routes in self.routes.items():
-            if len(shape) == len(segments) and all(map(_fits, shape, segments)):
-                if route := routes.get(method):
-                    names = map(parameter_in, route.api.spec.path.split("/"))
-                    return route, {name: text for name, text in zip(names, segments, strict=True) if name}
-                others |= routes.keys()
-        if allowed := ", ".join(sorted(others)):
+        others: list[str] = []
+        words = segments if "".join(segments).isascii() else [normalize("NFC", own) for own in segments]
+        for gaps in self._gaps.get(len(segments), ()):
+            shape = tuple(
+                [None if is_gap and word else word for is_gap, word in zip(gaps, words, strict=True)]
+            )
+            if routes := self.routes.get(shape):
+                if route := routes.get("GET" if method == "HEAD" else method):
+                    return route, {name: segments[place] for name, place in route.places}
+                others += routes
+        if allowed := ", ".join(sorted(set(others))):
             raise Refusal(405, f"this API takes {allowed}", headers={"Allow": allowed})
         raise Refusal(404, "this app has no such API")
-
-
-def _fits(wanted: str | None, given: str) -> bool:
-    return bool(given) if wanted is None else wanted == unicodedata.normalize("NFC", given)
 
 
 def segments_in(target: str) -> list[str]:
@@ -163,11 +170,10 @@ class _Loading:
     def app(self, stored: StoredResource, spec: App, apis: Mapping[str, ServedApi]) -> ServedApp:
         name = Named(stored.id, stored.name)
         app = ServedApp(stored.id, spec, self._credentials(stored, spec), Guards(self._policies, name, None))
-        granted = [(grant, apis[grant.api]) for grant in spec.apis if grant.api in apis]
-        for grant, api in sorted(granted, key=lambda own: [s is None for s in shape_of(own[1].spec.path)]):
-            ends = grant.ends_at.timestamp() if grant.ends_at else float("inf")
-            route = Route(api, ends, Guards(self._policies, name, Named(api.id, grant.api)))
-            app.routes.setdefault(shape_of(api.spec.path), {}).setdefault(api.spec.method, route)
+        for grant in spec.apis:
+            if api := apis.get(grant.api):
+                ends = grant.ends_at.timestamp() if grant.ends_at else float("inf")
+                app.add(api, ends, Guards(self._policies, name, Named(api.id, grant.api)))
         return app
 
     def _credentials(self, stored: StoredResource, app: App) -> list[Credential] | str:

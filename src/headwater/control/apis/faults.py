@@ -1,23 +1,20 @@
 """What keeps an API, an app or a policy from being published, as far as the store can tell."""
 
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 
 from headwater.control.apis.catalog import in_force
 from headwater.control.apis.destinations import faults_of_target
 from headwater.control.lifecycle.deployed import resource_in_force
 from headwater.control.lifecycle.reading import Reading
 from headwater.engine.apis.lookups import answering
-from headwater.engine.apis.statements import faults_of_sql, sample_sql, template_of
-from headwater.errors import BuildError, FieldPath, Forbidden, quoted
+from headwater.engine.apis.statements import faults_of_sql
+from headwater.errors import BuildError, FieldPath, Forbidden
 from headwater.spec.apis.apis import Api
 from headwater.spec.apis.apps import App
 from headwater.spec.apis.paths import shape_of
 from headwater.spec.apis.policies import ApiPolicy
 from headwater.spec.base import Resource
 from headwater.spec.connections import Connection
-from headwater.sql.dialects import Dialect
 from headwater.store import resources
 
 _Faults = Iterator[tuple[FieldPath, str]]
@@ -76,23 +73,9 @@ def _of_source(read: Reading, api: Api) -> _Faults:
         return
     if faults := list(faults_of_sql(api, dialect)):
         yield from faults
-    elif name := _repeated_name(api, dialect):
-        place = ("source", "query" if api.source.query else "columns")
-        yield place, f"two columns are named {quoted(name)}; tell them apart with AS"
+        return
+    # It brings sqlglot, which a server does without until then.
+    from headwater.engine.apis.expressions import faults_of_expressions
 
-
-def _repeated_name(api: Api, dialect: Dialect) -> str | None:
-    """As the text shows it, so also before the tables are there. Only the database can unfold a `*`."""
-    import sqlglot
-    from sqlglot import exp
-
-    assert api.source
-    names: list[str] = []
-    with suppress(sqlglot.errors.SqlglotError, RecursionError):
-        query = sqlglot.parse_one(sample_sql(api, template_of(api.source, dialect), dialect), dialect.name)
-        selects = query.selects if isinstance(query, exp.Query) else []
-        names = [
-            own.output_name for own in selects if isinstance(own, exp.Column | exp.Alias) and not own.is_star
-        ]
-    counts = Counter(map(str.casefold, names))
-    return next((name for name in names if counts[name.casefold()] > 1), None)
+    place = ("source", "query" if api.source.query else "columns")
+    yield from ((place, fault) for fault in faults_of_expressions(api, dialect))

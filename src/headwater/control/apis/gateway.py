@@ -58,7 +58,7 @@ class Gateway:
             if isinstance(found := await self._pass(call, progress), Reply):
                 return found
             reply, rows = Reply(200, found.body), found.rows
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
             refusal = _refusal(error)
             body = encode({"code": refusal.status, "message": refusal.message})
             reply = Reply(refusal.status, body, list(refusal.headers.items()))
@@ -74,7 +74,7 @@ class Gateway:
             raise Refusal(404, "there is no such app")
         progress.app, call.app_id, missing = app, app.id, None
         try:
-            progress.route, call.in_path = app.find(call.method, tuple(segments))
+            progress.route, call.in_path = app.find(call.method, segments)
         except Refusal as refusal:
             # Told only to those who have the credential.
             missing = refusal
@@ -152,10 +152,12 @@ class Gateway:
         self._recorder.add(Ended(stored, is_kept, guarded.guards.watches if guarded else ()))
 
 
-def _refusal(error: Exception) -> Refusal:
+def _refusal(error: BaseException) -> Refusal:
     match error:
         case Refusal():
             return error
+        case asyncio.CancelledError():
+            return unavailable("the service was stopped")
         case BadCall():
             return Refusal(400, error.message, cause=error.cause)
         case ConnectionFailed() | StoreFailed():

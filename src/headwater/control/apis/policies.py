@@ -93,11 +93,10 @@ class Guards:
             named = {"app": app if spec.apps else None, "API": api if spec.apis else None}
             key = "/".join([policy.id, *(target.id for target in named.values() if target)])
             if limit := spec.rate_limit:
-                own_key = f"{key} {limit.calls}/{limit.per} {app.id if limit.by == 'app' else ''}"
+                window, caller = duration_of(limit.per), app.id if limit.by == "app" else ""
+                own_key = f"{key} {limit.calls}/{window.total_seconds():.0f} {caller}"
                 by_address = limit.by == "address"
-                self.limits.append(
-                    Limit(own_key, limit.calls, duration_of(limit.per), by_address, spec.name, limit.per)
-                )
+                self.limits.append(Limit(own_key, limit.calls, window, by_address, spec.name, limit.per))
             if spec.alert:
                 subject = " with ".join(f'{kind} "{target.name}"' for kind, target in named.items() if target)
                 self.watches.append(

@@ -52,6 +52,9 @@ class QueryEndpoint:
         return found
 
     async def fields(self, call: Call) -> list[ReplyField]:
+        # No rate limit holds for a description, so it must not take the connections that calls need.
+        if plan := self._lookup.fresh_plan:
+            return reply_fields(self._api, plan.outputs)
         work = partial(self._with_plan, lambda _, plan: reply_fields(self._api, plan.outputs))
         return await in_thread(self._pool.threads, work, call.line, self._timeout)
 
@@ -62,7 +65,8 @@ class QueryEndpoint:
                 return None
             found: Found | None = self._lookup.find(answerer, plan, asked)
             # Turning a long page into JSON takes time too. Waiting for a core is not the query's fault.
-            wasted = time.thread_time() - worked - HURRIED_SECONDS
+            is_quick = time.monotonic() - started < HURRIED_SECONDS
+            wasted = 0 if is_quick else time.thread_time() - worked - HURRIED_SECONDS
         except HeadwaterError:
             found, wasted = None, time.monotonic() - started
         if wasted > 0:
@@ -73,12 +77,13 @@ class QueryEndpoint:
         def planned(answerer: Answerer) -> T:
             return work(answerer, self._lookup.plan(answerer, cancellation))
 
-        started = time.monotonic()
+        had_plan = self._lookup.fresh_plan is not None
         try:
             return self._pool.use(planned, cancellation)
         except (BadCall, Cancelled, ConnectionFailed):
             raise
         except HeadwaterError:
-            if not self._lookup.forget_plan(made_before=started):
+            self._lookup.forget_plan()
+            if not had_plan:
                 raise
         return self._pool.use(planned, cancellation)

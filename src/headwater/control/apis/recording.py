@@ -40,15 +40,14 @@ def detail_of(**parts: object) -> str:
     return msgspec.json.encode(versioned(**given)).decode()
 
 
-def _cut(part: object) -> object:
+def _cut(part: object, most: int = _MOST_CHARACTERS) -> object:
     if isinstance(part, Mapping):
         return {name: _cut(value) for name, value in part.items() if value is not None}
     if isinstance(part, list):
-        return [*map(_cut, part[:_MOST_ITEMS]), *["…"] * (len(part) > _MOST_ITEMS)]
+        items = [_cut(item, most // _MOST_ITEMS) for item in part[:_MOST_ITEMS]]
+        return items + ["…"] * (len(part) > _MOST_ITEMS)
     if isinstance(part, str):
-        return part[:_MOST_CHARACTERS].encode(errors="replace").decode() + "…" * (
-            len(part) > _MOST_CHARACTERS
-        )
+        return part[:most].encode(errors="replace").decode() + "…" * (len(part) > most)
     # As text, which no page rounds.
     return part if isinstance(part, bool) else str(part)
 

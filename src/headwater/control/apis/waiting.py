@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
+from concurrent.futures import Future
+from contextlib import suppress
 from typing import TypeVar
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.apis.calls import LEFT, Line, Refusal, unavailable
+from headwater.engine.apis.threads import Threads
 from headwater.errors import HeadwaterError
 
 T = TypeVar("T")
@@ -15,7 +17,7 @@ WAIT_SECONDS = 5.0
 _UNWATCHED_SECONDS = 0.05
 
 
-async def in_thread(threads: Executor, work: Callable[[Cancellation], T], line: Line, timeout: float) -> T:
+async def in_thread(threads: Threads, work: Callable[[Cancellation], T], line: Line, timeout: float) -> T:
     cancellation, loop = Cancellation(), asyncio.get_running_loop()
     job = threads.submit(work, cancellation)
     outcome: asyncio.Future[Refusal | None] = loop.create_future()
@@ -26,7 +28,7 @@ async def in_thread(threads: Executor, work: Callable[[Cancellation], T], line: 
             outcome.set_result(refusal)
 
     def give_up_waiting() -> None:
-        if not (job.running() or job.done()):
+        if threads.withdraw(job):
             settle(unavailable("all of its connections were busy (service_connections)"))
 
     def watch() -> None:
@@ -37,8 +39,9 @@ async def in_thread(threads: Executor, work: Callable[[Cancellation], T], line: 
         watching.extend([gone, loop.call_later(timeout - _UNWATCHED_SECONDS, settle, late)])
         watching.append(loop.call_later(WAIT_SECONDS, give_up_waiting))
 
-    def tell(job: Future[T]) -> None:
-        if not (job.cancelled() or loop.is_closed()):
+    def tell(_: Future[T]) -> None:
+        # The loop may have closed.
+        with suppress(RuntimeError):
             loop.call_soon_threadsafe(settle)
 
     watching.append(loop.call_later(_UNWATCHED_SECONDS, watch))
@@ -51,7 +54,7 @@ async def in_thread(threads: Executor, work: Callable[[Cancellation], T], line: 
     finally:
         for watcher in watching:
             watcher.cancel()
-        if not (job.done() or job.cancel()):
+        if not (job.done() or threads.withdraw(job)):
             cancellation.cancel()
 
 

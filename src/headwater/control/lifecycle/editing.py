@@ -17,6 +17,7 @@ from headwater.control.lifecycle.reading import Reading
 from headwater.control.lifecycle.tree import Tree, names_in
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError, Forbidden, Stale
+from headwater.spec.apis.policies import ApiPolicy
 from headwater.spec.definitions import REACHING_KINDS, Definition
 from headwater.spec.kinds import TASK_KINDS, family_of
 from headwater.store import (
@@ -67,6 +68,8 @@ class Editing(Reading):
         return {"revision": entry + 1, "updated_at": self.now, "updated_by": self.actor.name}
 
     def change(self, resource: StoredResource, **values: Any) -> StoredResource:
+        if "offline" in values and resource.kind == "api_policy" and resource.in_force:
+            self._check_may_lift(self.definition(resource, resource.in_force))
         resources.change(self.store, resource.id, **values)
         changed = resources.get(self.store, resource.id)
         if "offline" in values:
@@ -76,6 +79,14 @@ class Editing(Reading):
         if "offline" in values or (is_draft_at_work and values.keys() & {"revision", "deleted_at"}):
             tell_of_resource(self.store, changed)
         return changed
+
+    def _check_may_lift(self, policy: Definition) -> None:
+        if (
+            isinstance(own := policy.resource, ApiPolicy)
+            and own.scope == "global"
+            and not self.rights.is_admin
+        ):
+            raise Forbidden(f'only an administrator may lift "{own.name}", a policy for every call')
 
     def _tell_scheduler(self, resource: StoredResource) -> None:
         """Of one that has come into force, or gone out of it."""
@@ -108,6 +119,20 @@ class Editing(Reading):
         for user in [] if self.rights.is_admin else resources.naming(self.store, kind, name):
             if (user.in_force or user.kind == "connection") and "edit" not in self.rights.on(user):
                 raise Forbidden(f'a {user.kind} that you may not edit still uses the name "{name}"')
+        self.check_unclaimed(kind, name)
+
+    def check_unclaimed(self, kind: str, name: str, since: datetime | None = None) -> None:
+        """A call checks nobody's grants. So a deployed API or app would get whatever next bears a name."""
+        naming = versions.naming(self.store, kind, name) if kind in ("connection", "api") else {}
+        for user in (resources.get(self.store, own_id) for own_id in naming):
+            is_served = user.kind in ("api", "app") and user.in_force in naming[user.id]
+            is_later = not (since and user.deployed_at and user.deployed_at < since)
+            if is_served and is_later and user.deployed_by != self.actor.name:
+                who = user.ref if self.rights.on(user) else f"an {user.kind}"
+                raise Conflict(
+                    f'{who}, which {user.deployed_by} deployed, still uses the name "{name}" '
+                    "and would get this one's data; take that offline first"
+                )
 
     def folder(self, path: str) -> str:
         """The id of a folder that the actor may edit. It is made if it is missing."""

@@ -65,6 +65,8 @@ def restore(workspace: Workspace, actor: Actor, ref: Ref, name: str | None = Non
                 f'there is a new {taken.kind} "{resource.name}"',
                 advice="; restore this one --as another name",
             )
+        else:
+            edit.check_unclaimed(resource.kind, resource.name, since=resource.deleted_at)
         folder_id = resource.folder_id or edit.folder(resource.deleted_from or "")
         edit.note("restore", resource, f"to {edit.tree.path(folder_id)}")
         return edit.info(

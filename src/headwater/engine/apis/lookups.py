@@ -72,11 +72,9 @@ class Lookup:
     def fresh_plan(self) -> Plan | None:
         return self._plan if time.monotonic() < self._planned_at + _PLAN_SECONDS else None
 
-    def forget_plan(self, made_before: float) -> bool:
-        """After a failure, which a change of its tables may explain. Says whether it had so old a plan."""
-        is_old = self._plan is not None and self._planned_at < made_before
+    def forget_plan(self) -> None:
+        """After a failure, which a change of its tables may explain."""
         self._plan = None
-        return is_old
 
     def plan(self, answerer: Answerer, cancellation: Cancellation) -> Plan:
         if plan := self.fresh_plan:
@@ -92,7 +90,7 @@ class Lookup:
         if self._dialect.name == "clickhouse" and template.is_compound:
             # There, an ORDER BY at the end would be that of the last SELECT alone.
             template = Template(_enclosed("*", template))
-        is_settled = table is not None and key_of(self._source, table)
+        is_settled = template.keeps_ties or (table is not None and key_of(self._source, table))
         ordered = template if is_settled else self._settled(template, outputs, answerer)
         self._shape = None
         self._plan = plan = Plan(
@@ -152,7 +150,7 @@ class Lookup:
         """By the result's own names, so that a mask stays on its column even if the table has changed."""
         if (shape := self._shape) is None or shape.outputs != outputs:
             if len(outputs) != len(plan.outputs):
-                self._planned_at = 0
+                self._planned_at = float("-inf")
             shape = self._shape = Shape(self._api, outputs, dict(plan.outputs))
         return shape
 

@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import TypeVar
@@ -12,6 +11,7 @@ from headwater.connectors.answering import Answerer, Hurrying
 from headwater.connectors.cancellation import Cancellation
 from headwater.engine.apis.keeping import Writing
 from headwater.engine.apis.lookups import BadCall, answering
+from headwater.engine.apis.threads import Threads
 from headwater.errors import ConnectionFailed, HeadwaterError
 from headwater.spec.connections import Connection
 
@@ -37,7 +37,7 @@ class _Link:
 class Pool:
     def __init__(self, connection: Connection, size: int) -> None:
         self.connection = connection
-        self.threads = ThreadPoolExecutor(size, "api")
+        self.threads = Threads(size)
         """Each uses one connection at a time, so their queue is the wait for a connection."""
         self.writing = Writing(connection)
         self._lock = threading.Lock()

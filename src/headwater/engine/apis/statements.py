@@ -68,10 +68,17 @@ def _of_table(source: ApiSource, dialect: Dialect, table: TableInfo | None) -> s
     def column(name: str) -> str:
         return placeholders.escape(dialect.quote(find_column(table, name) if table else name))
 
-    def constant(name: str, text: str) -> str:
+    def has_type(name: str, pattern: str) -> bool:
         types = [own.type for own in table.columns if own.name == find_column(table, name)] if table else []
+        return any(re.search(pattern, own, re.IGNORECASE) for own in types)
+
+    def collation(name: str) -> str:
+        # As the text that SQLite keeps a wide decimal in, 9 is more than 10.
+        return " COLLATE decimal" * (dialect.name == "sqlite" and has_type(name, "^DECIMAL_TEXT"))
+
+    def constant(name: str, text: str) -> str:
         # SQLite and MySQL would not take the text 'true' for true.
-        is_bare = text in ("true", "false") and any(re.search("bool|int|bit", t, re.I) for t in types)
+        is_bare = text in ("true", "false") and has_type(name, "bool|int|bit")
         return (
             text.upper() if is_bare else placeholders.escape(dialect.string(placeholders.expand(text, str)))
         )
@@ -81,9 +88,9 @@ def _of_table(source: ApiSource, dialect: Dialect, table: TableInfo | None) -> s
     if source.filters:
         sql += " WHERE 1 = 1"
     for own in source.filters:
-        condition = _condition(own, column(own.column), constant, dialect)
+        condition = _condition(own, column(own.column), collation(own.column), constant, dialect)
         sql += f" [[AND {condition}]]" if own.parameter else f" AND {condition}"
-    order = {column(own.column): " DESC" * own.descending for own in source.order}
+    order = {column(own.column): collation(own.column) + " DESC" * own.descending for own in source.order}
     for name in key_of(source, table):
         order.setdefault(column(name), "")
     return sql + (f" ORDER BY {', '.join(map(''.join, order.items()))}" if order else "")
@@ -93,18 +100,22 @@ def key_of(source: ApiSource, table: TableInfo | None) -> list[str]:
     return source.key or (key.columns if table and (key := primary_key(table)) else [])
 
 
-def _condition(own: Filter, column: str, constant: Callable[[str, str], str], dialect: Dialect) -> str:
+def _condition(
+    own: Filter, column: str, collation: str, constant: Callable[[str, str], str], dialect: Dialect
+) -> str:
     if own.value is None:
         return f"{column} IS {'NOT ' * (own.operator == 'not_null')}NULL"
     texts = own.value if isinstance(own.value, list) else [own.value]
     value = texts[0] if own.parameter else ", ".join(constant(own.column, text) for text in texts)
+    if own.operator == "in":
+        return f"{column}{collation} IN ({value})"
+    as_text = f"'{value}'" if own.parameter else value
     if own.operator not in ("contains", "starts_with"):
-        return f"{column} IN ({value})" if own.operator == "in" else f"{column} {own.operator} {value}"
+        return f"{column}{collation} {own.operator} {as_text if collation else value}"
     # Not LIKE, in which a caller's % and _ would match anything.
-    value = f"'{value}'" if own.parameter else value
     found = {
-        "postgres": f"strpos(CAST({column} AS text), {value})",
-        "duckdb": f"strpos(CAST({column} AS text), {value})",
-        "clickhouse": f"position(toString({column}), {value})",
-    }.get(dialect.name, f"instr({column}, {value})")
+        "postgres": f"strpos(CAST({column} AS text), {as_text})",
+        "duckdb": f"strpos(CAST({column} AS text), {as_text})",
+        "clickhouse": f"position(toString({column}), {as_text})",
+    }.get(dialect.name, f"instr({column}, {as_text})")
     return f"{found} {'> 0' if own.operator == 'contains' else '= 1'}"

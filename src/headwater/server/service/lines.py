@@ -3,14 +3,18 @@
 import asyncio
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from starlette.types import Receive, Scope
 
-from headwater.control.apis.calls import LEFT, Refusal
+from headwater.control.apis.calls import LEFT, Refusal, unavailable
 from headwater.control.apis.policies import Addresses, address_number
 from headwater.spec.apis.policies import Span, span_of
 
 BODY_SECONDS = 60
+ROOM_BYTES = 128 << 20
+_SMALL_BYTES = 64 << 10
+"""Such a body always has room, so that large ones cannot shut out the others."""
 _WITH_PORT = re.compile(r"\[(.*)\](?::\d+)?|([\d.]+):\d+")
 
 
@@ -38,12 +42,21 @@ def _hops(headers: Iterable[tuple[bytes, bytes]]) -> Iterable[str]:
         yield (found[1] or found[2] or "") if found else hop
 
 
-class AsgiLine:
-    __slots__ = ("_body", "_length", "_receive")
+@dataclass
+class Room:
+    """For the bodies of all calls that are under way in one process."""
 
-    def __init__(self, receive: Receive, length: bytes | None) -> None:
-        self._receive, self._length = receive, length
+    taken: int = 0
+
+
+class AsgiLine:
+    __slots__ = ("_body", "_length", "_receive", "_room", "taken")
+
+    def __init__(self, receive: Receive, length: bytes | None, room: Room) -> None:
+        self._receive, self._length, self._room = receive, length, room
         self._body: bytes | None = None
+        self.taken = 0
+        """Of the room. Its call gives that back at its end."""
 
     async def body(self, most_bytes: int) -> bytes:
         if self._body is None:
@@ -62,6 +75,9 @@ class AsgiLine:
             if (message := await self._receive())["type"] == "http.disconnect":
                 raise Refusal(LEFT, "the caller hung up")
             body += message.get("body", b"")
+            self._room.taken, self.taken = self._room.taken + len(body) - self.taken, len(body)
+            if self._room.taken > ROOM_BYTES and len(body) > _SMALL_BYTES:
+                raise unavailable("too many large bodies were under way")
             has_more = message.get("more_body", False)
         raise Refusal(413, f"the body of this call may have at most {most_bytes:,} bytes")
 

@@ -5,10 +5,12 @@ import logging
 import multiprocessing
 import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import partial
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
@@ -85,4 +87,13 @@ def _child(settings: Settings, listener: socket.socket, pipe: Connection) -> Non
     gc.freeze()
     gc.set_threshold(10_000)
     threading.Thread(target=end_with_parent, daemon=True).start()
-    _serve(settings, listener, lambda: pipe.send(True))
+    try:
+        _serve(settings, listener, partial(_tell, pipe))
+    except HeadwaterError as error:
+        sys.exit(error.message)
+
+
+def _tell(pipe: Connection) -> None:
+    # Its parent may have been stopped meanwhile.
+    with suppress(OSError):
+        pipe.send(True)
