@@ -2,6 +2,7 @@
 
 import socket
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from datetime import datetime
@@ -14,6 +15,7 @@ import schemathesis
 from hypothesis import HealthCheck, given
 from hypothesis import settings as examples
 
+from headwater.engine.apis.threads import Threads
 from tests.apis.rig import Rig, exact
 from tests.databases import eventually
 
@@ -49,6 +51,7 @@ def test_values_come_from_the_path_the_query_string_and_the_body(shop):
     }
     assert shop.rows("words/a%2Fb%20柳?id=1&_=123")[0]["word"] == "a/b 柳"
     assert shop.rows("words/all/") == [{"word": "fixed"}]
+    assert (shop.get("words//").status_code, shop.http.head("open/words/all").status_code) == (404, 200)
     assert (
         httpx.get(shop.url.replace("/service/", "/webroot/service/publish/open/items")).json()["rowCount"]
         == 1
@@ -108,6 +111,45 @@ def test_what_is_too_large_is_refused_before_it_has_all_come(shop, monkeypatch):
     assert shop.refusal("items").endswith('give a smaller "pageSize"')
 
 
+def test_large_bodies_share_a_bounded_room_and_a_slow_head_is_given_up(shop, monkeypatch):
+    monkeypatch.setattr("headwater.server.service.lines.ROOM_BYTES", 110_000)
+    shop.serve("post", ECHOING, parameters=ECHO, method="POST")
+    address = httpx.URL(shop.url)
+
+    def status(size):
+        return shop.http.post("open/post", content=b'{"id": 1}'.ljust(size)).status_code
+
+    with closing(socket.create_connection((address.host, address.port), 60)) as line:
+        line.sendall(b"POST /service/open/post HTTP/1.1\r\nContent-Length: 999999\r\n\r\n" + bytes(60_000))
+        eventually(lambda: status(100_000) == 503)
+        assert status(60_000) == 200
+    eventually(lambda: status(100_000) == 200)
+
+    monkeypatch.setattr("headwater.server.listening.HEAD_SECONDS", 0.05)
+    for start in (b"", b"GET /service/open/items HTTP/1.1\r\nHo"):
+        with closing(socket.create_connection((address.host, address.port), 60)) as line:
+            line.sendall(start)
+            with suppress(ConnectionResetError):
+                assert line.recv(1) == b""
+
+
+def test_a_call_that_gives_up_waiting_leaves_nothing_behind():
+    threads, held, work = Threads(1), threading.Event(), lambda: "late"
+    first, second, third = threads.submit(held.wait), threads.submit(work), threads.submit(str, 3)
+    left = weakref.ref(work)
+
+    assert threads.withdraw(second)
+    del work
+    assert left() is None
+    held.set()
+    assert (first.result(), third.result(), second.done(), threads.withdraw(third)) == (
+        True,
+        "3",
+        False,
+        False,
+    )
+
+
 def test_a_default_may_be_the_time_of_the_call(shop):
     day = {"type": "date", "default": "${cyctime | yyyy-MM-dd}"}
     shop.serve("today", "SELECT ${day} AS day", parameters={"day": day}, timezone="Pacific/Kiritimati")
@@ -134,6 +176,7 @@ def test_a_default_may_be_the_time_of_the_call(shop):
             "put its condition in [[AND …]]",
         ),
         ("SELECT 1", {"path": "a/{id}"}, 'no parameter "id"'),
+        ("SELECT upper(${a})", {"parameters": {"a": {"type": "text"}}}, "give it a name with AS"),
         ("SELECT 1 AS a, 2 AS b", {"fields": {"a": {"name": "b"}}}, 'two fields of the reply are named "b"'),
     ],
 )

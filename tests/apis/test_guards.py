@@ -9,7 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from headwater.control.apis.catalog import next_catalog
 from headwater.control.apis.policies import Addresses, address_number
+from headwater.errors import StoreFailed
 from headwater.spec.apis.policies import span_of
 from tests.apis.rig import running_service, signed
 from tests.databases import eventually
@@ -304,3 +306,71 @@ def test_nobody_publishes_data_or_guards_that_they_have_no_grant_on(two):
     two.apply(app_of("theirs", "app_code"), folder="/Own")
     assert 'no grant to run api "items"' in user.refused("POST /apps/theirs/credential")
     assert httpx.get(f"{two.url}theirs/items", headers={"Authorization": "AppCode key-of-theirs"}).is_success
+
+
+def test_only_an_administrator_lifts_a_policy_for_every_call(two):
+    two.apply(policy(deny=["127.0.0.1"]))
+    editor = two.admin.user("eve", edit="/")
+    narrower = [{"document": policy(apps=["b"], deny=["127.0.0.1"])}]
+
+    for refusal in (
+        editor.refused("POST /resources/api_policy:guard/offline"),
+        editor.refused("POST /bin", refs=["guard"]),
+        editor.refused("POST /apply", definitions=narrower, deploy=True),
+    ):
+        assert 'only an administrator may lift "guard"' in refusal
+    assert set(statuses(two).values()) == {403}
+
+
+def test_a_name_that_was_left_open_gives_away_no_later_bearers_data(two, sqlite):
+    two.admin("PUT /folder", path="/Own")
+    two.admin("PUT /roles/makers", permissions=["connect"])
+    eve = two.admin.user("eve", "makers", edit="/Own", view="db")
+    two.admin.grant("eve", "/Own", "manage")
+    bait = [{"document": own} for own in (two.api("pay", "SELECT 1 AS a"), app_of("trap", apis=["pay"]))]
+    eve("POST /apply", definitions=bait, deploy=True, folder="/Own")
+    eve("POST /bin", refs=["api:pay"], force=True)
+
+    for refusal in (
+        two.admin.refused("POST /apply", definitions=[{"document": two.api("pay", "SELECT 2 AS a")}]),
+        two.admin.refused("POST /resources/api:items/rename", name="pay"),
+    ):
+        assert 'app/trap, which eve deployed, still uses the name "pay"' in refusal
+    two.admin("POST /bin/api:pay/restore")
+    eve("POST /resources/api:pay/deploy")
+    assert two.http.get("trap/pay").json()["output"] == [{"a": 1}]
+
+    two.admin("POST /bin", refs=["connection:db"], force=True)
+    another = [{"document": {"kind": "connection", "name": "db", "url": sqlite.url}}]
+    assert "api/pay, which eve deployed" in two.admin.refused("POST /apply", definitions=another)
+    assert two.http.get("trap/pay").status_code == 503
+
+
+def test_a_policy_holds_for_an_app_that_is_renamed_or_made_again(two):
+    two.apply(policy(apps=["a"], deny=["127.0.0.1"]))
+    two.admin("POST /resources/app:a/rename", name="c")
+    assert two.http.get("a/items").status_code == 403
+
+    two.admin("POST /bin", refs=["app:c"], force=True)
+    two.apply(app_of("c"))
+    assert two.http.get("c/items").status_code == 403
+
+
+def test_without_the_store_an_idle_process_goes_on_with_the_latest_credential(two, monkeypatch):
+    def statuses_of(*keys):
+        return [two.http.get("a/items", headers=credential("app_code", k, "")).status_code for k in keys]
+
+    def look(*arguments):
+        if is_away:
+            raise StoreFailed("it is away")
+        seen.append(found := next_catalog(*arguments))
+        return found
+
+    two.apply(app_of("a", "app_code"))
+    assert statuses_of("key-of-a") == [200]
+    new, seen, is_away = two.admin("POST /apps/a/credential")["credential"], [], False
+    monkeypatch.setattr("headwater.control.apis.following.next_catalog", look)
+    eventually(lambda: seen)
+    is_away = True
+
+    assert statuses_of("key-of-a", new) == [401, 200]

@@ -9,7 +9,7 @@ from decimal import Decimal
 import httpx
 import pytest
 
-from tests.apis.rig import exact
+from tests.apis.rig import exact, running_service
 from tests.databases import SERVERS, eventually, on
 
 STOCK = """
@@ -311,3 +311,16 @@ def test_clickhouse_answers(rig, house):
     assert rig.column("q", d=5, ids="2,3") == rig.column("t", pageSize=1) == [2]
     assert rig.column("q", d=5, start="' OR ''='") == []
     assert rig.column("both", pageSize=2) == [2, 3]
+
+
+@on("postgresql")
+def test_a_call_that_outlasts_a_shutdown_is_told_so_and_recorded(stock, database, monkeypatch):
+    monkeypatch.setattr("headwater.server.listening._REQUEST_SECONDS", 0.1)
+    stock.serve("slow", _slow(database))
+    with ThreadPoolExecutor(1) as threads, running_service() as url:
+        late = threads.submit(stock.http.get, f"{url}open/slow")
+        eventually(lambda: database.query("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"))
+
+    assert late.result().json() == {"code": 503, "message": "this API cannot answer now; try again later"}
+    assert [call["cause"] for call in stock.admin("GET /api-calls")["items"]] == ["the service was stopped"]
+    eventually(lambda: not database.running())

@@ -12,12 +12,13 @@ from headwater.control.workspace import Workspace
 
 FRESH_SECONDS = 0.05
 """A call sees each change that is older than this."""
+IDLE_SECONDS = 1
 _PATIENCE_SECONDS = 2
 _SWEEP_SECONDS = 5
 
 
 class Follower:
-    """For the event loop's thread. It looks only while there are calls, and outlasts the store's absence."""
+    """For the event loop's thread. It outlasts the store's absence, with what it saw last."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._cache, self._complaints = workspace, Cache(), Complaints()
@@ -26,7 +27,10 @@ class Follower:
         self._looked_at = self._began_at = float("-inf")
         self._is_failing = False
         self._looking: asyncio.Task[None] | None = None
-        self._sweeping: asyncio.Task[None] | None = None
+        self._duties: list[asyncio.Task[None]] = []
+
+    def start(self) -> None:
+        self._duties = [asyncio.create_task(duty()) for duty in (self._keep_up, self._sweep)]
 
     def at_hand(self) -> Catalog | None:
         """None if the call must wait for `current`."""
@@ -51,7 +55,6 @@ class Follower:
         return self._catalog
 
     def _start_looking(self) -> asyncio.Task[None]:
-        self._sweeping = self._sweeping or asyncio.create_task(self._sweep())
         if self._looking is None:
             self._began_at, self._looking = time.monotonic(), asyncio.create_task(self._look())
         return self._looking
@@ -71,6 +74,12 @@ class Follower:
             await asyncio.sleep(0.5)
         self._looking = None
 
+    async def _keep_up(self) -> None:
+        """Also with no calls. Else the store's absence would bring back a credential revoked long ago."""
+        while True:
+            self._start_looking()
+            await asyncio.sleep(IDLE_SECONDS)
+
     async def _sweep(self) -> None:
         while True:
             await asyncio.sleep(_SWEEP_SECONDS)
@@ -79,7 +88,7 @@ class Follower:
                 await asyncio.to_thread(pool.sweep)
 
     def close(self) -> None:
-        for task in filter(None, (self._looking, self._sweeping)):
+        for task in filter(None, (self._looking, *self._duties)):
             task.cancel()
         for pool in self._catalog.pools.values():
             pool.rest()

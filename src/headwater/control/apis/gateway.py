@@ -45,6 +45,7 @@ class Gateway:
         self._limiter, self._signatures = Limiter(workspace, threads), Signatures(workspace, threads)
 
     def start(self) -> None:
+        self._follower.start()
         self._recorder.start()
 
     def stop(self) -> None:
