@@ -90,6 +90,7 @@ def test_values_come_out_as_they_went_in_with_their_offsets_and_times(inbox, sql
         consume(sqlite, "other", offset_column="id")
 
 
+@pytest.mark.long
 def test_a_reader_passes_over_none_of_the_rows_that_two_hosts_add_meanwhile(
     store, inbox, sqlite, monkeypatch
 ):
@@ -172,6 +173,7 @@ def test_a_reader_that_fell_behind_stops_and_says_so(store, inbox, sqlite, days_
     assert [ids(sqlite, table) for table in ("behind", "abreast", "new")] == [[1, 4], [1, 2, 3, 4], [4]]
 
 
+@pytest.mark.long
 def test_rows_that_are_deleted_as_they_are_read_fail_the_load(inbox, sqlite, days_pass, monkeypatch):
     post(inbox, rows(1))
     post(inbox, rows(2))
@@ -243,6 +245,7 @@ def test_a_connection_reaches_its_queues_from_another_process(store, inbox):
     passed.queues._store.close()
 
 
+@pytest.mark.long
 def test_a_dataflow_reads_what_is_new_and_its_preview_moves_no_offset(inbox, sqlite, command, file, tmp_path):
     inbox.publish(receiver(fields=FIELDS | {"price": {"type": "number"}}, connection="inbox"))
     read = {"name": "new", "type": "read", "source": {"connection": "inbox", "table": "orders"}}
@@ -273,7 +276,7 @@ def test_a_dataflow_reads_what_is_new_and_its_preview_moves_no_offset(inbox, sql
     assert re.search(r"orders +0 +3 +3 .* orders\n", command("apis", "queues", "inbox").stdout)
 
 
-def test_the_lineage_of_a_task_has_the_fields_of_its_queue_before_any_row(inbox, sqlite):
+def test_the_lineage_of_a_task_has_the_fields_of_its_queue_before_any_row(inbox, sqlite, outlines_here):
     inbox.connect(sqlite)
     ends = {
         "source": {"connection": "inbox", "table": "orders"},
@@ -281,4 +284,6 @@ def test_the_lineage_of_a_task_has_the_fields_of_its_queue_before_any_row(inbox,
     }
     inbox.apply({"kind": "workflow", "name": "load", "steps": [{"name": "copy", "type": "copy", **ends}]})
 
-    assert 0, "LINEAGE"
+    reached = inbox.admin("GET /lineage/impact", table="orders.name")["columns"]
+
+    assert [(own["table"], own["column"]) for own in reached] == [("kept", "name")]

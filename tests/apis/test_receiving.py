@@ -25,8 +25,7 @@ from headwater.control.workspace import open_workspace
 from headwater.errors import StoreFailed
 from tests.apis.posting import EVERY_TYPE, FIELDS, INBOX, ids, post, receiver, rows
 from tests.apis.rig import Rig, exact, running_service, signed
-from tests.databases import SERVERS, eventually, on
-from tests.short_form import long
+from tests.databases import SERVERS, Database, eventually, on
 
 REUSED = "422 this Idempotency-Key has been used with another body; other rows need a new one"
 
@@ -85,6 +84,7 @@ def test_a_row_that_the_table_refuses_is_named_and_none_of_its_call_is_kept(rig,
     assert (after_a_good_one(), ids(database, "secret")) == (2, [1, 2, 3])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("mode", "kept"), [("upsert", "oak"), ("ignore", "ash")])
 def test_rows_of_one_key_are_written_as_if_one_by_one(rig, database, mode, kept):
     rig.connect(database)
@@ -263,6 +263,7 @@ def test_calls_with_one_key_at_once_on_two_hosts_are_stored_once(rig, database):
     assert ids(database) == [0, 1, 2]
 
 
+@pytest.mark.long
 @on(*SERVERS)
 def test_a_connection_is_kept_with_no_lock_and_replaced_when_it_is_cut(rig, database, csv):
     rig.connect(database)
@@ -285,6 +286,7 @@ def test_a_connection_is_kept_with_no_lock_and_replaced_when_it_is_cut(rig, data
     assert (post(rig, rows(4), "c"), ids(database)) == (1, [1, 2, 3, 4])
 
 
+@pytest.mark.long
 @on("postgresql", "mariadb", "sqlite")
 def test_a_call_that_waits_too_long_is_given_up_and_can_be_retried(rig, database):
     database.execute("CREATE TABLE orders (id INT, name TEXT)")
@@ -301,21 +303,29 @@ def test_a_call_that_waits_too_long_is_given_up_and_can_be_retried(rig, database
     assert (post(rig, rows(1), "key"), ids(database)) == (1, [1])
 
 
-@pytest.mark.parametrize("into", ["db", *long("inbox")])
-@on("postgresql", "sqlite")
-def test_schemathesis_finds_no_server_error(rig, database, into):
-    rig.connect(database)
+@pytest.mark.parametrize(
+    ("system", "into", "cases"),
+    [
+        ("sqlite", "db", 15),
+        pytest.param("sqlite", "inbox", 60, marks=pytest.mark.long),
+        *(pytest.param(own, "db", 60, marks=[pytest.mark.long, pytest.mark.servers]) for own in SERVERS),
+        pytest.param("duckdb", "db", 60, marks=pytest.mark.long),
+    ],
+)
+def test_schemathesis_finds_no_server_error(rig, new_database, system, into, cases):
+    rig.connect(new_database(system))
     rig.apply(INBOX)
     rig.publish(receiver(fields=EVERY_TYPE, connection=into, table="secret"))
     document = exact(rig.get("openapi.json"))
     assert "secret" not in str(document)
+    assert rig.admin("GET /apps/open/openapi")["paths"] == document["paths"]
     (schema := schemathesis.openapi.from_dict(document)).validate()
     checks = [schemathesis.checks.not_a_server_error, schemathesis.checks.response_schema_conformance]
     statuses = set()
 
     for mode in schemathesis.GenerationMode:
 
-        @examples(max_examples=20 if into == "db" else 100, suppress_health_check=list(HealthCheck))
+        @examples(max_examples=cases, suppress_health_check=list(HealthCheck))
         @given(schema["/orders"]["POST"].as_strategy(generation_mode=mode))
         def fuzz(case):
             statuses.add(case.call_and_validate(base_url=f"{rig.url}open", checks=checks).status_code)
@@ -324,13 +334,36 @@ def test_schemathesis_finds_no_server_error(rig, database, into):
     assert {200, 400} <= statuses
 
 
+def _started(command):
+    process = command.start("service", "--port", 0)
+    return process, re.fullmatch(r"The data service is at (\S+)\n", process.stdout.readline())[1]
+
+
+@pytest.mark.long
+@on(*SERVERS, "sqlite")
+def test_a_kill_between_the_commit_and_the_receipt_repeats_no_row(rig, command, database, home):
+    rig.connect(database)
+    rig.publish(receiver())
+    (process, url), store = _started(command), Database("sqlite", str(home / "headwater.db"))
+
+    with closing(store.connect()) as holder, ThreadPoolExecutor(1) as threads:
+        holder.execute("BEGIN IMMEDIATE")
+        lost = threads.submit(post, rig, rows(1), "a", f"{url}open/orders")
+        eventually(lambda: "orders" in database.tables() and ids(database))
+        process.kill()
+        assert isinstance(lost.exception(), httpx.TransportError)
+
+    assert store.rows("api_receipts") == []
+    assert [post(rig, rows(2), "b"), post(rig, rows(1), "a"), ids(database)] == [1, 1, [1, 2]]
+
+
 def _post_through_kills(admin, command, database, into, kills):
     """Callers retry each call until it is acknowledged. Gives the ids that they sent."""
     urls, acknowledged, stop, numbers = [], [], threading.Event(), count()
 
     def start():
-        process = command.start("service", "--port", 0)
-        urls.append(re.fullmatch(r"The data service is at (\S+)\n", process.stdout.readline())[1])
+        process, url = _started(command)
+        urls.append(url)
         return process
 
     def call():

@@ -125,4 +125,4 @@ def _packed(receipt: Receipt) -> str:
 
 def _unpacked(checkpoint: str) -> Receipt:
     fields = fields_in(json.loads(checkpoint))
-    return Receipt(**fields | {"until": datetime.fromisoformat(fields["until"])})
+    return Receipt(until=datetime.fromisoformat(fields.pop("until")), **fields)

@@ -31,9 +31,10 @@ _WORDS = {
     r"out of range": "is out of the range that can be stored",
     r"rounded|would lose": "cannot be stored exactly",
     r"foreign key|refers? to": "refers to something that is not there",
-    r"duplicate|unique": "has the key of another row",
+    r"duplicate|unique|has the same": "has the key of another row",
+    r"\bcheck\b": "breaks a rule of the data",
     r"\bnull\b": "needs a value",
-    r"constraint|check": "breaks a rule of the data",
+    r"constraint": "breaks a rule of the data",
 }
 _QUOTED = re.compile(r'"[^"]*"|\'[^\']*\'|`[^`]*`')
 _BROKEN_AT_COMMIT = re.compile(r"violates .*constraint|constraint (failed|error)", re.IGNORECASE)
@@ -101,7 +102,8 @@ def open_table(receive: Receive, connection: Connection, cancellation: Cancellat
 
 
 def _in_our_words(cause: str) -> str:
-    bare = _QUOTED.sub("", cause.partition(". ")[0] if cause[:1] != '"' else cause).lower()
+    # Values and details could hold any word.
+    bare = _QUOTED.sub("", cause).partition(". ")[0].lower()
     return next((words for sign, words in _WORDS.items() if re.search(sign, bare)), "cannot be stored")
 
 

@@ -54,7 +54,7 @@ def add(connection: Connection, connection_id: str, name: str, entry: Packed) ->
     locking = new.on_conflict_do_update(
         index_elements=["connection_id", "name"], set_={"mark": queues.c.mark}
     )
-    queue = StoredQueue(*connection.execute(locking.returning(queues)).one())
+    queue = StoredQueue._make(connection.execute(locking.returning(queues)).one())
     place = {"queue_id": queue.id, "first_offset": queue.next_offset, "mark_before": queue.mark}
     connection.execute(insert(queue_entries), {**place, **entry._asdict(), "received_at": clock(connection)})
     moved = {"next_offset": queue.next_offset + entry.row_count, "mark": uuid.uuid4().hex}
