@@ -81,15 +81,22 @@ class SqliteAnswerer:
 class HurriedAnswerer(SqliteAnswerer):
     def __init__(self, client: Client, seconds: float) -> None:
         super().__init__(client)
-        self._seconds, self._deadline = seconds, 0.0
+        self._seconds, self._deadline, self._looks = seconds, 0.0, 0
         client.execute("PRAGMA busy_timeout = 0")
         # So that reading the schema, which is done once, counts against no query.
         client.query("SELECT count(*) FROM sqlite_master")
         client.connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _HURRIED_BYTES)
-        client.connection.set_progress_handler(lambda: time.perf_counter() > self._deadline, _STEPS)
+        client.connection.set_progress_handler(self._is_late, _STEPS)
+        # The quick way. It fails on bad UTF-8, which is then left to a thread.
+        client.connection.text_factory = str
+
+    def _is_late(self) -> bool:
+        # Steps add up over queries, so the first look may fall on a short one that has waited for a core.
+        self._looks += 1
+        return self._looks > 1 and time.perf_counter() > self._deadline
 
     def run(self, sql: str, values: Sequence[Scalar]) -> Answer:
-        self._deadline = time.perf_counter() + self._seconds
+        self._deadline, self._looks = time.perf_counter() + self._seconds, 0
         try:
             cursor = self._client.connection.execute(sql, list(map(_stored, values)))
             return Answer(self._named(cursor), cursor.fetchall())

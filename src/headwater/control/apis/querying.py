@@ -68,6 +68,8 @@ class QueryEndpoint:
             is_quick = time.monotonic() - started < HURRIED_SECONDS
             wasted = 0 if is_quick else time.thread_time() - worked - HURRIED_SECONDS
         except HeadwaterError:
+            # Once a fetch has been interrupted, Python 3.11 prepares that statement anew for every call.
+            self._pool.rest()
             found, wasted = None, time.monotonic() - started
         if wasted > 0:
             self._hurry_at = max(self._hurry_at, started - 1) + wasted / _SHARE_WASTED

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from types import NoneType
 from typing import Any
 
 import msgspec
@@ -78,15 +79,16 @@ class Shape:
         self.outputs = outputs
         fields = reply_fields(api, outputs)
         given = _given(api, [field.column for field in fields])
-        self._cells: list[tuple[str, _Convert]] = []
+        self._cells: list[tuple[str, set[type], _Convert]] = []
         for field in fields:
             convert = _converter(field.kind or described.get(field.column), as_text=api.numbers_as_text)
             mask = given[field.column].mask if field.is_masked else None
-            self._cells.append((field.name, partial(_masked, mask, convert) if mask else convert))
+            convert = partial(_masked, mask, convert) if mask else convert
+            self._cells.append((field.name, {NoneType, *_UNCHANGED.get(convert, ())}, convert))
 
     def row(self, cells: Sequence[Cell]) -> bytes:
         pairs = zip(self._cells, cells, strict=True)
-        return encode({name: None if cell is None else convert(cell) for (name, convert), cell in pairs})
+        return encode({name: cell if type(cell) in kept else to(cell) for (name, kept, to), cell in pairs})
 
 
 def _converter(kind: Kind | None, *, as_text: bool) -> _Convert:
@@ -115,6 +117,10 @@ def _number(cell: Cell) -> Cell | msgspec.Raw:
 
 def _number_as_text(cell: Cell) -> Cell:
     return str(_plain(cell)) if isinstance(cell, int | float) else cell
+
+
+_UNCHANGED: dict[_Convert, tuple[type, ...]] = {_plain: (int, str), _number: (int,), _number_as_text: (str,)}
+"""Most cells are of these types, and are spared the call."""
 
 
 def _moment(zone: str, cell: Cell) -> Cell:
