@@ -166,6 +166,109 @@ def test_a_check_is_written_in_its_form_with_a_shared_rule(served, shop, open_ta
 
 
 @pytest.mark.long
+def test_the_other_types_of_rule_are_written_for_a_query_and_a_fault_is_shown_in_its_place(
+    served, shop, open_tab
+):
+    shop.execute("CREATE TABLE tiers (code text); INSERT INTO tiers VALUES ('gold'), ('silver')")
+    tab = open_tab(served, "develop/new/check")
+    tab.field("Name").first.fill("wide")
+    tab.choose("Connection", "shop")
+    tab.write("Query", "SELECT id AS number, tier FROM orders")
+
+    rule = add(tab, "Add a rule", "Unique")
+    tab.field("Columns", rule).click()
+    tab.page.locator(".ant-select-dropdown:visible").get_by_title("number").click()
+    tab.page.keyboard.press("Escape")
+    rule = add(tab, "Add a rule", "One of a list")
+    tab.choose("Column", "tier", rule)
+    tab.tag("Allowed values", "gold", "silver", "a, b", within=rule)
+    rule = add(tab, "Add a rule", "Columns and types")
+    tab.press("Add", rule)
+    tab.field("Name", rule).first.fill("tier")
+    tab.choose("Value of tier", "text", rule)
+    tab.shot("schema")
+    rule = add(tab, "Add a rule", "References")
+    tab.tag("Columns", "tier", within=rule)
+    tab.choose("Connection", "shop", rule)
+    tab.choose("Table", "tiers", rule)
+    tab.field("Its columns", rule).click()
+    tab.page.locator(".ant-select-dropdown:visible").get_by_title("code").click()
+    tab.page.keyboard.press("Escape")
+    tab.shot("references")
+    rule = add(tab, "Add a rule", "Reconcile")
+    tab.choose("Connection", "shop", rule)
+    tab.choose("Table", "orders", rule)
+    tab.shot("reconcile")
+    add(tab, "Add a rule", "SQL")
+    tab.write("Condition", "number < 5")
+    tab.shot("sql")
+    rule = add(tab, "Add a rule", "Row count")
+    with tab.refused(422):
+        tab.press("Create and deploy")
+        tab.shows("give min, max or both", rule)
+    tab.shot("fault")
+    tab.fill({"At least": "4"}, rule)
+    tab.press("Create and deploy")
+
+    tab.is_on("wide")
+    assert stored(served, "check:wide")["tables"][0]["rules"][:3] == [
+        {"type": "unique", "columns": ["number"]},
+        {"type": "one_of", "column": "tier", "values": ["gold", "silver", "a, b"]},
+        {"type": "schema", "types": {"tier": "text"}},
+    ]
+    tab.press("Run")
+    tab.confirm("Run")
+    expect(tab.row("Passed")).to_have_count(7)
+
+
+@pytest.mark.long
+def test_a_check_is_scheduled_and_stops_a_workflow(served, shop, open_tab):
+    table = "{source: {connection: shop, table: orders}, rules: [{type: row_count, max: 1}]}"
+    served.admin.apply(f"{{kind: check, name: sound, tables: [{table}]}}\n---{EXPORT}")
+    tab = open_tab(served, "develop/new/schedule")
+    tab.fill({"Name": "hourly"})
+    tab.field("Tasks").click()
+    expect(tab.page.locator(".ant-select-item-option")).to_have_text(["sound", "export"])
+    served.admin.apply('{kind: schedule, name: daily, tasks: [sound], at: "07:00", start: 2100-01-01}')
+
+    tab.page.goto("develop/workflow/export")
+    tab.select("load")
+    tab.add("Check", "gate")
+    tab.field("Check", tab.side).click()
+    expect(tab.page.locator(".ant-select-item-option")).to_have_text(["sound"])
+    tab.page.keyboard.press("Enter")
+    tab.press("Run")
+    tab.confirm("Run")
+    tab.shows(re.compile("Failed|Not passed"), tab.box("gate"))
+    tab.shot("step")
+
+    tab.page.goto("quality/checks?status=NOT_PASS")
+    expect(tab.row("sound")).to_contain_text(re.compile("Not passed.*1 of 1.*Daily at 07:00"))
+    tab.choose("Last verdict", "Passed")
+    tab.shows("Nothing matches")
+
+
+@pytest.mark.long
+def test_a_file_is_profiled_from_its_page(served, open_tab, tmp_path):
+    rows = "".join(
+        f"2026-01-{n % 28 + 1:02} 0{n % 9}:30:00,{n * n / 8},{'甲乙丙'[n % 3] * (n % 4)}\n"
+        for n in range(500)
+    )
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/sales.csv").write_text(f"sold_at,amount,{MARKUP}\n{rows}", encoding="utf-8")
+    served.admin.apply(f"{{kind: connection, name: inbox, type: files, root: {tmp_path / 'in'}}}")
+    tab = open_tab(served, "databases/inbox/file?path=sales.csv")
+    tab.follow("Profile")
+
+    expect(part(tab, MARKUP).get_by_role("definition").first).to_have_text("125 (25%)")
+    expect(part(tab, "sold_at").get_by_role("img", name="Spread of values: Rows 500")).to_be_visible()
+    tab.shot("profile")
+    tab.press("Create the check and run it")
+    tab.is_on("sales_check")
+    tab.shows("Passed", tab.row("Range · amount"))
+
+
+@pytest.mark.long
 def test_a_failed_column_is_traced_and_its_rows_are_kept_from_a_viewer(served, shop, open_tab):
     shop.execute("CREATE TABLE paid (id int, amount bigint); CREATE TABLE totals (total bigint)")
     served.admin.apply(PIPELINE, folder="Sales")
@@ -187,7 +290,7 @@ def test_a_failed_column_is_traced_and_its_rows_are_kept_from_a_viewer(served, s
     expect(tab.row("Aggregate")).to_have_count(0)
 
     tab.follow("Range · amount")
-    tab.shows("orders", part(tab, "Where its values come from"))
+    tab.shows("orders", part(tab, "Upstream columns"))
     expect(part(tab, "Tasks upstream").get_by_role("row").last).to_contain_text(
         re.compile("prepare.*Succeeded")
     )
@@ -204,7 +307,7 @@ def test_a_failed_column_is_traced_and_its_rows_are_kept_from_a_viewer(served, s
     served.admin.grant("vera", "/Sales", "view")
     viewer = open_tab(served, address, user="vera", password="a long password")
     viewer.shows("shown only to those who may view the table's connection")
-    viewer.shows("Failing: 2", viewer.dialog)
+    viewer.shows("2 failing", viewer.dialog)
     expect(viewer.page.get_by_text("9007199254740993")).to_have_count(0)
     viewer.shot("viewer")
     viewer.page.keyboard.press("Escape")

@@ -57,6 +57,8 @@ export interface FieldSchema extends StrictRJSFSchema {
   connectionTypes?: string[];
   /** Of a record: fields that it has no use for where it stands. One that is set is shown all the same. */
   unused?: readonly string[];
+  /** Of a record: fields of which it takes one, so that one which is set hides the others. */
+  either?: readonly string[];
   /** The records that `type` chooses among. */
   variants?: Record<string, FieldSchema>;
 }
@@ -106,7 +108,10 @@ const CONTROLS = new Map<string, Map<string, Control>>([
   ['Cleaning', new Map([['steps', 'cleaningSteps']])],
 ]);
 
-const OF_CHECKED_SOURCES = { unused: ['columns', 'split', 'only_new', 'if_changed', 'quiet_seconds'] };
+const OF_CHECKED_SOURCES = {
+  unused: ['columns', 'split', 'only_new', 'if_changed', 'quiet_seconds'],
+  either: ['table', 'query'],
+};
 /** By model and field: what its JSON Schema does not say. */
 const ADDED = new Map<string, FieldSchema>([
   ['MapValues/values', { takesNull: true }],

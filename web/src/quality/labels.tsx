@@ -7,7 +7,8 @@ import {
 import { Tag, Typography } from 'antd';
 import type { ReactNode } from 'react';
 import { useTranslation } from 'react-i18next';
-import type { Api } from '@/api/types';
+import type { Api, Status } from '@/api/types';
+import { StatusTag } from '@/runs/labels';
 
 export type Verdict = Api['RuleOutcome']['verdict'];
 
@@ -26,6 +27,11 @@ export function VerdictTag({ verdict }: { verdict: Verdict }) {
       {t(`verdict.${verdict}`)}
     </Tag>
   );
+}
+
+/** "Failed" would not tell a run that could not evaluate a rule from one that did not pass. */
+export function RunVerdict({ status }: { status: Status }) {
+  return status === 'ERROR' ? <VerdictTag verdict={status} /> : <StatusTag status={status} />;
 }
 
 /** How many of a run's tables or rules failed, of how many. */

@@ -36,7 +36,7 @@ export function VariantDialog({ title, groups, onChoose }: Props) {
   );
 
   return (
-    <Dialog title={title} width={900}>
+    <Dialog title={title} width={1040}>
       {groups.map(
         (group, index) =>
           group.types.length > 0 && (

@@ -3,6 +3,7 @@ import type { ArrayFieldItemTemplateProps, ArrayFieldTemplateProps } from '@rjsf
 import { Button, Flex } from 'antd';
 import { use, useState } from 'react';
 import { useTranslation } from 'react-i18next';
+import { CheckedTableSummary } from '@/quality/checks/CheckedTableSummary';
 import { FormContext } from '../context';
 import { textsOf, valueAt } from '../document';
 import type { FieldSchema } from '../schema';
@@ -32,7 +33,7 @@ const TITLES = new Map([
 
 /** One item, folded to its name or to the column that it is about. */
 export function ListItemTemplate(props: ArrayFieldItemTemplateProps<unknown, FieldSchema>) {
-  const { buttonsProps: buttons, index, totalItems, disabled, children } = props;
+  const { buttonsProps: buttons, schema, index, totalItems, disabled, children } = props;
   const { path } = buttons.fieldPathId;
   const { document } = use(FormContext);
   const name = (TITLES.get(String(path.at(-2))) ?? ['column'])
@@ -44,6 +45,7 @@ export function ListItemTemplate(props: ArrayFieldItemTemplateProps<unknown, Fie
     <ListItem
       {...{ path, isOpen, disabled }}
       title={name ?? `#${index + 1}`}
+      summary={schema.model === 'CheckedTable' && <CheckedTableSummary table={valueAt(document, path)} />}
       onOpen={setIsOpen}
       onUp={buttons.hasMoveUp ? buttons.onMoveUpItem : undefined}
       onDown={buttons.hasMoveDown ? buttons.onMoveDownItem : undefined}

@@ -12,6 +12,7 @@ export const fieldsOf = ({ properties }: RecordProps, names: string, hidden: rea
 
 const CHAT = 'name url secret';
 const RULE = 'severity tolerance name';
+const BOUNDED = 'column severity min max tolerance name';
 
 /** For models whose fields have an order of their own: those that are shown. The rest are folded away. */
 export const LAYOUTS = new Map(
@@ -38,15 +39,15 @@ export const LAYOUTS = new Map(
     Notify: 'title text channels users roles source',
     EventSchedule: 'name groups timezone disabled',
     Group: 'name tasks after wait_for when fresh use_once judge disabled',
-    Check: 'name tables parameters',
-    CheckedTable: 'source name where rules',
+    Check: 'name tables parameters control',
+    CheckedTable: 'source where rules name',
     CheckRule: 'name rule',
     NotNull: `column ${RULE}`,
     NotBlank: `column ${RULE}`,
     Unique: `columns ${RULE}`,
     OneOf: `column values ${RULE}`,
-    Range: `column min max ${RULE}`,
-    Length: `column min max ${RULE}`,
+    Range: BOUNDED,
+    Length: BOUNDED,
     Matches: `column pattern ${RULE}`,
     Formatted: `column format ${RULE}`,
     RowCount: `min max ${RULE}`,

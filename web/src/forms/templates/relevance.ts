@@ -1,4 +1,5 @@
 import { isPattern } from '@/files/paths';
+import { hashes } from '@/quality/cleaning/definition';
 import { textOf, valueAt } from '../document';
 import type { FieldSchema } from '../schema';
 
@@ -73,8 +74,9 @@ export function relevanceOf(schema: FieldSchema, data: unknown, holds?: string) 
     const isMet = values ? values.split(' ').includes(value) || value.startsWith('${') : given(other);
     return isMet ? [] : fields.split(' ');
   });
-  const either = EITHER[schema.model ?? ''];
+  const either = schema.either ?? EITHER[schema.model ?? ''];
   unused.push(...(either?.some(given) ? either : []), ...(schema.unused ?? []));
+  if (schema.model === 'CleaningRule' && !hashes(data)) unused.push('key');
   if (schema.model === 'SyncTarget' && holds !== 'files') unused.push('format');
   if (!isEndpoint(schema)) return { unused, leading: [] };
 

@@ -3,10 +3,10 @@ import { lazy, Suspense } from 'react';
 import { useTranslation } from 'react-i18next';
 import { Link } from 'react-router';
 import type { Api } from '@/api/types';
-import { Duration, runPage, RunVersion, StatusTag, Trigger } from '@/runs/labels';
+import { Duration, runPage, RunVersion, Trigger } from '@/runs/labels';
 import { PagedTable } from '@/ui/PagedTable';
 import { Time } from '@/ui/Time';
-import { Failed } from '../labels';
+import { Failed, RunVerdict } from '../labels';
 import type { useCheckRuns } from '../queries';
 
 const RunsChart = lazy(async () => ({ default: (await import('../charts')).RunsChart }));
@@ -42,7 +42,7 @@ export function CheckHistory({ runs }: { runs: ReturnType<typeof useCheckRuns> }
           {
             title: t('checks.verdict'),
             width: 140,
-            render: (_, { run }) => <StatusTag status={run.status} />,
+            render: (_, { run }) => <RunVerdict status={run.status} />,
           },
           {
             title: t('checks.failedTables'),

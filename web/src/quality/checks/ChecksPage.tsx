@@ -11,7 +11,8 @@ import { schedulePage } from '@/operations/addresses';
 import { newResourcePage, refOf, resourcePage } from '@/resources/addresses';
 import { ResourceState } from '@/resources/labels';
 import { ResourceSelect } from '@/resources/ResourceSelect';
-import { LastRun, Rule } from '@/schedules/labels';
+import { runPage } from '@/runs/labels';
+import { Rule } from '@/schedules/labels';
 import { useMayCreate } from '@/session/session';
 import { address } from '@/ui/address';
 import { ButtonLink } from '@/ui/ButtonLink';
@@ -19,10 +20,11 @@ import { EmptyState } from '@/ui/EmptyState';
 import { Page } from '@/ui/Page';
 import { PagedTable } from '@/ui/PagedTable';
 import { SearchBox } from '@/ui/SearchBox';
+import { Time } from '@/ui/Time';
 import { useDebounced } from '@/ui/useDebounced';
 import { useQueryString } from '@/ui/useQueryString';
 import { checkPage, profilePage } from '../addresses';
-import { Failed } from '../labels';
+import { Failed, RunVerdict } from '../labels';
 
 const STATUSES = ['PASS', 'NOT_PASS', 'ERROR', 'BUILD_FAIL'] as const;
 
@@ -72,7 +74,10 @@ export function ChecksPage() {
           aria-label={t('checks.lastVerdict')}
           placeholder={t('checks.anyVerdict')}
           value={filter.status}
-          options={STATUSES.map((value) => ({ value, label: t(`status.${value}`) }))}
+          options={STATUSES.map((value) => ({
+            value,
+            label: t(value === 'ERROR' ? 'verdict.ERROR' : `status.${value}`),
+          }))}
           onChange={(status) => narrow({ status })}
         />
         <ResourceSelect
@@ -123,7 +128,7 @@ export function ChecksPage() {
           {
             title: t('checks.lastVerdict'),
             width: 130,
-            render: (_, { last }) => <LastRun run={last?.run ?? null} />,
+            render: (_, { last }) => <LastVerdict run={last?.run} />,
           },
           {
             title: t('checks.failedTables'),
@@ -148,6 +153,21 @@ export function ChecksPage() {
         ]}
       />
     </Page>
+  );
+}
+
+function LastVerdict({ run }: { run?: Api['RunSummary'] }) {
+  const { t } = useTranslation();
+  if (!run) return <span className="muted">{t('checks.notRun')}</span>;
+  return (
+    <Flex vertical align="start">
+      <Link to={runPage(run.run_id)}>
+        <RunVerdict status={run.status} />
+      </Link>
+      <small className="muted">
+        <Time value={run.started_at} />
+      </small>
+    </Flex>
   );
 }
 

@@ -2,12 +2,13 @@ import { Flex, Input, Segmented } from 'antd';
 import { type PropsWithChildren, useState } from 'react';
 import { useTranslation } from 'react-i18next';
 import type { Api } from '@/api/types';
-import { type Document, isList, textOf, valueAt } from '@/forms/document';
+import { type Document, textOf } from '@/forms/document';
 import type { Draft } from '@/resources/editing/useDraft';
 import { Section } from '@/ui/Section';
 import styles from '../quality.module.css';
 import { CleanedValues, type Trial } from './CleanedValues';
 import { ColumnPicker } from './ColumnPicker';
+import { hashes, stepsOf } from './definition';
 
 interface Props extends PropsWithChildren {
   draft: Draft;
@@ -24,7 +25,7 @@ export function CleaningEditor({ draft, document, stored, children }: Props) {
   const [typed, setTyped] = useState('');
   const [picked, setPicked] = useState<{ source: Document; column?: string }>({ source: {} });
 
-  const steps = isList(document.steps) ? document.steps : [];
+  const steps = stepsOf(document);
   const change = draft.edit.secrets.key;
   const key = change ?? (textOf(document.key) || undefined);
   const hasKey = Boolean(key) || (change !== null && stored?.secrets.includes('key'));
@@ -33,8 +34,7 @@ export function CleaningEditor({ draft, document, stored, children }: Props) {
 
   let trial: Trial | string;
   if (!steps.length) trial = t('cleaning.needsSteps');
-  else if (!hasKey && steps.some((step) => valueAt(step, ['type']) === 'hash'))
-    trial = t('cleaning.needsKey');
+  else if (!hasKey && hashes(document)) trial = t('cleaning.needsKey');
   else if (!sample) trial = t(from === 'typed' ? 'cleaning.needsValues' : 'cleaning.needsColumn');
   else
     trial = {

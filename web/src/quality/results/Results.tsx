@@ -7,13 +7,15 @@ import { Link } from 'react-router';
 import { api, body } from '@/api/client';
 import type { Api } from '@/api/types';
 import { namedBy } from '@/resources/addresses';
-import { runPage, RunVersion, StatusTag } from '@/runs/labels';
+import { runPage, RunVersion } from '@/runs/labels';
 import { EmptyState } from '@/ui/EmptyState';
 import { Loaded } from '@/ui/Loaded';
 import { SearchBox } from '@/ui/SearchBox';
+import { Tags } from '@/ui/Tags';
 import { Tiles } from '@/ui/Tiles';
 import { Time } from '@/ui/Time';
 import { useQueryString } from '@/ui/useQueryString';
+import { RunVerdict } from '../labels';
 import { narrowed } from './narrowing';
 import { ReportMenu } from './ReportMenu';
 import { RuleDrawer } from './RuleDrawer';
@@ -30,6 +32,7 @@ const TABLES_ON_A_PAGE = 10;
 /** What a run of a check has found. A table appears as soon as it is done. */
 export function Results({ run, namesRun = false }: Props) {
   const { t } = useTranslation();
+  const parameters = Object.entries(run.parameters).map(([name, value]) => `${name} = ${value}`);
   const done = run.steps.filter((step) => step.finished_at).length;
   const results = useQuery({
     queryKey: ['store', 'results', run.run_id, done, run.finished_at],
@@ -49,11 +52,12 @@ export function Results({ run, namesRun = false }: Props) {
     <>
       {namesRun && (
         <Flex wrap align="center" gap={12}>
-          <StatusTag status={run.status} />
+          <RunVerdict status={run.status} />
           <Time exact value={run.started_at} />
           <span className="muted">
             <RunVersion run={run} />
           </span>
+          {parameters.length > 0 && <Tags texts={parameters} />}
           <Link to={runPage(run.run_id)}>{t('checks.openRun')}</Link>
         </Flex>
       )}

@@ -41,6 +41,7 @@ export function RuleDrawer({ run, check, table, rule, onClose }: Props) {
     <Drawer
       open
       size="min(920px, 92vw)"
+      rootStyle={{ outline: 'none' }}
       mask={{ blur: false }}
       title={<span className="lines">{titleOf(rule)}</span>}
       extra={<VerdictTag verdict={rule.verdict} />}

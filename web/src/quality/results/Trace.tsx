@@ -10,6 +10,9 @@ import { Loaded } from '@/ui/Loaded';
 import { Section } from '@/ui/Section';
 import { paramsOf, type RuleAt } from '../queries';
 
+const valuesFirst = (one: Api['AffectedTable'], other: Api['AffectedTable']) =>
+  one.role.localeCompare(other.role);
+
 /** Where the values of a rule's columns come from, and where they go. */
 export function Trace({ at }: { at: RuleAt }) {
   const { t } = useTranslation();
@@ -42,7 +45,10 @@ export function Trace({ at }: { at: RuleAt }) {
             </Section>
             <Doubts impact={upstream} />
             {upstream.tables.length ? (
-              <Reach impact={{ ...upstream, resources: [] }} title={t('checks.upstream')} />
+              <Reach
+                impact={{ ...upstream, tables: upstream.tables.toSorted(valuesFirst), resources: [] }}
+                title={t('checks.upstream')}
+              />
             ) : (
               nothing(t('checks.upstream'), t('impact.noneUp'))
             )}

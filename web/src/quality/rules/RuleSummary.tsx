@@ -11,7 +11,8 @@ export function RuleSummary({ rule }: { rule: Document }) {
   return (
     <>
       <span className="ellipsis" title={expected}>
-        {subject} <span className="muted">{expected}</span>
+        {subject}
+        <span className="muted">{subject && expected ? ` · ${expected}` : expected}</span>
       </span>
       {rule.severity === 'warn' && <Tag color="warning">{t('schema.choice.severity/warn')}</Tag>}
     </>

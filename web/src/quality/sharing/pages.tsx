@@ -6,7 +6,7 @@ import { Link } from 'react-router';
 import { api } from '@/api/client';
 import { usePaged } from '@/api/paging';
 import type { Api } from '@/api/types';
-import { isDocument, isList, textOf, valueAt } from '@/forms/document';
+import { isDocument, textOf, valueAt } from '@/forms/document';
 import { useLookup } from '@/i18n';
 import { newResourcePage, resourcePage } from '@/resources/addresses';
 import { KindIcon } from '@/resources/kinds';
@@ -20,6 +20,7 @@ import { PagedTable } from '@/ui/PagedTable';
 import { SearchBox } from '@/ui/SearchBox';
 import { Time } from '@/ui/Time';
 import { useDebounced } from '@/ui/useDebounced';
+import { stepsOf } from '../cleaning/definition';
 import { Signature } from '../labels';
 import { RuleSummary } from '../rules/RuleSummary';
 
@@ -65,7 +66,7 @@ export function CleaningRulesPage() {
         {
           title: t('schema.label.steps'),
           width: '28%',
-          render: (_, { document: { steps } }) => (isList(steps) ? steps : []).map(nameOf).join(' → '),
+          render: (_, { document }) => stepsOf(document).map(nameOf).join(' → '),
         },
         {
           title: t('cleaning.signature'),
