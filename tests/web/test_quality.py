@@ -180,6 +180,7 @@ def test_the_other_types_of_rule_are_written_for_a_query_and_a_fault_is_shown_in
     tab.page.locator(".ant-select-dropdown:visible").get_by_title("number").click()
     tab.page.keyboard.press("Escape")
     rule = add(tab, "Add a rule", "One of a list")
+    expect(tab.field("Column", rule)).to_be_focused()
     tab.choose("Column", "tier", rule)
     tab.tag("Allowed values", "gold", "silver", "a, b", within=rule)
     rule = add(tab, "Add a rule", "Columns and types")
@@ -239,7 +240,7 @@ def test_a_check_is_scheduled_and_stops_a_workflow(served, shop, open_tab):
     tab.page.keyboard.press("Enter")
     tab.press("Run")
     tab.confirm("Run")
-    tab.shows(re.compile("Failed|Not passed"), tab.box("gate"))
+    tab.shows("Not passed", tab.box("gate"))
     tab.shot("step")
 
     tab.page.goto("quality/checks?status=NOT_PASS")

@@ -48,7 +48,7 @@ export function BackfillsPage() {
         }
         columns={[
           {
-            title: t('kind.workflow'),
+            title: t('kind.task'),
             render: (_, { name, error }) => (
               <Flex vertical>
                 <ResourceLink resource={{ kind: 'task', name }} />

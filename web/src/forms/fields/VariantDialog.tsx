@@ -1,4 +1,5 @@
 import { useId } from 'react';
+import { flushSync } from 'react-dom';
 import { useLookup } from '@/i18n';
 import { Dialog } from '@/ui/Dialog';
 import { useCloseDialog } from '@/ui/dialogs';
@@ -26,7 +27,8 @@ export function VariantDialog({ title, groups, onChoose }: Props) {
       type="button"
       aria-labelledby={id + type}
       onClick={() => {
-        close();
+        // At once, since an open dialog holds the focus.
+        flushSync(close);
         onChoose(type);
       }}
     >

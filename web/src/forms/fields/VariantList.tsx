@@ -1,7 +1,7 @@
 import { PlusOutlined } from '@ant-design/icons';
 import { toFieldPathId } from '@rjsf/utils';
 import { Button, Flex } from 'antd';
-import { type ReactNode, useState } from 'react';
+import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { useLookup } from '@/i18n';
 import { useOpenDialog } from '@/ui/dialogs';
 import { type ControlProps, useControl } from '../context';
@@ -26,8 +26,19 @@ export function VariantList({ field, adding, groups, summary, children }: Props)
   const { set } = useControl(field);
   const items = isList(formData) ? formData : [];
   const [open, setOpen] = useState(items.length === 1 ? 0 : undefined);
+  const list = useRef<HTMLElement>(null);
+  const added = useRef<number>(undefined);
+
+  useEffect(() => {
+    const item = added.current === undefined ? undefined : list.current?.children[added.current];
+    if (!item || items.length === added.current) return;
+    added.current = undefined;
+    item.scrollIntoView({ block: 'nearest' });
+    item.querySelector<HTMLElement>('input, [role=textbox]')?.focus();
+  }, [items.length]);
 
   function add(type: string) {
+    added.current = items.length;
     set([...items, { type }]);
     setOpen(items.length);
   }
@@ -41,7 +52,7 @@ export function VariantList({ field, adding, groups, summary, children }: Props)
   }
 
   return (
-    <Flex vertical gap={8} align="start">
+    <Flex ref={list} vertical gap={8} align="start">
       {items.map((given, index) => {
         const item = isDocument(given) ? given : {};
         const type = textOf(item.type);

@@ -32,7 +32,7 @@ export function useExpectation() {
       text('max_age') && t('rules.within', { span: formatInterval(text('max_age'), language) }),
       isDocument(rule.types) && t('details.columnCount', { total: Object.keys(rule.types).length }),
       choice('direction'),
-      other && `→ ${other}`,
+      other && t('rules.against', { name: other }),
       text('condition') || text('query'),
       !/^0?$/.test(text('tolerance')) && t('rules.tolerating', { amount: text('tolerance') }),
     ];
