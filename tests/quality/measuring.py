@@ -159,9 +159,8 @@ def outcomes(result):
 def assert_outcomes(place, source, cases, *others, **options):
     """`cases` pairs each rule with its outcome."""
     found = outcomes(checked(place, source, [rule for rule, _ in cases], *others, **options))
-    assert [
-        (rule, got, wanted) for (rule, wanted), got in zip(cases, found, strict=True) if got != wanted
-    ] == []
+    wrong = [(rule, got, wanted) for (rule, wanted), got in zip(cases, found, strict=True) if got != wanted]
+    assert not wrong, wrong
 
 
 def profiled(place, source, most_rows=None):

@@ -284,8 +284,8 @@ def _against(place, other):
         (rule("references", ["unset"], other=tiers, other_columns=["total"]), "PASS 0"),
         (rule("references", ["amount"], other=none, other_columns=["total"]), "NOT_PASS 4"),
         (
-            rule("references", ["made"], other=tiers),
-            'ERROR no column "made" in the other table. Did you mean "name"?',
+            rule("references", ["tier"], other=tiers, other_columns=["nme"]),
+            'ERROR no column "nme" in the other table. Did you mean "name"?',
         ),
         (rule("reconcile", other=tiers), "NOT_PASS 4"),
         (rule("reconcile", other=tiers, other_where="id < 8", tolerance="125%"), "PASS 5"),

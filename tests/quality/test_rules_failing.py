@@ -242,6 +242,13 @@ def test_mysql_types_and_character_sets(place):
     assert_outcomes(place, place.source("odd"), cases, sample_rows=2)
 
 
+@at(*MYSQLS)
+def test_a_pattern_that_the_server_gives_up_on_is_matched_on_a_copy(place):
+    place.database.execute("CREATE TABLE notes AS SELECT REPEAT('ab', 4000000) AS note")
+
+    assert_outcomes(place, place.source("notes"), [(rule("pattern", "note", pattern="(a|b)*b"), "PASS 0")])
+
+
 @at("csv")
 def test_a_file_keeps_the_spelling_that_a_rule_tests_and_lines_that_are_no_rows_count(place):
     (place.folder / "prices.csv").write_text("code,price\n1,1.50\n2,2.5\n3,1.00,surplus\n4,3.00\n")

@@ -21,7 +21,7 @@ from headwater.spec.definitions import bind
 from headwater.spec.quality.base import Rule
 from headwater.spec.quality.check_rules import Shared
 from headwater.spec.quality.checks import CheckedTable
-from headwater.spec.quality.column_rules import Formatted, Length, Matches, Range
+from headwater.spec.quality.column_rules import Formatted, Length, Matches, NotBlank, Range
 from headwater.spec.quality.table_rules import CustomSql, Freshness, Measured, Schema
 from headwater.spec.values import Values
 
@@ -57,42 +57,45 @@ def evaluate(rules: Mapping[int, Rule], site_of: Callable[[int], Site], rows: Ro
         for position, rule in rules.items():
             with _blaming(results, [position]), _or_on_a_copy(position, rule, site_of(position), results):
                 probes[position] = probe(rule, site_of(position))
-        total, cells = _scan(rows, probes, results)
-        for position, own in cells.items():
+        total, found = _scan(rows, probes)
+        for position, cells in found.items():
             rule = rules[position]
             with _blaming(results, [position]), _or_on_a_copy(position, rule, site_of(position), results):
-                results[position] = probes[position].judge(total, own)
+                if isinstance(cells, HeadwaterError):
+                    # A server gives up on a pattern if the value is long enough.
+                    is_pattern = isinstance(rule, Matches | Formatted | NotBlank)
+                    raise NeedsCopy(str(cells)) if is_pattern and rows.flavour.backtracks else cells
+                results[position] = probes[position].judge(total, cells)
     return total
 
 
-def _scan(rows: Rows, probes: Mapping[int, Probe], results: Results) -> tuple[int, dict[int, list[Cell]]]:
+def _scan(rows: Rows, probes: Mapping[int, Probe]) -> tuple[int, dict[int, list[Cell] | HeadwaterError]]:
     """One for all. If it fails, the rules are halved until those at fault are alone."""
-    cells: dict[int, list[Cell]] = {position: [] for position in probes}
+    found: dict[int, list[Cell] | HeadwaterError] = {position: [] for position in probes}
 
     def scan(positions: Sequence[int]) -> int:
-        found = iter(rows.aggregates(["count(*)", *(a for n in positions for a in probes[n].aggregates)]))
-        total = count_in(next(found))
-        cells.update({n: list(islice(found, len(probes[n].aggregates))) for n in positions})
+        cells = iter(rows.aggregates(["count(*)", *(a for n in positions for a in probes[n].aggregates)]))
+        total = count_in(next(cells))
+        found.update({n: list(islice(cells, len(probes[n].aggregates))) for n in positions})
         return total
 
     def halve(positions: Sequence[int], error: HeadwaterError) -> None:
         if len(positions) == 1:
-            results[positions[0]] = _failed(error)
-            del cells[positions[0]]
+            found[positions[0]] = error
             return
         for half in (positions[: len(positions) // 2], positions[len(positions) // 2 :]):
-            if isinstance(found := _tried(partial(scan, half)), HeadwaterError):
-                halve(half, found)
+            if isinstance(outcome := _tried(partial(scan, half)), HeadwaterError):
+                halve(half, outcome)
 
     scanning = [position for position in probes if probes[position].aggregates]
     first = _tried(partial(scan, scanning))
     if not isinstance(first, HeadwaterError):
-        return first, cells
+        return first, found
     if not scanning:
         raise first
     total = scan([])
     halve(scanning, first)
-    return total, cells
+    return total, found
 
 
 def _tried(scan: Callable[[], int]) -> int | HeadwaterError:
@@ -104,10 +107,6 @@ def _tried(scan: Callable[[], int]) -> int | HeadwaterError:
         return error
 
 
-def _failed(error: HeadwaterError) -> RuleResult:
-    return RuleResult("ERROR", None, str(error))
-
-
 @contextmanager
 def _blaming(results: Results, positions: Sequence[int]) -> Iterator[None]:
     try:
@@ -116,7 +115,7 @@ def _blaming(results: Results, positions: Sequence[int]) -> Iterator[None]:
         raise
     except HeadwaterError as error:
         for position in positions:
-            results.setdefault(position, _failed(error))
+            results.setdefault(position, RuleResult("ERROR", None, str(error)))
 
 
 @contextmanager

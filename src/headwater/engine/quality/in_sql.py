@@ -30,7 +30,7 @@ def _custom(rule: CustomSql, site: Site) -> Probe:
     rows.check_read_only(query)
 
     def select(what: str) -> str:
-        return f"WITH checked AS (SELECT * FROM {rows.relation} AS t) SELECT {what} FROM (\n{query}\n) AS q"
+        return f"SELECT {what} FROM (\n{_with_checked(query, rows)}\n) AS q"
 
     def judge_rows(total: int, _: Sequence[Cell]) -> RuleResult:
         failing = count_in(rows.one(select("count(*)"))[0])
@@ -50,6 +50,17 @@ def _custom(rule: CustomSql, site: Site) -> Probe:
         return within_bounds(rule, value, rule.min, rule.max, "the query's value")
 
     return Probe([], judge_rows if rule.min is None and rule.max is None else judge_number)
+
+
+def _with_checked(query: str, rows: Rows) -> str:
+    """It joins the query's own WITH, since in MariaDB that cannot see one further out."""
+    checked = f"checked AS (SELECT * FROM {rows.relation} AS t)"
+    code = [t for t in tokens(query, rows.flavour.dialect) if t.part not in (Part.SPACE, Part.COMMENT)]
+    words = [token.text.upper() for token in code[:3]]
+    if words[0] != "WITH" or len(words) < 3:
+        return f"WITH {checked}\n{query}"
+    start = code[2 if words[1] == "RECURSIVE" else 1].start
+    return f"{query[:start]} {checked}, {query[start:]}"
 
 
 def _with_column(rule: CustomSql, rows: Rows) -> str:
