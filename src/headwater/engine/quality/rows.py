@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from headwater.connectors.duckdb.client import Client
 
 _CELL_CHARACTERS = 1000
+_NULL = "CAST(NULL AS VARCHAR)"
 # The declared types that leave the type to the values. Elsewhere, only Arrow's null does.
 _UNDECLARED = {"sqlite": ("", "ANY", "BLOB", "NUMERIC", "DECIMAL")}
 
@@ -82,7 +83,7 @@ class Rows:
 
     def stored(self, name: str) -> Field:
         if not self.table.columns:
-            return Field(name, TEXT, *["CAST(NULL AS VARCHAR)"] * 4)
+            return Field(name, TEXT, raw=_NULL, value=_NULL, key=_NULL, text=_NULL)
         return self.fields[self.table.names[column_position(name, self.table.names)]]
 
     def exact(self, name: str) -> Field:

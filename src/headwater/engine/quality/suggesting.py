@@ -65,7 +65,7 @@ def suggestions(
         is_key = rows.table.is_unique([column.name]) or (
             is_distinct and is_named and column.type.kind in (Kind.INTEGER, Kind.TEXT, Kind.UUID)
         )
-        rules = [{"type": "unique", "columns": [column.name]}] * is_key
+        rules: list[Document] = [{"type": "unique", "columns": [column.name]}] * is_key
         if total > seen.nulls:
             own = _for_values(column, seen, total - seen.nulls, lengths.get(column.name), is_key)
             rules += [{"type": rule.pop("type"), "column": column.name, **rule} for rule in own]

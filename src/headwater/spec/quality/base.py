@@ -28,7 +28,7 @@ class Tolerance(NamedTuple):
     is_share: bool
 
     def of(self, whole: Decimal | int) -> Decimal:
-        return abs(whole) * self.amount / 100 if self.is_share else self.amount
+        return abs(Decimal(whole)) * self.amount / 100 if self.is_share else self.amount
 
 
 def _as_text(value: object) -> object:
