@@ -20,6 +20,7 @@ from headwater.spec.definitions import defined_connection, validated
 from headwater.spec.endpoints import Source
 from headwater.spec.quality.checks import CheckedTable
 from tests.databases import DATABASES, FILES, Database, params
+from tests.short_form import long
 
 PLACES = (*DATABASES, *FILES)
 # By kind: its type in SQL and in Arrow, and where a database differs. Text ignores all that it can.
@@ -124,7 +125,7 @@ def new_place(new_database, tmp_path):
     return make
 
 
-@pytest.fixture(params=params(PLACES))
+@pytest.fixture(params=[*params([*DATABASES, "csv"]), *long("jsonl", "parquet")])
 def place(request, new_place):
     return new_place("here", request.param)
 

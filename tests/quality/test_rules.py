@@ -7,6 +7,7 @@ from decimal import Decimal as D
 import pytest
 
 from tests.quality.measuring import (  # noqa: F401
+    PLACES,
     assert_outcomes,
     at,
     checked,
@@ -99,12 +100,14 @@ CASES = [
 OPTIONS = {"earlier": [10, 8, 3], "timezone": "Asia/Shanghai", "parameters": {"limit": 7}}
 
 
+@at(*PLACES)
 def test_each_rule_on_nulls_bounds_and_text_that_differs_little(place):
     source = place.put("orders", COLUMNS, ROWS)
 
     assert_outcomes(place, source, [case[:2] for case in CASES], **OPTIONS)
 
 
+@at(*PLACES)
 def test_each_rule_on_an_empty_table(place):
     source = place.put("orders", COLUMNS, [])
     # An empty file has no types for SQL to compute on.
@@ -309,11 +312,11 @@ def test_references_and_reconciling_on_one_connection(place):
     ("own", "other"),
     [
         ("postgresql", "mariadb"),
-        ("mysql", "csv"),
-        ("parquet", "sqlite"),
         *(
             pytest.param(*pair, marks=pytest.mark.long)
             for pair in [
+                ("mysql", "csv"),
+                ("parquet", "sqlite"),
                 ("mariadb", "duckdb"),
                 ("sqlite", "postgresql"),
                 ("duckdb", "jsonl"),

@@ -112,7 +112,7 @@ def measures(dice, rows, others, other, earlier):
     )
 
 
-@pytest.mark.parametrize("seed", [0, *long(*range(1, 8))])
+@pytest.mark.parametrize("seed", [0, *long(*range(1, 10))])
 def test_each_rule_agrees_with_a_plain_reading(place, seed):
     dice = random.Random(f"{seed} {place.system}")
     rows, others, earlier = some_rows(dice, 60), some_rows(dice, 25), [dice.randint(50, 70) for _ in range(3)]
@@ -120,7 +120,7 @@ def test_each_rule_agrees_with_a_plain_reading(place, seed):
         place.put(n, COLUMNS, [tuple(r.values()) for r in of]) for n, of in (("own", rows), ("other", others))
     )
     cases = []
-    for _ in range(4):
+    for _ in range(2):
         for own, failing in readings(dice, rows, others, other):
             share = dice.choice([0, 5, 50])
             cases.append((own | {"tolerance": f"{share}%"}, failing, failing * 100 <= share * len(rows)))

@@ -242,6 +242,7 @@ def test_mysql_types_and_character_sets(place):
     assert_outcomes(place, place.source("odd"), cases, sample_rows=2)
 
 
+@pytest.mark.long
 @at(*MYSQLS)
 def test_a_pattern_that_the_server_gives_up_on_is_matched_on_a_copy(place):
     place.database.execute("CREATE TABLE notes AS SELECT REPEAT('ab', 4000000) AS note")
