@@ -91,6 +91,13 @@ def _with_tallies(read: Reading, runs: Sequence[StoredRun]) -> list[CheckRun]:
 
 def _point(table: StoredTableResult, rule: StoredRuleResult) -> RulePoint:
     return RulePoint(
-        *(table.run_id, table.business_time, table.checked_at, table.row_count),
-        *(rule.verdict, rule.value, rule.message, rule.failing_rows, rule.shared_version),
+        table.run_id,
+        table.business_time,
+        table.checked_at,
+        table.row_count,
+        rule.verdict,
+        rule.value,
+        rule.message,
+        rule.failing_rows,
+        rule.shared_version,
     )
