@@ -1357,6 +1357,170 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/checks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Checks
+         * @description By name, each with its last verdict.
+         */
+        get: operations["list_checks"];
+        put?: never;
+        /**
+         * Create Check
+         * @description A new check of one table.
+         */
+        post: operations["create_check"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/checks/{name}/runs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Check Runs
+         * @description Newest first, each with how many of its tables and rules failed.
+         */
+        get: operations["list_check_runs"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/checks/{name}/history": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Rule History
+         * @description By business time, the newest first. Runs of a draft count only if no version was deployed.
+         */
+        get: operations["rule_history"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/results": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Show Results
+         * @description The verdict and the measured value of each rule, for the tables that are done.
+         */
+        get: operations["show_results"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/results/sample": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Show Sample
+         * @description The rows that were kept of those that fail a rule. It takes `view` on the table's connections.
+         */
+        get: operations["show_sample"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/results/trace": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Trace Rule
+         * @description The columns that bear on those of a rule, and those that they reach, as the graph is now.
+         */
+        get: operations["trace_rule"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/results/report": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Download Report
+         * @description A row for each rule.
+         */
+        get: operations["download_report"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/connections/{name}/profile": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Profile Table
+         * @description What each column of a table, a query or a file holds, and some rules that it meets.
+         */
+        post: operations["profile_table"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/replications": {
         parameters: {
             query?: never;
@@ -2022,7 +2186,7 @@ export interface paths {
         };
         /**
          * Show Lineage Table
-         * @description Its columns with their tags, and the tasks that write and read it.
+         * @description Its columns with their tags, the tasks that write and read it, and its verdicts.
          */
         get: operations["show_lineage_table"];
         put?: never;
@@ -3302,6 +3466,15 @@ export interface components {
             /** Times */
             times: string[];
         };
+        /** Bin */
+        Bin: {
+            /** Low */
+            low: string;
+            /** High */
+            high: string;
+            /** Rows */
+            rows: number;
+        };
         /** Break */
         Break: {
             task: components["schemas"]["LineageTask"];
@@ -3450,6 +3623,23 @@ export interface components {
         CheckDefinitionRequest: {
             definition: components["schemas"]["Submission"];
         };
+        /** CheckInfo */
+        CheckInfo: {
+            resource: components["schemas"]["ResourceInfo"];
+            last: components["schemas"]["CheckRun"] | null;
+        };
+        /** CheckResults */
+        CheckResults: {
+            run: components["schemas"]["RunSummary"];
+            tally: components["schemas"]["Tally"];
+            /** Tables */
+            tables: components["schemas"]["TableOutcome"][];
+        };
+        /** CheckRun */
+        CheckRun: {
+            run: components["schemas"]["RunSummary"];
+            tally: components["schemas"]["Tally"] | null;
+        };
         /** CheckUnsavedConnectionRequest */
         CheckUnsavedConnectionRequest: {
             definition: components["schemas"]["Submission"];
@@ -3479,6 +3669,12 @@ export interface components {
             secrets: string[];
             /** Audience */
             audience: string | null;
+        };
+        /** CheckedColumns */
+        CheckedColumns: {
+            table: components["schemas"]["LineageTable"];
+            /** Columns */
+            columns: string[];
         };
         /** Checkpoint */
         Checkpoint: {
@@ -3662,6 +3858,27 @@ export interface components {
              * @default []
              */
             dataset?: components["schemas"]["InputField"][];
+        };
+        /** ColumnProfile */
+        ColumnProfile: {
+            /** Name */
+            name: string;
+            /** Type */
+            type: string;
+            /** Nulls */
+            nulls: number;
+            /** Distinct */
+            distinct: number | null;
+            /** Least */
+            least: string | null;
+            /** Greatest */
+            greatest: string | null;
+            /** Commonest */
+            commonest: components["schemas"]["Frequency"][];
+            /** Histogram */
+            histogram: components["schemas"]["Bin"][];
+            /** Histogram Of */
+            histogram_of: ("values" | "lengths") | null;
         };
         /** Coming */
         Coming: {
@@ -3920,6 +4137,41 @@ export interface components {
             values: {
                 [key: string]: string | null;
             };
+        };
+        /** CreateCheckRequest */
+        CreateCheckRequest: {
+            /** Name */
+            name: string;
+            /**
+             * Connection
+             * @description `KIND:NAME`, or a name that only one kind has.
+             */
+            connection: string;
+            /**
+             * Source
+             * @description Its `table`, `query` or `path`, and any other fields of a source.
+             */
+            source: {
+                [key: string]: unknown;
+            };
+            /**
+             * Rules
+             * @description Such as those that a profile suggests.
+             */
+            rules: {
+                [key: string]: unknown;
+            }[];
+            /**
+             * Folder
+             * @description Such as `/Sales/Nightly`. The top is `/`.
+             * @default
+             */
+            folder?: string;
+            /**
+             * Deploy
+             * @default false
+             */
+            deploy?: boolean;
         };
         /** CreateResourceRequest */
         CreateResourceRequest: {
@@ -4323,6 +4575,7 @@ export interface components {
             has_more_upstream: boolean;
             /** Has More Downstream */
             has_more_downstream: boolean;
+            verdict: components["schemas"]["TableVerdict"] | null;
         };
         /** DuplicateRequest */
         DuplicateRequest: {
@@ -4651,6 +4904,13 @@ export interface components {
         FoundDates: {
             /** Dates */
             dates: string[];
+        };
+        /** Frequency */
+        Frequency: {
+            /** Value */
+            value: string;
+            /** Rows */
+            rows: number;
         };
         /** Grant */
         Grant: {
@@ -5178,6 +5438,20 @@ export interface components {
             next: string | null;
         };
         /** Page */
+        Page_CheckInfo_: {
+            /** Items */
+            items: components["schemas"]["CheckInfo"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page */
+        Page_CheckRun_: {
+            /** Items */
+            items: components["schemas"]["CheckRun"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page */
         Page_Delivery_: {
             /** Items */
             items: components["schemas"]["Delivery"][];
@@ -5265,6 +5539,13 @@ export interface components {
         Page_RoleInfo_: {
             /** Items */
             items: components["schemas"]["RoleInfo"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page */
+        Page_RulePoint_: {
+            /** Items */
+            items: components["schemas"]["RulePoint"][];
             /** Next */
             next: string | null;
         };
@@ -5636,6 +5917,33 @@ export interface components {
              */
             detected: string[];
         };
+        /** Profile */
+        Profile: {
+            /** Rows */
+            rows: number;
+            /** Is Whole */
+            is_whole: boolean;
+            /** Columns */
+            columns: components["schemas"]["ColumnProfile"][];
+            /** Suggestions */
+            suggestions: components["schemas"]["Suggestion"][];
+        };
+        /** ProfileTableRequest */
+        ProfileTableRequest: {
+            /**
+             * Source
+             * @description Its `table`, `query` or `path`, and any other fields of a source.
+             */
+            source: {
+                [key: string]: unknown;
+            };
+            /**
+             * Rows
+             * @description Of a larger table, only so many are looked at.
+             * @default 1000000
+             */
+            rows?: number;
+        };
         /**
          * Progress
          * @description Flink counts rows anew each time that it restarts a job.
@@ -5689,7 +5997,7 @@ export interface components {
             /** Operators */
             operators: components["schemas"]["Operator"][];
             /** Samples */
-            samples: components["schemas"]["Sample"][];
+            samples: components["schemas"]["headwater__engine__streams__readings__Sample"][];
         };
         /** PruneRunsRequest */
         PruneRunsRequest: {
@@ -6186,6 +6494,73 @@ export interface components {
             /** More */
             more: boolean;
         };
+        /** RuleOutcome */
+        RuleOutcome: {
+            /** Name */
+            name: string;
+            /** Type */
+            type: string;
+            /** Columns */
+            columns: string[];
+            /** Description */
+            description: string;
+            /**
+             * Verdict
+             * @enum {string}
+             */
+            verdict: "PASS" | "WARN" | "NOT_PASS" | "ERROR";
+            /** Value */
+            value: string | null;
+            /** Message */
+            message: string;
+            /** Failing Rows */
+            failing_rows: number | null;
+            /** Sampled Rows */
+            sampled_rows: number;
+            /** Shared Rule */
+            shared_rule: string | null;
+            /** Shared Version */
+            shared_version: number | null;
+        };
+        /** RulePoint */
+        RulePoint: {
+            /** Run Id */
+            run_id: string;
+            /**
+             * Business Time
+             * Format: date-time
+             */
+            business_time: string;
+            /**
+             * Checked At
+             * Format: date-time
+             */
+            checked_at: string;
+            /** Rows */
+            rows: number | null;
+            /**
+             * Verdict
+             * @enum {string}
+             */
+            verdict: "PASS" | "WARN" | "NOT_PASS" | "ERROR";
+            /** Value */
+            value: string | null;
+            /** Message */
+            message: string;
+            /** Failing Rows */
+            failing_rows: number | null;
+            /** Shared Version */
+            shared_version: number | null;
+        };
+        /** RuleTrace */
+        RuleTrace: {
+            /** Checked */
+            checked: components["schemas"]["CheckedColumns"][];
+            upstream: components["schemas"]["Impact"];
+            /** Writers */
+            writers: components["schemas"]["LineageTask"][];
+            downstream: components["schemas"]["Impact"];
+        };
         /** RunFacets */
         RunFacets: {
             parent?: components["schemas"]["ParentFacet"] | null;
@@ -6319,17 +6694,6 @@ export interface components {
             queued_at: string | null;
             /** Resource */
             resource: string | null;
-        };
-        /** Sample */
-        Sample: {
-            /** Time */
-            time: number;
-            /** Rows Read */
-            rows_read: number;
-            /** Rows Written */
-            rows_written: number;
-            /** Lag */
-            lag: number | null;
         };
         /** SaveDraftRequest */
         SaveDraftRequest: {
@@ -6804,7 +7168,7 @@ export interface components {
          * Status
          * @enum {string}
          */
-        Status: "INITIAL" | "QUEUING" | "RUNNING" | "SUCCESS" | "ERROR" | "BUILD_FAIL" | "INTERRUPT" | "INVALID" | "SKIPPED";
+        Status: "INITIAL" | "QUEUING" | "RUNNING" | "SUCCESS" | "PASS" | "NOT_PASS" | "ERROR" | "BUILD_FAIL" | "INTERRUPT" | "INVALID" | "SKIPPED";
         /** StepInfo */
         StepInfo: {
             /** Name */
@@ -7053,6 +7417,15 @@ export interface components {
          * @enum {string}
          */
         Subtype: "IDENTITY" | "TRANSFORMATION" | "AGGREGATION" | "FILTER" | "JOIN" | "GROUP_BY" | "SORT" | "WINDOW" | "CONDITIONAL" | "CONSTANT" | "GENERATED";
+        /** Suggestion */
+        Suggestion: {
+            /** Rule */
+            rule: {
+                [key: string]: unknown;
+            };
+            /** Column */
+            column: string | null;
+        };
         /** Symlink */
         Symlink: {
             /** Namespace */
@@ -7203,6 +7576,31 @@ export interface components {
             readers: components["schemas"]["LineageTask"][];
             /** Hidden Tasks */
             hidden_tasks: number;
+            /** Verdicts */
+            verdicts: components["schemas"]["TableVerdict"][];
+        };
+        /** TableOutcome */
+        TableOutcome: {
+            /** Name */
+            name: string;
+            /** Connection */
+            connection: string;
+            /**
+             * Verdict
+             * @enum {string}
+             */
+            verdict: "PASS" | "WARN" | "NOT_PASS" | "ERROR";
+            /** Rows */
+            rows: number | null;
+            /**
+             * Checked At
+             * Format: date-time
+             */
+            checked_at: string;
+            /** May See Samples */
+            may_see_samples: boolean;
+            /** Rules */
+            rules: components["schemas"]["RuleOutcome"][];
         };
         /** TableState */
         TableState: {
@@ -7256,6 +7654,28 @@ export interface components {
              * @default false
              */
             is_partition: boolean;
+        };
+        /**
+         * TableVerdict
+         * @description What one check last found of a table.
+         */
+        TableVerdict: {
+            /** Check */
+            check: string;
+            /** Table */
+            table: string;
+            /**
+             * Verdict
+             * @enum {string}
+             */
+            verdict: "PASS" | "WARN" | "NOT_PASS" | "ERROR";
+            /** Run Id */
+            run_id: string;
+            /**
+             * Checked At
+             * Format: date-time
+             */
+            checked_at: string;
         };
         /** TagPlace */
         TagPlace: {
@@ -7333,6 +7753,21 @@ export interface components {
             key: string[];
             /** Estimated Rows */
             estimated_rows: number | null;
+        };
+        /** Tally */
+        Tally: {
+            /** Tables */
+            tables: number;
+            /** Failed Tables */
+            failed_tables: number;
+            /** Rules */
+            rules: number;
+            /** Warned Rules */
+            warned_rules: number;
+            /** Failed Rules */
+            failed_rules: number;
+            /** Broken Rules */
+            broken_rules: number;
         };
         /** Tested */
         Tested: {
@@ -7529,6 +7964,24 @@ export interface components {
         headwater__control__replication__dirty__ChangedRows: {
             /** Count */
             count: number;
+        };
+        /** Sample */
+        headwater__engine__quality__results__Sample: {
+            /** Columns */
+            columns: string[];
+            /** Rows */
+            rows: (string | null)[][];
+        };
+        /** Sample */
+        headwater__engine__streams__readings__Sample: {
+            /** Time */
+            time: number;
+            /** Rows Read */
+            rows_read: number;
+            /** Rows Written */
+            rows_written: number;
+            /** Lag */
+            lag: number | null;
         };
     };
     responses: never;
@@ -7986,7 +8439,7 @@ export interface operations {
     list_resources: {
         parameters: {
             query?: {
-                /** @description One, or several with commas between. `task` is workflows and syncs. */
+                /** @description One, or several with commas between. `task` is all that can be run. */
                 kind?: string | null;
                 /** @description Such as `/Sales/Nightly`. The top is `/`. */
                 folder?: string;
@@ -10941,6 +11394,417 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["headwater__control__dirty__correcting__ChangedRows"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_checks: {
+        parameters: {
+            query?: {
+                /** @description Words that the name or description must hold. */
+                search?: string;
+                /** @description Only those that use this shared rule. */
+                rule?: string | null;
+                /** @description Only those whose last run ended so. */
+                status?: components["schemas"]["Status"] | null;
+                /** @description The `next` of the page before. */
+                after?: string | null;
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_CheckInfo_"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    create_check: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["CreateCheckRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ResourceInfo"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    list_check_runs: {
+        parameters: {
+            query?: {
+                /** @description The `next` of the page before. */
+                after?: string | null;
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                /** @description `KIND:NAME`, or a name that only one kind has. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_CheckRun_"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    rule_history: {
+        parameters: {
+            query: {
+                /** @description As the results call it. */
+                table: string;
+                /** @description As the results call it. */
+                rule: string;
+                /** @description The `next` of the page before. */
+                after?: string | null;
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                /** @description `KIND:NAME`, or a name that only one kind has. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_RulePoint_"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    show_results: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id, the start of that, or `latest`. */
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CheckResults"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    show_sample: {
+        parameters: {
+            query: {
+                /** @description As the results call it. */
+                table: string;
+                /** @description As the results call it. */
+                rule: string;
+            };
+            header?: never;
+            path: {
+                /** @description Its id, the start of that, or `latest`. */
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["headwater__engine__quality__results__Sample"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    trace_rule: {
+        parameters: {
+            query: {
+                /** @description As the results call it. */
+                table: string;
+                /** @description As the results call it. */
+                rule: string;
+                /** @description The most items to give. */
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                /** @description Its id, the start of that, or `latest`. */
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RuleTrace"];
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    download_report: {
+        parameters: {
+            query?: {
+                /** @description A workbook also has the samples that you may see. */
+                format?: "csv" | "xlsx";
+            };
+            header?: never;
+            path: {
+                /** @description Its id, the start of that, or `latest`. */
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": string;
+                };
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
+    profile_table: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description `KIND:NAME`, or a name that only one kind has. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ProfileTableRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Profile"];
                 };
             };
             /** @description A refusal */

@@ -75,7 +75,9 @@ function Counts({ resources, runs }: Api['Overview']) {
     count: runs[status],
     isBad,
   });
-  const rare = (['PASS', 'NOT_PASS', 'BUILD_FAIL', 'INTERRUPT', 'QUEUING'] as const).filter((status) => runs[status]);
+  const rare = (['PASS', 'NOT_PASS', 'BUILD_FAIL', 'INTERRUPT', 'QUEUING'] as const).filter(
+    (status) => runs[status],
+  );
 
   return (
     <div className={styles.lists}>

@@ -11,7 +11,17 @@ import { runsPage } from './labels';
 import { useRuns } from './queries';
 import { RunTable } from './RunTable';
 
-const STATUSES = ['QUEUING', 'RUNNING', 'SUCCESS', 'PASS', 'NOT_PASS', 'ERROR', 'BUILD_FAIL', 'INTERRUPT', 'INVALID'] as const;
+const STATUSES = [
+  'QUEUING',
+  'RUNNING',
+  'SUCCESS',
+  'PASS',
+  'NOT_PASS',
+  'ERROR',
+  'BUILD_FAIL',
+  'INTERRUPT',
+  'INVALID',
+] as const;
 const TRIGGERS = ['manual', 'schedule', 'event', 'backfill', 'call', 'retry', 'replay'] as const;
 
 const instantOf = (text?: string) => (text && dayjs(text).isValid() ? dayjs(text) : undefined);
