@@ -65,7 +65,7 @@ READINGS = [
     ({"type": "replace", "old": "%"}, lambda t: t.replace("%", "")),
     (
         {"type": "replace_pattern", "pattern": r"(\p{Han})(\d*)", "new": r"\2\\\1"},
-        lambda t: re.sub("([张三丰])([0-9]*)", r"\2\\\1", t),
+        lambda t: re.sub("([一-龥])([0-9]*)", r"\2\\\1", t),
     ),
     (
         {"type": "extract", "pattern": "[a-z'](.)", "group": 1, "unfit": "keep"},

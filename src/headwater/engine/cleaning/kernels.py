@@ -45,6 +45,15 @@ def numbers(step: NormaliseNumber, values: pa.ChunkedArray) -> pa.Array:
     return read
 
 
+def replacements(old: pa.Array, new: pa.Array, values: pa.ChunkedArray) -> pa.Array:
+    """By a hash table. DuckDB's CASE would try each entry in turn."""
+    return new.take(pc.index_in(flat(values), old))
+
+
+def are_others(old: pa.Array, values: pa.ChunkedArray) -> pa.Array:
+    return pc.and_not(flat(values).is_valid(), pc.is_in(flat(values), old))
+
+
 def hashes(keys: Mapping[str, str], values: pa.ChunkedArray, rules: pa.ChunkedArray) -> pa.Array:
     """Whatever a macro can see, users' SQL in another node can print. So the key stays out of DuckDB."""
     keyed = hmac.new(keys[rules[0].as_py()].encode(), digestmod="sha256")

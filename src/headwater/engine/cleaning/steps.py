@@ -1,6 +1,6 @@
 """The steps of a cleaning as one expression. Each is a macro, so lineage sees only functions of the value."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
@@ -91,22 +91,21 @@ def cleaned(scope: Scope, text: exp.Expr, step: CleaningStep, place: Place) -> e
             found = f"WHEN regexp_matches(v, {pattern}) THEN regexp_extract(v, {pattern}, {step.group})"
             return _own_macro(scope, step, f"CASE {found} WHEN v IS NOT NULL THEN {unfit} END", text)
         case MapText():
-            listed = " ".join(
-                f"WHEN v = {_text(old)} THEN {DUCKDB.literal(new)}::VARCHAR"
-                for old, new in sorted(step.values.items())
-            )
+            old, new = (pa.array(side, pa.string()) for side in (step.values.keys(), step.values.values()))
+            replacement = _kernel(scope, "replacement", step, partial(kernels.replacements, old, new))
+            is_other = _kernel(scope, "is_other", step, partial(kernels.are_others, old), "BOOLEAN")
             unfit = _unfit(step.others, place, "is not among the values to map")
-            return _own_macro(scope, step, f"CASE {listed} WHEN v IS NOT NULL THEN {unfit} END", text)
+            return _own_macro(scope, step, f"CASE WHEN {is_other} THEN {unfit} ELSE {replacement} END", text)
         case DefaultText():
             return scope.macro(
                 "clean_default", "(x, given) AS coalesce(nullif(x, ''), given)", text, step.value
             )
         case NormaliseDate():
             doubt = "" if step.date_order else ", or needs a date_order"
-            read = Function(partial(kernels.dates, step), ("VARCHAR",), "VARCHAR")
+            read = _kernel(scope, "read", step, partial(kernels.dates, step))
             return _normalised(scope, step, read, _unfit(step.unfit, place, f"is no date{doubt}"), text)
         case NormaliseNumber():
-            read = Function(partial(kernels.numbers, step), ("VARCHAR",), "VARCHAR")
+            read = _kernel(scope, "read", step, partial(kernels.numbers, step))
             return _normalised(scope, step, read, _unfit(step.unfit, place, "is no number"), text)
         case MaskText():
             head, tail = map(exp.Literal.number, (step.keep_first, step.keep_last))
@@ -132,10 +131,17 @@ def _own_macro(scope: Scope, step: CleaningStep, body: str, text: exp.Expr) -> e
     return _macro(scope, f"clean_{step.type}_{_digest(body)}", body, text)
 
 
-def _normalised(scope: Scope, step: CleaningStep, read: Function, unfit: str, text: exp.Expr) -> exp.Expr:
-    name = f"read_{step.type}_{_digest(step.model_dump_json(exclude_defaults=True))}"
-    scope.functions[name] = read
-    return _own_macro(scope, step, f"coalesce({name}(v), CASE WHEN {_IS_FILLED} THEN {unfit} END)", text)
+def _kernel(
+    scope: Scope, role: str, step: CleaningStep, function: Callable[..., pa.Array], gives: str = "VARCHAR"
+) -> str:
+    """A call of it with `v`."""
+    name = f"{step.type}_{role}_{_digest(step.canonical())}"
+    scope.functions[name] = Function(function, ("VARCHAR",), gives)
+    return f"{name}(v)"
+
+
+def _normalised(scope: Scope, step: CleaningStep, read: str, unfit: str, text: exp.Expr) -> exp.Expr:
+    return _own_macro(scope, step, f"coalesce({read}, CASE WHEN {_IS_FILLED} THEN {unfit} END)", text)
 
 
 def _unfit(choice: Unfit, place: Place, fault: str) -> str:

@@ -39,6 +39,11 @@ _Pattern = Annotated[_Filled, AfterValidator(_pattern)]
 class CleaningStep(Model):
     type: str
 
+    def canonical(self) -> str:
+        """Defaults are left out, so a field that a later release adds changes no signature."""
+        fields = {**self.model_dump(exclude_defaults=True), "type": self.type}
+        return json.dumps(fields, sort_keys=True, separators=(",", ":"))
+
 
 class TrimText(CleaningStep):
     """Remove the blanks around the text."""
@@ -186,6 +191,5 @@ class CleaningRule(Resource):
         return ["key"] * self.hashes
 
     def signature(self) -> str:
-        """Of its steps alone. Defaults are left out, so a field that a later release adds changes none."""
-        steps = [{**step.model_dump(exclude_defaults=True), "type": step.type} for step in self.steps]
-        return hashlib.sha256(json.dumps(steps, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+        """Of its steps alone."""
+        return hashlib.sha256(f"[{','.join(step.canonical() for step in self.steps)}]".encode()).hexdigest()
