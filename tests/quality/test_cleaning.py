@@ -223,6 +223,15 @@ def test_rules_follow_each_other_keep_the_order_and_show_in_lineage_and_the_log(
     ]
 
 
+@pytest.mark.long
+def test_many_rows_pass_through_the_kernels_in_their_order(clean):
+    steps = [{"type": "number"}, {"type": "map", "values": {"1000": "x"}}, {"type": "hash"}]
+
+    assert clean([f"{n:,}" for n in range(200_000)], *steps) == [
+        hmac.digest(KEY.encode(), b"x" if n == 1000 else b"%d" % n, "sha256").hex() for n in range(200_000)
+    ]
+
+
 def test_the_longest_rule_is_not_computed_many_times_over(clean):
     steps = [{"type": "half_width"}, {"type": "trim"}, {"type": "number"}, {"type": "case", "to": "title"}]
 

@@ -182,6 +182,16 @@ def test_two_folders_differ_in_the_columns_of_a_changed_rule(people, file, head,
     assert (found.breaks, found.issues) == ([], [])
 
 
+def test_a_folder_runs_with_the_rule_beside_its_workflow(people, sqlite, file, monkeypatch):
+    monkeypatch.setenv("PHONE_KEY", KEY)
+    file("task/rule.yaml", HASHING.replace(KEY, "'${env:PHONE_KEY}'"))
+
+    run(file("task/load.yaml", f"{people}\n---\n{TASK}").parent)
+
+    assert sqlite.rows("safe") == [(1, HASH), (2, None)]
+
+
+@pytest.mark.long
 def test_the_commands_run_try_and_list_a_rule_whose_key_is_in_the_environment(
     command, people, sqlite, file, monkeypatch
 ):
