@@ -65,7 +65,7 @@ READINGS = [
     ({"type": "replace", "old": "%"}, lambda t: t.replace("%", "")),
     (
         {"type": "replace_pattern", "pattern": r"(\p{Han})(\d*)", "new": r"\2\\\1"},
-        lambda t: re.sub("([张三丰])([0-9]*)", r"\2\\\1", t),
+        lambda t: re.sub("([一-龥])([0-9]*)", r"\2\\\1", t),
     ),
     (
         {"type": "extract", "pattern": "[a-z'](.)", "group": 1, "unfit": "keep"},
@@ -220,6 +220,15 @@ def test_rules_follow_each_other_keep_the_order_and_show_in_lineage_and_the_log(
     ]
     assert [line for line in bench.lines if "signature" in line] == [
         f'cleaning_rule "hidden": version 3, signature {hidden.signature()}'
+    ]
+
+
+@pytest.mark.long
+def test_many_rows_pass_through_the_kernels_in_their_order(clean):
+    steps = [{"type": "number"}, {"type": "map", "values": {"1000": "x"}}, {"type": "hash"}]
+
+    assert clean([f"{n:,}" for n in range(200_000)], *steps) == [
+        hmac.digest(KEY.encode(), b"x" if n == 1000 else b"%d" % n, "sha256").hex() for n in range(200_000)
     ]
 
 
