@@ -11,6 +11,8 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
+from headwater.spec.apis.receiving import ReceivingTarget
+from headwater.spec.apis.sources import ApiSource
 from headwater.spec.base import For, SqlText
 from headwater.spec.channels import CHANNELS
 from headwater.spec.connections import CONNECTIONS
@@ -31,12 +33,18 @@ _PICKED = {
     "check": "task",
     "channel": "channel",
     "channels": "channels",
+    "apps": "apps",
+    "apis": "apis",
 }
+_ANSWERING = ["postgresql", "mysql", "sqlite", "duckdb", "clickhouse"]
+_RECEIVING = ["postgresql", "mysql", "sqlite", "duckdb", "queue"]
 _CONNECTION_TYPES: list[tuple[type[BaseModel], str, list[str]]] = [
     (Stream, "cluster", ["flink"]),
     (Dataflow, "cluster", ["flink"]),
     (StreamEndpoint, "connection", ["kafka", "postgresql", "mysql", "files"]),
     (StreamSource, "changes_via", ["kafka"]),
+    (ApiSource, "connection", _ANSWERING),
+    (ReceivingTarget, "connection", _RECEIVING),
 ]
 """The fields that name a connection of only some types."""
 

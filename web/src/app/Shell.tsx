@@ -35,6 +35,7 @@ export function Shell() {
             <NavLink to="/pipelines">{t('nav.pipelines')}</NavLink>
             <NavLink to="/lineage">{t('lineage.title')}</NavLink>
             <NavLink to="/quality">{t('nav.quality')}</NavLink>
+            <NavLink to="/services">{t('nav.services')}</NavLink>
             <NavLink to="/databases">{t('nav.databases')}</NavLink>
             <NavLink to="/operations">{t('nav.operations')}</NavLink>
             {isAdmin && <NavLink to="/admin">{t('nav.admin')}</NavLink>}

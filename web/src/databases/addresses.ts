@@ -1,4 +1,5 @@
 import type { Api, Resource } from '@/api/types';
+import { resourcePage } from '@/resources/addresses';
 import { address } from '@/ui/address';
 
 export interface TableName {
@@ -18,9 +19,10 @@ export const folderPage = (connection: string, path?: string) =>
   address(`${base(connection)}/files`, { path });
 export const filePage = (connection: string, path: string) => address(`${base(connection)}/file`, { path });
 
-/** Where the tables or files of a connection are shown, if they can be. */
+/** Where the tables, files or queues of a connection are shown, if they can be. */
 export function contentsPage(resource: Resource, types: Api['Schemas']['connections']) {
   const type = resource.kind === 'connection' && !resource.offline ? types[resource.type ?? ''] : undefined;
   if (type?.holds === 'files') return folderPage(resource.name);
+  if (type?.holds === 'queues') return address(resourcePage(resource), { tab: 'queues' });
   return type?.abilities.includes('browse') ? databasePage(resource.name) : undefined;
 }

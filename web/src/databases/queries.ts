@@ -1,4 +1,4 @@
-import { skipToken, useQuery, useQueryClient } from '@tanstack/react-query';
+import { queryOptions, skipToken, useQuery, useQueryClient } from '@tanstack/react-query';
 import { useParams } from 'react-router';
 import { api, body } from '@/api/client';
 import { useConnection } from '@/connections/queries';
@@ -22,7 +22,7 @@ export function useAbilities(connection: string | undefined) {
   const abilities = useSchemas().data?.connections[type ?? '']?.abilities;
   const mayWrite = useMayWrite(connection);
   const canDesign = abilities?.includes('design');
-  return { canQuery: abilities?.includes('query'), canDesign, mayDesign: mayWrite && canDesign };
+  return { canQuery: abilities?.includes('query'), canAnswer: abilities?.includes('answer'), canDesign, mayDesign: mayWrite && canDesign };
 }
 
 export const paramsOf = <Query>({ connection, schema }: TableName, query: Query) => ({
@@ -30,8 +30,8 @@ export const paramsOf = <Query>({ connection, schema }: TableName, query: Query)
   query: { schema_name: schema, ...query },
 });
 
-export function useTable({ table, ...place }: TableName) {
-  return useQuery({
+export function tableQuery({ table, ...place }: TableName) {
+  return queryOptions({
     queryKey: ['database', place.connection, 'table', place.schema, table],
     queryFn: table
       ? ({ signal }) =>
@@ -39,6 +39,8 @@ export function useTable({ table, ...place }: TableName) {
       : skipToken,
   });
 }
+
+export const useTable = (name: TableName) => useQuery(tableQuery(name));
 
 /** With no connection, nothing is asked. */
 export function useCompletions(connection: string | undefined, schema?: string) {

@@ -12,7 +12,7 @@ interface Props extends Omit<CodeEditorProps, 'extension' | 'ref'> {
   /** Called on Ctrl+Enter. */
   onRun: () => void;
   /** Called with the selected text, and the line on which it starts. */
-  onSelect: (selection: { text: string; line: number }) => void;
+  onSelect?: (selection: { text: string; line: number }) => void;
   /** How many characters at the end of the text are selected at first. */
   selected?: number;
 }
@@ -36,7 +36,7 @@ export function SqlEditor({ dialect = '', names, onRun, onSelect, selected, ...p
       EditorView.updateListener.of(({ state, selectionSet, docChanged }) => {
         const { from, to } = state.selection.main;
         if (selectionSet || docChanged)
-          onSelect({ text: state.sliceDoc(from, to), line: state.doc.lineAt(from).number });
+          onSelect?.({ text: state.sliceDoc(from, to), line: state.doc.lineAt(from).number });
       }),
     ],
     [dialect, names, onSelect],

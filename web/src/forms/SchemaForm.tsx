@@ -12,6 +12,7 @@ import { RuleField, RulesField } from '@/quality/rules/fields';
 import { useSchemas } from '@/resources/queries';
 import { GroupNameField, GroupsField } from '@/schedules/groupFields';
 import { ScheduleTemplate, TimesTemplate } from '@/schedules/TimesTemplate';
+import { GrantsField } from '@/services/grants/GrantsField';
 import { ChangeContext, type ControlProps, FormContext, type FormState } from './context';
 import { type Document, isDocument, isList, isTrue, textOf, valueAt } from './document';
 import { BooleanField, ChoiceField, NumberField, TextField } from './fields/scalars';
@@ -95,6 +96,7 @@ const FIELDS = {
   rule: RuleField,
   rules: RulesField,
   cleaningSteps: StepsField,
+  grants: GrantsField,
 } satisfies Record<Control, unknown>;
 
 function AnyRecordTemplate(props: RecordProps) {

@@ -27,7 +27,8 @@ export type Control =
   | 'country'
   | 'rule'
   | 'rules'
-  | 'cleaningSteps';
+  | 'cleaningSteps'
+  | 'grants';
 
 /**
  * A model's JSON Schema, reduced to what forms and completion need. It has no references and no
@@ -100,6 +101,8 @@ const CONTROLS = new Map<string, Map<string, Control>>([
   ['ReplicationAlert', new Map(OF_RECIPIENTS)],
   ['Recipients', new Map(OF_RECIPIENTS)],
   ['Notify', new Map(OF_RECIPIENTS)],
+  ['ApiAlert', new Map(OF_RECIPIENTS)],
+  ['App', new Map([['apis', 'grants']])],
   ['CheckedTable', new Map([['rules', 'rules']])],
   ['CheckRule', new Map([['rule', 'rule']])],
   ['Freshness', new Map([['max_age', 'interval']])],
@@ -119,6 +122,8 @@ const ADDED = new Map<string, FieldSchema>([
   ['RunCheck/check', { $id: 'resource', format: 'check' }],
   ['Shared/rule', { $id: 'resource', format: 'check_rule' }],
   ['Cleaning/rule', { $id: 'resource', format: 'cleaning_rule' }],
+  // A credential is set in a dialog of its own.
+  ['App/auth', { unused: ['code', 'secret'] }],
   ['CheckedTable/source', OF_CHECKED_SOURCES],
   ['References/other', OF_CHECKED_SOURCES],
   ['Reconcile/other', OF_CHECKED_SOURCES],
@@ -227,7 +232,7 @@ function scalarControl(node: Document, name: string): Control {
 }
 
 function listControl(node: Document, items: FieldSchema): Control {
-  if (node.format === 'tasks' || node.format === 'channels') return 'resources';
+  if (['tasks', 'channels', 'apps', 'apis'].includes(textOf(node.format))) return 'resources';
   if (items.choices) return 'choices';
   return items.$id === 'day' ? 'days' : 'tags';
 }

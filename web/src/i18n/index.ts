@@ -1,6 +1,6 @@
 import i18next, { type ParseKeys } from 'i18next';
 import { initReactI18next, useTranslation } from 'react-i18next';
-import { bestLanguage, type Language } from './languages';
+import { bestLanguage, type Language, LANGUAGE_KEY } from './languages';
 import en from './locales/en.json';
 
 declare module 'i18next' {
@@ -11,7 +11,6 @@ declare module 'i18next' {
 
 export type TextKey = ParseKeys;
 
-const STORAGE_KEY = 'headwater.language';
 const TRANSLATIONS = {
   'zh-CN': () => import('./locales/zh-CN.json'),
   'zh-TW': () => import('./locales/zh-TW.json'),
@@ -31,11 +30,11 @@ export async function startI18n() {
     // React escapes what it renders.
     interpolation: { escapeValue: false },
   });
-  await speak(bestLanguage([localStorage.getItem(STORAGE_KEY) ?? '', ...navigator.languages]));
+  await speak(bestLanguage([localStorage.getItem(LANGUAGE_KEY) ?? '', ...navigator.languages]));
 }
 
 export async function setLanguage(language: Language) {
-  localStorage.setItem(STORAGE_KEY, language);
+  localStorage.setItem(LANGUAGE_KEY, language);
   await speak(language);
 }
 

@@ -32,7 +32,7 @@ describe.each([
       .map(([, text]) => text)
       .filter((text) => !/\p{Script=Han}/u.test(text));
     expect([...new Set(latin)].sort()).toEqual(
-      'CSV|ClickHouse|Doris|DuckDB|FTP、FTPS|Flink|GET|Headwater|JSON|JSON Lines|Kafka|MongoDB|MySQL、MariaDB|Oracle|PATCH|PLAIN|POST|PUT|Parquet|PostgreSQL|Python|S3|SCRAM-SHA-256|SCRAM-SHA-512|SFTP|SID|SQL|SQL Server|SQLite|Slack|StarRocks|TLS|Webhook|XML|v{{number}}|、'.split(
+      'API|CSV|ClickHouse|Doris|DuckDB|FTP、FTPS|Flink|GET|Headwater|JSON|JSON Lines|Kafka|MongoDB|MySQL、MariaDB|Oracle|PATCH|PLAIN|POST|PUT|Parquet|PostgreSQL|Python|S3|SCRAM-SHA-256|SCRAM-SHA-512|SFTP|SID|SQL|SQL Server|SQLite|Slack|StarRocks|TLS|Webhook|XML|v{{number}}|、'.split(
         '|',
       ),
     );

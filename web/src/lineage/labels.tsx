@@ -9,7 +9,7 @@ import { runPage } from '@/runs/labels';
 import { Time } from '@/ui/Time';
 import { graphPage } from './addresses';
 import styles from './lineage.module.css';
-import { isFile, splitName } from './names';
+import { isFile, serviceOf, splitName } from './names';
 import { type Bearing, bearingOf, type Subtype } from './roles';
 
 type Task = Api['LineageTask'];
@@ -45,6 +45,8 @@ export function Completeness({ status }: { status: Api['LineagePart']['status'] 
 }
 
 export function TableIcon({ table }: { table: Api['LineageTable'] }) {
+  const service = serviceOf(table);
+  if (service) return <KindIcon kind={service} />;
   return isFile(table) ? <FileTextOutlined aria-hidden /> : <TableOutlined aria-hidden />;
 }
 

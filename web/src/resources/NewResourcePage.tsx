@@ -14,8 +14,10 @@ import { TypeChooser } from '@/connections/TypeChooser';
 import { useLookup } from '@/i18n';
 import { BROWSER_ZONE } from '@/i18n/format';
 import { replicationPage } from '@/replications/addresses';
+import { useDeployApp } from '@/services/apps/useDeployApp';
 import { useFirstSchedule } from '@/syncs/useFirstSchedule';
 import { ButtonLink } from '@/ui/ButtonLink';
+import { useOpenDialog } from '@/ui/dialogs';
 import { LeaveGuard } from '@/ui/LeaveGuard';
 import { Loaded } from '@/ui/Loaded';
 import { Page } from '@/ui/Page';
@@ -23,7 +25,7 @@ import { useLeave } from '@/ui/leaving';
 import { useNotify } from '@/ui/useNotify';
 import { useQueryString } from '@/ui/useQueryString';
 import { useShortcut } from '@/ui/useShortcut';
-import { folderPage, inPath, resourcePage, TOP } from './addresses';
+import { inPath, TOP } from './addresses';
 import { DefinitionEditor } from './editing/DefinitionEditor';
 import { type Edit, submitted } from './editing/edit';
 import { useDraft } from './editing/useDraft';
@@ -31,6 +33,8 @@ import { FolderSelect } from './folders/FolderSelect';
 import { holdsSecrets, isPipeline, isSchedule, isSharedRule, KindIcon, KINDS, startsEmpty } from './kinds';
 import { FolderTrail } from './labels';
 import { useSchemas } from './queries';
+import { PublishDialog } from './releasing';
+import { usePlaces } from './usePlaces';
 
 type Kind = (typeof KINDS)[number];
 
@@ -71,11 +75,14 @@ function NewResource({ kind, type, schemas }: { kind: Kind; type?: string; schem
   const query = useQueryString();
   const leave = useLeave();
   const notify = useNotify();
+  const openDialog = useOpenDialog();
+  const deployApp = useDeployApp();
+  const { pageOf, listOf } = usePlaces();
   const folder = query.get('folder') ?? TOP;
-  const task = query.get('task');
+  const [task, connection, table] = ['task', 'connection', 'table'].map(query.get);
   // As drafts, these would do nothing.
   const offersDeploy =
-    isSchedule(kind) || kind === 'calendar' || isPipeline(kind) || isSharedRule(kind) || kind === 'check';
+    isSchedule(kind) || kind === 'calendar' || isPipeline(kind) || isSharedRule(kind) || ['check', 'api', 'api_policy'].includes(kind);
   const schedule = useFirstSchedule(schemas);
   const blank = useMemo(() => {
     const document = {
@@ -85,24 +92,29 @@ function NewResource({ kind, type, schemas }: { kind: Kind; type?: string; schem
       ...(task && kind === 'schedule' && { tasks: [task] }),
       ...(isSchedule(kind) && { timezone: BROWSER_ZONE }),
       ...(kind === 'check' && { tables: [{}] }),
+      ...(kind === 'api' && connection && { source: { connection, table } }),
+      ...(kind === 'app' && { auth: { type: 'app_code' } }),
       ...(kind === 'event_schedule' && { groups: [{}, {}] }),
     };
     return { document, yaml: stringify(document), revision: 0 };
-  }, [kind, type, task]);
+  }, [kind, type, task, connection, table]);
 
   const create = useMutation({
     async mutationFn({ edit, deploy }: { edit: Edit; deploy: boolean }) {
       const { definition } = await submitted(edit);
       await schedule.check();
       const made = await body(api.POST('/resources', { body: { definition, folder } }));
-      if (deploy) {
+      if (deploy && kind !== 'api' && kind !== 'app') {
         // It exists by now, whether or not it can be deployed.
         await api
           .POST('/resources/{ref}/publish', { params: inPath(made), body: { deploy: true } })
           .catch(notify.failure);
       }
       await schedule.create(made, deploy).catch(notify.failure);
-      await leave(deploy && kind === 'replication' ? replicationPage(made) : resourcePage(made));
+      await leave(deploy && kind === 'replication' ? replicationPage(made) : pageOf(made));
+      // These first ask about a warning or for a credential.
+      if (deploy && kind === 'api') openDialog(<PublishDialog resource={made} />);
+      if (deploy && kind === 'app') await deployApp(made).catch(notify.failure);
     },
     // The editor shows a definition's faults in their places.
     onError: (error) => error instanceof ApiError && error.problems.length === 0 && notify.failure(error),
@@ -122,7 +134,7 @@ function NewResource({ kind, type, schemas }: { kind: Kind; type?: string; schem
         loading={create.isPending}
         onClick={() => save(offersDeploy || holdsSecrets(kind))}
       >
-        {t(offersDeploy ? 'draft.createAndDeploy' : 'common.create')}
+        {t(kind === 'api' ? 'releases.publish' : offersDeploy ? 'draft.createAndDeploy' : 'common.create')}
       </Button>
     </>
   );
@@ -135,7 +147,7 @@ function NewResource({ kind, type, schemas }: { kind: Kind; type?: string; schem
       tags={type && <span className="muted">{lookup(`type.${type}`) ?? type}</span>}
       actions={
         <>
-          <ButtonLink to={folderPage(folder)}>{t('common.cancel')}</ButtonLink>
+          <ButtonLink to={listOf({ kind, folder })}>{t('common.cancel')}</ButtonLink>
           {!isInWizard && finish}
         </>
       }

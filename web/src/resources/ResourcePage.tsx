@@ -20,6 +20,12 @@ import { replicationPage } from '@/replications/addresses';
 import { canRun, RunDialog, type RunPart } from '@/runs/RunDialog';
 import { RunTable } from '@/runs/RunTable';
 import { WorkflowSchedules } from '@/schedules/WorkflowSchedules';
+import { CALLS_STATE } from '@/services/addresses';
+import { AppOverview } from '@/services/apps/AppOverview';
+import { useDeployApp } from '@/services/apps/useDeployApp';
+import { Calls } from '@/services/calls/Calls';
+import { ApiGrants, GrantButton, Ungranted } from '@/services/grants/ApiGrants';
+import { Queues } from '@/services/Queues';
 import { streamPage } from '@/streams/addresses';
 import { ActionMenu } from '@/ui/ActionMenu';
 import { address } from '@/ui/address';
@@ -42,8 +48,9 @@ import { PublishDialog, useReleasing } from './releasing';
 import { UsedBy } from './UsedBy';
 import { Versions } from './Versions';
 
-export function ResourcePage() {
-  const { kind = '', name = '' } = useParams();
+/** Its `kind` is given where the address has none. */
+export function ResourcePage(given: { kind?: string }) {
+  const { kind = given.kind ?? '', name = '' } = useParams();
   const shown = useShown(refOf({ kind, name }));
   return (
     <Loaded query={useSchemas()}>
@@ -74,13 +81,17 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
   const isEndless = kind === 'stream' && (draft.document ?? stored.document).mode !== 'batch';
   const hasRuns = isTask(kind) && !isEndless;
   const [tab, tabs] = useTabs({
+    overview: kind === 'app' && t('nav.overview'),
     definition: t('resources.definition'),
+    queues: type === 'queue' && t('queues.title'),
+    apps: kind === 'api' && t('kinds.app'),
+    calls: (kind === 'api' || kind === 'app') && t('calls.title'),
     runs: hasRuns && t('runs.title'),
     schedules: hasRuns && t('schedules.title'),
     lineage: isTraced(kind) && t('lineage.title'),
     deliveries: kind === 'channel' && t('alerts.deliveries'),
     users:
-      kind !== 'script' && kind !== 'replication' && !isEndless && !isSchedule(kind) && t('usedBy.title'),
+      !['script', 'replication', 'api_policy'].includes(kind) && !isEndless && !isSchedule(kind) && t('usedBy.title'),
     versions: t('versions.title'),
     history: t('resources.history'),
   });
@@ -119,7 +130,8 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
       }
       actions={
         <>
-          {contents && (
+          {kind === 'api' && <GrantButton api={resource} />}
+          {contents && type !== 'queue' && (
             <ButtonLink icon={<TableOutlined aria-hidden />} to={contents}>
               {t('connections.browse')}
             </ButtonLink>
@@ -136,8 +148,9 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
     >
       <LeaveGuard
         when={draft.isUnsaved}
-        keptAcross={['tab', 'old', 'new', 'in', 'step', 'node', 'run', ...PICTURE_STATE]}
+        keptAcross={['tab', 'old', 'new', 'in', 'step', 'node', 'run', ...PICTURE_STATE, ...CALLS_STATE]}
       />
+      {tab === 'definition' && kind === 'api' && <Ungranted api={resource} />}
       {tab === 'definition' && (
         <DefinitionEditor
           {...{ draft, schemas, kind, type, stored }}
@@ -152,6 +165,10 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
           }
         />
       )}
+      {tab === 'overview' && <AppOverview app={resource} isUnsaved={draft.isUnsaved} />}
+      {tab === 'queues' && <Queues connection={name} />}
+      {tab === 'apps' && <ApiGrants api={resource} />}
+      {tab === 'calls' && <Calls {...{ [kind]: name }} />}
       {tab === 'runs' && <RunTable filter={{ ref: refOf(resource) }} />}
       {tab === 'schedules' && <WorkflowSchedules workflow={resource} />}
       {tab === 'lineage' && <TaskLineage resource={resource} isUnsaved={draft.isUnsaved} />}
@@ -182,12 +199,13 @@ function Actions({
   const { isUnsaved } = draft;
   const releasing = useReleasing(resource, isUnsaved);
   const organising = useOrganising();
+  const deployApp = useDeployApp();
   useShortcut('s', () => isUnsaved && save());
 
   const isAhead = isUnsaved || resource.has_changes;
   const publish = (saved: Resource) => openDialog(<PublishDialog resource={saved} />);
-  const deploy = ({ revision }: Resource) =>
-    api.POST('/resources/{ref}/publish', { params: inPath(resource), body: { deploy: true, revision } });
+  const deploy = (saved: Resource) =>
+    saved.kind === 'app' ? deployApp(saved) : api.POST('/resources/{ref}/publish', { params: inPath(saved), body: { deploy: true, revision: saved.revision } });
 
   return (
     <>

@@ -1,11 +1,13 @@
 import {
   ApartmentOutlined,
   ApiOutlined,
+  AppstoreOutlined,
   AuditOutlined,
   BellOutlined,
   CalendarOutlined,
   ClearOutlined,
   ClockCircleOutlined,
+  CloudServerOutlined,
   CodeOutlined,
   DoubleRightOutlined,
   FileOutlined,
@@ -13,6 +15,7 @@ import {
   ImportOutlined,
   PartitionOutlined,
   SafetyOutlined,
+  SecurityScanOutlined,
   SyncOutlined,
   TagOutlined,
   ThunderboltOutlined,
@@ -28,6 +31,9 @@ export const KINDS = [
   'check',
   'check_rule',
   'cleaning_rule',
+  'api',
+  'app',
+  'api_policy',
   'script',
   'connection',
   'parameter',
@@ -37,16 +43,17 @@ export const KINDS = [
   'channel',
 ] as const;
 
-/** These have types, take the permission `connect`, and are meant to take effect as soon as they are saved. */
-export const holdsSecrets = (kind: unknown) => kind === 'connection' || kind === 'channel';
+/** These take the permission `connect`, and are meant to take effect as soon as they are saved. */
+export const holdsSecrets = (kind: unknown) => kind === 'connection' || kind === 'channel' || kind === 'app';
 export const isTask = (kind: string) => ['workflow', 'sync', 'stream', 'check'].includes(kind);
-export const isTraced = (kind: string) => isTask(kind) || kind === 'replication';
+export const isTraced = (kind: string) => isTask(kind) || ['replication', 'api', 'app'].includes(kind);
 
 /** These start as empty drafts, from a dialog. */
 export const startsEmpty = (kind: string) => kind === 'workflow' || kind === 'stream';
 export const isPipeline = (kind: string) => kind === 'sync' || kind === 'replication';
 export const isSharedRule = (kind: string) => kind === 'check_rule' || kind === 'cleaning_rule';
 export const isSchedule = (kind: string) => kind === 'schedule' || kind === 'event_schedule';
+export const isService = (kind: string) => kind === 'api' || kind === 'app' || kind === 'api_policy';
 
 const ICONS = new Map([
   ['folder', FolderFilled],
@@ -57,6 +64,9 @@ const ICONS = new Map([
   ['check', SafetyOutlined],
   ['check_rule', AuditOutlined],
   ['cleaning_rule', ClearOutlined],
+  ['api', CloudServerOutlined],
+  ['app', AppstoreOutlined],
+  ['api_policy', SecurityScanOutlined],
   ['task', PartitionOutlined],
   ['script', CodeOutlined],
   ['sql', CodeOutlined],

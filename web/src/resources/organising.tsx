@@ -20,10 +20,11 @@ import { FormDialog } from '@/ui/FormDialog';
 import { saveFile } from '@/ui/saveFile';
 import { useLeave } from '@/ui/leaving';
 import { useNotify } from '@/ui/useNotify';
-import { folderPage, inPath, refOf, resourcePage } from './addresses';
+import { inPath, refOf, resourcePage } from './addresses';
 import { FolderSelect } from './folders/FolderSelect';
 import { holdsSecrets } from './kinds';
 import { show } from './queries';
+import { usePlaces } from './usePlaces';
 
 interface Props {
   resource: Resource;
@@ -91,6 +92,7 @@ export function FolderItem() {
 
 function RenameDialog({ resource, isOpen }: Props) {
   const { t } = useTranslation();
+  const { pageOf } = usePlaces();
   const leave = useLeave();
   return (
     <FormDialog<{ name: string }>
@@ -101,7 +103,7 @@ function RenameDialog({ resource, isOpen }: Props) {
         const renamed = await body(
           api.POST('/resources/{ref}/rename', { params: inPath(resource), body: values }),
         );
-        if (isOpen) await leave(resourcePage(renamed));
+        if (isOpen) await leave(pageOf(renamed));
       }}
     >
       <NameItem hint={t('resources.renameHint')} />
@@ -146,6 +148,7 @@ function CopyDialog({ resource }: Props) {
 
 function DeleteDialog({ resource, isOpen }: Props) {
   const { t } = useTranslation();
+  const { listOf } = usePlaces();
   const leave = useLeave();
   const notify = useNotify();
   return (
@@ -154,7 +157,7 @@ function DeleteDialog({ resource, isOpen }: Props) {
       action={t('common.delete')}
       onSubmit={async (force) => {
         await api.POST('/bin', { body: { refs: [refOf(resource)], force } });
-        if (isOpen) await leave(folderPage(resource.folder));
+        if (isOpen) await leave(listOf(resource));
         notify.success(t('resources.deleted', { name: resource.name }));
       }}
     >

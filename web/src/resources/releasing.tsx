@@ -13,13 +13,14 @@ import type { Resource } from '@/api/types';
 import { useDeployForesight } from '@/lineage/impact/foreseeing';
 import { Foresight } from '@/lineage/impact/Foresight';
 import { Affected } from '@/quality/sharing/Affected';
+import { useWarnings, Warnings } from '@/services/apis/Warnings';
 import { type Action, useDialogAction } from '@/ui/ActionMenu';
 import { ForcibleDialog } from '@/ui/ForcibleDialog';
 import { FormDialog } from '@/ui/FormDialog';
 import { useNotify } from '@/ui/useNotify';
 import { inPath } from './addresses';
 import { ControlDialog } from './ControlDialog';
-import { holdsSecrets, isSharedRule, isTask } from './kinds';
+import { holdsSecrets, isService, isSharedRule, isTask } from './kinds';
 import { VersionDiff } from './VersionDiff';
 
 interface Props {
@@ -68,6 +69,8 @@ export function useReleasing(resource: Resource, isUnsaved: boolean): Action[] {
 
 const WIDE = 960;
 
+const deployHint = ({ kind }: Resource) => (isService(kind) ? 'releases.serviceHint' : 'releases.deployHint');
+
 /** The main button of a dialog, which warns if its action would break something. */
 function useMainButton(action: string, wouldBreak: boolean) {
   const { t } = useTranslation();
@@ -87,13 +90,15 @@ export function PublishDialog({ resource }: Props) {
   const [form] = Form.useForm<{ message?: string; deploy: boolean }>();
   const deploys = Form.useWatch('deploy', form);
   const { query, wouldBreak } = useDeployForesight(resource, 'draft');
-  const button = useMainButton(t('releases.publish'), wouldBreak && deploys);
+  const warnings = useWarnings(resource, 'draft');
+  const button = useMainButton(t('releases.publish'), (wouldBreak && deploys) || warnings.isWarned);
   return (
     <FormDialog
       form={form}
       title={t('releases.publishNamed', { name })}
       {...button}
       width={latest ? WIDE : undefined}
+      disabled={warnings.isAsking}
       initialValues={{ deploy: true }}
       onSubmit={async (values) => {
         const request = { params: inPath(resource), body: { ...values, revision } };
@@ -101,6 +106,7 @@ export function PublishDialog({ resource }: Props) {
         notify.success(t('releases.published', { number: published.latest_version }));
       }}
     >
+      <Warnings query={warnings.query} />
       <Foresight query={query} />
       {isSharedRule(resource.kind) && <Affected resource={resource} />}
       {latest && <VersionDiff resource={resource} old={String(latest)} now="draft" />}
@@ -112,7 +118,7 @@ export function PublishDialog({ resource }: Props) {
         valuePropName="checked"
         extra={
           <>
-            {t('releases.deployHint')}
+            {t(deployHint(resource))}
             <OnStream resource={resource} hint="streams.redeployHint" />
           </>
         }
@@ -127,7 +133,8 @@ export function DeployDialog({ resource, number }: Props & { number: number }) {
   const { t } = useTranslation();
   const isChange = resource.deployed_version !== null && resource.deployed_version !== number;
   const { query, wouldBreak } = useDeployForesight(resource, String(number));
-  const button = useMainButton(t('releases.deploy'), wouldBreak);
+  const warnings = useWarnings(resource, String(number));
+  const button = useMainButton(t('releases.deploy'), wouldBreak || warnings.isWarned);
   return (
     <FormDialog
       title={t('releases.deployNumber', { number })}
@@ -138,9 +145,10 @@ export function DeployDialog({ resource, number }: Props & { number: number }) {
       }
     >
       <p>
-        {t('releases.deployHint')}
+        {t(deployHint(resource))}
         {isChange && <OnStream resource={resource} hint="streams.redeployHint" />}
       </p>
+      <Warnings query={warnings.query} />
       <Foresight query={query} />
       {isSharedRule(resource.kind) && <Affected resource={resource} />}
       {isChange && <VersionDiff resource={resource} old="deployed" now={String(number)} />}
@@ -151,7 +159,8 @@ export function DeployDialog({ resource, number }: Props & { number: number }) {
 function RollBackDialog({ resource }: Props) {
   const { t } = useTranslation();
   const { query, wouldBreak } = useDeployForesight(resource, String(resource.rollback_version));
-  const button = useMainButton(t('releases.rollBack'), wouldBreak);
+  const warnings = useWarnings(resource, String(resource.rollback_version));
+  const button = useMainButton(t('releases.rollBack'), wouldBreak || warnings.isWarned);
   return (
     <FormDialog
       title={t('releases.rollBackTo', { number: resource.rollback_version })}
@@ -163,6 +172,7 @@ function RollBackDialog({ resource }: Props) {
         {t('releases.rollBackHint')}
         <OnStream resource={resource} hint="streams.redeployHint" />
       </p>
+      <Warnings query={warnings.query} />
       <Foresight query={query} />
       {isSharedRule(resource.kind) && <Affected resource={resource} />}
       <VersionDiff resource={resource} old="deployed" now={String(resource.rollback_version)} />
@@ -197,7 +207,7 @@ function OfflineDialog({ resource }: Props) {
         api.POST('/resources/{ref}/offline', { params: inPath(resource), body: { force } })
       }
     >
-      {t('releases.offlineHint')}
+      {t(isService(resource.kind) ? `serviceOffline.${resource.kind}` : 'releases.offlineHint')}
       <OnStream resource={resource} hint="streams.offlineHint" />
     </ForcibleDialog>
   );

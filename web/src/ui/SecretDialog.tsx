@@ -1,11 +1,12 @@
 import { Button, Typography } from 'antd';
+import type { PropsWithChildren } from 'react';
 import { useTranslation } from 'react-i18next';
 import { Dialog } from './Dialog';
 import { useCloseDialog } from './dialogs';
 import styles from './ui.module.css';
 
 /** A password or token that the server has just made, and will not give again. */
-export function SecretDialog({ title, secret }: { title: string; secret: string }) {
+export function SecretDialog({ title, secret, children }: PropsWithChildren<{ title: string; secret: string }>) {
   const { t } = useTranslation();
   const done = (
     <Button type="primary" onClick={useCloseDialog()}>
@@ -18,6 +19,7 @@ export function SecretDialog({ title, secret }: { title: string; secret: string 
       <Typography.Paragraph copyable={{ text: secret }} className={styles.secret}>
         <samp>{secret}</samp>
       </Typography.Paragraph>
+      {children}
     </Dialog>
   );
 }

@@ -14,6 +14,7 @@ interface Props {
   disabled?: boolean;
   status?: 'error';
   'aria-label'?: string;
+  placeholder?: string;
   value?: string;
   onChange?: (value: string) => void;
 }

@@ -95,6 +95,8 @@ export function useChart({ type, labels, series, ticks, onPick }: Props) {
         id: one.name,
         type,
         ...LOOKS[type],
+        // A value between two gaps makes no line.
+        ...(one.data.includes(null) && { showSymbol: true, showAllSymbol: true, symbol: 'circle' }),
         ...(ticks && { barMaxWidth: 64, barCategoryGap: '8%' }),
         ...(texts && { tooltip: { valueFormatter: (_: unknown, index: number) => texts[index] } }),
         ...(dots && {

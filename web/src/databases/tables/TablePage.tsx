@@ -8,6 +8,9 @@ import { NotFound } from '@/app/DeadEnds';
 import { TableLineage } from '@/lineage/TableLineage';
 import { Profile } from '@/quality/profiles/Profile';
 import { sourceOf } from '@/quality/profiles/sources';
+import { KindIcon } from '@/resources/kinds';
+import { newServicePage } from '@/services/addresses';
+import { useMayCreate } from '@/session/session';
 import { ActionMenu, useDialogAction } from '@/ui/ActionMenu';
 import { ButtonLink } from '@/ui/ButtonLink';
 import { Loaded } from '@/ui/Loaded';
@@ -33,7 +36,7 @@ function TableView({ name, info }: { name: TableName; info: Api['TableInfo'] }) 
   const navigate = useNavigate();
   const action = useDialogAction();
   const { connection, schema } = name;
-  const { canQuery = false, mayDesign } = useAbilities(connection);
+  const { canQuery = false, canAnswer, mayDesign } = useAbilities(connection);
   const [tab, tabs] = useTabs({
     rows: canQuery && t('tables.rows'),
     columns: t('tables.columns'),
@@ -49,6 +52,13 @@ function TableView({ name, info }: { name: TableName; info: Api['TableInfo'] }) 
     // It comes selected, so that Run does not repeat what else the console holds.
     void navigate(databasePage(connection, schema), { state: { selected: sql.length } });
   }
+
+  const mayPublish = useMayCreate()('api') && canAnswer;
+  const publish = {
+    label: t('apis.publishTable'),
+    icon: <KindIcon kind="api" />,
+    onClick: () => void navigate(newServicePage('api', { connection, table: [schema ?? [], info.name].flat().map((own) => (own.includes('.') ? `"${own}"` : own)).join('.') })),
+  };
 
   const drop = (
     <ChangeDialog
@@ -102,12 +112,13 @@ function TableView({ name, info }: { name: TableName; info: Api['TableInfo'] }) 
               {t('tables.design')}
             </ButtonLink>
           )}
-          {mayDesign && (
-            <ActionMenu
-              name={info.name}
-              actions={[{ ...action(t('tables.drop'), <DeleteOutlined />, drop), danger: true }]}
-            />
-          )}
+          <ActionMenu
+            name={info.name}
+            actions={[
+              ...(mayPublish ? [publish] : []),
+              ...(mayDesign ? [{ ...action(t('tables.drop'), <DeleteOutlined />, drop), danger: true }] : []),
+            ]}
+          />
         </>
       }
       tabs={tabs}

@@ -92,7 +92,7 @@ interface EntryNameProps {
 }
 
 /** Holds back a name that another entry has, which would overwrite that entry. */
-function EntryName({ name, taken, offered, disabled, onChange }: EntryNameProps) {
+export function EntryName({ name, taken, offered, disabled, onChange }: EntryNameProps) {
   const { t } = useTranslation();
   const [clash, setClash] = useState<string>();
   const { inputs = {} } = use(FormContext);

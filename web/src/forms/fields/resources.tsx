@@ -35,13 +35,14 @@ export function ResourceField(props: ControlProps) {
   );
 }
 
+/** Its format is the plural of the kind. */
 export function ResourcesField(props: ControlProps) {
   const { input, setList } = useControl(props);
   return (
     <ResourceSelect<string[]>
       {...input}
       hasEnd
-      kind={props.schema.format === 'channels' ? 'channel' : 'task'}
+      kind={props.schema.format?.slice(0, -1) ?? ''}
       mode="multiple"
       className="full-width"
       value={textsOf(props.formData)}

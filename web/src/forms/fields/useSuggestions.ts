@@ -2,6 +2,7 @@ import { use, useState } from 'react';
 import { useConnectionType } from '@/connections/queries';
 import { useCompletions } from '@/databases/queries';
 import { useSchemas } from '@/resources/queries';
+import { useQueues } from '@/services/queries';
 import { FormContext } from '../context';
 import { isDocument, type Path, textOf, valueAt } from '../document';
 import { nameOf } from '../keys';
@@ -26,7 +27,9 @@ export function useTables(path: Path, isWanted: boolean) {
   const tables = new Map(
     Object.entries(useCompletions(isWanted && isDatabase ? connection : undefined)?.tables ?? {}),
   );
-  return { connection, tables: [...tables.keys()], columns: tables.get(beside('table')) ?? [] };
+  const holdsQueues = useConnectionType(connection) === 'queue';
+  const queues = useQueues(isWanted && holdsQueues ? connection : undefined).data?.map(({ name }) => name);
+  return { connection, tables: queues ?? [...tables.keys()], columns: tables.get(beside('table')) ?? [] };
 }
 
 /** For a field that names a table, a column or a declared column's type: the props that offer those there are. */

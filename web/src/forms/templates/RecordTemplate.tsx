@@ -32,7 +32,7 @@ export function RecordTemplate(props: ObjectFieldTemplateProps<unknown, FieldSch
   const problems = useProblemsBelow(fieldPathId.path);
   const { secrets } = use(FormContext);
 
-  const hasConnection = isEndpoint(schema) || schema.model === 'SyncTarget';
+  const hasConnection = isEndpoint(schema) || ['SyncTarget', 'ReceivingTarget'].includes(schema.model ?? '');
   const type = useConnectionType(hasConnection ? textOf(valueAt(formData, ['connection'])) : '');
   const { unused, leading } = relevanceOf(
     schema,

@@ -44,6 +44,8 @@ const GO_WITH: Record<string, [fields: string, other: string, values?: string][]
   Group: [['wait_for when fresh use_once', 'after']],
   CustomSql: [['min max', 'query']],
   FileTransfer: [['quiet_seconds', 'action', 'move']],
+  Auth: [['overlap', 'type', 'app_code digest']],
+  ReceivingTarget: [['key', 'mode', 'upsert ignore']],
   FtpConnection: [['tls_ca', 'tls', 'explicit implicit']],
   S3Connection: [['access_key secret_key session_token', 'credentials', 'keys']],
   HttpConnection: [
@@ -78,6 +80,7 @@ export function relevanceOf(schema: FieldSchema, data: unknown, holds?: string) 
   unused.push(...(either?.some(given) ? either : []), ...(schema.unused ?? []));
   if (schema.model === 'CleaningRule' && !hashes(data)) unused.push('key');
   if (schema.model === 'SyncTarget' && holds !== 'files') unused.push('format');
+  if (schema.model === 'ReceivingTarget' && holds === 'queues') unused.push('mode', 'key');
   if (!isEndpoint(schema)) return { unused, leading: [] };
 
   const path = textOf(given('path'));

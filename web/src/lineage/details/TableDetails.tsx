@@ -5,11 +5,12 @@ import { checkPage } from '@/quality/addresses';
 import { VerdictTag } from '@/quality/labels';
 import { resourcePage } from '@/resources/addresses';
 import { runPage } from '@/runs/labels';
+import { servicePage } from '@/services/addresses';
 import { Loaded } from '@/ui/Loaded';
 import { Time } from '@/ui/Time';
 import { graphPage } from '../addresses';
 import { LastRun, TaskLink } from '../labels';
-import { splitName } from '../names';
+import { serviceOf, splitName } from '../names';
 import { useTableLineage } from '../queries';
 import styles from './details.module.css';
 import { type DetailsProps, Panel } from './Panel';
@@ -24,9 +25,10 @@ export function TableDetails({ pick: { table: id }, picture, sketched, onPick }:
   if (!table) return null;
 
   const { short, place } = splitName(table);
+  const service = serviceOf(table);
   const count = t('details.columnCount', { total: table.columns.length });
   return (
-    <Panel sort={t('kind.table')} title={short} note={place} onClose={onPick}>
+    <Panel sort={service ? place : t('kind.table')} title={short} note={service ? undefined : place} onClose={onPick}>
       {sketched ? (
         <section aria-label={count}>
           <h3>{count}</h3>
@@ -43,6 +45,7 @@ export function TableDetails({ pick: { table: id }, picture, sketched, onPick }:
         <>
           <SubjectLinks picture={picture} table={id} />
           <Link to={graphPage({ table: id }, { tab: 'columns' })}>{count}</Link>
+          {service && <Link to={servicePage(service, table.name)}>{t('details.openInServices')}</Link>}
           <Loaded query={stored}>
             {({ connections, writers, readers, verdicts, hidden_tasks: hidden }) => (
               <>

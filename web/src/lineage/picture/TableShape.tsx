@@ -1,5 +1,5 @@
 import { useTranslation } from 'react-i18next';
-import { isFile, splitName } from '../names';
+import { isFile, serviceOf, splitName } from '../names';
 import type { Actions } from './actions';
 import { Badge } from './Badge';
 import { REST, type Row, type TableBox } from './boxes';
@@ -12,6 +12,8 @@ import { clipped, widthOf } from './text';
 const GLYPHS = {
   table: 'M1.5 2.5h13v11h-13zM1.5 6.5h13M1.5 10h13M6 6.5v7',
   file: 'M3 1.5h6.5l3.5 3.5v9.5h-10zM9.5 1.5v3.5h3.5M5.5 8.5h5M5.5 11.5h5',
+  api: 'M5 2.5h-1.5v4l-2 1.5l2 1.5v4h1.5M11 2.5h1.5v4l2 1.5l-2 1.5v4h-1.5M6.5 8h3',
+  app: 'M2 2h5v5h-5zM9 2h5v5h-5zM2 9h5v5h-5zM9 9h5v5h-5z',
 };
 
 export interface ShapeProps<Box> {
@@ -58,7 +60,7 @@ export function TableShape({ box, picked, actions, isNear }: ShapeProps<TableBox
         <path
           className={styles.glyph}
           transform="translate(13 20)"
-          d={GLYPHS[isFile(table) ? 'file' : 'table']}
+          d={GLYPHS[serviceOf(table) ?? (isFile(table) ? 'file' : 'table')]}
         />
         <text className={styles.title} x={38} y={place ? 25 : 33}>
           {clipped(short, width - 72, '600 13px')}

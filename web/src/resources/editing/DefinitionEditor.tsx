@@ -12,6 +12,7 @@ import { type FieldSchema, without } from '@/forms/schema';
 import { useFieldSchema } from '@/forms/useFieldSchema';
 import { CleaningEditor } from '@/quality/cleaning/CleaningEditor';
 import { ReplicationEditor } from '@/replications/ReplicationEditor';
+import { ApiEditor } from '@/services/apis/ApiEditor';
 import { useHas } from '@/session/session';
 import type { RunPart } from '@/runs/RunDialog';
 import { isBlank, isDrawn } from '@/streams/definition';
@@ -140,6 +141,8 @@ export function DefinitionEditor(props: Props) {
         <ScriptEditor draft={draft} document={document} stored={stored} readOnly={isReadOnly}>
           {form}
         </ScriptEditor>
+      ) : document && kind === 'api' ? (
+        <ApiEditor {...{ document, problems }} schema={formSchema} disabled={isReadOnly} onChange={draft.setDocument} />
       ) : document && kind === 'cleaning_rule' ? (
         <CleaningEditor draft={draft} document={document} stored={stored}>
           {form}
