@@ -137,6 +137,7 @@ export function ChecksPage() {
           },
           {
             title: t('checks.failedRules'),
+            responsive: ['xl'],
             width: 116,
             render: (_, { last }) => <Failed tally={last?.tally} of="rules" />,
           },
@@ -147,6 +148,7 @@ export function ChecksPage() {
           },
           {
             title: t('common.status'),
+            responsive: ['xl'],
             width: 150,
             render: (_, { resource }) => <ResourceState resource={resource} />,
           },

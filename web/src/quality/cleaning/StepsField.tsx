@@ -16,7 +16,7 @@ export function StepsField(props: ControlProps) {
     const said = Object.entries(variants[textOf(step.type)]?.properties ?? {}).flatMap(([name, field]) => {
       const value = isDocument(step[name]) ? String(Object.keys(step[name]).length) : textOf(step[name]);
       const choice = field.choices?.find((one) => one.value === value)?.label;
-      return value ? [choice ?? `${field.title ?? name} ${value}`] : [];
+      return value ? [choice ?? `${field.title ?? name}: ${value}`] : [];
     });
     return <span className="muted ellipsis">{said.join(' · ')}</span>;
   }

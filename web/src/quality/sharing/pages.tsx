@@ -66,6 +66,7 @@ export function CleaningRulesPage() {
         {
           title: t('schema.label.steps'),
           width: '28%',
+          responsive: ['xl'],
           render: (_, { document }) => stepsOf(document).map(nameOf).join(' → '),
         },
         {
@@ -155,6 +156,7 @@ function SharedRules({
           },
           {
             title: t('details.since'),
+            responsive: ['xl'],
             width: 130,
             render: (_, { resource }) => (
               <Link to={address(resourcePage(resource), { tab: 'history' })}>
