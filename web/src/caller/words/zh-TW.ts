@@ -8,7 +8,7 @@ export const zhTW: typeof en = {
   download: '下載 OpenAPI',
   forget: '清除憑證',
   locked: '輸入應用程式憑證以檢視其 API',
-  credentials: {app_code:'應用程式碼（AppCode）',digest:'簽章金鑰'},
+  credentials: {app_code:'應用程式代碼（AppCode）',digest:'簽章金鑰'},
   keptInMemory: '憑證不會被儲存，關閉或重新整理本頁後即清除。',
   open: '開啟',
   refused: '憑證遭到拒絕',
