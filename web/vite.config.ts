@@ -15,10 +15,15 @@ export default defineConfig({
     rolldownOptions: {
       input: ['index.html', 'caller.html'],
       checks: { moduleLevelDirective: false },
-      output: { codeSplitting: { groups: [
-// First, or it would go with the icons, of which the caller's page needs none.
-{ name: 'react', test: /node_modules\/(react|react-dom|scheduler)\// },
-{ name: 'icons', test: /@ant-design\/icons/ }] } },
+      output: {
+        codeSplitting: {
+          groups: [
+            // First, or it would go with the icons, of which the caller's page needs none.
+            { name: 'react', test: /node_modules\/(react|react-dom|scheduler)\// },
+            { name: 'icons', test: /@ant-design\/icons/ },
+          ],
+        },
+      },
     },
   },
   server: { proxy: { '^/(api|service)/': { target: 'http://127.0.0.1:8420', changeOrigin: false } } },

@@ -34,7 +34,7 @@ def test_an_administrator_lets_in_a_reader_who_is_offered_only_what_works(served
     ada = open_tab(served, "develop/workflow/task", user="ada", password=password)
 
     expect(ada.page.get_by_role("navigation", name="Sections").get_by_role("link")).to_have_text(
-        ["Overview", "Develop", "Pipelines", "Lineage", "Quality", "Databases", "Operations"]
+        ["Overview", "Develop", "Pipelines", "Lineage", "Quality", "Services", "Databases", "Operations"]
     )
     expect(ada.page.get_by_role("navigation", name="Folders").get_by_role("link")).to_have_text(
         ["Workspace", "Sales", "task", "db", "Recycle bin"]

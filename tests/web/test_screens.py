@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from headwater.control.demo import EXAMPLE
 from headwater.spec.json_schemas import channel_schemas, connection_schemas, kind_schemas
+from tests.databases import eventually
 from tests.serving import Served
 
 LOCALES = Path(__file__).parents[2] / "web/src/i18n/locales"
@@ -27,6 +28,7 @@ SCREENS = """
     develop/event_schedule/after_stock develop/calendar/china develop/new/channel develop/new/channel?type=mail
     admin/users admin/roles admin/grants admin/tokens admin/audit admin/system account/profile account/tokens
     quality quality/rules quality/cleaning quality/profiles develop/new/check
+    services/apis/orders_by_tier services/apps/reports
 """.split()
 OF_LINEAGE = """
     lineage lineage/graph?table=raw_orders lineage/graph?table=tier_summary&column=total_amount
@@ -44,6 +46,48 @@ OF_QUALITY = """
     develop/check_rule/not_negative develop/check_rule/not_negative?tab=users develop/cleaning_rule/phone
     develop/cleaning_rule/phone?tab=versions lineage/graph?table=order_detail
 """.split()
+OF_SERVICES = """
+    services services/apis/orders_by_tier services/apis/largest services/apis/new_stock develop/api/largest
+    services/apis/orders_by_tier?tab=apps services/apis/orders_by_tier?tab=calls services/apis/largest?tab=lineage
+    services/new/api services/apps services/apps/reports services/apps/reports?tab=definition
+    services/apps/reports?tab=lineage services/apps/partner services/new/app services/policies
+    services/policies/office services/new/api_policy services/calls?hours=1 services/calls?show=records
+    develop/connection/inbound?tab=queues lineage/graph?table=order_detail&column=net_amount&tab=impact
+    lineage/graph?table=order_detail
+""".split()
+SERVICES = """\
+{kind: connection, name: inbound, type: queue}
+---
+kind: api
+name: largest
+description: The largest orders of a tier
+path: orders/largest
+source:
+  connection: warehouse
+  table: order_detail
+  columns: [order_id, tier, net_amount]
+  filters: [{column: tier, value: "${tier}"}, {column: net_amount, operator: ">", value: 0}]
+  order: [{column: net_amount, descending: true}]
+parameters: {tier: {type: text, required: false}}
+fields: {net_amount: {name: amount}, tier: {mask: {keep_first: 1}}}
+---
+kind: api
+name: new_stock
+path: stock
+receive:
+  fields: {sku: {type: text, required: true}, quantity: {type: integer}}
+  target: {connection: inbound, table: stock}
+---
+kind: app
+name: partner
+auth: {type: none}
+apis: [largest, new_stock, {api: orders_by_tier, expires: 2020-01-01}]
+cors_origins: ["https://partner.example.org"]
+---
+{kind: api_policy, name: office, apps: [partner], allow: [127.0.0.1, 10.0.0.0/8], rate_limit: {calls: 600, per: 1m}}
+---
+{kind: api_policy, name: watch, enabled: false, alert: {users: [admin], errors: 5, slower_than_ms: 2000}}
+"""
 RULES = """\
 {kind: check_rule, name: not_negative, description: For amounts and quantities, rule: {type: range, min: 0}}
 ---
@@ -87,6 +131,8 @@ def words(language):
         pytest.param("zh-TW", "dark", OF_LINEAGE, marks=pytest.mark.long, id="lineage-zh-TW"),
         pytest.param("en", "light", OF_QUALITY, marks=pytest.mark.long, id="quality-en"),
         pytest.param("zh-TW", "dark", OF_QUALITY, marks=pytest.mark.long, id="quality-zh-TW"),
+        pytest.param("en", "light", OF_SERVICES, marks=pytest.mark.long, id="services-en"),
+        pytest.param("zh-TW", "dark", OF_SERVICES, marks=pytest.mark.long, id="services-zh-TW"),
     ],
 )
 def test_every_screen_opens_from_its_address_and_fits_a_laptop(demo, open_tab, language, theme, screens):
@@ -99,6 +145,12 @@ def test_every_screen_opens_from_its_address_and_fits_a_laptop(demo, open_tab, l
             served.admin.ended(
                 served.admin("POST /runs", ref="order_detail_is_sound", parameters={"ceiling": ceiling})
             )
+    if screens is OF_SERVICES:
+        served.admin.apply(SERVICES)
+        eventually(lambda: served.admin.http.post("service/partner/stock", json={"sku": "a"}).is_success)
+        for path in ["partner/orders/largest"] * 5 + ["partner/orders/by-tier", "reports/orders/by-tier"]:
+            served.admin.http.get(f"service/{path}")
+        eventually(lambda: served.admin("GET /api-calls", app="reports")["items"])
     tab = open_tab(served, password=password, locale=language, color_scheme=theme)
     page, english = tab.page, words("en")
     unresolved = ["{{", *(f"{group}.{key}" for group in english for key in english[group])]

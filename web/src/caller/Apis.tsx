@@ -53,7 +53,11 @@ export function Apis({ app: { operations }, credential }: Opened) {
         )}
         {operations.filter(fits).map((own) => (
           // A bare fragment would go by the page's <base>.
-          <a key={own.name} href={location.pathname + hashOf(own)} aria-current={own === chosen ? 'page' : undefined}>
+          <a
+            key={own.name}
+            href={location.pathname + hashOf(own)}
+            aria-current={own === chosen ? 'page' : undefined}
+          >
             <span>{own.name}</span>
             <Route {...own} />
           </a>

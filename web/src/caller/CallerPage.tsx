@@ -33,7 +33,10 @@ export function CallerPage() {
           {opened?.app.description}
         </span>
         {opened && (
-          <button type="button" onClick={() => saveFile(`${title}.openapi.json`, `${indented(opened.text)}\n`)}>
+          <button
+            type="button"
+            onClick={() => saveFile(`${title}.openapi.json`, `${indented(opened.text)}\n`)}
+          >
             {words.download}
           </button>
         )}
@@ -56,7 +59,11 @@ export function CallerPage() {
             </option>
           ))}
         </select>
-        <select aria-label={words.theme} value={theme} onChange={({ target }) => setTheme(target.value as Theme)}>
+        <select
+          aria-label={words.theme}
+          value={theme}
+          onChange={({ target }) => setTheme(target.value as Theme)}
+        >
           {THEMES.map((key) => (
             <option key={key} value={key}>
               {words.themes[key]}

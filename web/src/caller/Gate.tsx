@@ -53,7 +53,15 @@ export function Gate({ auth, message, isAsking, onEnter }: Props) {
   );
 }
 
-export function Failure({ status, message, onRetry }: { status?: number; message?: string; onRetry: () => void }) {
+export function Failure({
+  status,
+  message,
+  onRetry,
+}: {
+  status?: number;
+  message?: string;
+  onRetry: () => void;
+}) {
   const words = use(WordsContext);
   return (
     <main className="alone">

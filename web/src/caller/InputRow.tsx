@@ -8,7 +8,15 @@ const SPELLINGS = new Map([
 ]);
 
 /** What a parameter is, and its value for a call. */
-export function InputRow({ input, value, onChange }: { input: Input; value: string; onChange: (value: string) => void }) {
+export function InputRow({
+  input,
+  value,
+  onChange,
+}: {
+  input: Input;
+  value: string;
+  onChange: (value: string) => void;
+}) {
   const words = use(WordsContext);
   const id = useId();
   const { name, type, many, required, place, fallback, most } = input;

@@ -18,7 +18,11 @@ export function Reference({ operation: { fields, receives, statuses } }: { opera
                 <th scope="row">
                   <code>{name}</code>
                 </th>
-                <td className="muted">{[type || words.anyType, receives && required && words.required].filter(Boolean).join(' · ')}</td>
+                <td className="muted">
+                  {[type || words.anyType, receives && required && words.required]
+                    .filter(Boolean)
+                    .join(' · ')}
+                </td>
                 <td>{description}</td>
               </tr>
             ))}

@@ -26,7 +26,11 @@ function useSending(credential: Credential) {
 }
 
 /** An API's inputs above the children; and beside those, its reply and examples of the same call. */
-export function TryIt({ operation, credential, children }: PropsWithChildren<{ operation: Operation; credential: Credential }>) {
+export function TryIt({
+  operation,
+  credential,
+  children,
+}: PropsWithChildren<{ operation: Operation; credential: Credential }>) {
   const words = use(WordsContext);
   const [values, setValues] = useState<ReadonlyMap<string, string>>(new Map());
   const [rows, setRows] = useState(() => sampleRows(operation.fields));
@@ -39,7 +43,8 @@ export function TryIt({ operation, credential, children }: PropsWithChildren<{ o
         <form
           aria-label={words.request}
           onKeyDown={({ key, ctrlKey, metaKey, currentTarget, target }) => {
-            if (key === 'Enter' && (ctrlKey || metaKey) && target instanceof HTMLTextAreaElement) currentTarget.requestSubmit();
+            if (key === 'Enter' && (ctrlKey || metaKey) && target instanceof HTMLTextAreaElement)
+              currentTarget.requestSubmit();
           }}
           onSubmit={(event) => {
             event.preventDefault();

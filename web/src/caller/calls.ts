@@ -37,7 +37,12 @@ function jsonOf({ type }: Input, text: string): Json {
 }
 
 /** `rows` is the body for an API that receives them. */
-export function callOf(page: string, operation: Operation, values: ReadonlyMap<string, string>, rows: string): Call {
+export function callOf(
+  page: string,
+  operation: Operation,
+  values: ReadonlyMap<string, string>,
+  rows: string,
+): Call {
   const given = (place: string) =>
     operation.inputs
       .filter((input) => input.place === place)

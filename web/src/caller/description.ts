@@ -79,7 +79,12 @@ function operationOf(path: string, method: string, given: Json): Operation {
   const [rows] = itemsOf(memberAt(body, 'anyOf'));
   const output = memberAt(given, 'responses', '200', ...IN_JSON, 'properties', 'output');
   const parameters = itemsOf(memberAt(given, 'parameters')).map((own) =>
-    inputOf(textAt(own, 'name'), memberAt(own, 'schema'), memberAt(own, 'required') === true, textAt(own, 'in')),
+    inputOf(
+      textAt(own, 'name'),
+      memberAt(own, 'schema'),
+      memberAt(own, 'required') === true,
+      textAt(own, 'in'),
+    ),
   );
   return {
     name: textAt(given, 'operationId'),

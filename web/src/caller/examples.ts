@@ -75,7 +75,10 @@ export function pythonExample({ method, root, target, headers, body }: Call, aut
     ],
     isSigned ? signing : [],
     pairs.length ? ['headers = {', ...pairs.map((pair) => `    ${pair},`), '}'] : [],
-    [`with urlopen(Request(${given.filter(Boolean).join(', ')})) as reply:`, '    print(json.load(reply, parse_float=Decimal))'],
+    [
+      `with urlopen(Request(${given.filter(Boolean).join(', ')})) as reply:`,
+      '    print(json.load(reply, parse_float=Decimal))',
+    ],
   ];
   return paragraphs
     .map((lines) => lines.filter(Boolean).join('\n'))

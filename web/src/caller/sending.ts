@@ -27,12 +27,22 @@ function signed({ method, target, body }: Call, secret: string) {
 }
 
 /** Undefined if no reply came. */
-export async function send(call: Call, { auth, secret }: Credential, signal?: AbortSignal): Promise<Answer | undefined> {
+export async function send(
+  call: Call,
+  { auth, secret }: Credential,
+  signal?: AbortSignal,
+): Promise<Answer | undefined> {
   const started = performance.now();
   try {
     const headers = new Headers(call.headers);
-    if (auth !== 'none') headers.set('Authorization', auth === 'digest' ? signed(call, secret) : `AppCode ${secret}`);
-    const reply = await fetch(call.root + call.target, { method: call.method, body: call.body, headers, signal });
+    if (auth !== 'none')
+      headers.set('Authorization', auth === 'digest' ? signed(call, secret) : `AppCode ${secret}`);
+    const reply = await fetch(call.root + call.target, {
+      method: call.method,
+      body: call.body,
+      headers,
+      signal,
+    });
     const text = await reply.text();
     return { status: reply.status, headers: reply.headers, text, milliseconds: performance.now() - started };
   } catch {

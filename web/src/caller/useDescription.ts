@@ -28,7 +28,8 @@ function outcomeOf(answer: Answer | undefined, credential: Credential): Outcome 
   const message = plainText(memberAt(document, 'message'));
   const scheme = headers.get('WWW-Authenticate');
   if (status === 200 && document) return { state: 'open', app: descriptionOf(document), text, credential };
-  if (status !== 401 || (scheme !== 'AppCode' && scheme !== 'HMAC-SHA256')) return { state: 'failed', status, message };
+  if (status !== 401 || (scheme !== 'AppCode' && scheme !== 'HMAC-SHA256'))
+    return { state: 'failed', status, message };
   const auth = scheme === 'AppCode' ? 'app_code' : 'digest';
   return { state: 'locked', auth, message: credential.auth === 'none' ? undefined : message };
 }

@@ -2,6 +2,7 @@ import { queryOptions, skipToken, useQuery, useQueryClient } from '@tanstack/rea
 import { useParams } from 'react-router';
 import { api, body } from '@/api/client';
 import { useConnection } from '@/connections/queries';
+import { textsOf, valueAt } from '@/forms/document';
 import { useSchemas } from '@/resources/queries';
 import { useQueryString } from '@/ui/useQueryString';
 import type { TableName } from './addresses';
@@ -16,13 +17,18 @@ export function useTableName(): TableName {
 export const useMayWrite = (connection: string | undefined) =>
   useConnection(connection).data?.resource.may.includes('run');
 
+/** Where an API's schema has the types that its connection may be of. */
+const ANSWERING = ['$defs', 'ApiSource', 'properties', 'connection', 'x-types'];
+
 /** What a connection's type allows, and of its designer also what the user's grants do. */
 export function useAbilities(connection: string | undefined) {
   const type = useConnection(connection).data?.resource.type;
-  const abilities = useSchemas().data?.connections[type ?? '']?.abilities;
+  const schemas = useSchemas().data;
+  const abilities = schemas?.connections[type ?? '']?.abilities;
+  const canAnswer = textsOf(valueAt(schemas?.kinds.api, ANSWERING)).includes(type ?? '');
   const mayWrite = useMayWrite(connection);
   const canDesign = abilities?.includes('design');
-  return { canQuery: abilities?.includes('query'), canAnswer: abilities?.includes('answer'), canDesign, mayDesign: mayWrite && canDesign };
+  return { canQuery: abilities?.includes('query'), canAnswer, canDesign, mayDesign: mayWrite && canDesign };
 }
 
 export const paramsOf = <Query>({ connection, schema }: TableName, query: Query) => ({

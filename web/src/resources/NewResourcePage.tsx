@@ -82,7 +82,11 @@ function NewResource({ kind, type, schemas }: { kind: Kind; type?: string; schem
   const [task, connection, table] = ['task', 'connection', 'table'].map(query.get);
   // As drafts, these would do nothing.
   const offersDeploy =
-    isSchedule(kind) || kind === 'calendar' || isPipeline(kind) || isSharedRule(kind) || ['check', 'api', 'api_policy'].includes(kind);
+    isSchedule(kind) ||
+    kind === 'calendar' ||
+    isPipeline(kind) ||
+    isSharedRule(kind) ||
+    ['check', 'api', 'api_policy'].includes(kind);
   const schedule = useFirstSchedule(schemas);
   const blank = useMemo(() => {
     const document = {

@@ -91,7 +91,10 @@ function ResourceView({ stored, schemas }: { stored: Api['Shown']; schemas: Api[
     lineage: isTraced(kind) && t('lineage.title'),
     deliveries: kind === 'channel' && t('alerts.deliveries'),
     users:
-      !['script', 'replication', 'api_policy'].includes(kind) && !isEndless && !isSchedule(kind) && t('usedBy.title'),
+      !['script', 'replication', 'api_policy'].includes(kind) &&
+      !isEndless &&
+      !isSchedule(kind) &&
+      t('usedBy.title'),
     versions: t('versions.title'),
     history: t('resources.history'),
   });
@@ -205,7 +208,12 @@ function Actions({
   const isAhead = isUnsaved || resource.has_changes;
   const publish = (saved: Resource) => openDialog(<PublishDialog resource={saved} />);
   const deploy = (saved: Resource) =>
-    saved.kind === 'app' ? deployApp(saved) : api.POST('/resources/{ref}/publish', { params: inPath(saved), body: { deploy: true, revision: saved.revision } });
+    saved.kind === 'app'
+      ? deployApp(saved)
+      : api.POST('/resources/{ref}/publish', {
+          params: inPath(saved),
+          body: { deploy: true, revision: saved.revision },
+        });
 
   return (
     <>

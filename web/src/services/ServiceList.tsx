@@ -17,7 +17,7 @@ import { useQueryString } from '@/ui/useQueryString';
 import { newServicePage, type ServiceKind } from './addresses';
 import { NameCell } from './labels';
 
-interface Request {
+interface Request extends Record<string, unknown> {
   params: { query: { search: string; after?: string; limit: number } };
   signal: AbortSignal;
 }

@@ -1,4 +1,9 @@
-import { AppstoreOutlined, CloudServerOutlined, LineChartOutlined, SecurityScanOutlined } from '@ant-design/icons';
+import {
+  AppstoreOutlined,
+  CloudServerOutlined,
+  LineChartOutlined,
+  SecurityScanOutlined,
+} from '@ant-design/icons';
 import { useTranslation } from 'react-i18next';
 import { SideMenuLayout } from '@/ui/SideMenuLayout';
 

@@ -6,7 +6,8 @@ export type ServiceKind = keyof typeof LISTS;
 export const listPage = (kind: ServiceKind) => LISTS[kind];
 export const servicePage = (kind: ServiceKind, name: string, query: Query = {}) =>
   address(`${LISTS[kind]}/${encodeURIComponent(name)}`, query);
-export const newServicePage = (kind: ServiceKind, query: Query = {}) => address(`/services/new/${kind}`, query);
+export const newServicePage = (kind: ServiceKind, query: Query = {}) =>
+  address(`/services/new/${kind}`, query);
 
 /** The names in a query string that narrow the calls on a page. */
 export const CALLS_STATE = ['app', 'api', 'hours', 'outcome', 'show'];

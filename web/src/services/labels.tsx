@@ -54,9 +54,17 @@ export function Links({ kind, names, most = 3 }: { kind: ServiceKind; names: str
   );
 }
 
-export function LastDay({ kind, name, counts }: { kind: ServiceKind; name: string; counts: Api['CallCounts'] }) {
+export function LastDay({
+  kind,
+  name,
+  counts,
+}: {
+  kind: ServiceKind;
+  name: string;
+  counts: Api['CallCounts'];
+}) {
   const { t } = useTranslation();
-  const { calls = 0, refused = 0, failed = 0 } = counts;
+  const { calls, refused, failed } = counts;
   if (!calls) return <Count value={0} />;
   return (
     <Flex vertical align="start">

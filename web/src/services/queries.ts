@@ -12,7 +12,9 @@ export function useApi(name: string) {
 export function useQueues(name: string | undefined, refetchInterval?: number) {
   return useQuery({
     queryKey: ['store', 'queues', name],
-    queryFn: name ? ({ signal }) => body(api.GET('/connections/{name}/queues', { params: { path: { name } }, signal })) : skipToken,
+    queryFn: name
+      ? ({ signal }) => body(api.GET('/connections/{name}/queues', { params: { path: { name } }, signal }))
+      : skipToken,
     refetchInterval,
   });
 }

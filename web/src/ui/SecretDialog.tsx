@@ -6,7 +6,11 @@ import { useCloseDialog } from './dialogs';
 import styles from './ui.module.css';
 
 /** A password or token that the server has just made, and will not give again. */
-export function SecretDialog({ title, secret, children }: PropsWithChildren<{ title: string; secret: string }>) {
+export function SecretDialog({
+  title,
+  secret,
+  children,
+}: PropsWithChildren<{ title: string; secret: string }>) {
   const { t } = useTranslation();
   const done = (
     <Button type="primary" onClick={useCloseDialog()}>

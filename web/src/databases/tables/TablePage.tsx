@@ -57,7 +57,16 @@ function TableView({ name, info }: { name: TableName; info: Api['TableInfo'] }) 
   const publish = {
     label: t('apis.publishTable'),
     icon: <KindIcon kind="api" />,
-    onClick: () => void navigate(newServicePage('api', { connection, table: [schema ?? [], info.name].flat().map((own) => (own.includes('.') ? `"${own}"` : own)).join('.') })),
+    onClick: () =>
+      void navigate(
+        newServicePage('api', {
+          connection,
+          table: [schema ?? [], info.name]
+            .flat()
+            .map((own) => (own.includes('.') ? `"${own}"` : own))
+            .join('.'),
+        }),
+      ),
   };
 
   const drop = (

@@ -51,6 +51,7 @@ export function EdgeList({ title, edges, namesTargets = false, onPick }: Props) 
             <li key={key}>
               <header>
                 <SubtypeTag subtype={edge.subtype} />
+                {edge.masking && <span className="muted nowrap">{t('details.masked')}</span>}
                 {namesTargets && edge.target_column && <span className="lines">→ {edge.target_column}</span>}
               </header>
               {[...sources].map(

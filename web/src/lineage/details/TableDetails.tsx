@@ -28,7 +28,12 @@ export function TableDetails({ pick: { table: id }, picture, sketched, onPick }:
   const service = serviceOf(table);
   const count = t('details.columnCount', { total: table.columns.length });
   return (
-    <Panel sort={service ? place : t('kind.table')} title={short} note={service ? undefined : place} onClose={onPick}>
+    <Panel
+      sort={service ? place : t('kind.table')}
+      title={short}
+      note={service ? undefined : place}
+      onClose={onPick}
+    >
       {sketched ? (
         <section aria-label={count}>
           <h3>{count}</h3>

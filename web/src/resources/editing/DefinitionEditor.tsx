@@ -142,7 +142,12 @@ export function DefinitionEditor(props: Props) {
           {form}
         </ScriptEditor>
       ) : document && kind === 'api' ? (
-        <ApiEditor {...{ document, problems }} schema={formSchema} disabled={isReadOnly} onChange={draft.setDocument} />
+        <ApiEditor
+          {...{ document, problems }}
+          schema={formSchema}
+          disabled={isReadOnly}
+          onChange={draft.setDocument}
+        />
       ) : document && kind === 'cleaning_rule' ? (
         <CleaningEditor draft={draft} document={document} stored={stored}>
           {form}

@@ -16,7 +16,10 @@ import { type Column, useColumns } from './useColumns';
 import { useMode } from './useMode';
 import { useTrial } from './useTrial';
 
-const pathFor = (name: unknown) => textOf(name).trim().replaceAll(/[^\p{L}\p{N}_.~-]+/gu, '-');
+const pathFor = (name: unknown) =>
+  textOf(name)
+    .trim()
+    .replaceAll(/[^\p{L}\p{N}_.~-]+/gu, '-');
 
 /** A new API's path follows its name until it is given one of its own. */
 function withPath(before: Document, after: Document): Document {
@@ -80,7 +83,10 @@ export function ApiEditor(props: Editing) {
         </Section>
         {mode !== 'receive' && (
           <>
-            <Parameters editing={editing} hint={t(mode === 'query' ? 'apis.queryParameters' : 'apis.tableParameters')} />
+            <Parameters
+              editing={editing}
+              hint={t(mode === 'query' ? 'apis.queryParameters' : 'apis.tableParameters')}
+            />
             <ReplyFields editing={editing} columns={outputs} />
           </>
         )}
@@ -90,12 +96,17 @@ export function ApiEditor(props: Editing) {
           ) : (
             <div className={styles.stack}>
               <Part editing={editing} of="source" names="key" columns={outputs} />
-              <Part editing={editing} names="page_size max_page_size timeout cache numbers_as_text timezone records" />
+              <Part
+                editing={editing}
+                names="page_size max_page_size timeout cache numbers_as_text timezone records"
+              />
             </div>
           )}
         </Section>
       </div>
-      <aside>{mode === 'receive' ? <SampleCall editing={editing} /> : <Trial editing={editing} trial={trial} />}</aside>
+      <aside>
+        {mode === 'receive' ? <SampleCall editing={editing} /> : <Trial editing={editing} trial={trial} />}
+      </aside>
     </div>
   );
 }

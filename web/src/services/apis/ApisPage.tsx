@@ -31,7 +31,9 @@ export function ApisPage() {
         {
           title: t('calls.lastDay'),
           width: 170,
-          render: (_, { resource, last_day: counts }) => <LastDay kind="api" name={resource.name} counts={counts} />,
+          render: (_, { resource, last_day: counts }) => (
+            <LastDay kind="api" name={resource.name} counts={counts} />
+          ),
         },
       ]}
     />

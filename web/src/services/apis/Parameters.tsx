@@ -53,7 +53,11 @@ export function Parameters({ editing, hint }: { editing: Editing; hint: string }
             {...box('required')}
             checked={isRequired(parameter)}
             onChange={({ target: { checked } }) =>
-              setAt(editing, cell('required').path, checked === (fallback === undefined) ? undefined : checked)
+              setAt(
+                editing,
+                cell('required').path,
+                checked === (fallback === undefined) ? undefined : checked,
+              )
             }
           />
         </td>

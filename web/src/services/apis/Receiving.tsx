@@ -29,7 +29,9 @@ export function Receiving({ editing }: { editing: Editing }) {
   const missing = useColumns(target('connection'), { table: target('table') }).filter(
     ({ name }) => !names.includes(name),
   );
-  const others = Object.keys(schemaAt(editing.schema, ['receive']).properties ?? {}).filter((name) => name !== 'fields');
+  const others = Object.keys(schemaAt(editing.schema, ['receive']).properties ?? {}).filter(
+    (name) => name !== 'fields',
+  );
 
   function row([key, field]: [string, unknown], index: number) {
     const name = nameOf(key);
@@ -56,7 +58,9 @@ export function Receiving({ editing }: { editing: Editing }) {
             aria-label={cell('required').label}
             disabled={disabled}
             checked={isTrue(valueAt(field, ['required']))}
-            onChange={({ target: { checked } }) => setAt(editing, cell('required').path, checked || undefined)}
+            onChange={({ target: { checked } }) =>
+              setAt(editing, cell('required').path, checked || undefined)
+            }
           />
         </td>
         <td>
@@ -110,7 +114,10 @@ export function Receiving({ editing }: { editing: Editing }) {
               <Button
                 icon={<ImportOutlined aria-hidden />}
                 onClick={() =>
-                  set([...entries, ...missing.map(({ name, type = 'text' }): [string, unknown] => [keyOf(name), { type }])])
+                  set([
+                    ...entries,
+                    ...missing.map(({ name, type = 'text' }): [string, unknown] => [keyOf(name), { type }]),
+                  ])
                 }
               >
                 {t('apis.takeColumns')}

@@ -25,7 +25,9 @@ function read(text: string) {
       type: '',
       numeric: rows.some((row) => row[index]?.[1] instanceof Digits),
     })),
-    rows: rows.slice(0, MOST_ROWS).map((row) => row.map(([, value]) => (value === null ? null : plainText(value)))),
+    rows: rows
+      .slice(0, MOST_ROWS)
+      .map((row) => row.map(([, value]) => (value === null ? null : plainText(value)))),
   };
 }
 

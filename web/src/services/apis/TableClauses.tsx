@@ -64,7 +64,11 @@ function Clauses({ editing, columns, name, add, withColumn, children }: ClausesP
         );
       })}
       {!editing.disabled && (
-        <Button type="dashed" icon={<PlusOutlined aria-hidden />} onClick={() => setAt(editing, path, [...clauses, {}])}>
+        <Button
+          type="dashed"
+          icon={<PlusOutlined aria-hidden />}
+          onClick={() => setAt(editing, path, [...clauses, {}])}
+        >
           {add}
         </Button>
       )}
@@ -73,7 +77,9 @@ function Clauses({ editing, columns, name, add, withColumn, children }: ClausesP
 }
 
 const placeholderFor = (name: unknown) =>
-  `\${${textOf(name).replaceAll(/[^\p{L}\p{N}_]/gu, '_').replace(/^(?=\d)/, '_')}}`;
+  `\${${textOf(name)
+    .replaceAll(/[^\p{L}\p{N}_]/gu, '_')
+    .replace(/^(?=\d)/, '_')}}`;
 const takesValue = (operator: unknown) => operator !== 'is_null' && operator !== 'not_null';
 
 /** A filter's parameter is named after its column, until it is given a name of its own. */
@@ -89,7 +95,8 @@ function withOperator({ column, value = placeholderFor(column) }: Document, oper
 
 export function Filters(props: Props) {
   const { t } = useTranslation();
-  const operators = schemaAt(props.editing.schema, ['source', 'filters']).items?.properties?.operator?.choices;
+  const operators = schemaAt(props.editing.schema, ['source', 'filters']).items?.properties?.operator
+    ?.choices;
   return (
     <Clauses {...props} name="filters" add={t('apis.addFilter')} withColumn={withColumn}>
       {(filter, change, input) => {
@@ -114,10 +121,16 @@ export function Filters(props: Props) {
                     { value: 'parameter', label: t('apis.parameter') },
                     { value: 'constant', label: t('apis.constant') },
                   ]}
-                  onChange={(chosen) => change({ value: chosen === 'constant' ? '' : placeholderFor(filter.column) })}
+                  onChange={(chosen) =>
+                    change({ value: chosen === 'constant' ? '' : placeholderFor(filter.column) })
+                  }
                 />
                 {parameter !== undefined ? (
-                  <Input {...value} value={parameter} onChange={({ target }) => change({ value: placeholderFor(target.value) })} />
+                  <Input
+                    {...value}
+                    value={parameter}
+                    onChange={({ target }) => change({ value: placeholderFor(target.value) })}
+                  />
                 ) : filter.operator === 'in' ? (
                   <Select
                     {...value}
@@ -128,7 +141,11 @@ export function Filters(props: Props) {
                     onChange={(items) => change({ value: items })}
                   />
                 ) : (
-                  <Input {...value} value={textOf(filter.value)} onChange={({ target }) => change({ value: target.value })} />
+                  <Input
+                    {...value}
+                    value={textOf(filter.value)}
+                    onChange={({ target }) => change({ value: target.value })}
+                  />
                 )}
               </>
             )}

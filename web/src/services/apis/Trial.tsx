@@ -64,11 +64,16 @@ export function Trial({ editing, trial }: { editing: Editing; trial: TrialState 
             const input = {
               id: `${form}-${name}`,
               placeholder:
-                textsOf(valueAt(parameter, ['default'])).join(', ') || SPELLINGS.get(textOf(valueAt(parameter, ['type']))),
+                textsOf(valueAt(parameter, ['default'])).join(', ') ||
+                SPELLINGS.get(textOf(valueAt(parameter, ['type']))),
             };
             return (
               <div key={name}>
-                <label className={forms.label} htmlFor={input.id} data-required={isRequired(parameter) || undefined}>
+                <label
+                  className={forms.label}
+                  htmlFor={input.id}
+                  data-required={isRequired(parameter) || undefined}
+                >
                   <code>{name}</code>
                 </label>
                 {isTrue(valueAt(parameter, ['many'])) ? (
@@ -85,7 +90,12 @@ export function Trial({ editing, trial }: { editing: Editing; trial: TrialState 
                     onKeyDown={(event) => event.key === 'Enter' && event.preventDefault()}
                   />
                 ) : (
-                  <Input {...input} autoComplete="off" value={textOf(value)} onChange={({ target }) => set(name, target.value)} />
+                  <Input
+                    {...input}
+                    autoComplete="off"
+                    value={textOf(value)}
+                    onChange={({ target }) => set(name, target.value)}
+                  />
                 )}
               </div>
             );
@@ -102,10 +112,16 @@ export function Trial({ editing, trial }: { editing: Editing; trial: TrialState 
           <Alert showIcon type="warning" title={t('trial.refused')} description={query.data.refusal} />
         )}
         {query.data?.reply && (
-          <Reply text={query.data.reply} milliseconds={query.data.milliseconds} isOutdated={trial.isOutdated} />
+          <Reply
+            text={query.data.reply}
+            milliseconds={query.data.milliseconds}
+            isOutdated={trial.isOutdated}
+          />
         )}
         {query.isPending && !query.isFetching && (
-          <span className="muted">{t(isReady ? 'trial.hint' : 'trial.needsSource', { keys: `${MODIFIER}Enter` })}</span>
+          <span className="muted">
+            {t(isReady ? 'trial.hint' : 'trial.needsSource', { keys: `${MODIFIER}Enter` })}
+          </span>
         )}
       </div>
     </Section>

@@ -18,7 +18,8 @@ export function useWarnings(resource: Resource, version: string) {
       resource.kind === 'api'
         ? async ({ signal }) => {
             const { yaml } = await show(refOf(resource), version);
-            return (await body(api.POST('/apis/warnings', { body: { definition: { yaml } }, signal }))).warnings;
+            return (await body(api.POST('/apis/warnings', { body: { definition: { yaml } }, signal })))
+              .warnings;
           }
         : skipToken,
     gcTime: 0,

@@ -10,7 +10,13 @@ interface Props {
   label: string;
 }
 
-export function TextCell({ editing, path, label, placeholder, pruned }: Props & { placeholder?: string; pruned?: number }) {
+export function TextCell({
+  editing,
+  path,
+  label,
+  placeholder,
+  pruned,
+}: Props & { placeholder?: string; pruned?: number }) {
   return (
     <Input
       {...inputAt(editing, path, label)}

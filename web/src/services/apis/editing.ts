@@ -23,7 +23,8 @@ export function setAt({ document, onChange }: Editing, path: Path, value: unknow
   let changed = withValue(document, path, isEmpty ? undefined : value);
   for (let depth = 1; depth <= pruned; depth++) {
     const around = valueAt(changed, path.slice(0, -depth));
-    if (isDocument(around) && !Object.keys(around).length) changed = withValue(changed, path.slice(0, -depth), undefined);
+    if (isDocument(around) && !Object.keys(around).length)
+      changed = withValue(changed, path.slice(0, -depth), undefined);
   }
   onChange(changed);
 }

@@ -22,7 +22,8 @@ test('a parameter is noticed with what its place says of it', () => {
 test('settings follow a name that is typed, and come back with one that was cut', () => {
   const aside = new Map<string, unknown>();
   let document: Document = withQuery('id = ${i}', { parameters: { i: { type: 'integer' } } });
-  const type = (query: string) => (document = redeclared(document, withQuery(query, document), aside)).parameters;
+  const type = (query: string) =>
+    (document = redeclared(document, withQuery(query, document), aside)).parameters;
 
   expect(type('id = ${id}')).toEqual({ id: { type: 'integer' } });
   expect(type('[[AND tier IN (${tiers})]]')).toEqual({ tiers: { many: true, required: false } });

@@ -31,9 +31,17 @@ function inQuery(sql: string): Noticed[] {
     if (piece.startsWith('[[') || piece === ']]') isOptional = piece !== ']]';
     else if (name) {
       const type = /\b(limit|offset)\s+$/i.test(before) ? 'integer' : undefined;
-      found.push({ name, isOptional, type, many: /\bin\s*\(\s*$/i.test(before), column: COMPARED.exec(before)?.[1] });
+      found.push({
+        name,
+        isOptional,
+        type,
+        many: /\bin\s*\(\s*$/i.test(before),
+        column: COMPARED.exec(before)?.[1],
+      });
     } else if (piece.startsWith("'")) {
-      const names = (piece.match(new RegExp(PLACEHOLDER, 'gu')) ?? []).flatMap((own) => parameterIn(own) ?? []);
+      const names = (piece.match(new RegExp(PLACEHOLDER, 'gu')) ?? []).flatMap(
+        (own) => parameterIn(own) ?? [],
+      );
       found.push(...names.map((own) => ({ name: own, isOptional, many: false, type: 'text' })));
     }
   }
@@ -51,7 +59,10 @@ function inFilter(filter: unknown): Noticed[] {
 /** Each once, in the order in which they come. */
 export function noticedIn({ source }: Document): Noticed[] {
   const filters = valueAt(source, ['filters']);
-  const all = [...inQuery(textOf(valueAt(source, ['query']))), ...(isList(filters) ? filters : []).flatMap(inFilter)];
+  const all = [
+    ...inQuery(textOf(valueAt(source, ['query']))),
+    ...(isList(filters) ? filters : []).flatMap(inFilter),
+  ];
   return all
     .filter((one) => all.find(({ name }) => name === one.name) === one)
     .map((one) => ({ ...one, isOptional: all.every((use) => use.name !== one.name || use.isOptional) }));

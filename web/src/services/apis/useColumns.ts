@@ -28,6 +28,9 @@ export function useColumns(connection: string, { table = '', query = '' }): Colu
   return useQueries({
     queries: names.slice(0, MOST_TABLES).map((name) => tableQuery({ connection, schema, table: name })),
   }).flatMap(({ data }) =>
-    (data?.columns ?? []).map(({ name, type }) => ({ name, type: TYPES.find(([, fits]) => fits.test(type))?.[0] })),
+    (data?.columns ?? []).map(({ name, type }) => ({
+      name,
+      type: TYPES.find(([, fits]) => fits.test(type))?.[0],
+    })),
   );
 }

@@ -15,12 +15,16 @@ export function useMode({ document, disabled, onChange }: Editing) {
   const { t } = useTranslation();
   const [chosen, setChosen] = useState<Mode>('query');
   const [aside, setAside] = useState<Partial<Record<Mode, Document>>>({});
-  const filled = MODES.find((own) => valueAt(document, own === 'receive' ? [own] : ['source', own]) !== undefined);
+  const filled = MODES.find(
+    (own) => valueAt(document, own === 'receive' ? [own] : ['source', own]) !== undefined,
+  );
   if (filled && filled !== chosen) setChosen(filled);
   const mode = filled ?? chosen;
 
   function choose(next: Mode) {
-    const own = [mode, next].includes('receive') ? [...OF_A_SOURCE, ...OF_ANY_SOURCE, 'receive'] : OF_A_SOURCE;
+    const own = [mode, next].includes('receive')
+      ? [...OF_A_SOURCE, ...OF_ANY_SOURCE, 'receive']
+      : OF_A_SOURCE;
     const only = (keeps: boolean) =>
       Object.fromEntries(Object.entries(document).filter(([name]) => own.includes(name) === keeps));
     const connection =

@@ -18,7 +18,11 @@ const testable = ({ name, path, description, ...document }: Document) => ({
 export function useTrial(document: Document) {
   const id = useId();
   const [values, setValues] = useState<Values>({});
-  const [asked, setAsked] = useState<{ count: number; document: Document; values: Record<string, string | string[]> }>();
+  const [asked, setAsked] = useState<{
+    count: number;
+    document: Document;
+    values: Record<string, string | string[]>;
+  }>();
   const [columns, setColumns] = useState<string[]>([]);
   const query = useQuery({
     queryKey: ['database', null, 'api trial', id, asked?.count],
@@ -36,10 +40,15 @@ export function useTrial(document: Document) {
   function run() {
     const given = Object.entries(values).flatMap(([name, value]) => {
       const parameter = valueAt(document, ['parameters', name]);
-      const isShown = PAGING.includes(name) || (parameter && isTrue(valueAt(parameter, ['many'])) === Array.isArray(value));
+      const isShown =
+        PAGING.includes(name) || (parameter && isTrue(valueAt(parameter, ['many'])) === Array.isArray(value));
       return isShown && value?.length ? [[name, value] as const] : [];
     });
-    setAsked({ count: (asked?.count ?? 0) + 1, document: testable(document), values: Object.fromEntries(given) });
+    setAsked({
+      count: (asked?.count ?? 0) + 1,
+      document: testable(document),
+      values: Object.fromEntries(given),
+    });
   }
 
   return {

@@ -70,7 +70,10 @@ export function AppOverview({ app, isUnsaved }: { app: Resource; isUnsaved: bool
             title={t('apiGrants.granted')}
             extra={
               isChangeable && (
-                <Button icon={<PlusOutlined aria-hidden />} onClick={() => openDialog(<AddGrantDialog app={app.name} />)}>
+                <Button
+                  icon={<PlusOutlined aria-hidden />}
+                  onClick={() => openDialog(<AddGrantDialog app={app.name} />)}
+                >
                   {t('apiGrants.add')}
                 </Button>
               )
@@ -92,7 +95,9 @@ function Address({ resource: { name, offline, deployed_version: deployed }, path
   const { t } = useTranslation();
   const download = useMutation({
     async mutationFn() {
-      const text = await body(api.GET('/apps/{name}/openapi', { params: { path: { name } }, parseAs: 'text' }));
+      const text = await body(
+        api.GET('/apps/{name}/openapi', { params: { path: { name } }, parseAs: 'text' }),
+      );
       saveFile(`${name}.openapi.json`, `${indented(text)}\n`);
     },
   });
@@ -105,7 +110,12 @@ function Address({ resource: { name, offline, deployed_version: deployed }, path
           <Button size="small" icon={<ExportOutlined aria-hidden />} href={callerPage(path)} target="_blank">
             {t('apps.callerPage')}
           </Button>
-          <Button size="small" icon={<DownloadOutlined aria-hidden />} loading={download.isPending} onClick={() => download.mutate()}>
+          <Button
+            size="small"
+            icon={<DownloadOutlined aria-hidden />}
+            loading={download.isPending}
+            onClick={() => download.mutate()}
+          >
             {t('apps.downloadOpenApi')}
           </Button>
         </>
@@ -114,7 +124,15 @@ function Address({ resource: { name, offline, deployed_version: deployed }, path
   );
 }
 
-function Credential({ shown, version, isUnsaved }: { shown: Api['ShownApp']; version?: Api['Shown']; isUnsaved: boolean }) {
+function Credential({
+  shown,
+  version,
+  isUnsaved,
+}: {
+  shown: Api['ShownApp'];
+  version?: Api['Shown'];
+  isUnsaved: boolean;
+}) {
   const { t } = useTranslation();
   const language = useLanguage();
   const openDialog = useOpenDialog();
@@ -126,9 +144,16 @@ function Credential({ shown, version, isUnsaved }: { shown: Api['ShownApp']; ver
     <Flex vertical gap={8} align="start">
       <Flex wrap align="center" gap={8}>
         {t(`authType.${auth}`)}
-        <span className={lacks ? styles.bad : 'muted'}>{lacks ? t('credentials.none') : t(`authHint.${auth}`)}</span>
+        <span className={lacks ? styles.bad : 'muted'}>
+          {lacks ? t('credentials.none') : t(`authHint.${auth}`)}
+        </span>
         {isRotatable && version && (
-          <Button size="small" icon={<SyncOutlined aria-hidden />} disabled={isUnsaved} onClick={() => openDialog(<RotateDialog app={version} />)}>
+          <Button
+            size="small"
+            icon={<SyncOutlined aria-hidden />}
+            disabled={isUnsaved}
+            onClick={() => openDialog(<RotateDialog app={version} />)}
+          >
             {t('credentials.rotateIt')}
           </Button>
         )}

@@ -32,7 +32,9 @@ export function AppsPage() {
         {
           title: t('calls.lastDay'),
           width: 170,
-          render: (_, { resource, last_day: counts }) => <LastDay kind="app" name={resource.name} counts={counts} />,
+          render: (_, { resource, last_day: counts }) => (
+            <LastDay kind="app" name={resource.name} counts={counts} />
+          ),
         },
       ]}
     />

@@ -34,10 +34,15 @@ function useSetCredential(app: Api['Shown']) {
   const page = callerPage(textOf(app.document.path));
 
   return async (request: { credential?: string; overlap?: string; draft?: boolean }) => {
-    const { credential } = await body(api.POST('/apps/{name}/credential', { params: { path: { name } }, body: request }));
+    const { credential } = await body(
+      api.POST('/apps/{name}/credential', { params: { path: { name } }, body: request }),
+    );
     if (!credential) return notify.success(t('credentials.stored'));
     openDialog(
-      <SecretDialog title={t(isDigest(app) ? 'credentials.secretOf' : 'credentials.codeOf', { name })} secret={credential}>
+      <SecretDialog
+        title={t(isDigest(app) ? 'credentials.secretOf' : 'credentials.codeOf', { name })}
+        secret={credential}
+      >
         <p>{t(isDigest(app) ? 'credentials.secretUse' : 'credentials.codeUse')}</p>
         <p>
           <a href={page} target="_blank">
@@ -68,7 +73,9 @@ function OriginItems() {
           name="credential"
           label={t('credentials.title')}
           extra={t('credentials.ownHint')}
-          rules={[{ required: true, pattern: /^\s*(AppCode )?[!-~]{1,200}\s*$/, message: t('credentials.rule') }]}
+          rules={[
+            { required: true, pattern: /^\s*(AppCode )?[!-~]{1,200}\s*$/, message: t('credentials.rule') },
+          ]}
         >
           <Input.Password autoFocus autoComplete="new-password" />
         </Form.Item>
@@ -115,7 +122,11 @@ export function RotateDialog({ app }: Props) {
       onSubmit={({ credential, overlap = '0s' }) => set({ credential, overlap })}
     >
       <OriginItems />
-      <Form.Item name="keepsOld" label={t('credentials.old')} extra={t(keepsOld ? 'credentials.overlapHint' : 'credentials.atOnceHint')}>
+      <Form.Item
+        name="keepsOld"
+        label={t('credentials.old')}
+        extra={t(keepsOld ? 'credentials.overlapHint' : 'credentials.atOnceHint')}
+      >
         <Radio.Group
           options={[
             { value: false, label: t('credentials.stopsAtOnce') },
@@ -124,7 +135,11 @@ export function RotateDialog({ app }: Props) {
         />
       </Form.Item>
       {keepsOld && (
-        <Form.Item name="overlap" label={t('credentials.overlap')} rules={[{ required: true, message: t('credentials.overlapRule') }]}>
+        <Form.Item
+          name="overlap"
+          label={t('credentials.overlap')}
+          rules={[{ required: true, message: t('credentials.overlapRule') }]}
+        >
           <IntervalInput />
         </Form.Item>
       )}

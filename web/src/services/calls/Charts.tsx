@@ -19,7 +19,7 @@ export function Charts({ points, step }: { points: Api['CallPoint'][]; step: num
       hourCycle: 'h23',
     }),
   );
-  const counts = points.map((point) => ({ calls: 0, refused: 0, failed: 0, ...point.counts }));
+  const counts = points.map((point) => point.counts);
 
   return (
     <>
@@ -28,7 +28,11 @@ export function Charts({ points, step }: { points: Api['CallPoint'][]; step: num
           title={t('calls.overTime')}
           labels={labels}
           series={[
-            { name: t('callOutcome.succeeded'), color: GREEN, data: counts.map((own) => own.calls - own.refused - own.failed) },
+            {
+              name: t('callOutcome.succeeded'),
+              color: GREEN,
+              data: counts.map((own) => own.calls - own.refused - own.failed),
+            },
             { name: t('callOutcome.refused'), color: token.gold6, data: counts.map((own) => own.refused) },
             { name: t('callOutcome.failed'), color: token.colorError, data: counts.map((own) => own.failed) },
           ]}
@@ -39,8 +43,12 @@ export function Charts({ points, step }: { points: Api['CallPoint'][]; step: num
           title={t('calls.times')}
           labels={labels}
           series={[
-            { name: t('calls.mean'), color: token.colorPrimary, data: counts.map((own) => own.mean_ms ?? null) },
-            { name: t('calls.p99'), color: token.purple5, data: counts.map((own) => own.p99_ms ?? null) },
+            {
+              name: t('calls.mean'),
+              color: token.colorPrimary,
+              data: counts.map((own) => own.mean_ms),
+            },
+            { name: t('calls.p99'), color: token.purple5, data: counts.map((own) => own.p99_ms) },
           ]}
         />
       </Section>

@@ -16,7 +16,11 @@ type Call = Api['RecordedCall'];
 
 const toneOf = (status: number) => (status >= 500 ? 'error' : status >= 400 ? 'warning' : 'success');
 
-export function Records(filter: { app?: string; api?: string; outcome?: 'succeeded' | 'refused' | 'failed' }) {
+export function Records(filter: {
+  app?: string;
+  api?: string;
+  outcome?: 'succeeded' | 'refused' | 'failed';
+}) {
   const { t } = useTranslation();
   const calls = usePaged(
     ['store', 'calls', filter],
@@ -34,7 +38,13 @@ export function Records(filter: { app?: string; api?: string; outcome?: 'succeed
       query={calls}
       tableLayout="fixed"
       rowKey="id"
-      empty={<EmptyState icon={<UnorderedListOutlined />} title={t('calls.noRecords')} hint={t('calls.noRecordsHint')} />}
+      empty={
+        <EmptyState
+          icon={<UnorderedListOutlined />}
+          title={t('calls.noRecords')}
+          hint={t('calls.noRecordsHint')}
+        />
+      }
       expandable={{ expandedRowRender: (call) => <Details call={call} />, columnWidth: 36 }}
       columns={[
         { title: t('common.time'), width: 176, render: (_, { time }) => <Time exact value={time} /> },
@@ -50,7 +60,12 @@ export function Records(filter: { app?: string; api?: string; outcome?: 'succeed
             </span>
           ),
         },
-        { title: t('tables.rows'), width: 70, align: 'right', render: (_, { rows }) => <Count value={rows} /> },
+        {
+          title: t('calls.rows'),
+          width: 70,
+          align: 'right',
+          render: (_, { rows }) => <Count value={rows} />,
+        },
         {
           title: t('calls.took'),
           width: 104,
@@ -73,7 +88,9 @@ function Details({ call }: { call: Call }) {
     [t('calls.cause'), call.cause && <pre>{call.cause}</pre>],
     [
       t('calls.parameters'),
-      parameters.length > 0 && <pre>{parameters.map(([name, value]) => `${name} = ${JSON.stringify(value)}`).join('\n')}</pre>,
+      parameters.length > 0 && (
+        <pre>{parameters.map(([name, value]) => `${name} = ${JSON.stringify(value)}`).join('\n')}</pre>
+      ),
     ],
   ] as const;
   return (

@@ -19,7 +19,8 @@ const Charts = lazy(async () => ({ default: (await import('./Charts')).Charts })
 /** The address of this page, narrowed further. */
 function useNarrowed() {
   const { pathname, search } = useLocation();
-  return (changes: Query) => address(pathname, { ...Object.fromEntries(new URLSearchParams(search)), ...changes });
+  return (changes: Query) =>
+    address(pathname, { ...Object.fromEntries(new URLSearchParams(search)), ...changes });
 }
 
 function useTimes() {
@@ -53,9 +54,20 @@ export function Usage(query: { app?: string; api?: string; hours: number }) {
               <Tiles
                 tiles={[
                   { label: t('calls.title'), count: total.calls, to: records() },
-                  { label: t('callOutcome.refused'), count: total.refused, to: records('refused'), hint: t('calls.refusedHint') },
-                  { label: t('callOutcome.failed'), count: total.failed, to: records('failed'), hint: t('calls.failedHint'), isBad: true },
-                  { label: t('tables.rows'), count: total.rows },
+                  {
+                    label: t('callOutcome.refused'),
+                    count: total.refused,
+                    to: records('refused'),
+                    hint: t('calls.refusedHint'),
+                  },
+                  {
+                    label: t('callOutcome.failed'),
+                    count: total.failed,
+                    to: records('failed'),
+                    hint: t('calls.failedHint'),
+                    isBad: true,
+                  },
+                  { label: t('calls.rows'), count: total.rows },
                   { label: t('calls.mean'), text: timesOf(total).mean },
                   { label: t('calls.p99'), text: timesOf(total).p99, hint: t('calls.p99Hint') },
                 ]}
@@ -85,7 +97,7 @@ function Ranking({ by, rows }: { by: 'api' | 'app'; rows: Api['NamedCounts'][] }
     align: 'right' as const,
     render: (_: unknown, { counts }: Api['NamedCounts']) => (
       <span className={name === 'failed' ? styles.bad : undefined}>
-        <Count value={counts[name] ?? 0} />
+        <Count value={counts[name]} />
       </span>
     ),
   });
@@ -106,7 +118,12 @@ function Ranking({ by, rows }: { by: 'api' | 'app'; rows: Api['NamedCounts'][] }
           counted(t('calls.title'), 'calls'),
           counted(t('callOutcome.refused'), 'refused'),
           counted(t('callOutcome.failed'), 'failed'),
-          { title: t('calls.mean'), width: 104, align: 'right', render: (_, { counts }) => timesOf(counts).mean },
+          {
+            title: t('calls.mean'),
+            width: 104,
+            align: 'right',
+            render: (_, { counts }) => timesOf(counts).mean,
+          },
         ]}
       />
     </Section>

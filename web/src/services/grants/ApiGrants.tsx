@@ -36,7 +36,9 @@ export function Ungranted({ api }: { api: Resource }) {
   const { t } = useTranslation();
   const users = useUsers(api).data;
   const isUngranted = users && !users.hidden && !users.users.some(({ kind }) => kind === 'app');
-  return api.deployed_version && isUngranted ? <Alert showIcon type="info" title={t('apiGrants.ungranted')} /> : null;
+  return api.deployed_version && isUngranted ? (
+    <Alert showIcon type="info" title={t('apiGrants.ungranted')} />
+  ) : null;
 }
 
 /** The apps that may call an API. */

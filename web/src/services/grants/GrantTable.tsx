@@ -43,7 +43,11 @@ export function GrantTable({ grants, by, mayChange }: Props) {
       pagination={{ pageSize: 50, hideOnSinglePage: true, showSizeChanger: false }}
       dataSource={grants}
       columns={[
-        { title: t(`kind.${by}`), width: '16%', render: (_, grant) => <Links kind={by} names={[grant[by]]} /> },
+        {
+          title: t(`kind.${by}`),
+          width: '16%',
+          render: (_, grant) => <Links kind={by} names={[grant[by]]} />,
+        },
         {
           title: t('apps.address'),
           render: (_, { method, path }) => (
@@ -70,7 +74,12 @@ export function GrantTable({ grants, by, mayChange }: Props) {
           render: (_, grant) => (
             <Flex justify="end" gap={4}>
               {grant.is_served && (
-                <Button size="small" icon={<ExportOutlined aria-hidden />} href={trialPage(grant)} target="_blank">
+                <Button
+                  size="small"
+                  icon={<ExportOutlined aria-hidden />}
+                  href={trialPage(grant)}
+                  target="_blank"
+                >
                   {t('apiGrants.try')}
                 </Button>
               )}

@@ -27,7 +27,8 @@ export function GrantsField(props: ControlProps) {
           disabled,
           status: isInvalid ? ('error' as const) : undefined,
           value: textOf(grant[field]) || undefined,
-          onChange: (value: string) => setAll(grants.with(index, withValue(grant, [field], value || undefined))),
+          onChange: (value: string) =>
+            setAll(grants.with(index, withValue(grant, [field], value || undefined))),
         });
         return (
           <div key={index} className={forms.entry} data-types>

@@ -12,7 +12,8 @@ export const grantsIn = (apis: unknown): Document[] =>
 /** So that no draft is left behind with a grant that cannot be deployed. */
 async function sound(document: Document) {
   const { problems } = await check({ document });
-  if (problems.length) throw new ApiError('invalid', problems.map(({ message }) => message).join('\n'), problems);
+  if (problems.length)
+    throw new ApiError('invalid', problems.map(({ message }) => message).join('\n'), problems);
   return { document };
 }
 

@@ -37,7 +37,8 @@ function useGranting(name: string | undefined) {
   const resource = app && first?.id === app.resource.id ? first : undefined;
   const warning =
     resource &&
-    ((!mayChange(resource) && t(resource.offline ? 'apiGrants.appOffline' : 'apiGrants.notYours', { name })) ||
+    ((!mayChange(resource) &&
+      t(resource.offline ? 'apiGrants.appOffline' : 'apiGrants.notYours', { name })) ||
       (resource.has_changes && t('apiGrants.alsoDeploys', { name })));
 
   return {
@@ -57,7 +58,12 @@ function useGranting(name: string | undefined) {
 function ExpiryItem({ initial }: { initial?: string }) {
   const { t } = useTranslation();
   return (
-    <Form.Item name="expires" label={t('apiGrants.lastDay')} extra={t('apiGrants.lastDayHint')} initialValue={initial}>
+    <Form.Item
+      name="expires"
+      label={t('apiGrants.lastDay')}
+      extra={t('apiGrants.lastDayHint')}
+      initialValue={initial}
+    >
       <DayInput />
     </Form.Item>
   );
@@ -140,7 +146,11 @@ export function AddGrantDialog({ app }: { app: string }) {
       disabled={!granting.isReady}
       onSubmit={({ api, expires }) => granting.change(api, grantOf(api, expires))}
     >
-      <Form.Item name="api" label={t('kind.api')} rules={[{ required: true, message: t('apiGrants.chooseApi') }]}>
+      <Form.Item
+        name="api"
+        label={t('kind.api')}
+        rules={[{ required: true, message: t('apiGrants.chooseApi') }]}
+      >
         <ResourceSelect
           kind="api"
           accepts={({ name, may, deployed_version: deployed }) =>

@@ -31,7 +31,11 @@ export function PoliciesPage() {
             </Flex>
           ),
         },
-        { title: t('policies.rules'), width: '34%', render: (_, { document }) => <Rules policy={document} /> },
+        {
+          title: t('policies.rules'),
+          width: '34%',
+          render: (_, { document }) => <Rules policy={document} />,
+        },
         { title: t('policies.on'), width: 70, render: (_, policy) => <PolicySwitch policy={policy} /> },
       ]}
     />
@@ -48,8 +52,14 @@ function Rules({ policy }: { policy: Document }) {
 
   function ranges(name: 'allow' | 'deny') {
     const all = textsOf(policy[name]);
-    const more = all.length > MOST_RANGES ? ` ${t('graph.andMore', { total: all.length - MOST_RANGES })}` : '';
-    return all.length > 0 && t(name === 'allow' ? 'policies.allows' : 'policies.denies', { ranges: all.slice(0, MOST_RANGES).join(', ') + more });
+    const more =
+      all.length > MOST_RANGES ? ` ${t('graph.andMore', { total: all.length - MOST_RANGES })}` : '';
+    return (
+      all.length > 0 &&
+      t(name === 'allow' ? 'policies.allows' : 'policies.denies', {
+        ranges: all.slice(0, MOST_RANGES).join(', ') + more,
+      })
+    );
   }
 
   const by = (['target', 'app', 'address'] as const).find((own) => own === given('rate_limit', 'by'));
@@ -57,8 +67,10 @@ function Rules({ policy }: { policy: Document }) {
   const lines = [
     ranges('allow'),
     ranges('deny'),
-    by && t(`limitBy.${by}`, { total: Number(given('rate_limit', 'calls')), span: span('rate_limit', 'per') }),
-    given('alert', 'errors') && t('policies.onErrors', { total: Number(given('alert', 'errors')), span: within }),
+    by &&
+      t(`limitBy.${by}`, { total: Number(given('rate_limit', 'calls')), span: span('rate_limit', 'per') }),
+    given('alert', 'errors') &&
+      t('policies.onErrors', { total: Number(given('alert', 'errors')), span: within }),
     given('alert', 'slower_than_ms') &&
       t('policies.onSlow', {
         total: Number(given('alert', 'slow_calls')),

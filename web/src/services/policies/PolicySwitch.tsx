@@ -14,7 +14,11 @@ import { useOpenDialog } from '@/ui/dialogs';
  * Off takes it offline, and on deploys the version that it had. One that has none, or that says `enabled: false`,
  * needs a new version, which is shown before it is published.
  */
-export function PolicySwitch({ policy: { resource, document, is_on: isOn } }: { policy: Api['ShownPolicy'] }) {
+export function PolicySwitch({
+  policy: { resource, document, is_on: isOn },
+}: {
+  policy: Api['ShownPolicy'];
+}) {
   const { t } = useTranslation();
   const openDialog = useOpenDialog();
   const version = resource.deployed_version;
@@ -31,7 +35,8 @@ export function PolicySwitch({ policy: { resource, document, is_on: isOn } }: { 
   const turn = useMutation({
     async mutationFn(on: boolean) {
       if (!on) await api.POST('/resources/{ref}/offline', { params, body: {} });
-      else if (version && document.enabled) await api.POST('/resources/{ref}/deploy', { params, body: { version } });
+      else if (version && document.enabled)
+        await api.POST('/resources/{ref}/deploy', { params, body: { version } });
       else openDialog(<PublishDialog resource={await enabledDraft()} />);
     },
   });
