@@ -86,7 +86,9 @@ cors_origins: ["https://partner.example.org"]
 ---
 {kind: api_policy, name: office, apps: [partner], allow: [127.0.0.1, 10.0.0.0/8], rate_limit: {calls: 600, per: 1m}}
 ---
-{kind: api_policy, name: watch, enabled: false, alert: {users: [admin], errors: 5, slower_than_ms: 2000}}
+{kind: api_policy, name: watch, enabled: false, alert: {channels: [hook], errors: 5, slower_than_ms: 2000}}
+---
+{kind: channel, name: hook, type: webhook, url: "http://127.0.0.1:9/"}
 """
 RULES = """\
 {kind: check_rule, name: not_negative, description: For amounts and quantities, rule: {type: range, min: 0}}
