@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from headwater.cli.layout import text_table
 from headwater.control.graph.views import Impact
 from headwater.control.quality.tracing import RuleTrace
-from headwater.control.quality.views import CheckInfo, CheckResults, CheckRun, RulePoint
-from headwater.engine.quality.results import Profile, Sample
+from headwater.control.quality.views import CheckInfo, CheckResults, CheckRun, FailingRows, RulePoint
+from headwater.engine.quality.results import Profile
 from headwater.errors import printable
 
 _COMMONEST = 3
@@ -54,7 +54,7 @@ def results_text(results: CheckResults) -> str:
     return f"{rules_text(results)}\n{run.name}: {run.status} (run {run.run_id[:8]}){failed_tables(results)}"
 
 
-def sample_text(sample: Sample) -> str:
+def sample_text(sample: FailingRows) -> str:
     rows = [["NULL" if cell is None else cell for cell in row] for row in sample.rows]
     return text_table(sample.columns, rows, "No rows were kept.")
 

@@ -75,8 +75,6 @@ def rule_history(
     """By business time, the newest first. Runs of a draft count only if no version was deployed."""
     with reading(workspace, actor) as read:
         check = read.find(name, kind="check")
-        if not (table + rule).isprintable():
-            return Page([], None)
         series = Series(check.id, table, rule, with_drafts=not check.deployed_version)
         found = check_history.points(read.store, series, key_in(after, tuple[Moment, Moment]), limit + 1)
     return page_of(

@@ -2,10 +2,16 @@
 
 from headwater.control.access.actors import Actor
 from headwater.control.lifecycle.reading import Reading, reading
-from headwater.control.quality.views import CheckResults, RuleLabel, RuleOutcome, TableLabel, TableOutcome
+from headwater.control.quality.views import (
+    CheckResults,
+    FailingRows,
+    RuleLabel,
+    RuleOutcome,
+    TableLabel,
+    TableOutcome,
+)
 from headwater.control.runs.history import RunId, find_run, summaries
 from headwater.control.workspace import Workspace
-from headwater.engine.quality.results import Sample
 from headwater.errors import Forbidden, NotFound, quoted, suggestion
 from headwater.store import check_results, resources, run_history
 from headwater.store.check_results import StoredRuleResult, StoredTableResult, Tally
@@ -21,7 +27,7 @@ def show_results(workspace: Workspace, actor: Actor, run_id: RunId) -> CheckResu
 
 def show_sample(
     workspace: Workspace, actor: Actor, run_id: RunId, table: TableLabel, rule: RuleLabel
-) -> Sample:
+) -> FailingRows:
     """The rows that were kept of those that fail a rule. It takes `view` on the table's connections."""
     with reading(workspace, actor) as read:
         checked, found = find_result(read, run_id, table, rule)
@@ -49,10 +55,10 @@ def results_of(read: Reading, run_id: str) -> CheckResults:
     return CheckResults(summaries(read, [run])[0], tally, tables)
 
 
-def sample_of(read: Reading, run_id: str, table: str, rule: str) -> Sample:
+def sample_of(read: Reading, run_id: str, table: str, rule: str) -> FailingRows:
     """It checks no grant."""
     stored = check_results.sample_of(read.store, run_id, table, rule)
-    return Sample(**stored) if stored else Sample([], [])
+    return FailingRows(**stored) if stored else FailingRows([], [])
 
 
 def find_result(

@@ -7,11 +7,12 @@ from typing import Annotated
 from pydantic import Field
 
 from headwater.control.lifecycle.reading import ResourceInfo
+from headwater.control.paging import Word
 from headwater.control.runs.views import RunSummary
 from headwater.engine.quality.results import Verdict
 from headwater.store.check_results import Tally
 
-TableLabel = Annotated[str, Field(max_length=200, description="As the results call it.")]
+TableLabel = Annotated[Word, Field(max_length=200, description="As the results call it.")]
 RuleLabel = TableLabel
 
 
@@ -53,6 +54,12 @@ class CheckResults:
     tally: Tally
     tables: list[TableOutcome]
     """Those that are done."""
+
+
+@dataclass(frozen=True)
+class FailingRows:
+    columns: list[str]
+    rows: list[list[str | None]]
 
 
 @dataclass(frozen=True)
