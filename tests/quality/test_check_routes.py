@@ -54,6 +54,7 @@ def test_only_those_who_may_view_the_connection_see_the_failing_rows(orders, adm
     assert (reader.names("GET /resources", kind="check"), stranger("GET /checks")["items"]) == (["sound"], [])
 
 
+@pytest.mark.long
 def test_a_sample_takes_the_connection_of_a_shared_rule_too_and_not_its_namesake(orders, admin):
     other = {"connection": "far", "query": "SELECT 1 AS id"}
     admin.apply(f"{{kind: connection, name: far, url: '{orders.url}'}}")
@@ -71,6 +72,7 @@ def test_a_sample_takes_the_connection_of_a_shared_rule_too_and_not_its_namesake
     assert len(owner(route, **rule)["rows"]) == 1
 
 
+@pytest.mark.long
 def test_a_hidden_check_gives_a_table_no_verdict(orders, admin, outlines_here):
     admin.apply(check(table(AT_MOST_100)), folder="Secret")
     admin.apply(check(table(SOME_ROWS), name="open"), folder="Open")
@@ -130,5 +132,6 @@ def test_a_profile_becomes_a_check_that_finds_a_spoilt_row(orders, admin):
     ("source", "fault"),
     [({}, "give exactly one of table, query, path"), ({"table": "t_${day}"}, "a profile has no parameters")],
 )
+@pytest.mark.long
 def test_a_profile_says_what_is_wrong_with_its_source(orders, admin, source, fault):
     assert fault in admin.refused("POST /connections/db/profile", source=source)

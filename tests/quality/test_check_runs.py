@@ -103,6 +103,7 @@ def test_a_step_stops_what_follows(shop, gate, rule, ended, attempts):
     assert (len(shop.site.runs("load")), len(shop.site.notes())) == (attempts, run.status == "SUCCESS")
 
 
+@pytest.mark.long
 def test_a_check_step_runs_nothing_but_a_check(shop):
     shop.site.task("other")
     shop.apply("kind: workflow\nname: load\nsteps: [{name: gate, type: check, check: other}]")
@@ -130,6 +131,7 @@ def test_a_scheduled_check_starts_the_next_group_only_when_it_passes(shop):
     assert sorted(shop.site.at("2026-03-03 02:00:01").work().notes()) == ["publish", "tidy", "tidy"]
 
 
+@pytest.mark.long
 def test_a_backfill_stops_at_a_day_that_does_not_pass(shop):
     shop.apply(check(table(AT_MOST_100, where="id = CAST(substr('${cyctime}', 9, 2) AS int)")))
     backfill = shop(backfills.start_backfill, "sound", "2026-01-01", "2026-01-04")

@@ -22,7 +22,7 @@ function link(source: string, target: string, ...edges: string[]): Link {
 
 function pictureOf(subject: string, links: Link[]): Picture {
   const ids = new Set(links.flatMap(({ source, target }) => [source, target ?? source]));
-  const more = { has_more_upstream: true, has_more_downstream: true };
+  const more = { has_more_upstream: true, has_more_downstream: true, verdict: null };
   return {
     ...{ table_id: subject, column: null, task_id: null, hidden_tables: 0, is_cut: false },
     ...{ links, parts: [], tasks: [] },
