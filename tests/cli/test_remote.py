@@ -145,6 +145,7 @@ def test_ctrl_c_stops_the_work_on_the_database(served, command, database, words,
     eventually(lambda: not database.running())
 
 
+@pytest.mark.long
 def test_a_server_that_cannot_be_used_is_explained(served, command):
     def error(url, token=served.admin.token, words=("resources",)):
         result = command(*words, "--server", url, HEADWATER_TOKEN=token)

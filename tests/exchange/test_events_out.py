@@ -204,6 +204,7 @@ def test_a_run_that_is_killed_gets_its_abort(transports, sqlite, workflow, comma
 
 
 @pytest.mark.servers
+@pytest.mark.long
 def test_kafka_gets_them_in_order_but_for_one_that_is_too_large(transports, broker, outside, admin):
     topic = Topic(outside, f"lineage{uuid.uuid4().hex[:8]}", max_message_bytes="5000")
     admin.apply(f"kind: connection\nname: bus\nurl: {broker.url}")

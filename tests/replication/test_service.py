@@ -127,6 +127,7 @@ def test_it_has_its_deployers_grants_and_gives_up_after_its_retries(postgres, sq
 
 
 @on("postgresql", fixture="store")
+@pytest.mark.long
 def test_another_worker_takes_over_from_one_that_is_killed_or_stands_still(
     postgres, sqlite, store, command, file, tmp_path, monkeypatch
 ):

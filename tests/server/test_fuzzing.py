@@ -26,7 +26,9 @@ values = ["t"]
 """
 
 
-def test_no_request_gets_a_5xx_or_a_reply_that_is_not_as_described(store, serve, sqlite, db, task, file):
+def test_no_request_gets_a_5xx_or_a_reply_that_is_not_as_described(
+    store, serve, sqlite, db, task, file, request
+):
     sqlite.execute("CREATE TABLE t (a int)")
     served = serve(HEADWATER_PARALLEL_RUNS="0")
     admin = served.admin
@@ -42,7 +44,7 @@ def test_no_request_gets_a_5xx_or_a_reply_that_is_not_as_described(store, serve,
         "--header": f"Authorization: Bearer {fuzzer.token}",
         "--checks": "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance",
         "--phases": "fuzzing",
-        "--max-examples": os.environ.get("FUZZ_EXAMPLES", "5"),
+        "--max-examples": os.environ.get("FUZZ_EXAMPLES", "5" if request.config.getoption("--long") else "2"),
         "--seed": os.environ.get("FUZZ_SEED", "1"),
         "--generation-database": "none",
         "--suppress-health-check": "all",

@@ -45,6 +45,7 @@ def signal_host(process, mark, number):
 
 
 @pytest.mark.timeout(300)
+@pytest.mark.long
 def test_each_due_time_runs_once_whoever_is_killed_or_paused_and_over_a_restart_of_the_store(
     serve, command, sqlite, db, mark, monkeypatch, tmp_path
 ):

@@ -5,6 +5,7 @@ from functools import cache
 from itertools import takewhile
 from zoneinfo import ZoneInfo
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -163,6 +164,7 @@ def test_firings_across_clock_changes(fields, change, lead):
     expressions(st.just("0"), st.just("0"), st.just("0"), is_sparse=True),
     st.dates(date(2024, 1, 1), date(2029, 1, 1)),
 )
+@pytest.mark.long
 def test_the_days_of_more_than_a_year(fields, first):
     expected = [day for n in range(1, 400) if fits_date(fields, day := first + n * DAY)]
     after = datetime(first.year, first.month, first.day, tzinfo=UTC)

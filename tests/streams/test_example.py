@@ -90,6 +90,7 @@ def test_it_works_as_written_on_a_cluster_of_its_own_and_leaves_no_process(examp
     assert (start["how"], start["engine"], start["outcome"]) == ("start", "Flink 2.2.1, local", "finished")
 
 
+@pytest.mark.long
 def test_with_a_java_function_a_saved_plan_gives_the_same_rows_and_edges_on_a_shared_cluster(
     example, command, flink
 ):

@@ -37,6 +37,7 @@ def attempt(tmp_path):
     return call
 
 
+@pytest.mark.long
 def test_an_error_gives_its_line_and_its_cause(attempt):
     cases = {
         "INSERT INTO o\n  SELECT n, FROM n": "line 4, column 13 of the SQL: Incorrect syntax near the keyword 'FROM'",

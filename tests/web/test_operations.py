@@ -114,6 +114,7 @@ def test_an_event_schedule_says_what_it_waits_for_and_those_runs_are_retried_at_
     assert tab.page.url.endswith("?trigger=retry")
 
 
+@pytest.mark.long
 def test_a_dirty_row_is_corrected_and_replayed_and_another_dismissed(served, shop, open_tab, tmp_path):
     (tmp_path / "prices.csv").write_text("id,price\n1,10\n2,cheap\n3,<b>dear</b>\n")
     tab = open_tab(served, f"operations/runs/{run(served, 'nightly')['run_id']}?tab=dirty")

@@ -20,6 +20,7 @@ def deployed(admin, ref):
     return admin(f"GET /resources/{ref}", version="deployed")["document"]
 
 
+@pytest.mark.long
 def test_a_schedule_is_made_by_form_with_a_preview_and_its_past_is_backfilled(served, admin, open_tab):
     tab = open_tab(served, "develop/workflow/load?tab=schedules", timezone_id="Asia/Shanghai")
     firings = tab.page.get_by_role("region", name="Next firings")

@@ -84,6 +84,7 @@ def test_every_screen_opens_from_its_address_and_fits_a_laptop(demo, open_tab, l
             page.screenshot(path=f"{folder}/{language}-{theme}-{number:02}.png", animations="disabled")
 
 
+@pytest.mark.long
 def test_the_language_and_the_theme_are_chosen_and_remembered(served, open_tab):
     tab = open_tab(served)
     tab.shows("There is nothing here yet")
