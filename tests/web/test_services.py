@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 from tests.apis.rig import running_service
 from tests.databases import eventually
+from tests.serving import ADMIN_PASSWORD, Served
 
 BIG, FINE = "9100000000000001", "0.10000000000000000007"
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -87,6 +88,19 @@ def sent(tab, status=200):
     return part(tab, "Reply").locator("pre").inner_text()
 
 
+def examples(tab, variable):
+    """What each prints when it is run."""
+    for name, program in {"curl": ["sh", "-c"], "Python": [sys.executable, "-c"]}.items():
+        tab.press(name)
+        expect(tab.button(name)).to_have_attribute("aria-pressed", "true")
+        text = part(tab, "Example").locator("pre").inner_text()
+        assert "s3cr" not in text
+        environment = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", variable: SECRET}
+        yield subprocess.run(
+            [*program, text], env=environment, capture_output=True, text=True, check=True
+        ).stdout
+
+
 def test_a_query_is_written_tested_published_granted_and_called(served, shop, open_tab):
     served.admin.apply(
         "{kind: api, name: phones, path: phones, source: {connection: shop, table: orders, columns: [phone]}}"
@@ -148,17 +162,6 @@ def test_the_page_and_its_examples_make_the_same_calls_on_the_services_own_port(
     served.admin.apply(APIS)
     add_app(served, "报表", **auth)
 
-    def examples(tab):
-        for name, program in {"curl": ["sh", "-c"], "Python": [sys.executable, "-c"]}.items():
-            tab.press(name)
-            expect(tab.button(name)).to_have_attribute("aria-pressed", "true")
-            text = part(tab, "Example").locator("pre").inner_text()
-            assert "s3cr" not in text
-            environment = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", variable: SECRET}
-            yield subprocess.run(
-                [*program, text], env=environment, capture_output=True, text=True, check=True
-            ).stdout
-
     with running_service() as url:
         tab = open_tab(SimpleNamespace(url=url), "报表/#search", user=None)
         if label:
@@ -169,14 +172,14 @@ def test_the_page_and_its_examples_make_the_same_calls_on_the_services_own_port(
         tab.fill({"ids": f"{BIG}\n2", "tier": AWKWARD})
         assert re.findall(r'"(?:id|rate)": ([\d.]+)', sent(tab)) == ["2", "2", "3", "3", BIG, FINE]
         tab.shot("post")
-        curl, python = examples(tab)
+        curl, python = examples(tab, variable)
         assert f'{{"id":3,"rate":3}},{{"id":{BIG},"rate":{FINE}}}]' in curl
         assert f"{{'id': 3, 'rate': 3}}, {{'id': {BIG}, 'rate': Decimal('{FINE}')}}]" in python
 
         tab.page.get_by_role("link", name="by_tier").click()
         tab.fill({"again": AWKWARD, "tier": AWKWARD})
         assert json.loads(sent(tab))["output"] == [{"id": 3}]
-        curl, python = examples(tab)
+        curl, python = examples(tab, variable)
         assert '"output":[{"id":3}]' in curl
         assert "'output': [{'id': 3}]" in python
 
@@ -225,6 +228,57 @@ def test_a_table_is_published_with_filters_and_an_order(served, shop, open_tab):
         },
         "parameters": {"tier": {"type": "text", "default": "gold"}},
     }
+
+
+@pytest.mark.long
+def test_an_analyst_types_a_query_is_warned_of_a_lost_field_and_rolls_back(served, shop, open_tab):
+    served.admin.apply(APIS)
+    add_app(served, type="none")
+    served.admin("POST /users", name="ada", password=ADMIN_PASSWORD)
+    served.admin.grant("ada", "/", "edit")
+    served.admin.grant("ada", "shop", "view")
+    tab = open_tab(served, "services/apis/search", user="ada")
+
+    tab.write("SQL query", "SELECT id FROM ord")
+    tab.page.keyboard.type("e")
+    tab.shows("orders", tab.page.get_by_role("listbox"))
+    tab.page.keyboard.type("rs WHERE id > ${least} [[AND tier IN (${tiers})]]", delay=20)
+    expect(part(tab, "Parameters").get_by_role("rowheader")).to_have_text(["least", "tiers"])
+    tab.page.keyboard.press("Control+Enter")
+    tab.shows('parameter "least" is required', tab.side)
+    tab.fill({"least": 2}, tab.side)
+    tab.tag("tiers", "gold")
+    tab.press("Run the test")
+    tab.has_cells("4")
+    tab.press("Publish")
+    tab.shows('app/reports would lose the field "rate"', tab.dialog)
+    tab.shot("losing")
+    tab.confirm("Publish anyway")
+    assert stored(served, "api:search")["parameters"] == {
+        "least": {"type": "integer"},
+        "tiers": {"type": "text", "many": True, "required": False},
+    }
+
+    tab.act_on("search", "Roll back to version 1")
+    expect(tab.dialog.locator("[aria-busy=true]")).to_have_count(0)
+    tab.dialog.get_by_role("button", name="Roll back").click()
+    tab.shows("v1 deployed")
+
+
+@pytest.mark.long
+def test_the_callers_page_works_under_a_path_prefix_and_in_chinese(command, open_tab, new_database):
+    served, database = Served.start(command, HEADWATER_PATH_PREFIX="/data"), new_database("sqlite")
+    database.execute(ORDERS)
+    served.admin.apply(f"kind: connection\nname: shop\nurl: {database.url}\n---{APIS}")
+    add_app(served, type="digest", secret=SECRET)
+    page = "webroot/service/publish/reports#by_tier"
+    tab = open_tab(served, page, user=None, locale="zh-CN", color_scheme="dark")
+
+    unlock(tab, "签名密钥", SECRET)
+    tab.fill({"tier": "gold"})
+    tab.press("发送")
+
+    expect(part(tab, "响应")).to_contain_text('"rowCount": 2')
 
 
 @pytest.mark.long
@@ -329,6 +383,10 @@ def test_a_receiving_api_is_made_and_rows_are_sent_from_the_callers_page(served,
     unlock(caller, "Signing secret", SECRET)
     caller.fill({"Rows": f'[\n{{"id": {BIG}1, "tier": "金", "rate": {FINE}}}\n]', "Idempotency-Key": "once"})
     assert [json.loads(sent(caller))["rowCount"] for _ in range(2)] == [1, 1]
+    # The key would be refused with a body that differs by a byte.
+    assert [re.search(r"rowCount\W+1", own) is not None for own in examples(caller, "APP_SECRET")] == [
+        True
+    ] * 2
 
     assert shop.rows("orders")[-1] == (int(f"{BIG}1"), "金", FINE, None)
     assert len(shop.rows("orders")) == 5

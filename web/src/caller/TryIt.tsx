@@ -124,7 +124,7 @@ function Examples({ call, auth }: { call: Call; auth: Auth }) {
   const words = use(WordsContext);
   const [language, setLanguage] = useState<keyof typeof EXAMPLES>('curl');
   return (
-    <section aria-label={words.example}>
+    <section className="example" aria-label={words.example}>
       <Code title={words.example} text={EXAMPLES[language](call, auth)}>
         <span className="choices">
           {(['curl', 'Python'] as const).map((own) => (

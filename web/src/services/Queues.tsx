@@ -35,8 +35,16 @@ export function Queues({ connection }: { connection: string }) {
               counted(t('queues.kept'), 'rows'),
               counted(t('queues.first'), 'first_offset'),
               counted(t('queues.next'), 'next_offset'),
-              { title: t('queues.oldest'), render: (_, queue) => <Time value={queue.oldest_at} /> },
-              { title: t('queues.newest'), render: (_, queue) => <Time value={queue.newest_at} /> },
+              {
+                title: t('queues.oldest'),
+                align: 'right',
+                render: (_, queue) => <Time value={queue.oldest_at} />,
+              },
+              {
+                title: t('queues.newest'),
+                align: 'right',
+                render: (_, queue) => <Time value={queue.newest_at} />,
+              },
             ]}
           />
         )

@@ -9,7 +9,7 @@ import styles from './services.module.css';
 export function Route({ method, path }: { method: string; path: string }) {
   return (
     <span className={styles.route}>
-      <Tag color={method === 'GET' ? 'processing' : 'purple'}>{method}</Tag>
+      <Tag color={method === 'GET' ? 'processing' : 'orange'}>{method}</Tag>
       <code className="ellipsis" title={path}>
         {path}
       </code>

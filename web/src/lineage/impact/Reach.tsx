@@ -2,10 +2,12 @@ import { Alert, Flex, Table } from 'antd';
 import { useTranslation } from 'react-i18next';
 import { Link } from 'react-router';
 import type { Api } from '@/api/types';
+import { isService } from '@/resources/kinds';
 import { Section } from '@/ui/Section';
 import { graphPage } from '../addresses';
 import { RoleTag, Stroke, TableLink, TaskLink, useTaskKind } from '../labels';
 import styles from '../lineage.module.css';
+import { serviceOf } from '../names';
 import { grouped } from '../picture/model';
 import { bearingOfRole } from '../roles';
 
@@ -100,7 +102,7 @@ export function Reach({ impact, only, title, tasksTitle }: Props) {
   return (
     <>
       {tables.length > 0 && (
-        <Section title={title ?? t('impact.tables')}>
+        <Section title={title ?? t(tables.some(serviceOf) ? 'impact.tablesAndApis' : 'impact.tables')}>
           <Table<Api['AffectedTable']>
             size="small"
             rowKey="id"
@@ -117,7 +119,12 @@ export function Reach({ impact, only, title, tasksTitle }: Props) {
         </Section>
       )}
       {tasks.length > 0 && (
-        <Section title={tasksTitle ?? t('impact.tasks')}>
+        <Section
+          title={
+            tasksTitle ??
+            t(tasks.some(({ kind }) => isService(kind)) ? 'impact.tasksAndApps' : 'impact.tasks')
+          }
+        >
           <Table<Api['AffectedTask']>
             size="small"
             rowKey="id"

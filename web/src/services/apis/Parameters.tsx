@@ -75,7 +75,7 @@ export function Parameters({ editing, hint }: { editing: Editing; hint: string }
               className="full-width"
               mode="tags"
               open={false}
-              suffixIcon={null}
+              suffix={null}
               value={textsOf(fallback)}
               onChange={(items) => setAt(editing, cell('default').path, items)}
             />

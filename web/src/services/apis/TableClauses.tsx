@@ -136,7 +136,7 @@ export function Filters(props: Props) {
                     {...value}
                     mode="tags"
                     open={false}
-                    suffixIcon={null}
+                    suffix={null}
                     value={textsOf(filter.value)}
                     onChange={(items) => change({ value: items })}
                   />

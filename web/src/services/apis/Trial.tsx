@@ -68,7 +68,7 @@ export function Trial({ editing, trial }: { editing: Editing; trial: TrialState 
                 SPELLINGS.get(textOf(valueAt(parameter, ['type']))),
             };
             return (
-              <div key={name}>
+              <div key={name} data-of={name}>
                 <label
                   className={forms.label}
                   htmlFor={input.id}
@@ -82,7 +82,7 @@ export function Trial({ editing, trial }: { editing: Editing; trial: TrialState 
                     className="full-width"
                     mode="tags"
                     open={false}
-                    suffixIcon={null}
+                    suffix={null}
                     placeholder={input.placeholder ?? t('trial.eachItem')}
                     value={Array.isArray(value) ? value : []}
                     onChange={(items) => set(name, items)}

@@ -83,7 +83,13 @@ export function redeclared(before: Document, after: Document, aside: Map<string,
   if (!lost.length && !gained.length && !turned.length) return after;
 
   const [was] = lost;
-  const isRenamed = was && lost.length === 1 && gained.length === 1 && was.column === gained[0]?.column;
+  const isRenamed =
+    was &&
+    lost.length === 1 &&
+    gained.length === 1 &&
+    gained.every(
+      (one) => one.column === was.column && one.many === was.many && one.isOptional === was.isOptional,
+    );
   for (const one of gained) {
     const fresh = { ...(one.many && { many: true }), ...(one.isOptional && { required: false }) };
     declared.set(one.name, isRenamed ? declared.get(was.name) : (aside.get(placeOf(one)) ?? fresh));

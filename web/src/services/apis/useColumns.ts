@@ -5,7 +5,7 @@ import { tableQuery, useCompletions } from '@/databases/queries';
 const MOST_TABLES = 6;
 /** The first that fits a database's name for a type. */
 const TYPES = Object.entries({
-  text: /char|text|string|uuid|enum/i,
+  text: /char|(?<!decimal_)text|string|uuid|enum/i,
   boolean: /^(nullable\()?(bool|tinyint\(1\))/i,
   integer: /^(nullable\()?(u?(tiny|small|medium|big|huge)?int(?!erval)|(big|small)?serial)/i,
   number: /dec|num|double|real|float/i,

@@ -63,7 +63,11 @@ export function Calls(fixed: { app?: string; api?: string }) {
           />
         )}
       </Flex>
-      {showsRecords ? <Records {...of} outcome={outcome} /> : <Usage {...of} hours={hours} />}
+      {showsRecords ? (
+        <Records key={[of.app, of.api, outcome].join('/')} {...of} outcome={outcome} />
+      ) : (
+        <Usage {...of} hours={hours} />
+      )}
     </>
   );
 }

@@ -48,7 +48,7 @@ export function Charts({ points, step }: { points: Api['CallPoint'][]; step: num
               color: token.colorPrimary,
               data: counts.map((own) => own.mean_ms),
             },
-            { name: t('calls.p99'), color: token.purple5, data: counts.map((own) => own.p99_ms) },
+            { name: t('calls.p99'), color: token.purple7, data: counts.map((own) => own.p99_ms) },
           ]}
         />
       </Section>

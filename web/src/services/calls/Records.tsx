@@ -1,6 +1,6 @@
 import { UnorderedListOutlined } from '@ant-design/icons';
 import { Tag } from 'antd';
-import { Fragment } from 'react';
+import { Fragment, useState } from 'react';
 import { useTranslation } from 'react-i18next';
 import { api } from '@/api/client';
 import { usePaged } from '@/api/paging';
@@ -22,10 +22,12 @@ export function Records(filter: {
   outcome?: 'succeeded' | 'refused' | 'failed';
 }) {
   const { t } = useTranslation();
+  // New calls would push the one that is being read off the page.
+  const [isReading, setIsReading] = useState(false);
   const calls = usePaged(
     ['store', 'calls', filter],
     (after, signal) => api.GET('/api-calls', { params: { query: { ...filter, after, limit: 50 } }, signal }),
-    { keepsLast: true, refetchInterval: 5000 },
+    { refetchInterval: isReading ? undefined : 5000 },
   );
   const named = (kind: 'api' | 'app') => ({
     title: t(`kind.${kind}`),
@@ -45,9 +47,13 @@ export function Records(filter: {
           hint={t('calls.noRecordsHint')}
         />
       }
-      expandable={{ expandedRowRender: (call) => <Details call={call} />, columnWidth: 36 }}
+      expandable={{
+        expandedRowRender: (call) => <Details call={call} />,
+        columnWidth: 36,
+        onExpandedRowsChange: (open) => setIsReading(open.length > 0),
+      }}
       columns={[
-        { title: t('common.time'), width: 176, render: (_, { time }) => <Time exact value={time} /> },
+        { title: t('common.time'), width: 188, render: (_, { time }) => <Time exact value={time} /> },
         named('api'),
         named('app'),
         { title: t('calls.from'), width: 124, ellipsis: true, dataIndex: 'address' },

@@ -64,7 +64,7 @@ export function GrantTable({ grants, by, mayChange }: Props) {
         },
         {
           title: t('apiGrants.ends'),
-          width: 176,
+          width: 188,
           render: (_, { ends_at: end }) =>
             end ? <Time exact value={end} /> : <span className="muted">{t('apiGrants.never')}</span>,
         },
