@@ -17,12 +17,15 @@ import pytest
 import schemathesis
 from hypothesis import HealthCheck, given
 from hypothesis import settings as examples
+from hypothesis import strategies as st
 
 import headwater
 from headwater.control.apis import destinations
 from headwater.control.apis.recording import prune
+from headwater.control.apis.rows import rows_in
 from headwater.control.workspace import open_workspace
 from headwater.errors import StoreFailed
+from headwater.spec.apis.receiving import Receive
 from tests.apis.posting import EVERY_TYPE, FIELDS, INBOX, ids, post, receiver, rows
 from tests.apis.rig import Rig, exact, running_service, signed
 from tests.databases import SERVERS, Database, eventually, on
@@ -125,6 +128,9 @@ def test_a_wrong_body_is_told_what_is_wrong_with_it(orders, sqlite):
         '{"data": [{"id": 1}], "data": []}': shapes,
         '{"data": [{"id": 1}], "more": 1}': shapes,
         "7": shapes,
+        json.dumps(
+            dict.fromkeys(["id", *map(str, range(2000))], 1)
+        ): 'row 1: no field "0". Choose from: id, name.',
     }
     not_json = ["", '{"id": NaN}', '{"id": 1} 2', "[" * 100_000, b'{"id": 1, "name": "\xff"}']
     not_json += ['{"id": 1, "name": "\\ud800"}', '{"id": 1, "name": "\\udc00"}', '{"\\ud800": 1}']
@@ -138,11 +144,25 @@ def test_a_wrong_body_is_told_what_is_wrong_with_it(orders, sqlite):
     assert sqlite.tables() == set()
 
 
+@examples(max_examples=50)
+@given(
+    st.lists(st.dictionaries(st.sampled_from(["data", '}"\\']), st.none() | st.text('a,"\\{}[] \n'))),
+    st.sampled_from([None, 1]),
+    st.booleans(),
+)
+def test_rows_are_found_whatever_their_texts_and_spaces(sent, indent, is_wrapped):
+    fields = {name: {"type": "text"} for name in ("data", '}"\\')}
+    receive = Receive.model_validate(receiver(fields=fields)["receive"])
+    body = json.dumps({"data": sent} if is_wrapped else sent, indent=indent, separators=(" ,", " :")).encode()
+
+    assert rows_in(body, receive).columns == {name: [row.get(name) for row in sent] for name in fields}
+
+
 def test_too_much_is_refused_before_it_is_read(orders, sqlite):
     orders.publish(receiver(max_rows=2))
     address = httpx.URL(orders.url)
 
-    assert post(orders, [1, 2, 3]) == "413 a call may have at most 2 rows, not 3"
+    assert post(orders, rows(1, 2, 3)) == "413 a call may have at most 2 rows"
     with socket.create_connection((address.host, address.port), 20) as line:
         line.sendall(b"POST /service/open/orders HTTP/1.1\r\nHost: a\r\nContent-Length: 10485761\r\n\r\n[")
         assert line.recv(1000).startswith(b"HTTP/1.1 413")

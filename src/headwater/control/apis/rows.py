@@ -2,7 +2,9 @@
 
 import json
 import re
+from collections.abc import Iterator
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -11,23 +13,30 @@ from headwater.control.apis.calls import Refusal
 from headwater.engine.apis.lookups import BadCall
 from headwater.engine.apis.writing import Rows
 from headwater.errors import quoted, suggestion
-from headwater.spec.apis.receiving import Receive
+from headwater.spec.apis.receiving import MAX_FIELDS, Receive
 from headwater.spec.apis.values import read_value
 from headwater.spec.values import as_text
 
-_WRAPPER = re.compile(rb'\s*\{\s*"data"\s*:\s*(?=\[)')
 _WANTED = 'the body must be an array of rows, one row, or {"data": [...]} with nothing else'
 _check = msgspec.json.Decoder(msgspec.Raw).decode
-_split = msgspec.json.Decoder(list[msgspec.Raw]).decode
-# A row at a time, so that the event loop gets its turns; and as pairs, so that a repeated name shows.
+# These see only valid JSON. A parser would build all that a body holds, and hold up the event loop meanwhile.
+_STRING = rb'"(?:[^"\\]++|\\.)*+"'
+_NAME = rb"\s*+%b\s*+:" % _STRING
+_FLAT_MEMBER = rb'%b\s*+(?:%b|[^\s,"{}\[\]]++)\s*+,?' % (_NAME, _STRING)
+_ROW = re.compile(
+    rb"\s*+(?P<row>\{(?:%b){0,%d}+(?:(?P<end>\s*+\})|%b))\s*+,?" % (_FLAT_MEMBER, MAX_FIELDS, _NAME)
+)
+_ARRAY = re.compile(rb'\s*+(?P<wrapper>\{\s*+"data"\s*+:\s*+)?\[')
+_ARRAY_END = re.compile(rb"\s*+\]\s*+")
+# As pairs, so that a repeated name shows.
 _members = json.JSONDecoder(parse_float=Decimal, parse_int=str, object_pairs_hook=tuple).decode
 
 
 def rows_in(body: bytes, receive: Receive) -> Rows:
     """For a thread: a large body takes a second or more."""
-    pieces = _pieces(body.removeprefix(b"\xef\xbb\xbf"))
+    pieces = list(islice(_pieces(body.removeprefix(b"\xef\xbb\xbf")), receive.max_rows + 1))
     if len(pieces) > receive.max_rows:
-        raise Refusal(413, f"a call may have at most {receive.max_rows:,} rows, not {len(pieces):,}")
+        raise Refusal(413, f"a call may have at most {receive.max_rows:,} rows")
     types, required = receive.types, {name for name, field in receive.fields.items() if field.required}
     columns: dict[str, list[str | None]] = {name: [None] * len(pieces) for name in types}
     for position, piece in enumerate(pieces):
@@ -52,28 +61,38 @@ def rows_in(body: bytes, receive: Receive) -> Rows:
     return Rows(types, columns, len(pieces))
 
 
-def _pieces(body: bytes) -> list[msgspec.Raw]:
+def _pieces(body: bytes) -> Iterator[bytes]:
+    """The text of each row. One that cannot be right is the last, and has just enough to tell why."""
     try:
-        whole = _check(body)
+        _check(body)
     except (msgspec.MsgspecError, RecursionError) as error:
         detail = str(error).removeprefix("JSON is malformed")
         raise BadCall(f"the body is not JSON in UTF-8{detail if detail.startswith(':') else ''}") from None
-    if wrapper := _WRAPPER.match(body):
-        body = body[wrapper.end() : body.rindex(b"}")]
-    elif body.lstrip().startswith(b"{"):
-        return [whole]
-    try:
-        return _split(body)
-    except (msgspec.MsgspecError, RecursionError):
-        raise BadCall(_WANTED) from None
+    if (array := _ARRAY.match(body)) is None:
+        if (row := _ROW.match(body)) is None:
+            raise BadCall(_WANTED)
+        yield _piece(row)
+        return
+    position = array.end()
+    while (end := _ARRAY_END.match(body, position)) is None:
+        yield _piece(row := _ROW.match(body, position))
+        if not (row and row["end"]):
+            return
+        position = row.end()
+    if array["wrapper"] and not body.startswith(b"}", end.end()):
+        raise BadCall(_WANTED)
 
 
-def _pairs(piece: msgspec.Raw, row: str) -> tuple[tuple[str, Any], ...]:
+def _piece(row: re.Match[bytes] | None) -> bytes:
+    return b"null" if row is None else row["row"] if row["end"] else row["row"] + b"[]}"
+
+
+def _pairs(piece: bytes, row: str) -> tuple[tuple[str, Any], ...]:
     try:
-        pairs = _members(str(piece, "utf-8"))
+        pairs = _members(piece.decode())
     except ArithmeticError:
         raise BadCall(f"{row} has a number that is out of range") from None
-    except (ValueError, RecursionError):
+    except ValueError:
         raise BadCall(f"{row} is not JSON in UTF-8") from None
     if not isinstance(pairs, tuple):
         raise BadCall(f'{row} must be an object, such as {{"name": "value"}}')

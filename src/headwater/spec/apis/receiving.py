@@ -8,6 +8,8 @@ from headwater.errors import quoted, suggestion
 from headwater.spec.apis.values import ValueType
 from headwater.spec.base import Model, Name, Note, invalid
 
+MAX_FIELDS = 1000
+
 
 class ReceivedField(Model):
     type: ValueType
@@ -26,7 +28,7 @@ class ReceivingTarget(Model):
 
 
 class Receive(Model):
-    fields: Annotated[dict[str, ReceivedField], Field(min_length=1, max_length=1000)]
+    fields: Annotated[dict[str, ReceivedField], Field(min_length=1, max_length=MAX_FIELDS)]
     target: ReceivingTarget
     max_rows: Annotated[int, Field(ge=1, le=100_000)] = 10_000
     """In one call."""
