@@ -16,7 +16,7 @@ from headwater.control.lifecycle.in_force import find_connection
 from headwater.control.workspace import open_workspace
 from headwater.errors import HeadwaterError
 from headwater.store.apis import queues
-from tests.apis.posting import EVERY_TYPE, FIELDS, INBOX, ids, post, receiver, rows
+from tests.apis.posting import EVERY_TYPE, FIELDS, INBOX, ids, on_two_in_the_short_form, post, receiver, rows
 from tests.apis.rig import running_service
 
 
@@ -52,6 +52,7 @@ def offsets(rig):
     ]
 
 
+@on_two_in_the_short_form
 def test_each_target_gets_each_row_once(store, inbox, database):
     consume(database)
     assert [post(inbox, rows(1, 2), "a"), post(inbox, rows(1, 2), "a"), post(inbox, [], "b")] == [2, 2, 0]

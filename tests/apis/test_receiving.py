@@ -26,7 +26,7 @@ from headwater.control.apis.rows import rows_in
 from headwater.control.workspace import open_workspace
 from headwater.errors import StoreFailed
 from headwater.spec.apis.receiving import Receive
-from tests.apis.posting import EVERY_TYPE, FIELDS, INBOX, ids, post, receiver, rows
+from tests.apis.posting import EVERY_TYPE, FIELDS, INBOX, ids, on_two_in_the_short_form, post, receiver, rows
 from tests.apis.rig import Rig, exact, running_service, signed
 from tests.databases import SERVERS, Database, eventually, on
 
@@ -252,6 +252,7 @@ def test_a_key_is_forgotten_after_its_time(store, orders, sqlite, monkeypatch):
     assert [post(orders, rows(3), "last"), post(orders, rows(3), "last"), ids(sqlite)] == [1, 1, [1, 2, 3]]
 
 
+@on_two_in_the_short_form
 def test_a_receipt_that_never_reached_the_store_is_found_in_the_table(store, rig, database, monkeypatch):
     rig.connect(database)
     rig.publish(receiver())
@@ -272,6 +273,7 @@ def test_a_receipt_that_never_reached_the_store_is_found_in_the_table(store, rig
     assert ids(database) == [0, 1, 2]
 
 
+@on_two_in_the_short_form
 def test_calls_with_one_key_at_once_on_two_hosts_are_stored_once(rig, database):
     rig.connect(database)
     rig.publish(receiver())
