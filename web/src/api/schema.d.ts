@@ -5115,6 +5115,13 @@ export interface components {
             /** Read Only */
             read_only: boolean;
         };
+        /** FailingRows */
+        FailingRows: {
+            /** Columns */
+            columns: string[];
+            /** Rows */
+            rows: (string | null)[][];
+        };
         /** Fault */
         Fault: {
             /** Path */
@@ -6505,7 +6512,7 @@ export interface components {
             /** Operators */
             operators: components["schemas"]["Operator"][];
             /** Samples */
-            samples: components["schemas"]["headwater__engine__streams__readings__Sample"][];
+            samples: components["schemas"]["Sample"][];
         };
         /** PruneRunsRequest */
         PruneRunsRequest: {
@@ -7260,6 +7267,17 @@ export interface components {
             queued_at: string | null;
             /** Resource */
             resource: string | null;
+        };
+        /** Sample */
+        Sample: {
+            /** Time */
+            time: number;
+            /** Rows Read */
+            rows_read: number;
+            /** Rows Written */
+            rows_written: number;
+            /** Lag */
+            lag: number | null;
         };
         /** SaveDraftRequest */
         SaveDraftRequest: {
@@ -8723,24 +8741,6 @@ export interface components {
             capture: string | null;
             /** Error */
             error: string | null;
-        };
-        /** Sample */
-        headwater__engine__quality__results__Sample: {
-            /** Columns */
-            columns: string[];
-            /** Rows */
-            rows: (string | null)[][];
-        };
-        /** Sample */
-        headwater__engine__streams__readings__Sample: {
-            /** Time */
-            time: number;
-            /** Rows Read */
-            rows_read: number;
-            /** Rows Written */
-            rows_written: number;
-            /** Lag */
-            lag: number | null;
         };
     };
     responses: never;
@@ -12426,7 +12426,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["headwater__engine__quality__results__Sample"];
+                    "application/json": components["schemas"]["FailingRows"];
                 };
             };
             /** @description A refusal */
