@@ -146,7 +146,10 @@ def test_a_check_is_written_in_its_form_with_a_shared_rule(served, shop, open_ta
     tab.press("Run")
     tab.confirm("Run")
     expect(tab.row("small amount")).to_contain_text(re.compile("Not passed.*Shared rule small v1"))
-    tab.shows("Warning", tab.row("Not NULL · phone"))
+    expect(tab.row("Not NULL · phone").get_by_role("cell")).to_have_text(
+        ["Warning", "Not NULL · phone", "2 failing (66.7%)", "No value is NULL · tolerance 50%", "Show rows"]
+    )
+    tab.shows("from 0 to 9007199254740992", tab.row("small amount"))
 
     tab.follow("small")
     tab.fill({"At most": "9007199254740993"})

@@ -6685,6 +6685,10 @@ export interface components {
             shared_rule: string | null;
             /** Shared Version */
             shared_version: number | null;
+            /** Expected */
+            expected: {
+                [key: string]: string | string[];
+            } | null;
         };
         /** RulePoint */
         RulePoint: {

@@ -58,7 +58,8 @@ def run_check(
         except Exception as raised:
             attempt.finish(status_of(stop := as_ours(raised)), stop.message)
             return stop
-        checked = Checked(request, recording.run, position, table, rules, replace(result, dataset=dataset))
+        result = replace(result, dataset=dataset)
+        checked = Checked(request, recording.run, position, table, rules, result, context.parameters)
         attempt.read(result.rows or 0, 0)
         recording.journal.note_result(checked.save)
         attempt.measured(qualities(checked, plan))

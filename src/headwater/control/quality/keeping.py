@@ -1,6 +1,6 @@
 """Puts what a run has found of one table in the store, and fetches what earlier ones found."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -8,10 +8,12 @@ from decimal import Decimal
 from sqlalchemy import Connection
 
 from headwater.control.graph.from_runs import author_of
+from headwater.control.quality.expectations import expectation_of
 from headwater.control.runs.task import RunRequest
 from headwater.control.workspace import Workspace
 from headwater.engine.quality.results import RuleResult, TableResult, Verdict
 from headwater.spec.base import fitted
+from headwater.spec.parameters import Value
 from headwater.spec.quality.base import Rule
 from headwater.spec.quality.check_rules import Shared, connections_of
 from headwater.spec.quality.checks import CheckedTable
@@ -30,6 +32,7 @@ class Checked:
     rules: Sequence[Rule]
     """With the shared ones in place."""
     result: TableResult
+    parameters: Mapping[str, Value]
     time: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     @property
@@ -87,6 +90,7 @@ class Checked:
             description=rule.description,
             shared_rule=name,
             shared_version=shared.version if shared else None,
+            expected=expectation_of(rule, self.parameters),
         )
 
 

@@ -32,6 +32,8 @@ class RuleOutcome:
     shared_rule: str | None
     shared_version: int | None
     """None for a draft or a file."""
+    expected: dict[str, str | list[str]] | None
+    """The fields of the rule that say what it asks, with parameters in place; of `values`, the first few."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from headwater.engine.quality.rows import Rows
 from headwater.errors import BuildError, Cancelled, HeadwaterError
 from headwater.spec.clock import duration_of, instant_of
 from headwater.spec.quality.table_rules import (
-    Aggregate,
+    AggregateRule,
     Change,
     Freshness,
     Measured,
@@ -88,7 +88,7 @@ def _row_count(rule: RowCount, site: Site) -> Probe:
 
 
 @probe.register
-def _aggregate(rule: Aggregate, site: Site) -> Probe:
+def _aggregate(rule: AggregateRule, site: Site) -> Probe:
     return _measuring(rule, site, lambda value: within_bounds(rule, value, rule.min, rule.max, _what(rule)))
 
 

@@ -82,7 +82,7 @@ class Measured(Rule):
         return " ".join([self.type, self.function, *self.checked_columns])
 
 
-class Aggregate(Measured):
+class AggregateRule(Measured):
     """A count, sum, average, least or greatest value is within bounds, which are included."""
 
     type: Literal["aggregate"] = "aggregate"
@@ -163,5 +163,5 @@ class CustomSql(Rule):
         return "column" if is_used and not self.column else None
 
 
-for _model in (RowCount, Freshness, Schema, Aggregate, Change, References, Reconcile, CustomSql):
+for _model in (RowCount, Freshness, Schema, AggregateRule, Change, References, Reconcile, CustomSql):
     RULES.add(_model)

@@ -53,7 +53,7 @@ export const LAYOUTS = new Map(
     RowCount: `min max ${RULE}`,
     Freshness: `column max_age ${RULE}`,
     Schema: `types other_columns ${RULE}`,
-    Aggregate: `function column min max ${RULE}`,
+    AggregateRule: `function column min max ${RULE}`,
     Change: `function column runs direction ${RULE}`,
     References: `columns other other_columns ${RULE}`,
     Reconcile: `function column other other_column other_where ${RULE}`,

@@ -26,7 +26,7 @@ function pictureOf(subject: string, links: Link[]): Picture {
   return {
     ...{ table_id: subject, column: null, task_id: null, hidden_tables: 0, is_cut: false },
     ...{ links, parts: [], tasks: [] },
-    tables: [...ids].map((id) => ({ id, name: id, instance: '', columns: [], verdict: null, ...more })),
+    tables: [...ids].map((id) => ({ id, name: id, instance: '', columns: [], ...more })),
   };
 }
 

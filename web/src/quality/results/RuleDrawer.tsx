@@ -11,7 +11,7 @@ import { Time } from '@/ui/Time';
 import { VerdictTag } from '../labels';
 import styles from '../quality.module.css';
 import { paramsOf, type RuleAt } from '../queries';
-import { Measured, SharedVersion, useRuleTitle } from './outcomes';
+import { Expected, Measured, SharedVersion, useRuleTitle } from './outcomes';
 import { Trace } from './Trace';
 
 const ValuesChart = lazy(async () => ({ default: (await import('../charts')).ValuesChart }));
@@ -59,7 +59,7 @@ export function RuleDrawer({ run, check, table, rule, onClose }: Props) {
             {
               label: t('checks.expected'),
               span: 'filled',
-              children: <span className="lines">{rule.message}</span>,
+              children: <Expected rule={rule} />,
             },
           ]}
         />

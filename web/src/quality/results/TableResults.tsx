@@ -5,7 +5,7 @@ import type { Api } from '@/api/types';
 import { address } from '@/ui/address';
 import { Section } from '@/ui/Section';
 import { VerdictTag } from '../labels';
-import { Measured, SharedVersion, useRuleTitle } from './outcomes';
+import { Expected, Measured, SharedVersion, useRuleTitle } from './outcomes';
 
 export function TableResults({ table }: { table: Api['TableOutcome'] }) {
   const { t } = useTranslation();
@@ -57,9 +57,7 @@ export function TableResults({ table }: { table: Api['TableOutcome'] }) {
           },
           {
             title: t('checks.expected'),
-            render: (_, { verdict, message }) => (
-              <span className={verdict === 'PASS' ? 'lines muted' : 'lines'}>{message}</span>
-            ),
+            render: (_, rule) => <Expected rule={rule} />,
           },
           {
             width: 104,

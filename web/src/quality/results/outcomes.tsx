@@ -1,9 +1,11 @@
+import { Flex } from 'antd';
 import { useTranslation } from 'react-i18next';
 import { Link } from 'react-router';
 import type { Api } from '@/api/types';
 import { useLanguage, useLookup } from '@/i18n';
 import { formatDuration, formatExact, formatShare } from '@/i18n/format';
 import { resourcePage } from '@/resources/addresses';
+import { useExpectation } from '../rules/useExpectation';
 
 type Rule = Api['RuleOutcome'];
 
@@ -45,6 +47,27 @@ export function Measured({
   }
   const age = type === 'freshness' && Number(value) >= 1 && formatDuration(Number(value), language);
   return <span className="lines">{age ? t('checks.age', { age }) : formatExact(value)}</span>;
+}
+
+/** These are held to what only the run found out, such as another table's sum. */
+const TOLD_BY_MESSAGE = ['change', 'reconcile', 'schema', 'sql'];
+
+/** In the user's language. The server's message, which is English, is added where it says more. */
+export function Expected({ rule: { type, expected, verdict, value, message } }: { rule: Rule }) {
+  const lookup = useLookup();
+  const expectationOf = useExpectation();
+  if (!expected || verdict === 'ERROR') return <span className="lines">{message}</span>;
+  const { tolerance, ...terms } = expected;
+  const said = [
+    expectationOf({ ...terms, type }) || lookup(`variantHint.${type}`)?.replace(/[.。]$/, ''),
+    expectationOf({ tolerance }),
+  ];
+  return (
+    <Flex vertical className="lines">
+      {said.filter(Boolean).join(' · ')}
+      {(value === null || TOLD_BY_MESSAGE.includes(type)) && <small className="muted">{message}</small>}
+    </Flex>
+  );
 }
 
 /** The shared rule that it stands for, with the version that the run used. */

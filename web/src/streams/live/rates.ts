@@ -1,6 +1,6 @@
 import type { Api } from '@/api/types';
 
-type Sample = Api['Progress']['samples'][number];
+type Sample = Api['Sample'];
 
 /** Rows a second, between each sample and the one before it. Flink counts from 0 again when it restarts a job. */
 export function ratesOf(samples: readonly Sample[]) {
