@@ -4817,6 +4817,13 @@ export interface components {
             /** Read Only */
             read_only: boolean;
         };
+        /** FailingRows */
+        FailingRows: {
+            /** Columns */
+            columns: string[];
+            /** Rows */
+            rows: (string | null)[][];
+        };
         /** Fault */
         Fault: {
             /** Path */
@@ -6154,7 +6161,7 @@ export interface components {
             /** Operators */
             operators: components["schemas"]["Operator"][];
             /** Samples */
-            samples: components["schemas"]["headwater__engine__streams__readings__Sample"][];
+            samples: components["schemas"]["Sample"][];
         };
         /** PruneRunsRequest */
         PruneRunsRequest: {
@@ -6851,6 +6858,17 @@ export interface components {
             queued_at: string | null;
             /** Resource */
             resource: string | null;
+        };
+        /** Sample */
+        Sample: {
+            /** Time */
+            time: number;
+            /** Rows Read */
+            rows_read: number;
+            /** Rows Written */
+            rows_written: number;
+            /** Lag */
+            lag: number | null;
         };
         /** SaveDraftRequest */
         SaveDraftRequest: {
@@ -8137,24 +8155,6 @@ export interface components {
         headwater__control__replication__dirty__ChangedRows: {
             /** Count */
             count: number;
-        };
-        /** Sample */
-        headwater__engine__quality__results__Sample: {
-            /** Columns */
-            columns: string[];
-            /** Rows */
-            rows: (string | null)[][];
-        };
-        /** Sample */
-        headwater__engine__streams__readings__Sample: {
-            /** Time */
-            time: number;
-            /** Rows Read */
-            rows_read: number;
-            /** Rows Written */
-            rows_written: number;
-            /** Lag */
-            lag: number | null;
         };
     };
     responses: never;
@@ -11840,7 +11840,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["headwater__engine__quality__results__Sample"];
+                    "application/json": components["schemas"]["FailingRows"];
                 };
             };
             /** @description A refusal */
