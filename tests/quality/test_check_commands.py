@@ -1,11 +1,14 @@
 """The example, and the commands for checks and profiles."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import headwater
+from tests.databases import on
 from tests.quality.checking import AT_MOST_100, ORDERS, check, table
 from tests.serving import Served
 
@@ -81,6 +84,18 @@ def test_a_file_is_profiled_and_its_suggestions_are_saved(file, command):
     assert lines(saved)[-1] == "check/people: deployed, with 1 rule"
     assert command("run", "people").returncode == 0
     assert "SRC must be the name of one" in command("profile", path, "--save", "other").stderr
+
+
+@on("postgresql")
+def test_a_check_inside_postgresql_loads_no_heavy_library(database, file):
+    database.execute(ORDERS)
+    connection = f"{{kind: connection, name: db, url: '{database.url}'}}"
+    path = file("check.yaml", f"{connection}\n---\n{check(table(AT_MOST_100 | {'max': 300}))}")
+    probe = "import sys, headwater; headwater.run(sys.argv[1]); print(*sys.modules)"
+
+    loaded = subprocess.run([sys.executable, "-c", probe, path], capture_output=True, text=True, check=True)
+
+    assert {"pyarrow", "duckdb", "sqlglot"} & set(loaded.stdout.split()) == set()
 
 
 @pytest.mark.long

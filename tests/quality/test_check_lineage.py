@@ -1,10 +1,13 @@
 """A check in the lineage graph, and in events."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from headwater.control.graph import browsing, details, foreseeing, impact, pictures, tending
+from headwater.control.graph.guarding import compare_folders
 from headwater.control.quality import tracing
 from headwater.control.runs import history
 from tests.openlineage_schema import validate_event
@@ -20,6 +23,13 @@ AROUND = """
     kind: workflow
     name: sum
     steps: [{name: a, type: sql, connection: db, sql: "INSERT INTO totals SELECT sum(amount), count(buyer) FROM orders"}]
+"""
+LOAD = """
+{{kind: connection, name: db, url: 'postgresql://me@db.example/shop'}}
+---
+kind: workflow
+name: load
+steps: [{{name: a, type: sql, connection: db, sql: "CREATE TABLE orders AS SELECT {columns} FROM raw"}}]
 """
 BUYERS = {"connection": "db", "table": "buyers"}
 
@@ -74,6 +84,63 @@ def test_a_check_reads_the_columns_of_its_rules_before_and_after_it_runs(shop):
         "orders": "NOT_PASS",
         "buyers": None,
     }
+
+
+@pytest.mark.parametrize("deploy", [True, False], ids=["deployed", "at work as its draft"])
+def test_the_graph_follows_a_change_of_a_shared_rule(shop, deploy):
+    def share(condition):
+        rule = f"{{kind: check_rule, name: sane, rule: {{type: sql, condition: {condition}}}}}"
+        shop.apply(rule, deploy=deploy)
+
+    share("amount > 0")
+    shop.apply(check(table({"type": "shared", "rule": "sane"})))
+    assert edges(shop) == {"orders.amount > sane"}
+
+    share("id > 0")
+    assert edges(shop) == {"orders.id > sane"}
+
+
+def test_the_graph_follows_a_connection_that_only_a_shared_rule_names(shop, tmp_path):
+    def tables_with_far_at(name):
+        with closing(sqlite3.connect(tmp_path / name)) as far:
+            far.execute("CREATE TABLE buyers (id int)")
+        shop.apply(f"{{kind: connection, name: far, url: 'sqlite:///{tmp_path / name}'}}")
+        shop.apply(f"{{kind: check_rule, name: known, rule: {{type: references, other: {other}}}}}")
+        shop.apply(check(table({"type": "shared", "rule": "known", "column": "id"})))
+        return {own.name: own.id for own in shop(pictures.show_lineage, task="sound").tables}
+
+    other = BUYERS | {"connection": "far"}
+    before, after = tables_with_far_at("old.db"), tables_with_far_at("new.db")
+
+    assert [name for name in before if before[name] != after[name]] == ["buyers"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "condition", "breaks"),
+    [
+        ("id, fee", "fee > 1", ["amount"]),
+        ("id, amount", "fee > 0", ["fee"]),
+        ("id, amount", "id > 0", []),
+    ],
+    ids=["of a rule", "of a shared rule", "no longer read"],
+)
+def test_a_folder_that_drops_a_column_breaks_the_checks_that_read_it(file, columns, condition, breaks):
+    def folder(name, columns, condition):
+        file(f"{name}/load.yaml", LOAD.format(columns=columns))
+        file(
+            f"{name}/rule.yaml",
+            f"{{kind: check_rule, name: sane, rule: {{type: sql, condition: {condition}}}}}",
+        )
+        return file(
+            f"{name}/check.yaml", check(table(AT_MOST_100, {"type": "shared", "rule": "sane"}))
+        ).parent
+
+    base, head = folder("base", "id, amount, fee", "fee > 0"), folder("head", columns, condition)
+    found = compare_folders(base, head, None, [])
+
+    assert [(own.task.name, own.table, own.column) for own in found.breaks] == [
+        ("sound", "shop.public.orders", name) for name in breaks
+    ]
 
 
 def test_a_table_shows_the_gravest_of_the_latest_verdicts_of_deployed_checks(either_shop):

@@ -54,6 +54,20 @@ def test_only_those_who_may_view_the_connection_see_the_failing_rows(orders, adm
     assert (reader.names("GET /resources", kind="check"), stranger("GET /checks")["items"]) == (["sound"], [])
 
 
+def test_an_error_that_may_quote_a_row_is_for_those_who_may_see_samples(orders, admin, tmp_path):
+    admin.apply(check(table({"type": "sql", "condition": "json_extract('{}', buyer)"}, where="id = 3")))
+    with pytest.raises(headwater.HeadwaterError) as raised:
+        headwater.run("sound", events=tmp_path / "events")
+    run = f"/runs/{raised.value.run_id}"
+    owner, reader = admin.user("owner", "viewer", view="db"), admin.user("reader", "viewer")
+
+    assert "private cell" in owner(f"GET {run}/results")["tables"][0]["rules"][0]["message"]
+    assert "private cell" not in (tmp_path / "events").read_text() + str(raised.value)
+    for path in (run, f"{run}/log", f"{run}/results", f"{run}/results/report", "/checks/sound/history"):
+        reply = reader.send("GET", path, table="orders", rule="sql")
+        assert (reply.status_code, "private cell" in reply.text) == (200, False)
+
+
 @pytest.mark.long
 def test_a_sample_takes_the_connection_of_a_shared_rule_too_and_not_its_namesake(orders, admin):
     other = {"connection": "far", "query": "SELECT 1 AS id"}

@@ -103,13 +103,28 @@ def test_a_step_stops_what_follows(shop, gate, rule, ended, attempts):
     assert (len(shop.site.runs("load")), len(shop.site.notes())) == (attempts, run.status == "SUCCESS")
 
 
-@pytest.mark.long
-def test_a_check_step_runs_nothing_but_a_check(shop):
+def test_a_check_step_runs_nothing_but_a_check(shop, file):
     shop.site.task("other")
-    shop.apply("kind: workflow\nname: load\nsteps: [{name: gate, type: check, check: other}]")
+    load = "kind: workflow\nname: load\nsteps: [{name: gate, type: check, check: other}]"
+    refusal = 'step gate.*"other" is a workflow; a step of type call runs that'
 
-    assert '"other" is a workflow; a step of type call runs that' in shop.run("load").error
+    with pytest.raises(DefinitionError, match=refusal):
+        shop.apply(load)
+    with pytest.raises(headwater.HeadwaterError, match=refusal):
+        headwater.run(file("load.yaml", load))
     assert shop.site.notes() == []
+
+
+def test_a_check_is_published_only_if_it_fits_its_shared_rules(shop):
+    modest = {"type": "shared", "rule": "modest"}
+    shop.apply("{kind: check_rule, name: modest, rule: {type: range, max: 100}}")
+    listed = check(table(modest | {"column": "amount", "values": [1]}))
+
+    with pytest.raises(DefinitionError, match='shared rule "modest" needs its column'):
+        shop.apply(check(table(modest)))
+    with pytest.raises(DefinitionError, match="is of type range, which takes no values"):
+        shop.apply(listed)
+    shop.apply(f"{listed}\n---\n{{kind: check_rule, name: modest, rule: {{type: one_of, values: [2]}}}}")
 
 
 def test_a_scheduled_check_starts_the_next_group_only_when_it_passes(shop):

@@ -8,6 +8,7 @@ import pytest
 from headwater import run
 from headwater.control.graph.guarding import compare_folders
 from tests.server.conftest import admin, app  # noqa: F401
+from tests.serving import Served
 
 KEY = "the-key-9f3a61"
 PHONE = "{kind: cleaning_rule, name: phone, steps: [{type: half_width}, {type: mask, keep_last: 2}]}"
@@ -220,3 +221,28 @@ def test_the_preview_command_reads_a_column_and_fails_as_a_run_would(command, pe
     shown = command("cleaning", "preview", "day", "--connection", "db", "--table", "people", "--column", "id")
 
     assert (shown.returncode, shown.stdout.splitlines()[1]) == (1, '"1"     it meets "1", which is no date')
+
+
+@pytest.mark.long
+def test_a_rule_and_its_key_work_through_a_server_on_each_store(store, command, people, sqlite, file):
+    def remote(*arguments):
+        return command("--server", served.url, *arguments, HEADWATER_TOKEN=served.admin.token, PHONE_KEY=KEY)
+
+    rule = HASHING.replace(KEY, "'${env:PHONE_KEY}'")
+    path = file("all.yaml", f"{people}\n---\n{rule}\n---\n{TASK}")
+    served = Served.start(command)
+
+    said = [
+        remote("apply", path, "--deploy"),
+        remote("run", "load"),
+        remote("cleaning", "preview", "phone", "１380"),
+        remote("cleaning", "preview", file("rule.yaml", rule), "１380"),
+        remote("cleaning", "uses", "phone"),
+        remote("runs", "show", "--json"),
+    ]
+    served.stop()
+
+    assert [(own.returncode, KEY in own.stdout + own.stderr) for own in said] == [(0, False)] * 6, said
+    assert sqlite.rows("safe") == [(1, HASH), (2, None)]
+    assert said[2].stdout == said[3].stdout == f'before   after\n"１380"  "{HASH}"\n'
+    assert said[4].stdout.split()[-5:] == "load deployed flow tidy mobile".split()

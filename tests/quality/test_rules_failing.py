@@ -75,6 +75,25 @@ def test_a_table_that_cannot_be_read_makes_every_rule_an_error(place):
     assert all(result.verdict == "ERROR" and "nope" in result.message for result in unfiltered.rules)
 
 
+@at("postgresql", "mysql", "sqlite", "duckdb", "csv")
+def test_an_error_that_quotes_a_row_is_kept_out_of_the_message(place):
+    source = place.put("orders", COLUMNS, ROWS)
+    sql = {"mysql": "uuid_to_bin(tier) > 0", "sqlite": "json_extract('{}', tier)"}.get(
+        place.system, "CAST(tier AS int) > 0"
+    )
+    rules = [
+        rule("sql", condition=sql),
+        rule("sql", query=f"SELECT 1 FROM checked WHERE {sql}"),
+        rule("reconcile", other=source, other_where=sql),
+    ]
+
+    results = [*checked(place, source, rules).rules, *checked(place, source, rules[:1], where=sql).rules]
+
+    assert [(own.verdict, "gold" in own.message, "gold" in own.cause) for own in results] == [
+        ("ERROR", False, True)
+    ] * 4
+
+
 @at(*DATABASES)
 def test_custom_sql_cannot_write(place):
     source, database = place.put("orders", COLUMNS, ROWS), place.database
@@ -106,6 +125,18 @@ def test_custom_sql_cannot_write(place):
 
     assert [result.verdict for result in results] == ["ERROR"] * len(results)
     assert (database.rows("orders"), database.tables()) == (ROWS, {"orders"})
+
+
+@at("csv")
+def test_a_word_among_the_numbers_of_a_file_is_found_once_the_column_has_a_type(place):
+    source = place.put("orders", {"id": "int", "amount": "text"}, [(1, "1.5"), (2, "n/a?")])
+    rules = [rule("range", "amount", min=0)]
+
+    (guessed,) = checked(place, source, rules).rules
+    (typed,) = checked(place, source | {"types": {"amount": "decimal(9,2)"}}, rules, sample_rows=5).rules
+
+    assert (guessed.verdict, "give it a type in the source's types" in guessed.message) == ("ERROR", True)
+    assert (typed.verdict, typed.sample.rows) == ("NOT_PASS", [["2", "n/a?"]])
 
 
 @at("csv")

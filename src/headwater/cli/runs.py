@@ -1,5 +1,6 @@
 """`headwater run` and `headwater runs`."""
 
+import gc
 from datetime import UTC, datetime
 from typing import Annotated, cast, get_args
 
@@ -37,6 +38,8 @@ def run(
     from headwater.control.settings import load_settings
     from headwater.control.workspace import open_workspace
 
+    # What the imports have made lasts, and to search it for garbage takes a twentieth of a short run.
+    gc.freeze()
     values, summary = pairs(parameter, "-p", "KEY=VALUE"), None if as_json else run_summary
     if (settings := load_settings()).server:
         from headwater.cli import remote_runs

@@ -13,7 +13,7 @@ from headwater.store.tables import checked_rules, checked_tables
 Verdict = Literal["PASS", "WARN", "NOT_PASS", "ERROR"]
 GRAVEST_FIRST: tuple[Verdict, ...] = ("ERROR", "NOT_PASS", "WARN", "PASS")
 _PLACE = ("connection", "connection_ids", "namespace", "name")
-_TERMS = ("columns", "description", "shared_rule", "shared_version")
+_TERMS = ("columns", "description", "shared_rule", "shared_version", "cause")
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,8 @@ class StoredRuleResult:
     description: str
     shared_rule: str | None
     shared_version: int | None
+    cause: str | None = None
+    """An error that may quote a row, so it takes what a sample does."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from headwater.control.graph.documents import fields_of, packed
 from headwater.engine.context import PlanLineage
 from headwater.lineage.graph.names import key_of
 from headwater.spec.kinds import TRACED_KINDS
-from headwater.spec.quality.cleaning import CLEANING_RULE
+from headwater.spec.quality.sharing import SHARED_KINDS
 from headwater.store import resources
 from headwater.store.graph import queue
 from headwater.store.graph.parts import Origin
@@ -41,8 +41,8 @@ def tell_of_resource(store: Connection, resource: StoredResource) -> None:
     """What is in force of it may have changed."""
     if resource.kind in (*TRACED_KINDS, "connection"):
         queue.add(store, "definition", resource.id)
-    elif resource.kind == CLEANING_RULE:
-        # Its steps are in the expressions of their edges.
+    elif resource.kind in SHARED_KINDS:
+        # A check's rule may read other columns now, and a cleaning rule's steps are in its edges.
         for user in resources.naming(store, resource.kind, resource.name):
             if user.in_force:
                 queue.add(store, "definition", user.id)

@@ -84,15 +84,16 @@ def _has_moved(store: Connection, connection: StoredResource, before: Claim | No
     return False
 
 
-def _users_of(store: Connection, connection: StoredResource) -> list[tuple[str, int]]:
-    """Each with its version in force."""
-    naming = versions.naming(store, "connection", connection.name)
-    found = (resources.get(store, own_id) for own_id in naming)
-    return [
-        (own.id, own.in_force)
-        for own in found
-        if own.kind in TRACED_KINDS and own.in_force and own.in_force in naming[own.id]
-    ]
+def _users_of(store: Connection, used: StoredResource) -> list[tuple[str, int]]:
+    """Each with its version in force. A check also uses what its shared rules do."""
+    users: list[tuple[str, int]] = []
+    for own_id, numbers in versions.naming(store, used.kind, used.name).items():
+        own = resources.get(store, own_id)
+        if own.kind == "check_rule":
+            users += _users_of(store, own)
+        elif own.kind in TRACED_KINDS and own.in_force and own.in_force in numbers:
+            users.append((own.id, own.in_force))
+    return list(dict.fromkeys(users))
 
 
 def _connections_of(store: Connection, resource: StoredResource) -> list[str]:

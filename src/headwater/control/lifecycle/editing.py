@@ -19,6 +19,7 @@ from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError, Forbidden, Stale
 from headwater.spec.definitions import REACHING_KINDS, Definition
 from headwater.spec.kinds import TASK_KINDS, family_of
+from headwater.spec.quality.sharing import SHARED_KINDS
 from headwater.store import (
     audit,
     connection_tests,
@@ -72,7 +73,7 @@ class Editing(Reading):
         if "offline" in values:
             self._tell_scheduler(changed)
         # A connection or a rule that was never deployed works as its draft.
-        is_draft_at_work = changed.kind in ("connection", "cleaning_rule") and not changed.deployed_version
+        is_draft_at_work = changed.kind in ("connection", *SHARED_KINDS) and not changed.deployed_version
         if "offline" in values or (is_draft_at_work and values.keys() & {"revision", "deleted_at"}):
             tell_of_resource(self.store, changed)
         return changed

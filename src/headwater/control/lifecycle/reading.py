@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 from headwater.control.access.actors import Actor
 from headwater.control.access.rights import Rights
 from headwater.control.lifecycle.cycles import cycle_through, faults_of_plan
+from headwater.control.lifecycle.fitting import faults_of_use
 from headwater.control.lifecycle.recipients import faults_of_recipients
 from headwater.control.lifecycle.tree import Tree, names_in, tree_to_read
 from headwater.control.workspace import Workspace
@@ -170,9 +171,10 @@ class Reading:
             except Forbidden as error:
                 raise Forbidden(definition.explain(reference.path, error.message)) from None
         faults += faults_of_plan(self.store, definition.resource)
-        faults = faults or list(
-            faults_of_recipients(self.store, definition.resource, with_hints=self.rights.is_admin)
-        )
+        faults = faults or [
+            *faults_of_use(self.store, definition.resource),
+            *faults_of_recipients(self.store, definition.resource, with_hints=self.rights.is_admin),
+        ]
         if faults:
             raise definition.origin.error(definition.document(), faults)
 

@@ -16,7 +16,7 @@ from headwater.control.workspace import Workspace
 from headwater.engine.context import StepContext
 from headwater.engine.outlines.checks import plan_in_run
 from headwater.engine.quality.evaluating import check_table
-from headwater.engine.quality.results import Earlier, RuleResult, TableResult
+from headwater.engine.quality.results import Earlier, TableResult, broken
 from headwater.errors import HeadwaterError, NotPassed, printable
 from headwater.spec.base import fitted
 from headwater.spec.definitions import bind_fields
@@ -88,9 +88,7 @@ def _evaluated(table: CheckedTable, context: StepContext, earlier: Earlier, samp
     # A panic in a Rust extension is no Exception.
     except BaseException as raised:
         context.cancellation.check()
-        return TableResult(
-            None, None, [RuleResult("ERROR", None, as_ours(raised).message)] * len(table.rules)
-        )
+        return TableResult(None, None, [broken(as_ours(raised))] * len(table.rules))
 
 
 def _error_of(checked: Checked) -> HeadwaterError | None:

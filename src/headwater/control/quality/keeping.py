@@ -81,6 +81,7 @@ class Checked:
             verdict=result.verdict,
             value=text_of(result.value),
             message=result.message,
+            cause=result.cause,
             failing_rows=result.failing_rows,
             sampled_rows=len(result.sample.rows) if result.sample else 0,
             columns=rule.checked_columns,

@@ -1,4 +1,6 @@
-"""The results of one run of a check. Whoever sees the run sees them, but for their samples."""
+"""The results of one run of a check. Whoever sees the run sees them, but for what may hold a row."""
+
+from dataclasses import replace
 
 from headwater.control.access.actors import Actor
 from headwater.control.lifecycle.reading import Reading, reading
@@ -41,12 +43,13 @@ def results_of(read: Reading, run_id: str) -> CheckResults:
     run_id, rules = run.record.run_id, dict[str, list[RuleOutcome]]()
     # First, since a table that ends meanwhile must not come without its rules.
     checked = check_results.tables_of(read.store, run_id)
+    open_ones = {own.step for own in checked if _may_see_samples(read, own)}
     for rule in check_results.rules_of(read.store, run_id):
-        rules.setdefault(rule.step, []).append(_shown(rule))
+        rules.setdefault(rule.step, []).append(_shown(rule, with_cause=rule.step in open_ones))
     tables = [
         TableOutcome(
             *(own.step, own.connection, own.verdict, own.row_count, own.checked_at),
-            _may_see_samples(read, own),
+            own.step in open_ones,
             rules.get(own.step, []),
         )
         for own in checked
@@ -89,6 +92,7 @@ def _may_see_samples(read: Reading, table: StoredTableResult) -> bool:
     return all(own and not own.deleted_at and read.rights.on(own) for own in used)
 
 
-def _shown(rule: StoredRuleResult) -> RuleOutcome:
-    own = {name: value for name, value in vars(rule).items() if name not in ("step", "label", "position")}
-    return RuleOutcome(name=rule.label, **own)
+def _shown(rule: StoredRuleResult, *, with_cause: bool) -> RuleOutcome:
+    own = {n: value for n, value in vars(rule).items() if n not in ("step", "label", "position", "cause")}
+    shown = RuleOutcome(name=rule.label, **own)
+    return replace(shown, message=rule.cause) if with_cause and rule.cause else shown

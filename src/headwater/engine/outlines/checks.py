@@ -11,7 +11,6 @@ from headwater.engine.outlines.model import Outline
 from headwater.engine.outlines.parameters import Assumed, bound
 from headwater.engine.outlines.parts import Part, outline_part
 from headwater.engine.outlines.rows import Rows, renamed, starred
-from headwater.engine.outlines.scripts import Script
 from headwater.engine.outlines.sightings import name_in
 from headwater.engine.outlines.survey import Output as Made
 from headwater.engine.outlines.survey import Surroundings, Survey
@@ -19,7 +18,6 @@ from headwater.engine.outlines.systems import Systems
 from headwater.lineage.catalog import Names
 from headwater.lineage.model import QUERY
 from headwater.lineage.relations import AGGREGATION, ROW_COUNT, Filter, Output, Relation, Use, Value, Write
-from headwater.lineage.sql import BindError
 from headwater.spec.base import fitted
 from headwater.spec.endpoints import Source
 from headwater.spec.parameters import substituted
@@ -106,6 +104,10 @@ def _elsewhere(part: Part, rule: Rule, source: Source, rows: Rows) -> Iterator[U
 
 
 def _query(part: Part, source: Source, rows: Rows, sql: str) -> Relation | None:
+    # These bring sqlglot, which a check with no SQL does without.
+    from headwater.engine.outlines.scripts import Script
+    from headwater.lineage.sql import BindError
+
     views = {_CHECKED: renamed(rows.relation, starred(rows.names))}
     script = Script(part, source.connection, sql, has_lines=False, views=views)
     try:

@@ -15,7 +15,6 @@ from headwater.engine.outlines.rows import (
     table_of,
     union_of,
 )
-from headwater.engine.outlines.scripts import Script
 from headwater.engine.outlines.sightings import Sighting, extends, holds, see_source, see_target
 from headwater.engine.transfer.lineage import rows_written, written_around
 from headwater.engine.transfer.mapping import marker_in, target_names
@@ -28,6 +27,9 @@ from headwater.sql.tables import Table, find_name, find_spelt
 def read(part: Part, written: Source) -> Rows:
     source = bound(written, part.values, part.note)
     if source.query is not None:
+        # It brings sqlglot, which a check of a table does without.
+        from headwater.engine.outlines.scripts import Script
+
         return part.chosen(Script(part, source.connection, source.query).rows(), source.columns, "the query")
     found = found_source(part, source)
     table_id, label = part.table(source.connection, found), source.table or source.path or ""
@@ -87,6 +89,8 @@ def write(
     table_id = part.table(target.connection, replace(found, table=table))
     part.writes.append(rows_written(rows.relation, table_id, pairs, marker))
     if target.where or target.before or target.after:
+        from headwater.engine.outlines.scripts import Script
+
         script = Script(
             part, target.connection, f"{target.before or ''};{target.after or ''}", has_lines=False
         )

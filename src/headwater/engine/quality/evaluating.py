@@ -14,7 +14,7 @@ from headwater.engine.quality.flavours import NeedsCopy
 from headwater.engine.quality.literals import EXACT, count_in
 from headwater.engine.quality.opening import Wanted, bound_source, copied, filtered, open_rows
 from headwater.engine.quality.probes import Probe, Site, probe
-from headwater.engine.quality.results import Earlier, RuleResult, TableResult
+from headwater.engine.quality.results import Earlier, RuleResult, TableResult, broken
 from headwater.engine.quality.rows import Rows
 from headwater.errors import Cancelled, ConnectionFailed, HeadwaterError
 from headwater.spec.definitions import bind
@@ -115,7 +115,7 @@ def _blaming(results: Results, positions: Sequence[int]) -> Iterator[None]:
         raise
     except HeadwaterError as error:
         for position in positions:
-            results.setdefault(position, RuleResult("ERROR", None, str(error)))
+            results.setdefault(position, broken(error))
 
 
 @contextmanager

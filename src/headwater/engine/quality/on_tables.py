@@ -11,7 +11,7 @@ from headwater.engine.quality.flavours import MOMENTS, NeedsCopy
 from headwater.engine.quality.literals import count_in, moment_in, number_in, plain
 from headwater.engine.quality.opening import Wanted, copied, filtered, open_rows
 from headwater.engine.quality.probes import Probe, Site, bounded, probe, verdict, within_bounds
-from headwater.engine.quality.results import RuleResult
+from headwater.engine.quality.results import RuleResult, broken
 from headwater.engine.quality.rows import Rows
 from headwater.errors import BuildError, Cancelled, HeadwaterError
 from headwater.spec.clock import duration_of, instant_of
@@ -114,7 +114,7 @@ def _reconcile(rule: Reconcile, site: Site) -> Probe:
         except Cancelled:
             raise
         except HeadwaterError as error:
-            raise HeadwaterError(f"the other table: {error}") from None
+            return broken(error, "the other table: ")
         other = rule.other.table or rule.other.path or "the other query"
         expected = f"expected {_what(rule)} to be that in {other}"
         expected += f", give or take {rule.tolerance.strip()}" if rule.tolerated.amount else ""

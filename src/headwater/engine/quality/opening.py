@@ -120,7 +120,7 @@ def _narrowed(opened: OpenSource, columns: Sequence[str] | None) -> OpenSource:
 
 
 def _copy(source: Source, opened: OpenSource, context: StepContext, wanted: Wanted, stack: ExitStack) -> Rows:
-    # These bring DuckDB and Arrow, which a check inside a server does without.
+    # These bring DuckDB, which a check inside a server does without.
     from headwater.engine.dataflow.database import database
     from headwater.engine.dataflow.in_place import parquet_file
     from headwater.engine.quality.staging import staged

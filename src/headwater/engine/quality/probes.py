@@ -10,7 +10,7 @@ from typing import NamedTuple
 from headwater.connectors.console import Cell
 from headwater.engine.context import StepContext
 from headwater.engine.quality.literals import count_in, plain
-from headwater.engine.quality.results import RuleResult, Sample, Verdict
+from headwater.engine.quality.results import RuleResult, Sample, Verdict, is_public
 from headwater.engine.quality.rows import Rows
 from headwater.engine.quality.samples import sample
 from headwater.errors import BuildError, Cancelled, HeadwaterError
@@ -59,7 +59,10 @@ def counted(
         except Cancelled:
             raise
         except HeadwaterError as error:
-            site.context.observer.log("WARNING", f"no sample for {rule.label}: {error}")
+            site.context.observer.log(
+                "WARNING",
+                f"no sample for {rule.label}: {error}" if is_public(error) else f"no sample for {rule.label}",
+            )
     return RuleResult(verdict(rule, failing <= allowed), Decimal(failing), message, failing, found)
 
 

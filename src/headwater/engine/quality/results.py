@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Literal, TypeAlias
 
 from headwater.connectors.protocols import DatasetName
+from headwater.errors import BuildError, ConnectionFailed, DefinitionError, HeadwaterError
 
 Verdict = Literal["PASS", "WARN", "NOT_PASS", "ERROR"]
 Earlier: TypeAlias = Callable[[int, int], Sequence[Decimal]]
@@ -28,6 +29,20 @@ class RuleResult:
     failing_rows: int | None = None
     """None for a rule that is not on rows."""
     sample: Sample | None = None
+    cause: str | None = None
+    """An error that may quote a row. Like a sample, it is not for all who see the message."""
+
+
+def is_public(error: HeadwaterError) -> bool:
+    """Whether it is known to quote no row."""
+    return isinstance(error, BuildError | DefinitionError | ConnectionFailed)
+
+
+def broken(error: HeadwaterError, prefix: str = "") -> RuleResult:
+    if is_public(error):
+        return RuleResult("ERROR", None, prefix + error.message)
+    message = "reading the rows failed; the run's results tell why to those who may see its samples"
+    return RuleResult("ERROR", None, prefix + message, cause=prefix + error.message)
 
 
 @dataclass(frozen=True)

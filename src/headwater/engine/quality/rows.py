@@ -59,15 +59,22 @@ class Rows:
     def ask(self, sql: str, cell_characters: int = _CELL_CHARACTERS) -> Answer:
         """The query must limit its rows. Any SQL of a user's in it must have passed `check_read_only`."""
         answer = Answer(cell_characters=cell_characters)
+        if error := self._tried(sql, answer):
+            # What fails in the same way with no row read is a fault of the SQL, and quotes no row.
+            planned = self._tried(f"EXPLAIN {sql}", Answer())
+            raise BuildError(error.message) if planned and planned.message == error.message else error
+        self.inspection.verify(sql)
+        return answer
+
+    def _tried(self, sql: str, answer: Answer) -> HeadwaterError | None:
         try:
             self.inspection.console.run(sql, answer, whole=True)
         except (Cancelled, ConnectionFailed):
             raise
-        except HeadwaterError:
+        except HeadwaterError as error:
             self.inspection.recover()
-            raise
-        self.inspection.verify(sql)
-        return answer
+            return error
+        return None
 
     def one(self, sql: str) -> list[Cell]:
         return self.ask(sql).rows[0]
@@ -79,7 +86,12 @@ class Rows:
         return list(map(dict(zip(distinct, cells, strict=True)).__getitem__, expressions))
 
     def check_read_only(self, sql: str) -> None:
-        self.inspection.console.check_read_only(sql)
+        try:
+            self.inspection.console.check_read_only(sql)
+        except (Cancelled, ConnectionFailed):
+            raise
+        except HeadwaterError as error:
+            raise BuildError(error.message) from None
 
     def stored(self, name: str) -> Field:
         if not self.table.columns:
@@ -99,7 +111,11 @@ class Rows:
             return self.exact(name)
         if self.is_void(found):
             return None
-        raise BuildError(f'this needs {wanted}, and column "{found.name}" is {found.type}')
+        is_read_as_text = found.type.kind is Kind.TEXT and bool(self.staging) and self.is_guessed(found)
+        hint = (
+            "; give it a type in the source's types, and the values that do not fit it fail" * is_read_as_text
+        )
+        raise BuildError(f'this needs {wanted}, and column "{found.name}" is {found.type}{hint}')
 
     def is_guessed(self, found: Field) -> bool:
         """Whether its values gave it its type."""

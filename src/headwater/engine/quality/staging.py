@@ -16,7 +16,7 @@ from headwater.engine.endpoints import OpenSource
 from headwater.engine.quality.flavours import FLAVOURS, TEXTS, Field
 from headwater.engine.quality.rows import Rows
 from headwater.engine.transfer.dirty import DirtyRows
-from headwater.errors import HeadwaterError
+from headwater.errors import BuildError
 from headwater.spec.endpoints import Source
 from headwater.sql.dialects import DUCKDB
 from headwater.sql.tables import Column, Table
@@ -40,7 +40,7 @@ class _Unreadable(DirtyRows):
         for row in rows:
             self.count += 1
             if self.count > self._limit:
-                raise HeadwaterError(
+                raise BuildError(
                     f"{row.place} cannot be read as a row; {self._limit:,} may be left out (max_dirty)"
                 )
         return []
