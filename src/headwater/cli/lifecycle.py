@@ -9,7 +9,7 @@ from headwater.cli.layout import json_text, text_table
 from headwater.control.connections import ListedConnection
 from headwater.control.lifecycle.browsing import Shown, SignedVersion
 from headwater.control.lifecycle.reading import ResourceInfo
-from headwater.control.lifecycle.releases import Released
+from headwater.control.lifecycle.releases import Published
 from headwater.errors import printable
 from headwater.store.audit import Entry
 from headwater.store.connection_tests import Tested
@@ -21,11 +21,11 @@ def act(change: UseCase[P, ResourceInfo], /, *args: P.args, **kwargs: P.kwargs) 
 
 def report(resource: ResourceInfo) -> None:
     typer.echo(f"{resource.ref}: {_state(resource)}")
-    if isinstance(resource, Released):
+    if isinstance(resource, Published):
         report_warnings(resource)
 
 
-def report_warnings(resource: Released) -> None:
+def report_warnings(resource: Published) -> None:
     for warning in resource.warnings:
         typer.echo(printable(f"warning: {resource.ref}: {warning}"), err=True)
 

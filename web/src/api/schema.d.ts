@@ -6543,6 +6543,63 @@ export interface components {
             /** Revision */
             revision?: number | null;
         };
+        /** Published */
+        Published: {
+            /** Id */
+            id: string;
+            /** Kind */
+            kind: string;
+            /** Name */
+            name: string;
+            /** Description */
+            description: string;
+            /** Folder */
+            folder: string;
+            /** Revision */
+            revision: number;
+            /** Latest Version */
+            latest_version: number | null;
+            /** Has Changes */
+            has_changes: boolean;
+            /** Deployed Version */
+            deployed_version: number | null;
+            /** Offline */
+            offline: boolean;
+            /** Deployed Control */
+            deployed_control: {
+                [key: string]: unknown;
+            } | null;
+            /** Rollback Version */
+            rollback_version: number | null;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** Created By */
+            created_by: string;
+            /**
+             * Updated At
+             * Format: date-time
+             */
+            updated_at: string;
+            /** Updated By */
+            updated_by: string;
+            /** Deployed At */
+            deployed_at: string | null;
+            /** Deployed By */
+            deployed_by: string | null;
+            /** Deleted At */
+            deleted_at: string | null;
+            /** Deleted By */
+            deleted_by: string | null;
+            /** Type */
+            type: string | null;
+            /** May */
+            may: ("view" | "edit" | "run" | "manage")[];
+            /** Warnings */
+            warnings: string[];
+        };
         /** PurgeRequest */
         PurgeRequest: {
             /**
@@ -6722,6 +6779,13 @@ export interface components {
             column: string | null;
             /** Cause */
             cause: string;
+        };
+        /** Released */
+        Released: {
+            /** Capture */
+            capture: string | null;
+            /** Error */
+            error: string | null;
         };
         /** RenameRequest */
         RenameRequest: {
@@ -8677,74 +8741,10 @@ export interface components {
             /** Rows */
             rows: number;
         };
-        /** Released */
-        headwater__control__lifecycle__releases__Released: {
-            /** Id */
-            id: string;
-            /** Kind */
-            kind: string;
-            /** Name */
-            name: string;
-            /** Description */
-            description: string;
-            /** Folder */
-            folder: string;
-            /** Revision */
-            revision: number;
-            /** Latest Version */
-            latest_version: number | null;
-            /** Has Changes */
-            has_changes: boolean;
-            /** Deployed Version */
-            deployed_version: number | null;
-            /** Offline */
-            offline: boolean;
-            /** Deployed Control */
-            deployed_control: {
-                [key: string]: unknown;
-            } | null;
-            /** Rollback Version */
-            rollback_version: number | null;
-            /**
-             * Created At
-             * Format: date-time
-             */
-            created_at: string;
-            /** Created By */
-            created_by: string;
-            /**
-             * Updated At
-             * Format: date-time
-             */
-            updated_at: string;
-            /** Updated By */
-            updated_by: string;
-            /** Deployed At */
-            deployed_at: string | null;
-            /** Deployed By */
-            deployed_by: string | null;
-            /** Deleted At */
-            deleted_at: string | null;
-            /** Deleted By */
-            deleted_by: string | null;
-            /** Type */
-            type: string | null;
-            /** May */
-            may: ("view" | "edit" | "run" | "manage")[];
-            /** Warnings */
-            warnings: string[];
-        };
         /** ChangedRows */
         headwater__control__replication__dirty__ChangedRows: {
             /** Count */
             count: number;
-        };
-        /** Released */
-        headwater__control__replication__releasing__Released: {
-            /** Capture */
-            capture: string | null;
-            /** Error */
-            error: string | null;
         };
     };
     responses: never;
@@ -9583,7 +9583,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["headwater__control__lifecycle__releases__Released"];
+                    "application/json": components["schemas"]["Published"];
                 };
             };
             /** @description A refusal */
@@ -9628,7 +9628,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["headwater__control__lifecycle__releases__Released"];
+                    "application/json": components["schemas"]["Published"];
                 };
             };
             /** @description A refusal */
@@ -9673,7 +9673,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["headwater__control__lifecycle__releases__Released"];
+                    "application/json": components["schemas"]["Published"];
                 };
             };
             /** @description A refusal */
@@ -13335,7 +13335,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["headwater__control__replication__releasing__Released"];
+                    "application/json": components["schemas"]["Released"];
                 };
             };
             /** @description A refusal */
@@ -13860,7 +13860,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["headwater__control__replication__releasing__Released"];
+                    "application/json": components["schemas"]["Released"];
                 };
             };
             /** @description A refusal */

@@ -16,18 +16,18 @@ from headwater.store.versions import DRAFT
 
 
 @dataclass(frozen=True)
-class Released(ResourceInfo):
+class Published(ResourceInfo):
     warnings: list[str]
     """What the author of an API should know."""
 
 
-def validate(workspace: Workspace, actor: Actor, ref: Ref) -> Released:
+def validate(workspace: Workspace, actor: Actor, ref: Ref) -> Published:
     """Fails as publishing the draft would."""
     with reading(workspace, actor) as read:
         resource = read.find(ref)
         read.check_references(draft := read.definition(resource, DRAFT))
         info = read.info(resource)
-    return Released(**vars(info), warnings=examined(workspace, actor, [draft]).get(info.name, []))
+    return Published(**vars(info), warnings=examined(workspace, actor, [draft]).get(info.name, []))
 
 
 def examined(workspace: Workspace, actor: Actor, definitions: Sequence[Definition]) -> dict[str, list[str]]:
@@ -46,7 +46,7 @@ def publish(
     message: Message = "",
     deploy: bool = False,
     revision: Serial | None = None,
-) -> Released:
+) -> Published:
     """Freeze the draft as the next version, unless it is the latest one already."""
     with reading(workspace, actor) as read:
         resource = read.find(ref, "edit")
@@ -57,10 +57,10 @@ def publish(
         check_revision(resource, revision)
         resource = edit.publish(resource, message)
         resource = edit.deploy(resource, resource.latest_version or DRAFT) if deploy else resource
-        return Released(**vars(edit.info(resource)), warnings=warnings)
+        return Published(**vars(edit.info(resource)), warnings=warnings)
 
 
-def deploy(workspace: Workspace, actor: Actor, ref: Ref, version: Number | None = None) -> Released:
+def deploy(workspace: Workspace, actor: Actor, ref: Ref, version: Number | None = None) -> Published:
     """Put a version in force: by default the latest."""
     with reading(workspace, actor) as read:
         resource = read.find(ref, "edit")
@@ -74,7 +74,7 @@ def deploy(workspace: Workspace, actor: Actor, ref: Ref, version: Number | None 
     with editing(workspace, actor) as edit:
         resource = edit.find(ref, "edit")
         resource = edit.deploy(resource, version or resource.latest_version or DRAFT)
-        return Released(**vars(edit.info(resource)), warnings=warnings)
+        return Published(**vars(edit.info(resource)), warnings=warnings)
 
 
 def roll_back(workspace: Workspace, actor: Actor, ref: Ref) -> ResourceInfo:
