@@ -45,7 +45,7 @@ def faults_of_expressions(api: Api, dialect: Dialect) -> Iterator[str]:
                 )
 
 
-def _matched_terms(select: exp.Select) -> Iterator[tuple[str, exp.Expression]]:
+def _matched_terms(select: exp.Select) -> Iterator[tuple[str, exp.Expr]]:
     """Those that the database must find among the selected."""
     group, order = select.args.get("group"), select.args.get("order")
     yield from (("GROUP BY", term) for term in (group.expressions if group else ()))
@@ -54,6 +54,6 @@ def _matched_terms(select: exp.Select) -> Iterator[tuple[str, exp.Expression]]:
             yield "ORDER BY", term.this
 
 
-def _parameter_in(expression: exp.Expression) -> str | None:
+def _parameter_in(expression: exp.Expr) -> str | None:
     texts = (own.name for own in expression.find_all(exp.Literal))
     return next((text.removeprefix(_MARK) for text in texts if text.startswith(_MARK)), None)
