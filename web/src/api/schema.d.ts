@@ -5115,6 +5115,13 @@ export interface components {
             /** Read Only */
             read_only: boolean;
         };
+        /** FailingRows */
+        FailingRows: {
+            /** Columns */
+            columns: string[];
+            /** Rows */
+            rows: (string | null)[][];
+        };
         /** Fault */
         Fault: {
             /** Path */
@@ -6505,7 +6512,7 @@ export interface components {
             /** Operators */
             operators: components["schemas"]["Operator"][];
             /** Samples */
-            samples: components["schemas"]["headwater__engine__streams__readings__Sample"][];
+            samples: components["schemas"]["Sample"][];
         };
         /** PruneRunsRequest */
         PruneRunsRequest: {
@@ -6535,6 +6542,63 @@ export interface components {
             deploy?: boolean;
             /** Revision */
             revision?: number | null;
+        };
+        /** Published */
+        Published: {
+            /** Id */
+            id: string;
+            /** Kind */
+            kind: string;
+            /** Name */
+            name: string;
+            /** Description */
+            description: string;
+            /** Folder */
+            folder: string;
+            /** Revision */
+            revision: number;
+            /** Latest Version */
+            latest_version: number | null;
+            /** Has Changes */
+            has_changes: boolean;
+            /** Deployed Version */
+            deployed_version: number | null;
+            /** Offline */
+            offline: boolean;
+            /** Deployed Control */
+            deployed_control: {
+                [key: string]: unknown;
+            } | null;
+            /** Rollback Version */
+            rollback_version: number | null;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** Created By */
+            created_by: string;
+            /**
+             * Updated At
+             * Format: date-time
+             */
+            updated_at: string;
+            /** Updated By */
+            updated_by: string;
+            /** Deployed At */
+            deployed_at: string | null;
+            /** Deployed By */
+            deployed_by: string | null;
+            /** Deleted At */
+            deleted_at: string | null;
+            /** Deleted By */
+            deleted_by: string | null;
+            /** Type */
+            type: string | null;
+            /** May */
+            may: ("view" | "edit" | "run" | "manage")[];
+            /** Warnings */
+            warnings: string[];
         };
         /** PurgeRequest */
         PurgeRequest: {
@@ -6715,6 +6779,13 @@ export interface components {
             column: string | null;
             /** Cause */
             cause: string;
+        };
+        /** Released */
+        Released: {
+            /** Capture */
+            capture: string | null;
+            /** Error */
+            error: string | null;
         };
         /** RenameRequest */
         RenameRequest: {
@@ -7087,6 +7158,10 @@ export interface components {
             shared_rule: string | null;
             /** Shared Version */
             shared_version: number | null;
+            /** Expected */
+            expected: {
+                [key: string]: string | string[];
+            } | null;
         };
         /** RulePoint */
         RulePoint: {
@@ -7260,6 +7335,17 @@ export interface components {
             queued_at: string | null;
             /** Resource */
             resource: string | null;
+        };
+        /** Sample */
+        Sample: {
+            /** Time */
+            time: number;
+            /** Rows Read */
+            rows_read: number;
+            /** Rows Written */
+            rows_written: number;
+            /** Lag */
+            lag: number | null;
         };
         /** SaveDraftRequest */
         SaveDraftRequest: {
@@ -8655,92 +8741,10 @@ export interface components {
             /** Rows */
             rows: number;
         };
-        /** Released */
-        headwater__control__lifecycle__releases__Released: {
-            /** Id */
-            id: string;
-            /** Kind */
-            kind: string;
-            /** Name */
-            name: string;
-            /** Description */
-            description: string;
-            /** Folder */
-            folder: string;
-            /** Revision */
-            revision: number;
-            /** Latest Version */
-            latest_version: number | null;
-            /** Has Changes */
-            has_changes: boolean;
-            /** Deployed Version */
-            deployed_version: number | null;
-            /** Offline */
-            offline: boolean;
-            /** Deployed Control */
-            deployed_control: {
-                [key: string]: unknown;
-            } | null;
-            /** Rollback Version */
-            rollback_version: number | null;
-            /**
-             * Created At
-             * Format: date-time
-             */
-            created_at: string;
-            /** Created By */
-            created_by: string;
-            /**
-             * Updated At
-             * Format: date-time
-             */
-            updated_at: string;
-            /** Updated By */
-            updated_by: string;
-            /** Deployed At */
-            deployed_at: string | null;
-            /** Deployed By */
-            deployed_by: string | null;
-            /** Deleted At */
-            deleted_at: string | null;
-            /** Deleted By */
-            deleted_by: string | null;
-            /** Type */
-            type: string | null;
-            /** May */
-            may: ("view" | "edit" | "run" | "manage")[];
-            /** Warnings */
-            warnings: string[];
-        };
         /** ChangedRows */
         headwater__control__replication__dirty__ChangedRows: {
             /** Count */
             count: number;
-        };
-        /** Released */
-        headwater__control__replication__releasing__Released: {
-            /** Capture */
-            capture: string | null;
-            /** Error */
-            error: string | null;
-        };
-        /** Sample */
-        headwater__engine__quality__results__Sample: {
-            /** Columns */
-            columns: string[];
-            /** Rows */
-            rows: (string | null)[][];
-        };
-        /** Sample */
-        headwater__engine__streams__readings__Sample: {
-            /** Time */
-            time: number;
-            /** Rows Read */
-            rows_read: number;
-            /** Rows Written */
-            rows_written: number;
-            /** Lag */
-            lag: number | null;
         };
     };
     responses: never;
@@ -9579,7 +9583,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["headwater__control__lifecycle__releases__Released"];
+                    "application/json": components["schemas"]["Published"];
                 };
             };
             /** @description A refusal */
@@ -9624,7 +9628,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["headwater__control__lifecycle__releases__Released"];
+                    "application/json": components["schemas"]["Published"];
                 };
             };
             /** @description A refusal */
@@ -9669,7 +9673,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["headwater__control__lifecycle__releases__Released"];
+                    "application/json": components["schemas"]["Published"];
                 };
             };
             /** @description A refusal */
@@ -12426,7 +12430,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["headwater__engine__quality__results__Sample"];
+                    "application/json": components["schemas"]["FailingRows"];
                 };
             };
             /** @description A refusal */
@@ -13331,7 +13335,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["headwater__control__replication__releasing__Released"];
+                    "application/json": components["schemas"]["Released"];
                 };
             };
             /** @description A refusal */
@@ -13856,7 +13860,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["headwater__control__replication__releasing__Released"];
+                    "application/json": components["schemas"]["Released"];
                 };
             };
             /** @description A refusal */

@@ -1,7 +1,8 @@
-import { skipToken, useQuery, useQueryClient } from '@tanstack/react-query';
+import { queryOptions, skipToken, useQuery, useQueryClient } from '@tanstack/react-query';
 import { useParams } from 'react-router';
 import { api, body } from '@/api/client';
 import { useConnection } from '@/connections/queries';
+import { textsOf, valueAt } from '@/forms/document';
 import { useSchemas } from '@/resources/queries';
 import { useQueryString } from '@/ui/useQueryString';
 import type { TableName } from './addresses';
@@ -16,13 +17,18 @@ export function useTableName(): TableName {
 export const useMayWrite = (connection: string | undefined) =>
   useConnection(connection).data?.resource.may.includes('run');
 
+/** Where an API's schema has the types that its connection may be of. */
+const ANSWERING = ['$defs', 'ApiSource', 'properties', 'connection', 'x-types'];
+
 /** What a connection's type allows, and of its designer also what the user's grants do. */
 export function useAbilities(connection: string | undefined) {
   const type = useConnection(connection).data?.resource.type;
-  const abilities = useSchemas().data?.connections[type ?? '']?.abilities;
+  const schemas = useSchemas().data;
+  const abilities = schemas?.connections[type ?? '']?.abilities;
+  const canAnswer = textsOf(valueAt(schemas?.kinds.api, ANSWERING)).includes(type ?? '');
   const mayWrite = useMayWrite(connection);
   const canDesign = abilities?.includes('design');
-  return { canQuery: abilities?.includes('query'), canDesign, mayDesign: mayWrite && canDesign };
+  return { canQuery: abilities?.includes('query'), canAnswer, canDesign, mayDesign: mayWrite && canDesign };
 }
 
 export const paramsOf = <Query>({ connection, schema }: TableName, query: Query) => ({
@@ -30,8 +36,8 @@ export const paramsOf = <Query>({ connection, schema }: TableName, query: Query)
   query: { schema_name: schema, ...query },
 });
 
-export function useTable({ table, ...place }: TableName) {
-  return useQuery({
+export function tableQuery({ table, ...place }: TableName) {
+  return queryOptions({
     queryKey: ['database', place.connection, 'table', place.schema, table],
     queryFn: table
       ? ({ signal }) =>
@@ -39,6 +45,8 @@ export function useTable({ table, ...place }: TableName) {
       : skipToken,
   });
 }
+
+export const useTable = (name: TableName) => useQuery(tableQuery(name));
 
 /** With no connection, nothing is asked. */
 export function useCompletions(connection: string | undefined, schema?: string) {

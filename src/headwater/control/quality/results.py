@@ -1,11 +1,19 @@
-"""The results of one run of a check. Whoever sees the run sees them, but for their samples."""
+"""The results of one run of a check. Whoever sees the run sees them, but for what may hold a row."""
+
+from dataclasses import replace
 
 from headwater.control.access.actors import Actor
 from headwater.control.lifecycle.reading import Reading, reading
-from headwater.control.quality.views import CheckResults, RuleLabel, RuleOutcome, TableLabel, TableOutcome
+from headwater.control.quality.views import (
+    CheckResults,
+    FailingRows,
+    RuleLabel,
+    RuleOutcome,
+    TableLabel,
+    TableOutcome,
+)
 from headwater.control.runs.history import RunId, find_run, summaries
 from headwater.control.workspace import Workspace
-from headwater.engine.quality.results import Sample
 from headwater.errors import Forbidden, NotFound, quoted, suggestion
 from headwater.store import check_results, resources, run_history
 from headwater.store.check_results import StoredRuleResult, StoredTableResult, Tally
@@ -21,7 +29,7 @@ def show_results(workspace: Workspace, actor: Actor, run_id: RunId) -> CheckResu
 
 def show_sample(
     workspace: Workspace, actor: Actor, run_id: RunId, table: TableLabel, rule: RuleLabel
-) -> Sample:
+) -> FailingRows:
     """The rows that were kept of those that fail a rule. It takes `view` on the table's connections."""
     with reading(workspace, actor) as read:
         checked, found = find_result(read, run_id, table, rule)
@@ -35,12 +43,13 @@ def results_of(read: Reading, run_id: str) -> CheckResults:
     run_id, rules = run.record.run_id, dict[str, list[RuleOutcome]]()
     # First, since a table that ends meanwhile must not come without its rules.
     checked = check_results.tables_of(read.store, run_id)
+    open_ones = {own.step for own in checked if _may_see_samples(read, own)}
     for rule in check_results.rules_of(read.store, run_id):
-        rules.setdefault(rule.step, []).append(_shown(rule))
+        rules.setdefault(rule.step, []).append(_shown(rule, with_cause=rule.step in open_ones))
     tables = [
         TableOutcome(
             *(own.step, own.connection, own.verdict, own.row_count, own.checked_at),
-            _may_see_samples(read, own),
+            own.step in open_ones,
             rules.get(own.step, []),
         )
         for own in checked
@@ -49,10 +58,10 @@ def results_of(read: Reading, run_id: str) -> CheckResults:
     return CheckResults(summaries(read, [run])[0], tally, tables)
 
 
-def sample_of(read: Reading, run_id: str, table: str, rule: str) -> Sample:
+def sample_of(read: Reading, run_id: str, table: str, rule: str) -> FailingRows:
     """It checks no grant."""
     stored = check_results.sample_of(read.store, run_id, table, rule)
-    return Sample(**stored) if stored else Sample([], [])
+    return FailingRows(**stored) if stored else FailingRows([], [])
 
 
 def find_result(
@@ -83,6 +92,7 @@ def _may_see_samples(read: Reading, table: StoredTableResult) -> bool:
     return all(own and not own.deleted_at and read.rights.on(own) for own in used)
 
 
-def _shown(rule: StoredRuleResult) -> RuleOutcome:
-    own = {name: value for name, value in vars(rule).items() if name not in ("step", "label", "position")}
-    return RuleOutcome(name=rule.label, **own)
+def _shown(rule: StoredRuleResult, *, with_cause: bool) -> RuleOutcome:
+    own = {n: value for n, value in vars(rule).items() if n not in ("step", "label", "position", "cause")}
+    shown = RuleOutcome(name=rule.label, **own)
+    return replace(shown, message=rule.cause) if with_cause and rule.cause else shown

@@ -7,11 +7,12 @@ from typing import Annotated
 from pydantic import Field
 
 from headwater.control.lifecycle.reading import ResourceInfo
+from headwater.control.paging import Word
 from headwater.control.runs.views import RunSummary
 from headwater.engine.quality.results import Verdict
 from headwater.store.check_results import Tally
 
-TableLabel = Annotated[str, Field(max_length=200, description="As the results call it.")]
+TableLabel = Annotated[Word, Field(max_length=200, description="As the results call it.")]
 RuleLabel = TableLabel
 
 
@@ -31,6 +32,8 @@ class RuleOutcome:
     shared_rule: str | None
     shared_version: int | None
     """None for a draft or a file."""
+    expected: dict[str, str | list[str]] | None
+    """The fields of the rule that say what it asks, with parameters in place; of `values`, the first few."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,12 @@ class CheckResults:
     tally: Tally
     tables: list[TableOutcome]
     """Those that are done."""
+
+
+@dataclass(frozen=True)
+class FailingRows:
+    columns: list[str]
+    rows: list[list[str | None]]
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from headwater.engine.quality.flavours import MOMENTS, NeedsCopy
 from headwater.engine.quality.literals import count_in, moment_in, number_in, plain
 from headwater.engine.quality.opening import Wanted, copied, filtered, open_rows
 from headwater.engine.quality.probes import Probe, Site, bounded, probe, verdict, within_bounds
-from headwater.engine.quality.results import RuleResult
+from headwater.engine.quality.results import RuleResult, broken
 from headwater.engine.quality.rows import Rows
 from headwater.errors import BuildError, Cancelled, HeadwaterError
 from headwater.spec.clock import duration_of, instant_of
 from headwater.spec.quality.table_rules import (
-    Aggregate,
+    AggregateRule,
     Change,
     Freshness,
     Measured,
@@ -88,7 +88,7 @@ def _row_count(rule: RowCount, site: Site) -> Probe:
 
 
 @probe.register
-def _aggregate(rule: Aggregate, site: Site) -> Probe:
+def _aggregate(rule: AggregateRule, site: Site) -> Probe:
     return _measuring(rule, site, lambda value: within_bounds(rule, value, rule.min, rule.max, _what(rule)))
 
 
@@ -114,7 +114,7 @@ def _reconcile(rule: Reconcile, site: Site) -> Probe:
         except Cancelled:
             raise
         except HeadwaterError as error:
-            raise HeadwaterError(f"the other table: {error}") from None
+            return broken(error, "the other table: ")
         other = rule.other.table or rule.other.path or "the other query"
         expected = f"expected {_what(rule)} to be that in {other}"
         expected += f", give or take {rule.tolerance.strip()}" if rule.tolerated.amount else ""

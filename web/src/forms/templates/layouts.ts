@@ -12,6 +12,7 @@ export const fieldsOf = ({ properties }: RecordProps, names: string, hidden: rea
 
 const CHAT = 'name url secret';
 const RULE = 'severity tolerance name';
+const BOUNDED = 'column severity min max tolerance name';
 
 /** For models whose fields have an order of their own: those that are shown. The rest are folded away. */
 export const LAYOUTS = new Map(
@@ -38,21 +39,21 @@ export const LAYOUTS = new Map(
     Notify: 'title text channels users roles source',
     EventSchedule: 'name groups timezone disabled',
     Group: 'name tasks after wait_for when fresh use_once judge disabled',
-    Check: 'name tables parameters',
-    CheckedTable: 'source name where rules',
+    Check: 'name tables parameters control',
+    CheckedTable: 'source where rules name',
     CheckRule: 'name rule',
     NotNull: `column ${RULE}`,
     NotBlank: `column ${RULE}`,
     Unique: `columns ${RULE}`,
     OneOf: `column values ${RULE}`,
-    Range: `column min max ${RULE}`,
-    Length: `column min max ${RULE}`,
+    Range: BOUNDED,
+    Length: BOUNDED,
     Matches: `column pattern ${RULE}`,
     Formatted: `column format ${RULE}`,
     RowCount: `min max ${RULE}`,
     Freshness: `column max_age ${RULE}`,
     Schema: `types other_columns ${RULE}`,
-    Aggregate: `function column min max ${RULE}`,
+    AggregateRule: `function column min max ${RULE}`,
     Change: `function column runs direction ${RULE}`,
     References: `columns other other_columns ${RULE}`,
     Reconcile: `function column other other_column other_where ${RULE}`,
@@ -69,6 +70,16 @@ export const LAYOUTS = new Map(
     NormaliseNumber: 'decimal thousands currency unfit',
     MaskText: 'keep_first keep_last sign',
     RunCheck: 'check must_pass parameters',
+    Api: 'name path method page_size max_page_size timeout cache numbers_as_text records timezone',
+    ApiSource: 'connection table columns key',
+    Receive: 'target max_rows',
+    ReceivingTarget: 'connection table mode key',
+    App: 'name path auth apis cors_origins',
+    Auth: 'type overlap',
+    ApiPolicy: 'name apps apis allow deny rate_limit alert enabled',
+    RateLimit: 'calls per by',
+    ApiAlert: 'errors within slower_than_ms slow_calls channels repeat_after users roles',
+    QueueConnection: 'name keep_days',
     FileTransfer: 'action source target if_exists if_missing',
     SftpConnection: 'name host port user password private_key host_key root',
     FtpConnection: 'name host port user password tls root',
