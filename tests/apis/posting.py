@@ -2,10 +2,6 @@
 
 import json
 
-import pytest
-
-from tests.databases import DATABASES, params
-
 FIELDS = {"id": {"type": "integer", "required": True}, "name": {"type": "text"}}
 EVERY_TYPE = FIELDS | {
     "price": {"type": "number"},
@@ -14,15 +10,6 @@ EVERY_TYPE = FIELDS | {
     "at": {"type": "timestamp"},
 }
 INBOX = {"kind": "connection", "name": "inbox", "type": "queue"}
-
-on_two_in_the_short_form = pytest.mark.parametrize(
-    "database",
-    [
-        pytest.param(name, marks=[*own.marks, *[pytest.mark.long] * (name not in ("postgresql", "sqlite"))])
-        for name, own in zip(DATABASES, params(DATABASES), strict=True)
-    ],
-    indirect=True,
-)
 
 
 def receiver(name="orders", fields=FIELDS, *, max_rows=10_000, timeout="30s", **target):

@@ -11,10 +11,21 @@ from contextlib import closing, contextmanager, nullcontext
 from decimal import Decimal
 
 import httpx
+import pytest
 
 from headwater.control.workspace import open_workspace
 from headwater.server.listening import Listening, listen
 from headwater.server.service.app import Service
+from tests.databases import DATABASES, params
+
+
+def briefly_on(*systems, of=DATABASES):
+    """The long form has the others too."""
+    marked = (
+        pytest.param(*own.values, marks=[*own.marks, *[pytest.mark.long] * (own.values[0] not in systems)])
+        for own in params(of)
+    )
+    return pytest.mark.parametrize("database", list(marked), indirect=True)
 
 
 class _InThread(Listening):

@@ -16,8 +16,9 @@ from hypothesis import HealthCheck, given
 from hypothesis import settings as examples
 
 from headwater.engine.apis.threads import Threads
-from tests.apis.rig import Rig, exact
+from tests.apis.rig import Rig, briefly_on, exact
 from tests.databases import eventually
+from tests.short_form import long
 
 ECHO = {
     "id": {"type": "integer"},
@@ -253,7 +254,8 @@ def test_a_locked_sqlite_file_holds_up_no_other_call(shop, sqlite):
         assert waiting.result() == [2]
 
 
-@pytest.mark.parametrize("method", ["GET", "POST"])
+@briefly_on("sqlite")
+@pytest.mark.parametrize("method", ["POST", *long("GET")])
 def test_fuzzing_an_apps_description_finds_no_fault(rig, database, method):
     database.execute(
         "CREATE TABLE t (id INT, name VARCHAR(9), price DECIMAL(8, 2), day DATE, moment TIMESTAMP NULL, sold BOOLEAN);"

@@ -14,13 +14,13 @@ import pytest
 
 import headwater
 from scripts import servers
-from tests.apis.rig import Rig
-from tests.databases import eventually, on
+from tests.apis.rig import Rig, briefly_on
+from tests.databases import eventually
 
 EXAMPLES = Path(headwater.__file__).with_name("examples")
 
 
-@on("sqlite", "postgresql")
+@briefly_on("sqlite", of=["sqlite", "postgresql"])
 def test_the_example_works_as_written(database, command, serve, monkeypatch):
     monkeypatch.setenv("WAREHOUSE_URL", database.url)
     monkeypatch.setenv("REPORTS_APP_CODE", "s3cret")
@@ -56,6 +56,7 @@ def _is_gone(pid):
     return not stat.exists() or ") Z " in stat.read_text()
 
 
+@pytest.mark.long
 def test_the_service_runs_alone_in_several_processes(admin, sqlite, command):
     process = command.start("service", "--port", 0, "--processes", 2)
     rig = Rig(admin, re.fullmatch(r"The data service is at (\S+)\n", process.stdout.readline())[1])
@@ -78,7 +79,8 @@ def test_the_service_runs_alone_in_several_processes(admin, sqlite, command):
 
 
 @pytest.mark.servers
-@pytest.mark.parametrize("product", ["postgresql", pytest.param("mariadb", marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("product", ["postgresql", "mariadb"])
 def test_calls_fail_cleanly_while_the_database_restarts_and_then_recover(rig, product):
     with servers.running(product) as server:
         with server.connect() as connection:

@@ -9,7 +9,7 @@ from decimal import Decimal
 import httpx
 import pytest
 
-from tests.apis.rig import exact, running_service
+from tests.apis.rig import briefly_on, exact, running_service
 from tests.databases import SERVERS, eventually, on
 
 STOCK = """
@@ -79,6 +79,7 @@ def test_every_digit_is_in_the_reply(rig, database):
     assert rig.rows("texts") == [{"n": "9100000000000001", "d": "0.10000000000000000007"}]
 
 
+@briefly_on("postgresql", "mysql", "duckdb")
 def test_values_look_the_same_from_every_database(rig, database):
     naive, zoned, binary, data = {
         "postgresql": ("TIMESTAMP", "TIMESTAMPTZ", "BYTEA", "'\\x00ff'"),
@@ -113,6 +114,7 @@ def test_values_look_the_same_from_every_database(rig, database):
     assert rig.rows("none") == [dict.fromkeys("azdtfbjys")]
 
 
+@briefly_on("postgresql", "mysql")
 def test_paging_gives_each_row_once(rig, database):
     names = [None, None, "Ash", "Ash", "ash", "Ash "] * 8
     rows = list(enumerate(names))
@@ -144,6 +146,7 @@ def test_paging_gives_each_row_once(rig, database):
     assert [rig.column("top", n=3, pageSize=2, pageNum=page) for page in (1, 2)] == [[47, 46], [45]]
 
 
+@briefly_on("sqlite", "mariadb")
 def test_a_table_has_columns_filters_order_names_and_masks(stock):
     filters = [
         {"column": "ID", "operator": "in", "value": "${ids}"},
@@ -177,6 +180,7 @@ def test_a_table_has_columns_filters_order_names_and_masks(stock):
     assert stock.column("sold") == [1, 3]
 
 
+@briefly_on("sqlite", "duckdb")
 def test_a_reply_that_would_lose_or_bare_a_column_is_refused_at_publish(stock):
     joined = "FROM stock o JOIN stock c ON c.id = o.qty"
     for query in (f"SELECT o.id, c.id {joined}", f"SELECT * {joined}", "SELECT a.id, b.ID FROM a, b"):
@@ -186,6 +190,7 @@ def test_a_reply_that_would_lose_or_bare_a_column_is_refused_at_publish(stock):
     assert stock.admin.names("GET /resources", kind="api") == []
 
 
+@briefly_on("sqlite", "postgresql")
 def test_a_failure_shows_no_sql_and_the_api_mends_with_its_table(stock, database):
     (warning,) = stock.serve("later", "SELECT * FROM secret_table", fields={"pin": {"mask": {}}})
     assert "secret_table" in warning
@@ -202,7 +207,7 @@ def test_a_failure_shows_no_sql_and_the_api_mends_with_its_table(stock, database
     assert stock.refusal("later") == failed
 
 
-@on("postgresql", "duckdb")
+@briefly_on("postgresql", of=["postgresql", "duckdb"])
 def test_text_that_the_database_cannot_use_is_the_callers_fault(stock):
     stock.serve("q", "SELECT id FROM stock WHERE day = '${day}'", parameters={"day": {"type": "text"}})
 
@@ -210,6 +215,7 @@ def test_text_that_the_database_cannot_use_is_the_callers_fault(stock):
     assert stock.column("q", day="2026-01-02") == [2]
 
 
+@briefly_on("postgresql", "mariadb")
 def test_an_api_cannot_write(stock, database):
     for query in ("DELETE FROM stock", "SELECT 1; DELETE FROM stock", "SELECT 1) AS a, (SELECT 1"):
         assert stock.unpublishable(query).startswith("invalid")
@@ -237,6 +243,7 @@ def _slow(database):
 
 
 @pytest.mark.parametrize("settings", [{"service_connections": 2}], ids=[""])
+@briefly_on("postgresql", "sqlite")
 def test_a_query_whose_caller_leaves_is_cancelled(stock, database, monkeypatch):
     monkeypatch.setattr("headwater.control.apis.waiting.WAIT_SECONDS", 0.2)
     stock.serve("slow", _slow(database), timeout="10m")
@@ -272,7 +279,7 @@ def test_a_query_that_takes_too_long_is_stopped(stock, database):
     eventually(lambda: not database.running())
 
 
-@on(*SERVERS)
+@briefly_on("mariadb", of=SERVERS)
 def test_kept_connections_that_the_server_has_cut_fail_no_call(stock, database):
     stock.serve("q", "SELECT id FROM stock WHERE id = 1")
     with ThreadPoolExecutor(4) as threads:
@@ -288,6 +295,7 @@ def test_kept_connections_that_the_server_has_cut_fail_no_call(stock, database):
     assert stock.column("q") == [1]
 
 
+@pytest.mark.long
 def test_clickhouse_answers(rig, house):
     house.sql(
         "CREATE TABLE t (id Int64, name Nullable(String), d Decimal(30, 20), at DateTime('Asia/Shanghai')) ORDER BY id",

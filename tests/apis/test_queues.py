@@ -16,8 +16,8 @@ from headwater.control.lifecycle.in_force import find_connection
 from headwater.control.workspace import open_workspace
 from headwater.errors import HeadwaterError
 from headwater.store.apis import queues
-from tests.apis.posting import EVERY_TYPE, FIELDS, INBOX, ids, on_two_in_the_short_form, post, receiver, rows
-from tests.apis.rig import running_service
+from tests.apis.posting import EVERY_TYPE, FIELDS, INBOX, ids, post, receiver, rows
+from tests.apis.rig import briefly_on, running_service
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ def offsets(rig):
     ]
 
 
-@on_two_in_the_short_form
+@briefly_on("postgresql", "sqlite")
 def test_each_target_gets_each_row_once(store, inbox, database):
     consume(database)
     assert [post(inbox, rows(1, 2), "a"), post(inbox, rows(1, 2), "a"), post(inbox, [], "b")] == [2, 2, 0]

@@ -26,8 +26,8 @@ from headwater.control.apis.rows import rows_in
 from headwater.control.workspace import open_workspace
 from headwater.errors import StoreFailed
 from headwater.spec.apis.receiving import Receive
-from tests.apis.posting import EVERY_TYPE, FIELDS, INBOX, ids, on_two_in_the_short_form, post, receiver, rows
-from tests.apis.rig import Rig, exact, running_service, signed
+from tests.apis.posting import EVERY_TYPE, FIELDS, INBOX, ids, post, receiver, rows
+from tests.apis.rig import Rig, briefly_on, exact, running_service, signed
 from tests.databases import SERVERS, Database, eventually, on
 
 REUSED = "422 this Idempotency-Key has been used with another body; other rows need a new one"
@@ -40,6 +40,7 @@ def orders(rig, sqlite):
     return rig
 
 
+@briefly_on("mysql", "duckdb")
 def test_rows_arrive_exactly_in_a_new_table_and_a_retry_adds_none(rig, database):
     rig.connect(database)
     rig.publish(receiver(fields=EVERY_TYPE))
@@ -64,6 +65,7 @@ def test_rows_arrive_exactly_in_a_new_table_and_a_retry_adds_none(rig, database)
     assert len(database.rows("_headwater_state")) == 1
 
 
+@briefly_on("postgresql", "mariadb")
 def test_a_row_that_the_table_refuses_is_named_and_none_of_its_call_is_kept(rig, database):
     database.execute(
         "CREATE TABLE secret (id INT PRIMARY KEY, name VARCHAR(3) NOT NULL CHECK (name <> 'bad'), price DECIMAL(5,2));"
@@ -252,7 +254,7 @@ def test_a_key_is_forgotten_after_its_time(store, orders, sqlite, monkeypatch):
     assert [post(orders, rows(3), "last"), post(orders, rows(3), "last"), ids(sqlite)] == [1, 1, [1, 2, 3]]
 
 
-@on_two_in_the_short_form
+@briefly_on("postgresql", "sqlite")
 def test_a_receipt_that_never_reached_the_store_is_found_in_the_table(store, rig, database, monkeypatch):
     rig.connect(database)
     rig.publish(receiver())
@@ -273,7 +275,7 @@ def test_a_receipt_that_never_reached_the_store_is_found_in_the_table(store, rig
     assert ids(database) == [0, 1, 2]
 
 
-@on_two_in_the_short_form
+@briefly_on("postgresql")
 def test_calls_with_one_key_at_once_on_two_hosts_are_stored_once(rig, database):
     rig.connect(database)
     rig.publish(receiver())
