@@ -29,6 +29,7 @@ from headwater.spec.apis.receiving import Receive
 from tests.apis.posting import EVERY_TYPE, FIELDS, INBOX, ids, post, receiver, rows
 from tests.apis.rig import Rig, briefly_on, exact, running_service, signed
 from tests.databases import SERVERS, Database, eventually, on
+from tests.short_form import long
 
 REUSED = "422 this Idempotency-Key has been used with another body; other rows need a new one"
 
@@ -431,7 +432,7 @@ def _post_through_kills(admin, command, database, into, kills):
     return sorted(acknowledged)
 
 
-@pytest.mark.parametrize("into", ["db", "inbox"])
+@pytest.mark.parametrize("into", ["db", *long("inbox")])
 def test_each_acknowledged_row_is_there_once_after_a_kill(admin, command, sqlite, into):
     assert _post_through_kills(admin, command, sqlite, into, 1) == ids(sqlite)
 
