@@ -92,7 +92,7 @@ def unplaced(lineage: Lineage) -> Lineage:
 
 def _moved(lineage: Lineage, site_of: Callable[[Edge], Site]) -> Lineage:
     def moved(edges: Iterable[Edge]) -> tuple[Edge, ...]:
-        return tuple(Edge._make(edge[:7] + site_of(edge)) for edge in edges)
+        return tuple(edge._replace(**site_of(edge)._asdict()) for edge in edges)
 
     return replace(lineage, columns=moved(lineage.columns), computed=moved(lineage.computed))
 
