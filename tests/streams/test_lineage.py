@@ -138,7 +138,11 @@ def test_the_edges_of_nodes_have_their_nodes_and_no_lines(planner):
     with open_session(planner, program, Cancellation()) as started:
         edges = job_lineage(started, nodes=dict(enumerate(made))).lineage.columns
 
-    assert {edge[6:] for edge in edges} == {("k", None, "a"), ("x > 0", None, "few"), ("x + 1", None, "more")}
+    assert {edge[6:9] for edge in edges} == {
+        ("k", None, "a"),
+        ("x > 0", None, "few"),
+        ("x + 1", None, "more"),
+    }
 
 
 def test_nothing_shows_a_password(lineage):
