@@ -271,7 +271,7 @@ class _Session:
         follower.announce(payload)
 
     def _give_up(self, follower: Follower, error: HeadwaterError) -> None:
-        """Unless the cluster may have the job after all. The next session then looks for it."""
+        """Unless the cluster may have the job after all. Its next holder then looks for it."""
         start = self._record.start
         if self._record.loss or (start.is_submitted and isinstance(error, StoreFailed)):
             return
