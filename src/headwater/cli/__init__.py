@@ -42,8 +42,9 @@ def _general_first(arguments: list[str]) -> list[str]:
 
 
 def _run(arguments: list[str], *, debug: bool) -> int:
-    from headwater.cli.app import app
+    from headwater.cli.app import app_for
 
+    app = app_for(next((word for word in arguments if not word.startswith(("--server=", "--token="))), None))
     try:
         return int(app(arguments, prog_name="headwater", obj={"debug": debug}, standalone_mode=False) or 0)
     except KeyboardInterrupt:

@@ -1,9 +1,11 @@
 """The tree of commands."""
 
+import copy
 import os
 from typing import Annotated
 
 import typer
+from typer.main import get_command_name
 
 from headwater.cli import (
     alerts,
@@ -87,6 +89,21 @@ def headwater(
         from headwater.control.settings import withhold_from_children
 
         withhold_from_children()
+
+
+def app_for(word: str | None) -> typer.Typer:
+    """With only the command of this name, if there is one: Typer builds all that it has before it parses."""
+    commands = [
+        info
+        for info in app.registered_commands
+        if info.callback and word == (info.name or get_command_name(info.callback.__name__))
+    ]
+    groups = [info for info in app.registered_groups if info.name == word]
+    if not (commands or groups):
+        return app
+    narrow = copy.copy(app)
+    narrow.registered_commands, narrow.registered_groups = commands, groups
+    return narrow
 
 
 app.command()(serving.demo)

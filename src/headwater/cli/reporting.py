@@ -1,11 +1,13 @@
 """Shows a run: progress and errors on standard error, the result on standard output."""
 
+from __future__ import annotations
+
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import typer
 
@@ -13,7 +15,6 @@ from headwater.cli import INTERRUPTED
 from headwater.cli.layout import json_text, table
 from headwater.control.runs.running import run_task
 from headwater.control.runs.task import CHECKED_TABLE, RunRequest, Watcher
-from headwater.control.runs.views import RunInfo, RunSummary, StepInfo
 from headwater.control.workspace import Workspace
 from headwater.engine.context import DETECTED
 from headwater.errors import HeadwaterError
@@ -21,8 +22,9 @@ from headwater.store.records import LogLine, RunRecord, Status, StepRecord
 
 if TYPE_CHECKING:
     from headwater.control.demo import Summary as DemoSummary
+    from headwater.control.runs.views import RunInfo, RunSummary, StepInfo
 
-Run = RunRecord | RunInfo
+Run: TypeAlias = "RunRecord | RunInfo"
 Summary = Callable[[Run], str]
 
 
@@ -169,7 +171,7 @@ def runs_table(records: Sequence[RunSummary]) -> str:
     )
 
 
-def demo_text(result: "DemoSummary") -> str:
+def demo_text(result: DemoSummary) -> str:
     edges = [
         (f"{str(edge.source_table).rpartition('/')[2]}.{edge.source_column}", edge.role, edge.subtype)
         for edge in result.edges

@@ -4,53 +4,40 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Annotated, Any, TypeVar
 
 from pydantic import PlainValidator, TypeAdapter, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
 from headwater.errors import DefinitionError, FieldPath, Problem, suggestion, within
-from headwater.spec.apis.apis import Api
-from headwater.spec.apis.apps import App
-from headwater.spec.apis.policies import ApiPolicy
 from headwater.spec.base import Model, Reading, Reference, Resource, invalid
-from headwater.spec.calendars import Calendar
-from headwater.spec.channels import CHANNELS
 from headwater.spec.connections import Connection, validate_connection
-from headwater.spec.event_schedules import EventSchedule
-from headwater.spec.global_parameters import GlobalParameter
 from headwater.spec.parameters import Value, substituted
-from headwater.spec.quality.check_rules import CheckRule
-from headwater.spec.quality.checks import Check
-from headwater.spec.quality.cleaning import CleaningRule
-from headwater.spec.replications import Replication
-from headwater.spec.schedules import Schedule
-from headwater.spec.scripts import Script
-from headwater.spec.streams import Stream
-from headwater.spec.syncs import Sync
-from headwater.spec.workflows import Workflow
 
 M = TypeVar("M", bound=Model)
 
-MODELS: dict[str, type[Resource]] = {
-    "workflow": Workflow,
-    "sync": Sync,
-    "replication": Replication,
-    "stream": Stream,
-    "check": Check,
-    "check_rule": CheckRule,
-    "script": Script,
-    "parameter": GlobalParameter,
-    "schedule": Schedule,
-    "event_schedule": EventSchedule,
-    "calendar": Calendar,
-    "cleaning_rule": CleaningRule,
-    "api": Api,
-    "app": App,
-    "api_policy": ApiPolicy,
+# Each is imported when first used: together, they would be a tenth of a command's start-up.
+_MODELS = {
+    "workflow": "workflows:Workflow",
+    "sync": "syncs:Sync",
+    "replication": "replications:Replication",
+    "stream": "streams:Stream",
+    "check": "quality.checks:Check",
+    "check_rule": "quality.check_rules:CheckRule",
+    "script": "scripts:Script",
+    "parameter": "global_parameters:GlobalParameter",
+    "schedule": "schedules:Schedule",
+    "event_schedule": "event_schedules:EventSchedule",
+    "calendar": "calendars:Calendar",
+    "cleaning_rule": "quality.cleaning:CleaningRule",
+    "api": "apis.apis:Api",
+    "app": "apis.apps:App",
+    "api_policy": "apis.policies:ApiPolicy",
 }
-"""The model of a connection or a channel goes by its type."""
-KINDS = ("connection", *MODELS, "channel")
+PLAIN_KINDS = tuple(_MODELS)
+"""Each has one model. That of a connection or a channel goes by its type."""
+KINDS = ("connection", *PLAIN_KINDS, "channel")
 REACHING_KINDS = ("connection", "channel", "app")
 """They reach other systems, or let those in."""
 SECRET_KINDS = (*REACHING_KINDS, "cleaning_rule")
@@ -124,6 +111,11 @@ class Definition:
         return self.origin.explain(self.document(), path, message)
 
 
+def model_of(kind: str) -> type[Resource]:
+    model: type[Resource] = resolve_name(f"headwater.spec.{_MODELS[kind]}")
+    return model
+
+
 def _validate_resource(data: Any, info: ValidationInfo) -> Resource:
     kind = data.get("kind") if isinstance(data, dict) else None
     if not isinstance(kind, str):
@@ -133,8 +125,10 @@ def _validate_resource(data: Any, info: ValidationInfo) -> Resource:
     if kind == "connection":
         return validate_connection(data, info)
     if kind == "channel":
+        from headwater.spec.channels import CHANNELS
+
         return CHANNELS.validate(data, info)
-    return MODELS[kind].model_validate(data, context=info.context)
+    return model_of(kind).model_validate(data, context=info.context)
 
 
 @cache

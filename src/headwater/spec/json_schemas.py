@@ -16,7 +16,7 @@ from headwater.spec.apis.sources import ApiSource
 from headwater.spec.base import For, SqlText
 from headwater.spec.channels import CHANNELS
 from headwater.spec.connections import CONNECTIONS
-from headwater.spec.definitions import MODELS
+from headwater.spec.definitions import PLAIN_KINDS, model_of
 from headwater.spec.flow_steps import ANY_STEP
 from headwater.spec.program_steps import Program
 from headwater.spec.registry import Family, load_plugins
@@ -103,7 +103,7 @@ def _descriptions(model: type[BaseModel]) -> dict[str, str]:
 def kind_schemas() -> dict[str, Schema]:
     """Of every kind but `connection` and `channel`."""
     load_plugins()
-    schemas = {kind: model.model_json_schema(schema_generator=_Generator) for kind, model in MODELS.items()}
+    schemas = {kind: model_of(kind).model_json_schema(schema_generator=_Generator) for kind in PLAIN_KINDS}
     # Pydantic takes no reference that it has not made itself.
     tied = json.dumps(schemas).replace(json.dumps(ANY_STEP), '{"$ref": "#/properties/steps/items"}')
     return dict(json.loads(tied))

@@ -7,6 +7,8 @@ RUNNING_KINDS = (*TASK_KINDS, "replication")
 """Those that send lineage events."""
 TRACED_KINDS = (*RUNNING_KINDS, "api", "app")
 """Those that have lineage."""
+JOB = "job"
+"""The name of a stream's one step."""
 
 
 def family_of(kind: str) -> str:

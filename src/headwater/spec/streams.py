@@ -20,8 +20,6 @@ from headwater.spec.terms import parse_term
 from headwater.spec.values import SAMPLE_BUILT_INS
 from headwater.spec.workflows import Note, Position
 
-JOB = "job"
-"""The one step of a stream's run."""
 FILE_FIELDS = ("sql_file", "plan_file", "python_files")
 EXPANDED_FIELDS = ("sources", "targets", "nodes", "parallelism", "checkpoint_interval", "settings")
 """They take parameters, as its SQL does."""

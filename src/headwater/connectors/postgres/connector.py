@@ -1,31 +1,34 @@
+"""Each ability imports what it needs, so that a copy starts without the rest."""
+
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
 from psycopg import pq
 
 from headwater.connectors import extending, network
-from headwater.connectors.answering import Answerer
 from headwater.connectors.cancellation import Cancellation
-from headwater.connectors.changes.replicas import Replica
-from headwater.connectors.changes.sources import ChangeSource
 from headwater.connectors.console import Console
 from headwater.connectors.postgres import catalog
-from headwater.connectors.postgres.answering import PostgresAnswerer
-from headwater.connectors.postgres.browser import PostgresCatalog
-from headwater.connectors.postgres.capture import slots
 from headwater.connectors.postgres.client import Client, open_client
 from headwater.connectors.postgres.console import PostgresConsole
-from headwater.connectors.postgres.designer import PostgresDesigner
 from headwater.connectors.postgres.reader import PostgresReader
 from headwater.connectors.postgres.writer import PostgresWriter
 from headwater.connectors.protocols import DatasetName, Reader, Session, Writer
 from headwater.connectors.registry import connector
-from headwater.connectors.slots import Slot
-from headwater.connectors.structure import Catalog, Designer
 from headwater.spec.connections import PostgresConnection
 from headwater.spec.endpoints import Source, Target
 from headwater.sql.dialects import POSTGRES
 from headwater.sql.tables import Column, Table
+
+if TYPE_CHECKING:
+    from headwater.connectors.answering import Answerer
+    from headwater.connectors.changes.replicas import Replica
+    from headwater.connectors.changes.sources import ChangeSource
+    from headwater.connectors.slots import Slot
+    from headwater.connectors.structure import Catalog, Designer
 
 
 @connector(PostgresConnection)
@@ -43,6 +46,8 @@ class Postgres:
             return network.reached(f"PostgreSQL {version}", self._spec, info.user, encrypted=encrypted)
 
     def slots(self, cancellation: Cancellation) -> Sequence[Slot]:
+        from headwater.connectors.postgres.capture import slots
+
         with open_client(self._spec, cancellation) as client:
             return slots.every(client, f"{self._spec.host}:{self._spec.port}")
 
@@ -78,16 +83,23 @@ class Postgres:
 
     @contextmanager
     def open_catalog(self, cancellation: Cancellation) -> Iterator[Catalog]:
+        from headwater.connectors.postgres.browser import PostgresCatalog
+
         with open_client(self._spec, cancellation) as client:
             yield PostgresCatalog(client)
 
     @contextmanager
     def open_designer(self, cancellation: Cancellation) -> Iterator[tuple[Catalog, Designer]]:
+        from headwater.connectors.postgres.browser import PostgresCatalog
+        from headwater.connectors.postgres.designer import PostgresDesigner
+
         with open_client(self._spec, cancellation) as client:
             yield PostgresCatalog(client), PostgresDesigner(client)
 
     @contextmanager
     def open_answerer(self, cancellation: Cancellation) -> Iterator[Answerer]:
+        from headwater.connectors.postgres.answering import PostgresAnswerer
+
         with open_client(self._spec, cancellation) as client:
             yield PostgresAnswerer(client)
 

@@ -8,9 +8,10 @@ from headwater.control.finedb.declaring import id_of, written
 from headwater.control.finedb.snapshot import Snapshot
 from headwater.spec.file_steps import FileTransfer
 from headwater.spec.flow_steps import Assign, every_step
+from headwater.spec.kinds import JOB
 from headwater.spec.nodes import Node
 from headwater.spec.steps import Copy, Dataflow, Step
-from headwater.spec.streams import JOB, Stream
+from headwater.spec.streams import Stream
 from headwater.spec.workflows import Workflow
 from headwater.store.resources import StoredResource
 

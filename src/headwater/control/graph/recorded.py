@@ -9,7 +9,7 @@ from headwater.control.graph.feeding import Provenance
 from headwater.engine.context import PlanLineage
 from headwater.lineage.model import Lineage
 from headwater.lineage.payload import unpacked
-from headwater.spec.streams import JOB
+from headwater.spec.kinds import JOB
 from headwater.store import replicated_tables, stream_starts
 from headwater.store.graph import records
 from headwater.store.resources import StoredResource

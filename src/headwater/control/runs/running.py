@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING, cast
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.runs import outcomes
@@ -25,12 +26,12 @@ from headwater.errors import HeadwaterError, StoreFailed
 from headwater.spec.clock import duration_of
 from headwater.spec.flow_steps import Call, RunCheck
 from headwater.spec.notify_steps import Notify
-from headwater.spec.quality.checks import Check
-from headwater.spec.streams import Stream
-from headwater.spec.syncs import Sync
 from headwater.spec.systems.http import confined
 from headwater.spec.values import BUSINESS_TIME, Value
 from headwater.store.records import LogLine, RunRecord, Status
+
+if TYPE_CHECKING:
+    from headwater.spec.syncs import Sync
 
 
 @dataclass(frozen=True)
@@ -242,18 +243,22 @@ class Run:
             )
         before = kept.pop(outcomes.PARAMETERS, Ending()).assigned
         values = self._values.with_(self._read_parameters(context, before))
-        if isinstance(workflow, Sync):
+        if workflow.kind == "sync":
             from headwater.control.runs.syncing import run_sync
 
             return run_sync(
-                workflow, request, self._steps, replace(context, parameters=values), self._recording
+                cast("Sync", workflow),
+                request,
+                self._steps,
+                replace(context, parameters=values),
+                self._recording,
             )
-        if isinstance(workflow, Check):
+        if workflow.kind == "check":
             from headwater.control.quality.checking import run_check
 
             context = replace(context, parameters=values)
             return run_check(self._workspace, request, self._steps, context, self._recording)
-        if isinstance(workflow, Stream):
+        if workflow.kind == "stream":
             from headwater.control.streams.foreground import run_stream
 
             context = replace(context, parameters=values)

@@ -5,12 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from headwater.control.access.actors import Actor, local_actor
 from headwater.control.runs.graph import Part
 from headwater.control.runs.parts import part_of
-from headwater.control.runs.views import StepInfo
 from headwater.errors import DefinitionError, suggestion
 from headwater.spec.base import fitted
 from headwater.spec.clock import zone_of
@@ -18,15 +17,18 @@ from headwater.spec.connections import Connection
 from headwater.spec.definitions import Definition
 from headwater.spec.flow_steps import every_step
 from headwater.spec.global_parameters import GlobalParameter
+from headwater.spec.kinds import JOB
 from headwater.spec.parameters import Parameter, resolve
-from headwater.spec.quality.checks import Check
 from headwater.spec.quality.sharing import SharedRules
 from headwater.spec.steps import Step
-from headwater.spec.streams import JOB, Stream
 from headwater.spec.tasks import Runnable
 from headwater.spec.values import BUSINESS_TIME, Value, Values, as_text, built_ins
 from headwater.spec.workflows import Workflow
 from headwater.store.records import LogLine, RunRecord, Status, StepRecord, Trigger
+
+if TYPE_CHECKING:
+    from headwater.control.runs.views import StepInfo
+    from headwater.spec.quality.checks import Check
 
 CHECKED_TABLE = "checked_table"
 """The type of a check's steps."""
@@ -58,24 +60,23 @@ class Task:
     @property
     def steps(self) -> Sequence[Step]:
         """A sync has none until its run has listed its tables."""
-        if isinstance(self.spec, Stream):
+        if self.spec.kind == "stream":
             return [Step(name=JOB, type="stream")]
-        if isinstance(self.spec, Check):
-            return [
-                Step.model_construct(name=fitted(own.label), type=CHECKED_TABLE) for own in self.spec.tables
-            ]
+        if self.spec.kind == "check":
+            tables = cast("Check", self.spec).tables
+            return [Step.model_construct(name=fitted(own.label), type=CHECKED_TABLE) for own in tables]
         return self.spec.steps if isinstance(self.spec, Workflow) else ()
 
     @property
     def success(self) -> Status:
-        return Status.PASS if isinstance(self.spec, Check) else Status.SUCCESS
+        return Status.PASS if self.spec.kind == "check" else Status.SUCCESS
 
 
 @dataclass(frozen=True)
 class Watcher:
     """Follows a run as it goes. Both are called from the steps' threads."""
 
-    on_step: Callable[[StepRecord | StepInfo], None] = lambda step: None
+    on_step: Callable[["StepRecord | StepInfo"], None] = lambda step: None
     on_log: Callable[[LogLine], None] = lambda line: None
 
 
@@ -142,7 +143,7 @@ class RunRequest:
     def part(self) -> Part | None:
         if self.step and self.from_step:
             raise DefinitionError("run either one step, or all from one step on")
-        if isinstance(self.task.spec, Stream) and (self.step or self.from_step):
+        if self.task.spec.kind == "stream" and (self.step or self.from_step):
             raise DefinitionError("a stream is one job, and has no steps to run alone")
         if not isinstance(self.task.spec, Workflow):
             if self.from_step:

@@ -30,7 +30,7 @@ from headwater.errors import (
     StoreFailed,
 )
 from headwater.lineage.payload import Payload, packed
-from headwater.spec.streams import JOB
+from headwater.spec.kinds import JOB
 from headwater.store import stream_starts, streams
 from headwater.store.graph.tasks import Author
 from headwater.store.stream_starts import Ending

@@ -19,7 +19,7 @@ from headwater.control.streams.work import Parting, Work
 from headwater.control.workspace import Workspace
 from headwater.engine.context import StepContext
 from headwater.errors import Conflict, HeadwaterError, StoreFailed
-from headwater.spec.streams import JOB
+from headwater.spec.kinds import JOB
 from headwater.store import resources, stream_starts, streams
 from headwater.store.database import clock
 from headwater.store.streams import StoredStream

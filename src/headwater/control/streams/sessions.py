@@ -33,7 +33,7 @@ from headwater.engine.streams.state import StateFolder
 from headwater.engine.streams.tables.declaring import Tables
 from headwater.errors import BuildError, Cancelled, ConnectionFailed, HeadwaterError, StoreFailed
 from headwater.spec.connections import Connection
-from headwater.spec.streams import JOB
+from headwater.spec.kinds import JOB
 from headwater.spec.systems.flink import FlinkConnection
 from headwater.store import stream_starts, streams
 from headwater.store.stream_starts import How, StoredStart

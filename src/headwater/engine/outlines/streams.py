@@ -18,7 +18,8 @@ from headwater.engine.streams.tables.declaring import PROCESSING_TIME
 from headwater.lineage.catalog import ITSELF, KnownTable, Name
 from headwater.lineage.flink.inserts import short_name
 from headwater.lineage.model import Edge, Issue, Lineage, Role, Subtype
-from headwater.spec.streams import JOB, Stream
+from headwater.spec.kinds import JOB
+from headwater.spec.streams import Stream
 from headwater.sql.dialects import FLINK
 from headwater.sql.passwords import without_secrets
 from headwater.sql.substitution import keeps_lines, substitute

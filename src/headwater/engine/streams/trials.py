@@ -19,8 +19,8 @@ from headwater.engine.streams.programs import Prepared, bound_nodes, prepare
 from headwater.engine.streams.tables.declaring import Tables
 from headwater.engine.streams.tried import Explained, StreamRows, Trial
 from headwater.errors import BuildError, Cancelled, HeadwaterError, suggestion
+from headwater.spec.kinds import JOB
 from headwater.spec.nodes.disabling import in_use
-from headwater.spec.streams import JOB
 
 _PLANNING_SECONDS = 120
 _PATH = re.compile(r"'path'\s*=\s*'(?:file:(?://)?)?(/(?:[^']|'')*)'")
