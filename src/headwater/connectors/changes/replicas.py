@@ -30,7 +30,7 @@ class Place:
     relation: str = ""
     state_relation: str = ""
     preamble: Sequence[str] = ()
-    """What a session must run before it writes the table, so that rows may come in any order."""
+    """What a transaction must run before it writes the table, so that rows may come in any order."""
     located: Any = None
     """For the replica alone."""
     folds_rows: bool = False

@@ -27,7 +27,7 @@ class SqlReplica(ABC):
     dialect: ClassVar[Dialect]
     is_exclusive = False
     is_transactional = True
-    _begin: ClassVar[str] = "BEGIN"
+    _begin = "BEGIN"
     _row_id: ClassVar[str] = "rowid"
     _insert_option: ClassVar[str] = ""
 

@@ -119,7 +119,7 @@ class Client:
     def describe(self, sql: str) -> list[tuple[str, int, int]]:
         """The name, type and type modifier of each column of a query, which does not run."""
         pgconn = self.connection.pgconn
-        with self.errors():
+        with self._on_one_session(), self.errors():
             pgconn.send_prepare(b"", sql.encode())
             self._finish()
             pgconn.send_describe_prepared(b"")
@@ -128,6 +128,22 @@ class Client:
             ((result.fname(n) or b"").decode(), result.ftype(n), result.fmod(n))
             for n in range(result.nfields)
         ]
+
+    @contextmanager
+    def _on_one_session(self) -> Iterator[None]:
+        """Outside a transaction, a pooler may send each request to another."""
+        if self.connection.info.transaction_status != pq.TransactionStatus.IDLE:
+            yield
+            return
+        self.execute("BEGIN")
+        try:
+            yield
+        except (Cancelled, ConnectionFailed):
+            raise
+        except HeadwaterError:
+            self.execute("ROLLBACK")
+            raise
+        self.execute("ROLLBACK")
 
     # COPY goes through libpq itself: psycopg's wrappers cost a Python call for each row that is read,
     # and take the interpreter's lock for every 32 kB that are written.

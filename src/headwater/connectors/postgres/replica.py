@@ -18,15 +18,17 @@ from headwater.errors import BuildError, ConnectionFailed, HeadwaterError
 from headwater.sql.dialects import POSTGRES
 from headwater.sql.tables import Column, Table, split_table_name
 
-_AS_REPLICA = "SET session_replication_role = replica"
+# For one transaction: through a pooler, it would otherwise turn off the triggers of whoever comes next.
+_AS_REPLICA = "SET LOCAL session_replication_role = replica"
 # A host that vanishes would otherwise hold its checkpoints' locks for two hours.
 _WATCHFUL = "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 6"
+_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
 _FOREIGN_KEYS = "SELECT conname FROM pg_constraint WHERE contype = 'f' AND %s IN (conrelid, confrelid)"
 
 
 class PostgresReplica(SqlReplica):
     dialect = POSTGRES
-    _begin = "BEGIN ISOLATION LEVEL READ COMMITTED"
+    _begin = _BEGIN
     _row_id = "tableoid, ctid"
     _insert_option = " OVERRIDING SYSTEM VALUE"
 
@@ -53,7 +55,7 @@ class PostgresReplica(SqlReplica):
 
     def _stop_checking(self, relation: str, key: str) -> None:
         try:
-            self._client.execute(_AS_REPLICA)
+            self._client.execute(f"{_AS_REPLICA}; SELECT")
         except ConnectionFailed:
             raise
         except HeadwaterError:
@@ -63,6 +65,7 @@ class PostgresReplica(SqlReplica):
                 f'{relation} takes part in the foreign key "{key}", and changes are written a table at a '
                 f"time. Drop it, or run: GRANT SET ON PARAMETER session_replication_role TO {user}"
             ) from None
+        self._begin = f"{_BEGIN}; {_AS_REPLICA}"
 
     def _creation(self, relation: str, design: Table) -> list[str]:
         return creation(relation, design)

@@ -1,4 +1,8 @@
-"""Writes a table with COPY FROM STDIN, in one transaction that also holds its DDL."""
+"""Writes a table with COPY FROM STDIN, in one transaction that also holds its DDL.
+
+Its lock, settings and temporary tables end with that transaction, since a pooler may then give the session to
+someone else.
+"""
 
 from __future__ import annotations
 
@@ -16,6 +20,7 @@ from headwater.connectors.postgres.client import (
     TRANSFER_SETTINGS,
     Client,
     Payload,
+    open_client,
 )
 from headwater.connectors.postgres.tables import creation
 from headwater.connectors.postgres.types import BinaryCopy, native_type
@@ -28,6 +33,8 @@ from headwater.sql.tables import Column, Table
 if TYPE_CHECKING:
     import pyarrow as pa
 
+# The transaction is idle for as long as the source takes.
+_SETTINGS = f"{TRANSFER_SETTINGS}; SET idle_in_transaction_session_timeout = 0".replace("SET", "SET LOCAL")
 _STAGE = "pg_temp._headwater_stage"
 _KEYS = "pg_temp._headwater_keys"
 _CASCADES = """
@@ -57,9 +64,9 @@ class PostgresWriter:
         self._truncate = target.truncate
         name = statements.table_name(target)
         statements.check_name(name[-1], POSTGRES)
-        client.execute(TRANSFER_SETTINGS)
         # Without the lock, two replaces at once would each leave their rows.
-        _lock(client, "pg_advisory_lock", catalog.locate(client, name, to_write=True).relation)
+        lock = _lock(catalog.locate(client, name, to_write=True).relation)
+        client.execute(f"BEGIN ISOLATION LEVEL READ COMMITTED; {_SETTINGS}; {lock}")
         self._located = catalog.locate(client, name, to_write=True)
         self.dataset = self._located.dataset
         self.existing = self._located.found.table if self._located.found else None
@@ -78,7 +85,10 @@ class PostgresWriter:
         return self._design
 
     def checkpoint(self, name: str) -> str | None:
-        make_state_table(self._client, self._state_relation)
+        if not _exists(self._client, self._state_relation):
+            # Committed apart, or the loads of other tables would wait for this one.
+            with open_client(self._client.spec, self._client.cancellation) as other:
+                make_state_table(other, self._state_relation)
         return self._state.read(name) if self.existing else None
 
     def prepare(self, load: Load) -> None:
@@ -86,7 +96,6 @@ class PostgresWriter:
 
     def _open(self) -> catalog.Described:
         if self._found is None:
-            self._client.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
             self._found = self._located.found or self._create()
         return self._found
 
@@ -114,14 +123,18 @@ class PostgresWriter:
             else:
                 statements.delete_replaced(relation, load, client.execute)
         if self._at_commit:
-            client.execute(f"CREATE TEMP TABLE {_STAGE} (LIKE {relation} INCLUDING ALL)")
+            client.execute(f"CREATE TEMP TABLE {_STAGE} (LIKE {relation} INCLUDING ALL) ON COMMIT DROP")
         elif load.mode in KEYED_MODES:
-            client.execute(f"CREATE TEMP TABLE {_STAGE} AS SELECT {self._names} FROM {relation} WITH NO DATA")
+            self._make_stage(_STAGE, self._names)
             client.execute("SET LOCAL jit = off")
         if load.deletes:
             key = POSTGRES.quote_all([column.name for column in load.key_columns])
-            client.execute(f"CREATE TEMP TABLE {_KEYS} AS SELECT {key} FROM {relation} WITH NO DATA")
+            self._make_stage(_KEYS, key)
         client.execute("SAVEPOINT batch")
+
+    def _make_stage(self, stage: str, names: str) -> None:
+        query = f"SELECT {names} FROM {self._located.relation}"
+        self._client.execute(f"CREATE TEMP TABLE {stage} ON COMMIT DROP AS {query} WITH NO DATA")
 
     def refers_to_itself(self) -> bool:
         return bool(self._own_cascades)
@@ -262,9 +275,9 @@ def copy_rows(client: Client, destination: str, payload: Payload, oid: int | Non
     return taken
 
 
-def _lock(client: Client, function: str, relation: str) -> None:
+def _lock(relation: str) -> str:
     digest = hashlib.sha256(f"headwater {relation.casefold()}".encode()).digest()
-    client.execute(f"SELECT {function}({int.from_bytes(digest[:8], signed=True)})")
+    return f"SELECT pg_advisory_xact_lock({int.from_bytes(digest[:8], signed=True)})"
 
 
 def _exists(client: Client, relation: str) -> bool:
@@ -273,7 +286,6 @@ def _exists(client: Client, relation: str) -> bool:
 
 def make_state_table(client: Client, relation: str) -> None:
     if not _exists(client, relation):
-        client.execute("BEGIN")
-        _lock(client, "pg_advisory_xact_lock", relation)
+        client.execute(f"BEGIN; {_lock(relation)}")
         client.execute(statements.create_state_table(relation))
         client.execute("COMMIT")

@@ -1,13 +1,17 @@
 """A replication connection: its commands, and the messages that a slot streams."""
 
+import os
 import selectors
+import socket
 import struct
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
+from ipaddress import ip_address
 from itertools import takewhile
 from operator import itemgetter
+from typing import NamedTuple
 
 import psycopg
 from psycopg import pq
@@ -21,7 +25,21 @@ from headwater.spec.connections import PostgresConnection
 
 _STATUS = struct.Struct(">cqqqq?")
 _SILENCE_SECONDS = 120
-_NAP_SECONDS = 0.001
+_LOOPBACK_WINDOW = 128 << 10
+
+
+class _Pace(NamedTuple):
+    """In seconds."""
+
+    nap: float
+    """After a small read: the server sends each row by itself, and must wake a reader that waits for it."""
+    pause: float
+    gather: float
+
+
+_LIVE = _Pace(0.001, PAUSE_SECONDS, GATHER_SECONDS)
+# Nobody gains by a backlog's coming in small pieces, and each has a fixed cost all the way to the target.
+_BEHIND = _Pace(0.02, 0.02, 0.4)
 
 
 def lsn_text(lsn: int) -> str:
@@ -29,6 +47,8 @@ def lsn_text(lsn: int) -> str:
 
 
 class WalSender(Client):
+    is_behind = False
+
     def start(self, name: str, lsn: int) -> None:
         options = f"proto_version '1', publication_names '{name}'"
         with self.errors():
@@ -42,13 +62,21 @@ class WalSender(Client):
                 ) from None
         self._selector.modify(self._socket, selectors.EVENT_READ)
         self._heard_at = time.monotonic()
+        self._narrow_window()
+
+    def _narrow_window(self) -> None:
+        """Once the window is full, the kernel joins rows into packets, which saves the server a third of its
+        work. Over a network, a narrow window would bound the rate."""
+        with suppress(OSError, ValueError), socket.socket(fileno=os.dup(self._socket)) as own:
+            if own.family != socket.AF_UNIX and ip_address(own.getpeername()[0]).is_loopback:
+                own.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _LOOPBACK_WINDOW)
 
     def gather(self) -> list[bytes]:
         """The messages of a moment."""
-        pgconn = self.connection.pgconn
+        pgconn, pace = self.connection.pgconn, _BEHIND if self.is_behind else _LIVE
         receive = partial(pgconn.get_copy_data, 1)
         messages: list[bytes] = []
-        size, deadline = 0, time.monotonic() + GATHER_SECONDS
+        size, deadline = 0, time.monotonic() + pace.gather
         with self.errors():
             while size < READ_BYTES:
                 # Copied at once, so that libpq's memory is used again while it is still in the cache.
@@ -60,9 +88,8 @@ class WalSender(Client):
                 if time.monotonic() > deadline:
                     break
                 if 0 < taken < 4096:
-                    # The server sends each row by itself, and must wake a reader that is waiting for it.
-                    time.sleep(_NAP_SECONDS)
-                if self._selector.select(PAUSE_SECONDS):
+                    time.sleep(pace.nap)
+                if self._selector.select(pace.pause):
                     pgconn.consume_input()
                 elif messages or self.cancellation.requested:
                     break
