@@ -16,6 +16,7 @@ from headwater.control.copying import CopyOptions
 from headwater.control.runs.worker import Worker
 from headwater.control.settings import Settings
 from headwater.control.workspace import Workspace
+from headwater.engine.diffing.model import Comparison
 from headwater.server.app import create_app
 from headwater.server.openapi import described
 from headwater.spec.json_schemas import channel_schemas, connection_schemas, kind_schemas
@@ -126,6 +127,7 @@ def python():
             else:
                 entries[name] = {}
     entries["headwater.copy"]["takes"]["properties"] |= _parameters(CopyOptions)["takes"]["properties"]
+    entries["headwater.diff"]["takes"]["properties"] |= {name: {} for name in Comparison.model_fields}
     return {"entries": entries, "$defs": types}
 
 

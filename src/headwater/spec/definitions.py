@@ -81,7 +81,9 @@ class Origin:
             if parent in _MEMBERS and isinstance(part, dict) and part.get("name"):
                 members.append(f"{_MEMBERS[str(parent)]} {part['name']}")
         line = self.line(path)
-        place = f"{self.file}:{line}" if self.file and line else self.file
+        place = self.file
+        if line:
+            place = f"{self.file}:{line}" if self.file else f"line {line}"
         return ": ".join(filter(None, [place, ", ".join(members), message]))
 
 
