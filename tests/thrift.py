@@ -7,7 +7,7 @@ import pytest
 from hypothesis.internal.conjecture import providers
 from sqlalchemy import create_engine, create_mock_engine
 
-from headwater.store import backends, database
+from headwater.store import backends, revisions
 from headwater.store.tables import metadata
 
 # jsonschema builds a grammar for IRIs on import, which no schema here asks for.
@@ -49,4 +49,4 @@ def quick_store(request, monkeypatch):
     if request.path.parent.name != "store":
         options = {"compiled_cache": _statements}
         monkeypatch.setattr(backends, "create_engine", partial(create_engine, execution_options=options))
-        monkeypatch.setattr(database, "metadata", _Schema())
+        monkeypatch.setattr(revisions, "metadata", _Schema())

@@ -54,6 +54,7 @@ def test_a_backup_that_is_newer_or_wrong_is_refused(new_home, backup, tmp_path):
             'a newer Headwater, "9.0", and has format 2',
         ),
         (lambda m, _: m.update(revision="9999"), "a newer Headwater.* revision 9999; upgrade"),
+        (lambda m, _: m.update(revision="0019"), "from before Headwater's first release"),
         (lambda m, _: m.update(revision="head"), 'no store has the revision "head"'),
         (lambda m, _: m.pop("tables"), "manifest.json.* missing required field `tables`"),
         (with_file("changes/../../outside"), 'a path that leaves its folder: "changes/../../outside"'),

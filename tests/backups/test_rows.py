@@ -14,9 +14,10 @@ from headwater.store import jobs, tables
 from headwater.store.backends import backend_of
 from headwater.store.backups.filling import open_filling
 from headwater.store.backups.schemas import schema_at
-from headwater.store.database import migrate
+from headwater.store.revisions import FIRST, migrate
 from headwater.store.tables import REVISION, metadata
 from tests.backups.stores import apply, moves
+from tests.store import next_release
 from tests.store.test_opening import place_of, schema_of
 
 SCHEMA = schema_at(REVISION)
@@ -162,32 +163,18 @@ def test_a_restored_store_has_the_schema_of_a_new_one_and_no_table_of_others(new
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("revision", [f"{number:04}" for number in range(int(FIRST), int(REVISION) + 1)])
 @moves(short=[])
-def test_a_backup_of_each_earlier_revision_is_restored(new_home, old, new):
-    (original := new_home(old)).path.mkdir()
-    backend = backend_of(place_of(original.store))
-    for revision in (f"{number:04}" for number in range(1, int(REVISION))):
-        with backend.migrating() as connection:
-            migrate(connection, revision)
-        backup = original.back_up()
-
-        (copy := new_home(new)).restore(backup)
-
-        assert original.store.rows("alembic_version") == [(revision,)]
-        assert (copy.store.rows("alembic_version"), len(copy.store.rows("roles"))) == ([(REVISION,)], 3)
-    backend.engine.dispose()
-
-
-@pytest.mark.long
-@pytest.mark.parametrize("revision", ["0013", "0016"])
-@moves(short=[])
-def test_the_rows_of_an_earlier_revision_end_as_a_migration_leaves_them(new_home, revision, old, new):
+def test_the_rows_of_an_earlier_revision_end_as_a_migration_leaves_them(
+    new_home, monkeypatch, tmp_path, revision, old, new
+):
     (original := new_home(old)).path.mkdir()
     backend = backend_of(place_of(original.store))
     with backend.migrating() as connection:
         migrate(connection, revision)
         fill_every_table(connection, revision)
     backend.engine.dispose()
+    next_release.install(monkeypatch, tmp_path)
     migrated = contents()
 
     (copy := new_home(new)).path.mkdir()

@@ -19,11 +19,13 @@ from headwater.control.streams.holding import StreamLease
 from headwater.control.streams.steering import start_stream
 from headwater.control.workspace import open_workspace
 from headwater.store import streams, workers
+from headwater.store.tables import REVISION
 from headwater.store.workers import StoredWorker
 from headwater.version import __version__
 from tests.databases import Database, on
 from tests.replication.operating import call
 from tests.small_disk import on_a_small_disk
+from tests.store import next_release
 
 SECRET = "kind: connection\nname: db\nurl: postgresql://me:private-word@127.0.0.1:1/shop\n"
 SCHEDULED = """
@@ -124,14 +126,16 @@ def test_a_workflow_that_cannot_be_read_is_named_and_its_remedies_work(home, app
     assert "fault" not in dict(found("store", connections=False))
 
 
-def test_an_older_store_is_left_as_it_is_and_a_newer_one_is_named(store, apply, found, only):
+def test_an_older_store_is_left_as_it_is_and_a_newer_one_is_named(
+    store, apply, found, only, monkeypatch, tmp_path
+):
     apply(SECRET)
     (level, _), *more = found("store", connections=False)
     # The tests' server does not flush.
     assert (level, ["fsync" in text for _, text in more]) == ("ok", [True] * bool(store.server))
-    store.execute("UPDATE alembic_version SET version_num = '0003'")
+    next_release.install(monkeypatch, tmp_path)
     assert "older release" in found("store")[0][1]
-    assert store.rows("alembic_version") == [("0003",)]
+    assert store.rows("alembic_version") == [(REVISION,)]
     store.execute("UPDATE alembic_version SET version_num = '9999'")
     only("store", "fault", "newer Headwater")
 

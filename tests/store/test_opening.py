@@ -1,26 +1,24 @@
-from datetime import UTC, datetime
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import MetaData, inspect, select
+from sqlalchemy import inspect
 
 import headwater
-from headwater import Conflict, HeadwaterError
+from headwater import HeadwaterError
 from headwater.control.access.actors import local_actor
-from headwater.control.dirty.inspecting import run_dirty_rows
-from headwater.control.lifecycle import browsing, listing, recycling
+from headwater.control.lifecycle import browsing
 from headwater.control.lifecycle.in_force import find_connection
-from headwater.control.runs import history
 from headwater.control.workspace import open_workspace
-from headwater.store import roles
 from headwater.store.backends import backend_of
-from headwater.store.database import Store, migrate
+from headwater.store.database import Store
+from headwater.store.revisions import migrate
 from headwater.store.tables import REVISION, metadata
-from headwater.store.vault import Vault
 from scripts.servers import PASSWORD
 from tests.databases import on
+from tests.store import next_release
 
 
 def place_of(database):
@@ -36,7 +34,7 @@ def schema_of(connection):
     return {
         table: (
             {
-                column["name"]: (str(column["type"]), column["nullable"])
+                column["name"]: (str(column["type"]), column["nullable"], column["default"])
                 for column in found.get_columns(table)
             },
             found.get_pk_constraint(table)["constrained_columns"],
@@ -57,170 +55,70 @@ def schema_of(connection):
 
 
 @pytest.fixture
-def first_store(store, home, sqlite):
-    """A store at revision 0001, with a row in every table."""
-    home.mkdir(exist_ok=True)
-    when, backend = datetime(2026, 1, 2), backend_of(place_of(store))
-
-    def packed(**document):
-        return {"format": 1, "document": document, "file": "", "lines": {}}
-
-    def task(table):
-        step = {"name": "make", "type": "sql", "connection": "db", "sql": f"CREATE TABLE {table} (id int)"}
-        return packed(kind="workflow", name="task", description="Nightly", steps=[step])
-
-    drafts = {
-        "db": packed(kind="connection", name="db", type="sqlite", path=sqlite.name),
-        "shop": packed(kind="connection", name="shop", type="mysql"),
-        "task": task("drafted"),
-    }
-    run = {"run_id": "a" * 8 + "-aaaa" * 3 + "-" + "a" * 12}
-    counts = dict.fromkeys(["rows_read", "rows_written", "bytes_read", "dirty_rows"], 1)
-    sealed = Vault(home / "secret.key").seal("hidden", "shop/password")
-    rows = {
-        "resources": [
-            {
-                "id": n,
-                "kind": d["document"]["kind"],
-                "name": n,
-                "draft": d,
-                "updated_at": when,
-                "deployed_version": 1 if n == "task" else None,
-            }
-            for n, d in drafts.items()
-        ],
-        "versions": [
-            {"resource_id": "task", "number": 1, "definition": task("deployed"), "published_at": when}
-        ],
-        "secrets": [{"resource_id": "shop", "field": "password", "sealed": sealed}],
-        "runs": [
-            {
-                "id": run["run_id"],
-                "name": "task",
-                "resource_id": "task",
-                "version": 1,
-                "definition": task("deployed"),
-                "parameters": {},
-            }
-            | {"status": "SUCCESS", "host": "h", "pid": 1, "started_at": when}
-        ],
-        "run_steps": [run | counts | {"position": 0, "name": "make", "type": "sql", "status": "SUCCESS"}],
-        "run_logs": [run | {"step": "make", "time": when, "level": "INFO", "message": "made"}],
-        "dirty_rows": [
-            run
-            | {"step": "make", "table_id": "t", "place": "row 1", "cause": "bad", "row_values": {"a": "1"}}
-        ],
-    }
-    with backend.migrating() as connection:
-        migrate(connection, "0001")
-        (tables := MetaData()).reflect(connection)
-        for table, values in rows.items():
-            connection.execute(tables.tables[table].insert(), values)
-    backend.engine.dispose()
+def used_store(store, sqlite, file):
+    """Of this release, with definitions, a secret and a run."""
+    step = "{name: make, type: sql, connection: db, sql: SELECT 1}"
+    definitions = (
+        f"{{kind: connection, name: db, type: sqlite, path: {sqlite.name}}}",
+        "{kind: connection, name: shop, type: mysql, host: localhost, user: me, password: hidden}",
+        f"{{kind: workflow, name: task, description: Nightly, steps: [{step}]}}",
+    )
+    headwater.apply(file("used.yaml", "\n---\n".join(definitions)), deploy=True)
+    headwater.run("task")
     return store
 
 
-def test_a_migrated_store_has_the_schema_of_a_new_one(first_store, new_database):
-    schemas = []
-    for database in (first_store, new_database(first_store.system)):
-        store = Store(place_of(database))
-        with store.reading() as connection:
-            context = MigrationContext.configure(connection)
-            assert (context.get_current_revision(), compare_metadata(context, metadata)) == (REVISION, [])
-            schema = schema_of(connection)
-        store.close()
-        schemas.append((schema, database.rows("roles"), database.rows("grants")))
-
-    assert schemas[0] == schemas[1]
-
-
-def test_a_migrated_store_has_all_that_it_had(first_store, sqlite):
-    before = content_of(first_store)
-
-    with open_workspace() as workspace:
-        task = browsing.show_resource(workspace, local_actor(), "task").resource
-        (version,) = browsing.list_versions(workspace, local_actor(), "task").items
-        assert (task.deployed_version, task.has_changes, task.description) == (1, True, "Nightly")
-        assert version.published_at == datetime(2026, 1, 2, tzinfo=UTC)
-        assert [
-            found.folder for found in listing.list_resources(workspace, local_actor(), search="nightly").items
-        ] == ["/"]
-        assert browsing.show_resource(workspace, local_actor(), "shop").resource.type == "mysql"
-        assert find_connection(workspace, local_actor(), "shop").secrets() == {"password": "hidden"}
-        assert history.show_run(workspace, local_actor(), "aaaa").rows_written == 1
-        (dirty,) = run_dirty_rows(workspace, local_actor(), "aaaa").items
-        assert (dirty.state, dirty.values, dirty.may_replay) == ("open", {"a": "1"}, False)
-        with pytest.raises(Conflict, match="used by workflow/task"):
-            recycling.delete_resources(workspace, local_actor(), ["db"], force=False)
-
-    for table in ("runs", "run_steps", "run_logs", "dirty_rows"):
-        assert [row[: len(before[table][0])] for row in first_store.rows(table)] == before[table]
-    assert (headwater.run("task").version, sqlite.tables()) == (1, {"deployed"})
-
-
-@pytest.mark.long
-def test_users_from_before_single_sign_on_keep_their_roles_as_given_by_hand(store, home):
+def test_the_migrations_build_what_a_new_store_is(store, home, new_database):
     home.mkdir(exist_ok=True)
     backend = backend_of(place_of(store))
     with backend.migrating() as connection:
-        migrate(connection, "0016")
-        (tables := MetaData()).reflect(connection)
-        for name in ("ada", "bo"):
-            user = {"id": name, "name": name, "full_name": "", "password_hash": "x", "disabled": False}
-            connection.execute(tables.tables["users"].insert(), user | {"created_at": datetime(2026, 1, 2)})
-            connection.execute(tables.tables["members"].insert(), {"user_id": name, "role_id": "viewer"})
+        migrate(connection)
     backend.engine.dispose()
 
-    with open_workspace() as workspace, workspace.store.editing() as connection:
-        roles.assign(connection, "ada", [], "by_group")
-        assert roles.names_given(connection, ["ada", "bo"], "by_hand") == {
-            "ada": ["viewer"],
-            "bo": ["viewer"],
-        }
+    built = []
+    for database in (store, new_database(store.system)):
+        with closing(Store(place_of(database))) as opened, opened.reading() as connection:
+            context = MigrationContext.configure(connection)
+            assert (context.get_current_revision(), compare_metadata(context, metadata)) == (REVISION, [])
+            schema = schema_of(connection)
+        built.append((schema, content_of(database)))
+
+    assert built[0] == built[1]
 
 
-def test_services_that_ran_before_first_starts_were_kept_get_the_earliest_that_is_known(first_store):
-    def add(table, **values):
-        blank = {str: "", int: 0, bool: False, datetime: datetime(2026, 1, 1), dict: {"format": 1}}
-        own = tables.tables[table]
-        required = [c for c in own.columns if not (c.nullable or c.primary_key)]
-        connection.execute(
-            own.insert(), {c.name: blank.get(c.type.python_type, {}) for c in required} | values
-        )
+def test_a_migrated_store_has_all_that_it_had(used_store, monkeypatch, tmp_path):
+    before = content_of(used_store)
+    next_release.install(monkeypatch, tmp_path)
 
-    backend, days = backend_of(place_of(first_store)), [datetime(2026, 1, day) for day in (3, 2)]
-    with backend.migrating() as connection:
-        migrate(connection, "0017")
-        (tables := MetaData()).reflect(connection)
-        add("replications", id="ran", started_at=days[0])
-        add("replications", id="never")
-        for stream in ("task", "db"):
-            add("streams", id=stream)
-        for number, day in enumerate(days):
-            add("stream_starts", id=str(number), stream_id="task", started_at=day)
-        migrate(connection, "0018")
-        found = [
-            dict(connection.execute(select(*metadata.tables[table].c["id", "first_started_at"])).all())
-            for table in ("replications", "streams")
-        ]
-    backend.engine.dispose()
+    with open_workspace() as workspace:
+        task = browsing.show_resource(workspace, local_actor(), "task").resource
+        assert (task.deployed_version, task.description) == (1, "Nightly, migrated")
+        assert find_connection(workspace, local_actor(), "shop").secrets() == {"password": "hidden"}
 
-    later, first = (day.replace(tzinfo=UTC) for day in days)
-    assert found == [{"ran": later, "never": None}, {"task": first, "db": None}]
+    after = content_of(used_store)
+    assert {table for table in before if after[table] != before[table]} == {"alembic_version", "resources"}
+    assert after["alembic_version"] == [(next_release.NEXT,)]
+    assert headwater.run("task").version == 1
 
 
-def test_a_migration_that_fails_changes_nothing(first_store):
-    first_store.execute("CREATE INDEX ix_resources_updated_at ON runs (name)")
-    before = content_of(first_store)
+def test_a_migration_that_fails_changes_nothing(used_store, monkeypatch, tmp_path):
+    used_store.execute("CREATE INDEX ix_resources_type ON runs (name)")
+    before = content_of(used_store)
+    next_release.install(monkeypatch, tmp_path)
 
-    with pytest.raises(HeadwaterError, match="ix_resources_updated_at.* already exists"):
-        Store(place_of(first_store))
+    with pytest.raises(HeadwaterError, match="ix_resources_type.* already exists"):
+        Store(place_of(used_store))
 
-    assert content_of(first_store) == before
+    assert content_of(used_store) == before
 
 
 @pytest.mark.parametrize(
-    ("revision", "message"), [("9999", "newer Headwater"), ("ae1027a6acf", "another program")]
+    ("revision", "message"),
+    [
+        ("9999", "newer Headwater"),
+        ("0019", "before Headwater's first release"),
+        ("ae1027a6acf", "another program"),
+    ],
 )
 def test_a_store_that_is_not_of_this_release_is_refused_untouched(store, csv, revision, message):
     headwater.copy(csv("a\n1\n"), "first.csv")

@@ -5,14 +5,12 @@ from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sqlalchemy import Connection, exc, insert, text
+from sqlalchemy import Connection, exc
 
-from headwater.errors import HeadwaterError, StoreFailed
-from headwater.store import roles
+from headwater.errors import StoreFailed
 from headwater.store.backends import Backend, backend_of
-from headwater.store.tables import REVISION, ROOT, folders, metadata
+from headwater.store.revisions import build, is_current, migrate, revision_of
 
-_MIGRATIONS = Path(__file__).with_name("migrations")
 _EPOCH = "SELECT extract(epoch FROM clock_timestamp())"
 
 
@@ -27,7 +25,7 @@ class Store:
         try:
             with self.reading() as connection:
                 current = revision_of(connection, self.name)
-            if current != REVISION:
+            if not is_current(current):
                 self._upgrade(before_migrating)
         except BaseException:
             self.close()
@@ -71,8 +69,8 @@ class Store:
         with store_errors(self._backend), self._backend.migrating() as connection:
             current = revision_of(connection, self.name)
             if current is None:
-                _create(connection)
-            elif current < REVISION:
+                build(connection)
+            elif not is_current(current):
                 with self._backend.unhurried(connection):
                     before_migrating(current)
                 migrate(connection)
@@ -87,45 +85,8 @@ def store_errors(backend: Backend) -> Iterator[None]:
         raise StoreFailed(f"cannot use the store {backend.name}: {cause}") from None
 
 
-def revision_of(connection: Connection, name: str) -> str | None:
-    """None if there is no store yet."""
-    if not connection.dialect.has_table(connection, "alembic_version"):
-        return None
-    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
-    if revision is None or not (len(revision) == len(REVISION) and revision.isdigit()):
-        raise HeadwaterError(f"{name} belongs to another program; give the store its own")
-    if revision > REVISION:
-        raise HeadwaterError(f"the store {name} was written by a newer Headwater; upgrade to open it")
-    return revision
-
-
 def clock(connection: Connection) -> datetime:
     """The store's time, so that hosts whose own clocks differ agree on what is due and what has lapsed."""
     if connection.dialect.name == "sqlite":
         return datetime.now(UTC)
     return datetime.fromtimestamp(float(connection.exec_driver_sql(_EPOCH).scalar_one()), UTC)
-
-
-def build(connection: Connection, revision: str) -> None:
-    """A new store, as the release of that revision made it."""
-    if revision == REVISION:
-        _create(connection)
-    else:
-        migrate(connection, revision)
-
-
-def _create(connection: Connection) -> None:
-    # A test holds this equal to what the migrations build, and it spares a first run their import.
-    metadata.create_all(connection, checkfirst=False)
-    connection.execute(insert(folders), {"id": ROOT, "name": "", "description": "", "position": 0})
-    roles.add_first(connection)
-    connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)"))
-    connection.execute(text("INSERT INTO alembic_version VALUES (:revision)"), {"revision": REVISION})
-
-
-def migrate(connection: Connection, revision: str = "head") -> None:
-    from alembic import command, config
-
-    settings = config.Config(attributes={"connection": connection})
-    settings.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-    command.upgrade(settings, revision)

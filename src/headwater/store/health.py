@@ -6,7 +6,8 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from headwater.store.backends import backend_of
-from headwater.store.database import revision_of, store_errors
+from headwater.store.database import store_errors
+from headwater.store.revisions import revision_of
 
 _SERVER = """
 SELECT pg_database_size(current_database()), current_setting('transaction_read_only') = 'on',

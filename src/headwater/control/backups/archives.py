@@ -17,7 +17,7 @@ import msgspec
 from headwater.errors import HeadwaterError, quoted
 from headwater.store.backups.movers import Row
 from headwater.store.backups.schemas import Field, Kind, schema_at
-from headwater.store.tables import REVISION
+from headwater.store.revisions import FIRST, is_newer
 
 FORMAT = 1
 KEY = "secret.key"
@@ -114,9 +114,13 @@ class Backup:
             if (versions := msgspec.json.decode(text, type=_Versions)).format > FORMAT:
                 raise self._newer(versions, f"format {versions.format}")
             self.manifest = manifest = msgspec.json.decode(text, type=Manifest)
-        if not re.fullmatch("(?!0000)[0-9]{4}", manifest.revision):
+        if not re.fullmatch("[0-9]{4}", manifest.revision):
             raise self._damaged(f"no store has the revision {quoted(manifest.revision)}")
-        if manifest.revision > REVISION:
+        if manifest.revision < FIRST:
+            raise HeadwaterError(
+                f"the backup {path} is from before Headwater's first release, and cannot be restored"
+            )
+        if is_newer(manifest.revision):
             raise self._newer(manifest, f"a store of revision {manifest.revision}")
         self._check_members()
         self.tables = self._fields()

@@ -15,7 +15,7 @@ from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, HeadwaterError, StoreFailed
 from headwater.store import captures
 from headwater.store.backups.snapshots import Snapshot, open_snapshot
-from headwater.store.tables import REVISION
+from headwater.store.revisions import is_current
 from headwater.store.vault import replacing, text_of
 from headwater.version import __version__
 
@@ -88,7 +88,7 @@ def _write(workspace: Workspace, writer: archives.Writer, with_key: bool) -> tup
 def _warnings(workspace: Workspace, snapshot: Snapshot, keys: list[bytes] | None) -> list[str]:
     from headwater.control.backups.keys import standing
 
-    if snapshot.revision != REVISION:
+    if not is_current(snapshot.revision):
         return []
     found = [
         f"the change log of {capture.id} is in a home on {capture.home_host}, and so is not in this backup"

@@ -13,7 +13,7 @@ from headwater.errors import HeadwaterError, StoreFailed
 from headwater.store import audit
 from headwater.store.database import clock
 from headwater.store.health import health_of
-from headwater.store.tables import REVISION
+from headwater.store.revisions import is_current
 
 _FEW_CONNECTIONS = 10
 _ADRIFT = timedelta(seconds=2)
@@ -59,7 +59,7 @@ def store(workspace: Workspace) -> tuple[list[Finding], bool]:
         troubles.append(warning("store", message, "raise max_connections there; each run needs one or two"))
     if found.revision is None:
         return [ok("store", f"{found.name} holds nothing yet"), *troubles], False
-    if found.revision != REVISION:
+    if not is_current(found.revision):
         message = f"{found.name} is of an older release, so what it holds was not examined"
         mend = "stop all older processes; the next command backs it up and upgrades it"
         return [warning("store", message, mend), *troubles], False

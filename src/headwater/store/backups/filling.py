@@ -10,8 +10,8 @@ from headwater.errors import Conflict
 from headwater.store.backends import backend_of
 from headwater.store.backups.movers import Row, mover_of, quote
 from headwater.store.backups.schemas import Field, rows_when_new
-from headwater.store.database import build, migrate, revision_of, store_errors
-from headwater.store.tables import REVISION
+from headwater.store.database import store_errors
+from headwater.store.revisions import build, is_current, migrate, revision_of
 
 _TELLING = ("workers", "resources", "runs", "replications", "users")
 
@@ -53,7 +53,7 @@ class Filling:
             for table, fields in tables.items():
                 self._mover.load(table, fields, rows(table))
         self._mover.set_counters(list(tables), counters)
-        if revision != REVISION:
+        if not is_current(revision):
             migrate(self.connection)
         return sorted(self._mover.altered)
 

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 import sqlalchemy as sa
 
 from headwater.errors import HeadwaterError
-from headwater.store.database import build
-from headwater.store.tables import REVISION, metadata
+from headwater.store.revisions import build, is_current
+from headwater.store.tables import metadata
 
 Kind = Literal["text", "integer", "float", "boolean", "time", "json", "bytes"]
 _KINDS: Mapping[type[sa.types.TypeEngine[Any]], Kind] = {
@@ -32,7 +32,7 @@ Schema = Mapping[str, list[Field]]
 
 
 def schema_at(revision: str) -> Schema:
-    return _schema_of(metadata) if revision == REVISION else _built(revision)[0]
+    return _schema_of(metadata) if is_current(revision) else _built(revision)[0]
 
 
 def rows_when_new(revision: str) -> Mapping[str, int]:

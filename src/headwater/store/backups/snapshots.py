@@ -11,7 +11,8 @@ from headwater.errors import HeadwaterError
 from headwater.store.backends import backend_of
 from headwater.store.backups.movers import Row, mover_of
 from headwater.store.backups.schemas import schema_at
-from headwater.store.database import clock, revision_of, store_errors
+from headwater.store.database import clock, store_errors
+from headwater.store.revisions import revision_of
 
 
 class Snapshot:
