@@ -39,7 +39,7 @@ class Caller:
         return "{code}: {message}".format(**reply.json()["error"])
 
     def apply(self, yaml, **options):
-        return self("POST /apply", definitions=[{"yaml": yaml}], **{"deploy": True, **options})
+        return self("POST /apply", definitions=[{"yaml": yaml}], **{"deploy": True, **options})["items"]
 
     def names(self, route, /, **arguments):
         return [item["name"] for item in self(route, **arguments)["items"]]

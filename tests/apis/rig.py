@@ -70,7 +70,7 @@ class Rig:
 
     def apply(self, *documents, **options):
         definitions = [{"document": document} for document in documents]
-        return self.admin("POST /apply", definitions=definitions, deploy=True, **options)
+        return self.admin("POST /apply", definitions=definitions, deploy=True, **options)["items"]
 
     def connect(self, database):
         self.apply({"kind": "connection", "name": "db", "url": getattr(database, "url", database)})

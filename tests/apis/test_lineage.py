@@ -262,6 +262,23 @@ def test_the_graph_follows_the_life_of_an_api_and_its_app(shop):
     assert shop.admin("GET /lineage/summary")["tasks"] == 1
 
 
+def test_a_grant_leaves_the_graph_when_it_expires(shop, monkeypatch):
+    grants = {"gone": "2001-01-01", "brief": "2999-01-01", "longer": "2999-02-01"}
+    shop.apply(shop.api("mails", "SELECT email FROM people"))
+    shop.apply(*(app(name, {"api": "mails", "expires": day}) for name, day in grants.items()))
+    assert shop.impact("people.email")[1] == ["api/mails", "app/brief", "app/longer"]
+
+    class Later(datetime):
+        @classmethod
+        def now(cls, zone):
+            return datetime(2999, 1, 2, tzinfo=zone)
+
+    for module in ("control.graph.entries", "store.graph.queue"):
+        monkeypatch.setattr(f"headwater.{module}.datetime", Later)
+
+    assert shop.impact("people.email")[1] == ["api/mails", "app/longer"]
+
+
 def test_who_may_not_view_an_api_or_an_app_sees_nothing_of_it(shop):
     shop.apply(shop.api("mails", "SELECT email AS hush FROM people"), folder="Apis")
     shop.apply(app("reports", "mails"), folder="Apps")

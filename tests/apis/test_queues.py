@@ -48,7 +48,7 @@ def consume(database, to="orders", connection="inbox", columns=None, **queue):
 def offsets(rig):
     return [
         (q["name"], q["first_offset"], q["next_offset"], q["rows"])
-        for q in rig.admin("GET /connections/inbox/queues")
+        for q in rig.admin("GET /connections/inbox/queues")["items"]
     ]
 
 

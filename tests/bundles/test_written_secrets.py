@@ -5,7 +5,7 @@ import pytest
 from headwater.control.bundles.exporting import preview_export
 from headwater.control.lifecycle import drafts, organising
 from headwater.errors import DefinitionError
-from headwater.spec.bundles.secret_words import blanked
+from headwater.spec.passwords.sure import blanked
 from tests.bundles.samples import planned, server, several, states, task
 
 TABLE = """\

@@ -27,7 +27,7 @@ resources control "订单 (2)" max_dirty=3
 resources diff "订单 (2)" 1 deployed
 resources rollback "订单 (2)"
 resources rename warehouse store
-resources users store
+resources used-by store
 resources move look Sales --position 1
 resources history summarise_orders
 resources validate look

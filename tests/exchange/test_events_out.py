@@ -284,7 +284,9 @@ def test_a_transport_that_points_at_its_own_server_adds_nothing(transports, serv
     assert admin.ended(admin("POST /runs", ref="task", draft=True))["status"] == "SUCCESS"
 
     eventually(
-        lambda: all(own["last_sent_at"] and not own["waiting"] for own in admin("GET /lineage/transports"))
+        lambda: all(
+            own["last_sent_at"] and not own["waiting"] for own in admin("GET /lineage/transports")["items"]
+        )
     )
     assert (received(web), admin("GET /lineage/tasks")["items"], rows_of("reported_runs")) == (
         ONE_RUN,

@@ -256,7 +256,7 @@ def test_it_cannot_be_made_changed_or_written(admin, sqlite, csv):
     with pytest.raises(HeadwaterError, match="of type finedb, which cannot be written"):
         headwater.copy(csv("a\n1\n"), "finedb")
     assert admin("POST /connections/finedb/test")["message"].startswith("built in, with")
-    assert [own["name"] for own in admin("GET /resources/finedb/users")["users"]] == ["report"]
+    assert [own["name"] for own in admin("GET /resources/finedb/used-by")["resources"]] == ["report"]
 
 
 @pytest.mark.long

@@ -24,7 +24,7 @@ from headwater.control.finedb.hiding import hidden, value_of
         ("https://hooks.slack.com/services/T1/B1/s3cret", "https://hooks.slack.com/services/***"),
         (
             "-----BEGIN RSA PRIVATE KEY-----\ns3cret\n-----END RSA PRIVATE KEY-----",
-            "-----BEGIN RSA PRIVATE KEY-----***-----END RSA PRIVATE KEY-----",
+            "-----BEGIN RSA PRIVATE KEY-----***\n\n-----END RSA PRIVATE KEY-----",
         ),
         (["-u", "bo:s3cret", "--app-code", "s3cret"], ["-u", "***", "--app-code", "***"]),
         (

@@ -30,6 +30,18 @@ def furnished(admin, sqlite, db, hook):
     admin.apply(db(sqlite) + "---" + TASK, folder="Sales")
 
 
+def test_a_new_user_does_not_get_the_alerts_of_a_deleted_one(admin):
+    mail = "{kind: channel, name: mail, type: mail, host: localhost, sender: etl@example.org}"
+    step = "{name: tell, type: notify, channels: [mail], users: [Ada], title: Pay}"
+    admin("POST /users", name="ada")
+    admin.apply(f"{mail}\n---\n{{kind: workflow, name: pay, steps: [{step}]}}")
+    admin("DELETE /users/ada")
+
+    assert "the alerts that workflow/pay sent" in admin.refused("POST /users", name="ADA")
+    assert admin.names("GET /users") == ["admin"]
+    admin("POST /users", name="ada", inherit_alerts=True)
+
+
 def test_no_reply_and_no_file_has_a_secret_of_a_channel(admin, hook, new_mailbox, home):
     box = new_mailbox("starttls", "password of the mailer")
     admin.apply(channel(box, "mail", to=["ops@example.org"]))

@@ -31,7 +31,7 @@ def test_a_program_on_an_ssh_host_takes_the_grant_to_run_there(admin):
 
     assert ada.refused("POST /apply", **request).startswith("forbidden")
     admin.grant("ada", "box", "run")
-    assert ada("POST /apply", **request)[0]["deployed_version"] == 1
+    assert ada("POST /apply", **request)["items"][0]["deployed_version"] == 1
 
 
 def test_a_call_takes_the_grant_to_run_what_it_calls(admin):

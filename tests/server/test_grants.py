@@ -59,7 +59,7 @@ def test_what_is_hidden_is_answered_as_what_does_not_exist(teams, admin):
             ada.refused("GET /folder", path=path)
             == f'not_found: no folder "{path}" in /. Choose from: Shared, Sales.'
         )
-    assert ada("GET /resources/db/users") == {"users": [], "hidden": 2}
+    assert ada("GET /resources/db/used-by") == {"resources": [], "hidden": 2}
     assert ada.refused("POST /bin", refs=["db"]) == "in_use: connection/db is used by 2 that you may not view"
     assert ada.refused("GET /audit", ref="salaries").startswith("not_found")
     assert ada.names("GET /bin") == ["leads"]
@@ -133,10 +133,7 @@ def test_reading_a_connection_takes_view_and_writing_takes_run(admin, sqlite, db
     ada.apply(f"{{kind: workflow, name: w, steps: [{step}]}}", deploy=False)
 
     for route, arguments in (("POST /resources/w/publish", {}), ("POST /runs", {"ref": "w", "draft": True})):
-        assert (
-            ada.refused(route, **arguments)
-            == 'forbidden: yaml:1: step a: you have no grant to run connection "out"'
-        )
+        assert ada.refused(route, **arguments).endswith(': step a: you have no grant to run connection "out"')
 
     admin.grant("ada", "out", "run")
     assert ada("POST /resources/w/publish", deploy=True)["deployed_by"] == "ada"

@@ -137,12 +137,15 @@ def test_a_killed_worker_takes_its_runs_programs_along_and_a_stopped_one_drains(
     worker, run = begin()
     later = admin("POST /runs", ref="w")
     worker.terminate()
-    eventually(lambda: "draining" in [found["state"] for found in admin("GET /workers")])
+    eventually(lambda: "draining" in [found["state"] for found in admin("GET /workers")["items"]])
     (tmp_path / "go").touch()
 
     assert (command.finish(worker).returncode, admin.ended(run)["status"]) == (0, "SUCCESS")
     assert admin(f"GET /runs/{later['run_id']}")["status"] == "QUEUING"
-    assert (processes_with(mark), worker.pid in [found["pid"] for found in admin("GET /workers")]) == (
+    assert (
+        processes_with(mark),
+        worker.pid in [found["pid"] for found in admin("GET /workers")["items"]],
+    ) == (
         {},
         False,
     )

@@ -54,7 +54,7 @@ def test_a_password_is_in_no_file_log_event_diff_or_reply(store, serve, database
     admin.refused("POST /resources", definition={"document": wrong})
     admin.refused("POST /copies", source=f"me:{WRONG}@host/db", target="db", options={})
     admin.refused("POST /copies", source=f"postgres://me:{WRONG}@host:x/db", target="db", options={})
-    for path in ("", "?version=1", "/versions", "/diff?old=1&new=2", "/users"):
+    for path in ("", "?version=1", "/versions", "/diff?old=1&new=2", "/used-by"):
         assert admin.http.get(
             f"api/v1/resources/db{path}", headers={"Authorization": f"Bearer {admin.token}"}
         ).is_success

@@ -97,7 +97,7 @@ def test_an_event_schedule_says_what_it_waits_for_and_those_runs_are_retried_at_
 
     tab.page.get_by_role("switch").click()
     tab.shows("It is off, and starts nothing")
-    assert served.admin("GET /schedules/morning/status")["state"] == "CLOSED"
+    assert served.admin("GET /schedules/morning")["state"] == "CLOSED"
     tab.page.get_by_role("switch").click()
     expect(tab.page.get_by_role("switch")).to_be_checked()
 

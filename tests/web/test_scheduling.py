@@ -42,7 +42,7 @@ def test_a_schedule_is_made_by_form_with_a_preview_and_its_past_is_backfilled(se
     tab.follow("Status and runs")
     tab.shows("Mon · 06:45")
     expect(tab.page.get_by_role("switch")).to_be_checked()
-    assert admin("GET /schedules/mondays/status")["times"] == {
+    assert admin("GET /schedules/mondays")["times"] == {
         "at": ["06:45"],
         "weekdays": ["mon"],
         "timezone": "Asia/Shanghai",

@@ -44,7 +44,7 @@ def test_the_wizard_makes_a_scheduled_sync_whose_failed_table_is_retried(served,
     tab.shot("review")
     tab.press("Create and deploy")
     tab.is_on("nightly")
-    assert served.admin("GET /schedules/schedule:nightly/status")["times"]["at"] == ["02:00"]
+    assert served.admin("GET /schedules/schedule:nightly")["times"]["at"] == ["02:00"]
 
     tab.press("Run")
     tab.confirm("Run")

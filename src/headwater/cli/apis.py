@@ -203,7 +203,7 @@ def rotate(
 
 
 @apps.command()
-def revoke(name: Name) -> None:
+def end_overlap(name: Name) -> None:
     """End an overlap now: only the newest credential works."""
     from headwater.cli import desk
     from headwater.control.apis import rotating

@@ -134,8 +134,14 @@ app.add_typer(records.recycle_bin, name="bin")
 app.command()(records.audit)
 app.command()(backups.backup)
 app.command()(backups.restore)
+app.command()(backups.resume)
 app.add_typer(backups.key, name="key")
 app.add_typer(users.app, name="users")
 app.add_typer(grants.roles_app, name="roles")
 app.add_typer(grants.app, name="grants")
 app.add_typer(users.token, name="token")
+
+# A group that lists when it stands alone does the same with `list`.
+for group in (info.typer_instance for info in app.registered_groups if info.name not in ("graph", "key")):
+    if group and (alone := group.registered_callback) and alone.callback:
+        group.command("list", help="The same as with no command.")(alone.callback)

@@ -10,9 +10,7 @@ from headwater.cli.options import Json, Limit, pairs
 if TYPE_CHECKING:
     from headwater.control.scheduling.backfills import BackfillInfo
 
-app = typer.Typer(
-    help="Run a workflow for a range of business times.", no_args_is_help=True, rich_markup_mode=None
-)
+app = typer.Typer(help="Run a workflow for a range of business times.", rich_markup_mode=None)
 Id = Annotated[str, Argument(metavar="ID")]
 Wait = Annotated[bool, Option("--wait", help="Until it has ended.")]
 
@@ -51,9 +49,11 @@ def start(
     _report(made, wait=wait, as_json=as_json)
 
 
-@app.command("list")
-def list_backfills(limit: Limit = 20, as_json: Json = False) -> None:
+@app.callback(invoke_without_command=True)
+def list_backfills(context: typer.Context, limit: Limit = 20, as_json: Json = False) -> None:
     """List the latest, with how far each has come."""
+    if context.invoked_subcommand:
+        return
     from headwater.cli import desk
     from headwater.cli.layout import json_text, text_table
     from headwater.control.scheduling import backfills

@@ -1,5 +1,6 @@
 """`headwater backup`, `restore` and `key`."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -56,6 +57,14 @@ def backup(
 def restore(
     file: File,
     verify: Annotated[bool, Option("--verify", help="Only read all of the file, and check it.")] = False,
+    hold: Annotated[
+        bool | None,
+        Option(
+            "--hold/--no-hold",
+            help="Start no schedule, replication or stream until headwater resume: for a copy whose original "
+            "may still run. A terminal asks; otherwise there is no hold.",
+        ),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Fill an empty home and store from a backup."""
@@ -65,8 +74,21 @@ def restore(
 
     if verify:
         _report("verified", verify_backup(file), as_json)
-    else:
-        _report("restored", restore_backup(_settings(), local_actor(), file), as_json)
+        return
+    settings = _settings()
+    if hold is None and sys.stdin is not None and sys.stdin.isatty() and not as_json:
+        hold = not typer.confirm(
+            "Has the original stopped for good, so that this one may do its work?", err=True
+        )
+    _report("restored", restore_backup(settings, local_actor(), file, hold=bool(hold)), as_json)
+
+
+def resume() -> None:
+    """End the hold of restore --hold: schedules, replications and streams go on from now."""
+    from headwater.cli import desk
+    from headwater.control.backups.holding import resume_installation
+
+    desk.call(resume_installation)
 
 
 def _show(found: "KeyStanding", as_json: bool) -> None:

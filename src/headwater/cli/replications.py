@@ -25,14 +25,10 @@ Rows = Annotated[
 
 
 @app.callback(invoke_without_command=True)
-def by_default(context: typer.Context, as_json: Json = False) -> None:
-    if not context.invoked_subcommand:
-        list_replications(as_json)
-
-
-@app.command("list")
-def list_replications(as_json: Json = False) -> None:
+def list_replications(context: typer.Context, as_json: Json = False) -> None:
     """List those that are stored, and those of headwater replicate."""
+    if context.invoked_subcommand:
+        return
     from headwater.cli import desk
     from headwater.control.replication import showing
 

@@ -227,13 +227,13 @@ def diff(
 
 
 @app.command()
-def users(ref: Ref, as_json: Json = False) -> None:
+def used_by(ref: Ref, as_json: Json = False) -> None:
     """List the resources that use it."""
     from headwater.cli import desk
     from headwater.control.lifecycle import usage
 
     found = desk.call(usage.list_dependants, ref)
-    lines = [*map(str, found.users), *[f"{found.hidden:,} that you may not view"] * bool(found.hidden)]
+    lines = [*map(str, found.resources), *[f"{found.hidden:,} that you may not view"] * bool(found.hidden)]
     typer.echo(json_text(found) if as_json else "\n".join(lines) or "nothing uses it")
 
 

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from headwater.cli.options import Json, Limit, Ref
 
-app = typer.Typer(help="See when tasks run.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(help="See when tasks run.", rich_markup_mode=None)
 
 
 @app.command()
@@ -42,13 +42,16 @@ def preview(
         typer.echo(f"It does not fire after {'that' if found.firings else after or 'now'}.{last}", err=True)
 
 
-@app.command("list")
+@app.callback(invoke_without_command=True)
 def list_schedules(
+    context: typer.Context,
     of: Annotated[str | None, Option(metavar="NAME", help="Only those that name this task.")] = None,
     limit: Limit = 1000,
     as_json: Json = False,
 ) -> None:
     """List schedules and event schedules, with their next times and their problems."""
+    if context.invoked_subcommand:
+        return
     from headwater.cli import desk
     from headwater.cli.layout import json_text, text_table
     from headwater.control.scheduling import status

@@ -25,14 +25,10 @@ Wait = Annotated[bool, Option("--wait", help="Until a worker has done it.")]
 
 
 @app.callback(invoke_without_command=True)
-def by_default(context: typer.Context, as_json: Json = False) -> None:
-    if not context.invoked_subcommand:
-        list_streams(as_json)
-
-
-@app.command("list")
-def list_streams(as_json: Json = False) -> None:
+def list_streams(context: typer.Context, as_json: Json = False) -> None:
     """List those that are stored, and those that were run from files."""
+    if context.invoked_subcommand:
+        return
     from headwater.cli import desk
     from headwater.control.streams import showing
 

@@ -54,13 +54,22 @@ def _marks(user: "User") -> str:
 
 @app.command("create")
 def create_user(
-    name: Name, full_name: FullName = None, email: Email = None, role: Roles = None, ask: Ask = False
+    name: Name,
+    full_name: FullName = None,
+    email: Email = None,
+    role: Roles = None,
+    ask: Ask = False,
+    inherit_alerts: Annotated[
+        bool, Option("--inherit-alerts", help="Let them get the alerts of a deleted user of this name.")
+    ] = False,
 ) -> None:
     """Make a user. A password that is made up is printed."""
     from headwater.cli import desk
     from headwater.control.access import users
 
-    made = desk.call(users.create_user, name, full_name or "", role or (), _password(ask), email or "")
+    made = desk.call(
+        users.create_user, name, full_name or "", role or (), _password(ask), email or "", inherit_alerts
+    )
     typer.echo(made.password or f"user {made.user.name}: made")
 
 

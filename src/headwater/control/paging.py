@@ -33,6 +33,13 @@ class Page(Generic[T]):
     """None on the last page."""
 
 
+@dataclass(frozen=True)
+class Listed(Generic[T]):
+    """All of a list that is not paged."""
+
+    items: list[T]
+
+
 def page_of(found: Sequence[S], limit: int, key: Callable[[S], object], shown: Callable[[S], T]) -> Page[T]:
     """`found` was asked for one more than `limit`."""
     more = cursor_at(key(found[limit - 1])) if len(found) > limit else None

@@ -3,12 +3,10 @@
 import re
 
 from headwater.lineage.limits import MAX_EXPRESSION_CHARACTERS
+from headwater.spec.passwords.words import CALLS
 
 _STRINGS = re.compile(r"""'(?:[^'\\]|\\.|'')*'|"[^"]*\"""")
-_TAKES_SECRETS = re.compile(
-    r"(crypt|hmac|dblink|openrowset|opendatasource|password|passphrase)\w*\s*[(.]|\b(remote|mysql|postgresql|s3)\s*\(",
-    re.IGNORECASE,
-)
+_TAKES_SECRETS = re.compile(rf"{CALLS}[(.]", re.IGNORECASE)
 
 
 def shortened(text: str) -> str:

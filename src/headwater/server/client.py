@@ -54,7 +54,8 @@ class Client:
         try:
             response = self._http.send(request, stream=True)
             try:
-                return self._result(operation.signature.return_annotation, response)
+                result = self._result(operation.reply, response)
+                return result.items if operation.item else result
             finally:
                 response.close()
         except httpx.HTTPError as error:

@@ -18,6 +18,8 @@ from headwater.server.service.app import Service
 
 _REQUEST_SECONDS = 10
 """How long requests that are under way may hold up a shutdown."""
+_IDLE_SECONDS = 75
+"""Longer than proxies and clients keep a connection, or a request can cross its closing. uvicorn's is 5."""
 MAX_HEAD_BYTES = 64 << 10
 HEAD_SECONDS = 60
 
@@ -78,6 +80,7 @@ class Listening(uvicorn.Server):
             lifespan="off",
             ws="none",
             proxy_headers=False,
+            timeout_keep_alive=_IDLE_SECONDS,
             timeout_graceful_shutdown=_REQUEST_SECONDS,
         )
         super().__init__(config)

@@ -3,13 +3,14 @@
 A use case takes the workspace, the actor and then its arguments. Those that the path does not name go
 in the query of a GET or DELETE, and else in a JSON body. So their names are a part of the API.
 An argument that is a file is the whole body, and the others are then in the query.
+A reply in JSON is an object, so that it can gain fields: a list is its `items`, as in a page.
 """
 
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, BinaryIO, Literal
+from typing import Any, BinaryIO, Literal, get_args, get_origin
 
 from headwater.control import connections, diffing, overview, previews, syncs
 from headwater.control.access import grants, roles, signing_in, tokens, users
@@ -20,6 +21,7 @@ from headwater.control.apis import history as api_calls
 from headwater.control.apis import queues, rotating
 from headwater.control.apis import showing as services
 from headwater.control.apis import trying as api_trials
+from headwater.control.backups.holding import resume_installation
 from headwater.control.bundles import exporting, importing
 from headwater.control.cleaning.previewing import preview_cleaning_rule
 from headwater.control.cleaning.uses import list_cleaning_uses
@@ -44,6 +46,7 @@ from headwater.control.lifecycle import (
     usage,
     validity,
 )
+from headwater.control.paging import Listed
 from headwater.control.quality import listing as checks
 from headwater.control.quality import profiling, reports, results, sharing, tracing
 from headwater.control.replication import captures, checking, comparing, dirty, ordering, releasing, showing
@@ -78,6 +81,17 @@ class Operation:
         """The argument that is a file."""
         return next((p.name for p in self.signature.parameters.values() if p.annotation is BinaryIO), None)
 
+    @cached_property
+    def item(self) -> Any:
+        """The type of the items, if it gives a list."""
+        result = self.signature.return_annotation
+        return get_args(result)[0] if get_origin(result) is list else None
+
+    @cached_property
+    def reply(self) -> Any:
+        """The type of its reply."""
+        return Listed[self.item] if self.item else self.signature.return_annotation  # type: ignore[name-defined]
+
     @property
     def waits_on_others(self) -> bool:
         """It reaches an outside system, which may take any time, and so it can be cancelled."""
@@ -94,6 +108,7 @@ _ROUTES: dict[str, list[tuple[Method, str, Any]]] = {
         ("GET", "/overview", overview.overview),
         ("GET", "/system", overview.describe_system),
         ("POST", "/system/examine", examine),
+        ("POST", "/system/resume", resume_installation),
         ("GET", "/audit", browsing.audit_log),
     ],
     "Definitions": [
@@ -121,7 +136,7 @@ _ROUTES: dict[str, list[tuple[Method, str, Any]]] = {
         ("PATCH", "/resources/{ref}/control", releases.set_control),
         ("GET", "/resources/{ref}/versions", browsing.list_versions),
         ("GET", "/resources/{ref}/diff", browsing.diff),
-        ("GET", "/resources/{ref}/users", usage.list_dependants),
+        ("GET", "/resources/{ref}/used-by", usage.list_dependants),
     ],
     "Folders": [
         ("GET", "/folders", organising.list_folders),
@@ -288,7 +303,7 @@ _ROUTES: dict[str, list[tuple[Method, str, Any]]] = {
         ("GET", "/queue", waiting.show_queue),
         ("GET", "/workers", waiting.list_workers),
         ("GET", "/schedules", status.list_schedules),
-        ("GET", "/schedules/{ref}/status", status.show_schedule),
+        ("GET", "/schedules/{ref}", status.show_schedule),
         ("GET", "/backfills", backfills.list_backfills),
         ("POST", "/backfills", backfills.start_backfill),
         ("POST", "/backfills/preview", backfills.preview_backfill),

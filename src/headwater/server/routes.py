@@ -12,6 +12,7 @@ from starlette.routing import BaseRoute
 
 from headwater.control.bundles.exporting import export_bundle
 from headwater.control.files.browsing import download_file
+from headwater.control.paging import Listed
 from headwater.control.quality.reports import download_report
 from headwater.server.failures import ErrorReply
 from headwater.server.guard import GuardedRoute, workspace_of
@@ -43,7 +44,7 @@ def operation_routes() -> Sequence[BaseRoute]:
     """They take half a second to build, and hold nothing of an application."""
     router = APIRouter(route_class=GuardedRoute, **ROUTING)
     for operation in OPERATIONS.values():
-        result = operation.signature.return_annotation
+        result = operation.reply
         reply: dict[str, Any] = {"response_model": result}
         if result is None:
             reply |= {"status_code": 204, "response_class": Response}
@@ -52,7 +53,7 @@ def operation_routes() -> Sequence[BaseRoute]:
             reply = {"response_model": None, "response_class": Response, "responses": responses}
         router.add_api_route(
             BASE + operation.path,
-            _endpoint(operation),
+            _listing(_endpoint(operation)) if operation.item else _endpoint(operation),
             methods=[operation.method],
             tags=[operation.tag],
             name=operation.use_case.__name__,
@@ -92,6 +93,14 @@ def _endpoint(operation: Operation) -> Callable[..., Any]:
 
     endpoint.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return endpoint
+
+
+def _listing(endpoint: Callable[..., Any]) -> Callable[..., Any]:
+    async def listing(**arguments: Any) -> Listed[Any]:
+        return Listed(await endpoint(**arguments))
+
+    listing.__signature__ = inspect.signature(endpoint)  # type: ignore[attr-defined]
+    return listing
 
 
 def _body(operation: Operation, fields: dict[str, Any]) -> inspect.Parameter:

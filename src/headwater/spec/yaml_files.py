@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, MappingNode, Node, SequenceNode
+from ruamel.yaml import MappingNode, Node, SequenceNode
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
@@ -19,6 +19,7 @@ from headwater.spec import placeholders
 from headwater.spec.definitions import KINDS, SECRET_KINDS, Definition, Origin, define, line_key
 from headwater.spec.parameters import texts_in
 from headwater.spec.streams import EXPANDED_FIELDS, FILE_FIELDS
+from headwater.spec.yaml_parsing import new_parser
 from headwater.spec.yaml_text import text_of, with_values
 
 MAX_BYTES = 2_000_000
@@ -89,7 +90,9 @@ def _gather(readers: Iterable["_Reader"]) -> list[Definition]:
                     kind, name = definition.resource.kind, definition.resource.name
                     first = definitions.setdefault((kind, name), definition)
                     if first is not definition:
-                        fault = f'{kind} "{name}" is also at {first.origin.file}:{first.origin.lines[""]}'
+                        fault = (
+                            f'{kind} "{name}" is also at {_place(first.origin.file, first.origin.lines[""])}'
+                        )
                         errors.append(definition.origin.error({}, [(("name",), fault)]))
                 except DefinitionError as error:
                     errors.append(error)
@@ -103,8 +106,13 @@ def _gather(readers: Iterable["_Reader"]) -> list[Definition]:
     return list(definitions.values())
 
 
+def _place(file: str | None, line: int) -> str:
+    """A text that was typed or sent has no file."""
+    return f"{file}:{line}" if file else f"line {line}"
+
+
 def _error(file: str, line: int, message: str) -> DefinitionError:
-    return DefinitionError(f"{file}:{line}: {message}", problems=[Problem((), line, message)])
+    return DefinitionError(f"{_place(file, line)}: {message}", problems=[Problem((), line, message)])
 
 
 def _files(path: Path) -> list[Path]:
@@ -148,7 +156,7 @@ def decoded(file: str, data: bytes) -> str:
 
 
 def _documents(file: str, text: str) -> list[Node]:
-    yaml = YAML(typ="safe", pure=True)
+    yaml = new_parser()
     yaml.max_depth = MAX_DEPTH + 1
     # The library's own messages quote the line, which may hold a password.
     try:
@@ -173,9 +181,13 @@ def _documents(file: str, text: str) -> list[Node]:
         raise _error(file, line, "a control character cannot stand in YAML") from None
     # The library lets these through for an unknown %YAML line, or an escape that is no character.
     except (AssertionError, ValueError, OverflowError):
-        raise DefinitionError(f"{file}: a %YAML line or an escape such as \\U… is not valid") from None
+        raise DefinitionError(
+            f"{file or 'the text'}: a %YAML line or an escape such as \\U… is not valid"
+        ) from None
     if not nodes:
-        raise DefinitionError(f"{file}: no definition in this file")
+        raise DefinitionError(
+            f"{file}: no definition in this file" if file else "the text holds no definition"
+        )
     return nodes
 
 
@@ -438,7 +450,7 @@ def _instead(new: str, old: str) -> str:
 
 def heading_of(text: str) -> dict[str, str]:
     """The kind, name and description in a text that need not be a valid definition."""
-    first, *others = _documents("yaml", text)
+    first, *others = _documents("", text)
     pairs = first.value if isinstance(first, MappingNode) and not others else []
     named = (
         (key.value, value.value)

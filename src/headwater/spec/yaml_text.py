@@ -10,6 +10,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.tokens import ScalarToken
 
 from headwater.errors import FieldPath
+from headwater.spec.yaml_parsing import new_parser
 
 _SEPARATOR = re.compile(r"(---|\.\.\.)(\s|$)")
 _SHOWN_HEADER = re.compile(r"\A# Revision \d+; .*\n")
@@ -36,7 +37,7 @@ def without_positions(text: str) -> str:
 def with_values(text: str, changes: Mapping[FieldPath, Callable[[str], str]]) -> str:
     """With the texts at these paths changed. What it does not have, or cannot be read, is passed over."""
     try:
-        root = YAML(typ="safe", pure=True).compose(text)
+        root = new_parser().compose(text)
     except YAMLError:
         return text
     # Aliases share their node, which is changed once.
@@ -73,7 +74,7 @@ def with_comments(text: str, change: Callable[[str], str]) -> str:
     if changed(text) == text:
         return text
     try:
-        scalars = [own for own in YAML(typ="safe", pure=True).scan(text) if isinstance(own, ScalarToken)]
+        scalars = [own for own in new_parser().scan(text) if isinstance(own, ScalarToken)]
     except YAMLError:
         return changed(text)
     parts, at = list[str](), 0
@@ -90,7 +91,7 @@ def with_comments(text: str, change: Callable[[str], str]) -> str:
 def with_list(text: str, key: str, items: Sequence[str]) -> str | None:
     """With other items, which need no quotes, in a list at the top level. None if it has no such list."""
     try:
-        root = YAML(typ="safe", pure=True).compose(text)
+        root = new_parser().compose(text)
     except YAMLError:
         return None
     for name, node in root.value if isinstance(root, MappingNode) else ():
@@ -108,7 +109,7 @@ def with_list(text: str, key: str, items: Sequence[str]) -> str | None:
 
 def with_text(text: str, key: str, value: str, *, before: str) -> str | None:
     """With this value at the top level; if it is new, before another field. None if that is not there."""
-    root = YAML(typ="safe", pure=True).compose(text)
+    root = new_parser().compose(text)
     names = {name.value: name for name, _ in root.value} if isinstance(root, MappingNode) else {}
     if key in names:
         return with_values(text, {(key,): lambda old: value})
@@ -124,7 +125,7 @@ def with_text(text: str, key: str, value: str, *, before: str) -> str | None:
 def with_field(text: str, key: str, field: str) -> str | None:
     """With the lines of `field` in place of that at the top level, or at the end. None if it is no block."""
     try:
-        root = YAML(typ="safe", pure=True).compose(text)
+        root = new_parser().compose(text)
     except YAMLError:
         return None
     if not isinstance(root, MappingNode) or root.flow_style or root.start_mark.column:

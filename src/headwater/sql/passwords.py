@@ -1,63 +1,132 @@
-"""Passwords that were written into SQL."""
+"""Hides the secrets that `spec.passwords` finds, and those that only the syntax of SQL shows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-from headwater.sql.dialects import DUCKDB, Dialect
-from headwater.sql.lexer import Part, Token, tokens
+from headwater.spec.passwords import sure
+from headwater.spec.passwords.spans import Patterns, Span, masked
+from headwater.spec.passwords.suspect import IN_PROGRAMS, IN_REMARKS, IN_STRINGS
+from headwater.spec.passwords.words import CALLS, SUSPECT, may_hold_secrets
+from headwater.sql.dialects import Dialect
+from headwater.sql.lexer import Part, tokens
 
-_KEY = r"password|secret|token|api.?key|access.key|jaas\.config"
-_SECRET = re.compile(
-    rf"'[^']*(?:{_KEY})[^']*'\s*=\s*'(?!true'|false')((?:[^']|'')+)'"
-    r"|[?&;]password=([^&;']+)|://[^\s:/@']*:([^\s@']+)@",
-    re.IGNORECASE,
+_CODE = rf"(?P<call>{CALLS}\()|(?P<sign>[();])"
+# Dialects disagree on backslashes. A quote after one is taken to end its string where a string could end.
+_STRING = r"'(?:[^'\\]++|''|\\'(?![\s,);|]|\Z)|\\[^']|\\)*+'"
+_ANY_DIALECT = (
+    rf"(?P<comment>--[^\n]*|^[ \t]*\#[ \t][^\n]*|/\*.*?(?:\*/|\Z))|(?P<string>{_STRING})"
+    # Without this, each escaped quote in a string that never ends would be read to the end again.
+    r"|(?P<unclosed>'.*)"
+    rf'|(?P<string_or_name>"[^"\n]*+")|(?P<name>`[^`\n]*+`)|{_CODE}'
 )
-_SIGN = re.compile(rf"{_KEY}|pwd|credentials|identified|://", re.IGNORECASE)
-_BEFORE = re.compile(
-    rf"(?:'[^']*(?:{_KEY})[^']*' =|\b\w*(?:password|secret|secret_access_key|credentials)(?: [=(])?"
-    r"|\bidentified(?: with \S+)? by)(?: n)?$",
-    re.IGNORECASE,
+_FLAGS = re.IGNORECASE | re.DOTALL | re.MULTILINE
+_AFTER_SECRET = rf"""(?:{SUSPECT}['"`]?\s*(?:=>|:=|=|\()?|\bIDENTIFIED\s+(?:WITH\s+\w+\s+)?(?:BY|AS))\s*\Z"""
+_AFTER_PROPERTY = rf"""[(,]\s*"?[\w.-]*?{SUSPECT}"?\s*=?\s*\Z"""
+_ENDS_PROPERTY = re.compile(r"\s*(?:[,);]|\Z)")
+_BARE = r"(\bIDENTIFIED\s++BY\s++)(?!PASSWORD\b|VALUES\b)[\w$#]+"
+# They hold even where a missing quote has turned the strings inside out.
+_ANYWHERE = Patterns(
+    rf"{SUSPECT}'\s*+=\s*+'(?P<it>(?:[^'\n]|'')*+)", r'\bIDENTIFIED\s++BY\s++"(?P<it>[^"\n]*+)'
 )
-_INSIDE = re.compile(
-    r"(\b(?:password|pwd)=)(?:''.*?''|[^\s&;'\"]+)|(://[^\s:/@']*:)[^\s@']+(?=@)", re.IGNORECASE
-)
-_DEEPEST = 8
-"""Of comments within comments. What lies deeper is hidden whole."""
-_STRINGS = (Part.STRING, Part.ESCAPED_STRING, Part.CHOSEN_STRING)
+_LOOK_BACK = 120
+
+
+class _Piece(NamedTuple):
+    kind: str
+    """A group of `_ANY_DIALECT`."""
+    start: int
+    end: int
 
 
 def secrets_in(sql: str) -> list[str]:
-    """Those in the options of Flink's connectors."""
-    return ["".join(found).replace("''", "'") for found in _SECRET.findall(sql)]
+    """The values of the sure ones."""
+    return [sql[start:end].replace("''", "'") for start, end in sure.secrets_in(sql, "text")]
 
 
-def without_secrets(sql: str, dialect: Dialect = DUCKDB, depth: int = 0) -> str:
-    """Those in options, clauses, URLs and connection strings. It reads as before, and its lines stay."""
-    if not _SIGN.search(sql):
+def without_secrets(sql: str, dialect: Dialect | None = None) -> str:
+    """It has the same lines and the same lineage."""
+    if not (may_hold_secrets(sql) or re.search(rf"{CALLS}\(", sql, _FLAGS)):
         return sql
-    if depth > _DEEPEST:
-        return "***" + "\n" * sql.count("\n")
-    pieces, code = [], list[str]()
-    for token in tokens(sql, dialect):
-        pieces.append(_hidden(token, code[-5:], dialect, depth))
-        if token.part not in (Part.SPACE, Part.COMMENT):
-            code.append(token.text[:200])
-    return "".join(pieces)
+    sql = re.sub(_BARE, r"\1hidden", sql, flags=_FLAGS)
+    pieces = _pieces(sql, dialect) if dialect else _matches(_ANY_DIALECT, sql, 0, len(sql))
+    return masked(sql, [*sure.secrets_in(sql, "sql"), *_ANYWHERE.spans(sql), *_suspects(sql, pieces)])
 
 
-def _hidden(token: Token, before: Sequence[str], dialect: Dialect, depth: int) -> str:
-    text = token.text
-    is_bare = token.part in (Part.WORD, Part.QUOTED_NAME) and " ".join(before[-2:]).upper() == "IDENTIFIED BY"
-    if is_bare or (token.part in _STRINGS and _BEFORE.search(" ".join(before))):
-        return "'***" + "\n" * text.count("\n") + "'"
-    if token.part is Part.COMMENT or token.part is Part.DOLLAR_STRING:
-        # Either may hold code.
-        start = (
-            text.index("$", 1) + 1
-            if token.part is Part.DOLLAR_STRING
-            else len(text) - len(text.lstrip("-#/* "))
-        )
-        text = text[:start] + without_secrets(text[start:], dialect, depth + 1)
-    elif token.part not in _STRINGS:
-        return text
-    return _INSIDE.sub(lambda found: f"{found[1] or found[2]}***", text)
+def text_without_secrets(text: str) -> str:
+    """Of a program or a note, or of a text that may be either."""
+    suspects = (span for own in (IN_STRINGS, IN_REMARKS, IN_PROGRAMS) for span in own.spans(text))
+    return masked(text, [*sure.secrets_in(text, "code"), *suspects])
+
+
+def with_options(sql: str, change: Callable[[str, str], str]) -> str:
+    """With each `'key' = 'value'` given the value that `change` makes of the two."""
+
+    def changed(found: re.Match[str]) -> str:
+        option = found["string"] and re.search(r"'([\w.-]+)'\s*=\s*\Z", _before(sql, found.start()))
+        return f"'{change(option[1], found[0][1:-1])}'" if option else found[0]
+
+    return re.sub(_ANY_DIALECT, changed, sql, flags=_FLAGS) if re.search(r"'\s*+=\s*+'", sql) else sql
+
+
+def _before(sql: str, position: int) -> str:
+    return sql[max(position - _LOOK_BACK, 0) : position]
+
+
+def _matches(pattern: str, sql: str, start: int, end: int) -> Iterator[_Piece]:
+    for found in re.compile(pattern, _FLAGS).finditer(sql, start, end):
+        yield _Piece(str(found.lastgroup), *found.span())
+
+
+def _pieces(sql: str, dialect: Dialect) -> Iterator[_Piece]:
+    code_from = 0
+    for part, text, start in tokens(sql, dialect):
+        if part in (Part.SPACE, Part.WORD, Part.SIGN):
+            continue
+        yield from _matches(_CODE, sql, code_from, start)
+        code_from = end = start + len(text)
+        if part is Part.DOLLAR_STRING:
+            # It may hold code.
+            mark = text.index("$", 1) + 1
+            yield from _matches(_ANY_DIALECT, sql, start + mark, end - mark)
+            yield from (
+                _Piece("secret", *span)
+                for span in IN_STRINGS.spans(sql, (start + mark, end - mark))
+                if not _is_code(text)
+            )
+        elif part is Part.COMMENT:
+            yield _Piece("comment", start, end)
+        elif part is not Part.QUOTED_NAME:
+            opening, mark = re.split("['\"]", text, maxsplit=1)[0], int(part is Part.CHOSEN_STRING)
+            is_closed = len(text) > len(opening) + 1 and text[-1] == text[len(opening)]
+            yield _Piece("string" if is_closed else "unclosed", start + len(opening) + mark, end - mark)
+    yield from _matches(_CODE, sql, code_from, len(sql))
+
+
+def _is_code(text: str) -> bool:
+    return bool(re.search(r"\b(?:select|insert|update|delete|merge|begin)\b", text, _FLAGS))
+
+
+def _suspects(sql: str, pieces: Iterator[_Piece]) -> Iterator[Span]:
+    depth, secret_from = 0, None
+    for kind, start, end in pieces:
+        if kind == "call" or (kind == "sign" and sql[start] == "("):
+            secret_from = depth if kind == "call" and secret_from is None else secret_from
+            depth += 1
+        elif kind == "sign":
+            depth = depth - 1 if sql[start] == ")" else 0
+            secret_from = None if secret_from is None or depth <= secret_from else secret_from
+        elif kind == "secret":
+            yield start, end
+        elif kind in ("comment", "unclosed"):
+            yield from (span for own in (IN_STRINGS, IN_REMARKS) for span in own.spans(sql, (start, end)))
+        elif kind != "name":
+            before, body = _before(sql, start), (start + 1, end - 1)
+            if kind == "string":
+                before = re.sub(r"(?<=\W)(?:[NE]|N?Q')\Z", "", before, flags=_FLAGS)
+                is_secret = secret_from is not None or bool(re.search(_AFTER_SECRET, before, _FLAGS))
+            else:
+                is_secret = bool(
+                    _ENDS_PROPERTY.match(sql, end) and re.search(_AFTER_PROPERTY, before, _FLAGS)
+                )
+            yield from [body] if is_secret else IN_STRINGS.spans(sql, body)

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias
 from sqlalchemy import Connection, Select, func, insert, select
 
 from headwater.errors import printable
+from headwater.store import batching
 from headwater.store.tables import audit
 
 Deed: TypeAlias = Literal[
@@ -69,7 +70,8 @@ class Entry:
     detail: str
 
 
-_ADD = insert(audit).returning(audit.c.id)
+_APPEND = insert(audit)
+_ADD = _APPEND.returning(audit.c.id)
 
 
 def add(connection: Connection, entry: Entry) -> int:
@@ -77,9 +79,9 @@ def add(connection: Connection, entry: Entry) -> int:
     return int(connection.scalars(_ADD, vars(entry)).one())
 
 
-def add_all(connection: Connection, entries: Collection[Entry]) -> None:
-    if entries:
-        connection.execute(insert(audit), [vars(entry) for entry in entries])
+def append(connection: Connection, entry: Entry) -> None:
+    """For one whose number nobody needs."""
+    batching.write(connection, _APPEND, [vars(entry)])
 
 
 def last_bearer(connection: Connection, kinds: Collection[str], name: str) -> str | None:

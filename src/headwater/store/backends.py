@@ -14,6 +14,9 @@ from headwater.errors import DefinitionError, HeadwaterError
 _BUSY_SECONDS = 30
 _MIGRATING_SECONDS = 3600
 """For which one process waits for another to back up and migrate."""
+_OLDEST_SQLITE = 3, 35
+"""The first with RETURNING."""
+_KEPT_LOG_BYTES = 64 << 20
 _LOCK = "pg_advisory_xact_lock(hashtext('{}'), hashtext(current_schema()))"
 
 
@@ -50,6 +53,11 @@ class Sqlite:
     renaming = ""
 
     def __init__(self, path: Path) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise HeadwaterError(
+                f"this Python has SQLite {sqlite3.sqlite_version}, and the store needs 3.35 or later; "
+                "use another Python, or give the setting store a PostgreSQL database"
+            )
         self.name = str(path)
         url = URL.create("sqlite", database=str(path))
         self.engine = create_engine(
@@ -94,6 +102,8 @@ def _is_busy(error: BaseException | None) -> bool:
 def _configure(connection: Any, _: object) -> None:
     connection.isolation_level = None
     connection.execute("PRAGMA foreign_keys = ON")
+    # Or the write-ahead log stays as large as the largest transaction made it.
+    connection.execute(f"PRAGMA journal_size_limit = {_KEPT_LOG_BYTES}")
     # When two processes make a new store at once, the change of journal does not wait for its lock.
     deadline = time.monotonic() + _BUSY_SECONDS
     while True:

@@ -7,10 +7,9 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select
 
+from headwater.store.among import among
 from headwater.store.formats import fields_in, versioned
 from headwater.store.tables import connection_maps, origins
-
-_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -44,17 +43,17 @@ def traces(connection: Connection) -> dict[str, Trace]:
 
 def keep_traces(connection: Connection, new: Sequence[Trace], time: datetime, actor: str) -> None:
     """Each takes the place of what its resource had, and of whatever had its origin."""
-    for first in range(0, len(new), _AT_ONCE):
-        some = new[first : first + _AT_ONCE]
-        for name in ("resource_id", "origin_id"):
-            connection.execute(delete(origins).where(origins.c[name].in_([vars(t)[name] for t in some])))
-        rows = [
-            vars(trace)
-            | {"baseline": trace.baseline and versioned(**vars(trace.baseline))}
-            | {"imported_at": time, "imported_by": actor}
-            for trace in some
-        ]
-        connection.execute(insert(origins), rows)
+    if not new:
+        return
+    for name in ("resource_id", "origin_id"):
+        connection.execute(delete(origins).where(among(origins.c[name], [vars(own)[name] for own in new])))
+    rows = [
+        vars(trace)
+        | {"baseline": trace.baseline and versioned(**vars(trace.baseline))}
+        | {"imported_at": time, "imported_by": actor}
+        for trace in new
+    ]
+    connection.execute(insert(origins), rows)
 
 
 def take_stock(connection: Connection) -> None:

@@ -7,8 +7,8 @@ from decimal import Decimal
 
 from sqlalchemy import ColumnElement, Connection, select
 
+from headwater.store.among import among
 from headwater.store.check_results import RULE_COLUMNS, StoredRuleResult, StoredTableResult, rule_in, table_in
-from headwater.store.graph.among import among
 from headwater.store.graph.parts import WITH_TASKS
 from headwater.store.graph.tasks import Sight
 from headwater.store.records import Status
@@ -92,9 +92,7 @@ def latest_reading(
     )
     query = select(mentions.c.table_id, last, parts.c.name)
     query = query.select_from(WITH_TASKS.join(mentions, mentions.c.part_id == parts.c.id))
-    query = query.where(
-        tasks.c.kind == "check", sight.condition(), among(connection, mentions.c.table_id, table_ids)
-    )
+    query = query.where(tasks.c.kind == "check", sight.condition(), among(mentions.c.table_id, table_ids))
     for table_id, run_id, step in connection.execute(query).all():
         own = select(tables).where(tables.c.run_id == run_id, tables.c.step == step)
         yield from ((table_id, table_in(row)) for row in connection.execute(own).all())
@@ -120,7 +118,7 @@ def checks(
 
 def last_runs(connection: Connection, ids: Collection[str]) -> dict[str, str]:
     """The id of each one's run that counts for its verdict."""
-    query = select(resources.c.id, _of_last_run(runs.c.id)).where(resources.c.id.in_(ids))
+    query = select(resources.c.id, _of_last_run(runs.c.id)).where(among(resources.c.id, ids))
     return {resource_id: run_id for resource_id, run_id in connection.execute(query) if run_id}
 
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, delete, func, insert, select
 
+from headwater.store.among import among
 from headwater.store.formats import fields_in, versioned
 from headwater.store.tables import checked_rules, checked_tables
 
@@ -137,6 +138,6 @@ def tallies(connection: Connection, run_ids: Collection[str]) -> dict[str, Tally
         *(func.count().filter(verdict == one) for one in ("WARN", "NOT_PASS", "ERROR")),
     )
     rows = connection.execute(
-        query.where(checked_rules.c.run_id.in_(run_ids)).group_by(checked_rules.c.run_id)
+        query.where(among(checked_rules.c.run_id, run_ids)).group_by(checked_rules.c.run_id)
     )
     return {run_id: Tally(*counts) for run_id, *counts in rows}

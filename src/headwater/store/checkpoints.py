@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from sqlalchemy import Connection, delete, insert, select
 
+from headwater.store.among import among
 from headwater.store.tables import checkpoints
 
 
@@ -19,7 +20,7 @@ def read(connection: Connection, target: str, name: str) -> str | None:
 
 
 def write(connection: Connection, target: str, states: Mapping[str, str]) -> None:
-    own = checkpoints.c.target == _key(target), checkpoints.c.name.in_(states)
+    own = checkpoints.c.target == _key(target), among(checkpoints.c.name, states)
     connection.execute(delete(checkpoints).where(*own))
     rows = [{"target": _key(target), "name": name, "state": state} for name, state in states.items()]
     connection.execute(insert(checkpoints), rows)

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, delete, insert, select
 
+from headwater.store.among import among
 from headwater.store.tables import connection_tests
 
 
@@ -27,5 +28,5 @@ def keep(connection: Connection, resource_id: str, tested: Tested) -> None:
 
 
 def of_resources(connection: Connection, ids: Collection[str]) -> dict[str, Tested]:
-    rows = connection.execute(select(connection_tests).where(connection_tests.c.resource_id.in_(ids)))
+    rows = connection.execute(select(connection_tests).where(among(connection_tests.c.resource_id, ids)))
     return {row.resource_id: Tested(row.time, row.actor, row.passed, row.message) for row in rows}

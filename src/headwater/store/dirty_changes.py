@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
 
+from headwater.store.among import among
 from headwater.store.formats import fields_in, versioned
 from headwater.store.tables import dirty_changes as dirty
 
@@ -133,7 +134,7 @@ def order(
 ) -> dict[int, str]:
     """Of those that are open. Gives the table of each that it has changed."""
     query = update(dirty).where(*_of(replication_id, OPEN, table))
-    query = query if numbers is None else query.where(dirty.c.number.in_(numbers))
+    query = query if numbers is None else query.where(among(dirty.c.number, numbers))
     query = query.values(state=state, closed_at=now if state == "dismissed" else None)
     return {
         row.number: row.table_name

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Connection, bindparam, case, func, or_, select, update
 
 from headwater.connectors.protocols import DirtyRow
+from headwater.store.among import among
 from headwater.store.formats import readable, versioned
 from headwater.store.tables import active_runs, dirty_rows, runs
 
@@ -75,7 +76,7 @@ class Choice:
     def conditions(self) -> list[ColumnElement[bool]]:
         return [
             _ROW.run_id == self.run_id,
-            *([] if self.ids is None else [_ROW.id.in_(self.ids)]),
+            *([] if self.ids is None else [among(_ROW.id, self.ids)]),
             *([] if self.step is None else [_ROW.step == self.step]),
             *([_STATE == self.state] if self.state else []),  # noqa: SIM300
             *([_ROW.write_id == self.write_id] if self.write_id else []),

@@ -43,6 +43,12 @@ def connection_ids_in(stored: Mapping[str, Any]) -> Mapping[str, str] | None:
     return readable(stored).get("connection_ids")
 
 
+def document_in(stored: Mapping[str, Any], control: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """`control` is what was changed in a version's since it was deployed."""
+    document = dict(readable(stored)["document"])
+    return document | {"control": {**document.get("control", {}), **control}} if control else document
+
+
 def unpack_definition(stored: Mapping[str, Any], secrets: Mapping[str, str]) -> Definition:
     stored = readable(stored)
     definition = define(filled_in(stored["document"], secrets), Origin(stored["file"], stored["lines"]))

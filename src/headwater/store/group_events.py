@@ -6,6 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, delete, insert, select, update
 
+from headwater.store.among import among
 from headwater.store.tables import group_events
 
 _ROW = group_events.c
@@ -39,7 +40,7 @@ def tidy(
     for run_id in gone:
         connection.execute(delete(group_events).where(*own, _ROW.run_id == run_id))
     if used:
-        connection.execute(update(group_events).where(*own, _ROW.run_id.in_(used)), {"used": True})
+        connection.execute(update(group_events).where(*own, among(_ROW.run_id, used)), {"used": True})
 
 
 def keep_groups(connection: Connection, plan_id: str, groups: Collection[str]) -> None:

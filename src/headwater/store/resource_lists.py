@@ -11,6 +11,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, case, select
 
+from headwater.store.among import among
 from headwater.store.resources import LIVE, ROWS, Scope, StoredResource, fetch
 from headwater.store.tables import audit, resources, search_texts
 
@@ -65,7 +66,7 @@ def in_folders(
     limit: int | None = None,
 ) -> list[StoredResource]:
     """Folder by folder, each in its own order. `after` is a position and an id."""
-    query = ROWS.where(resources.c.folder_id.in_(folder_ids), *(wanted or Matching()).conditions)
+    query = ROWS.where(among(resources.c.folder_id, folder_ids), *(wanted or Matching()).conditions)
     if after:
         position, later = resources.c.position, resources.c.id > after[1]
         query = query.where(position >= after[0], (position > after[0]) | later)
@@ -85,7 +86,7 @@ def recent(
     """The last edited first."""
     query = ROWS.where(*wanted.conditions)
     if folder_ids is not None:
-        query = query.where(resources.c.folder_id.in_(folder_ids))
+        query = query.where(among(resources.c.folder_id, folder_ids))
     if after:
         time = resources.c.updated_at
         query = query.where(time <= after[0], (time < after[0]) | (resources.c.id > after[1]))

@@ -26,6 +26,8 @@ from sqlalchemy import (
 from headwater.errors import printable
 from headwater.spec.kinds import family_of, kinds_in
 from headwater.spec.systems.finedb import FINEDB
+from headwater.store import batching
+from headwater.store.among import among
 from headwater.store.formats import versioned
 from headwater.store.tables import ROOT, resources, search_texts, uses
 
@@ -129,7 +131,7 @@ class Scope:
             (is_connection, resources.c.id, self.connection_ids),
         ):
             if ids is None or ids:
-                ways.append(is_its_kind if ids is None else is_its_kind & column.in_(ids))
+                ways.append(is_its_kind if ids is None else is_its_kind & among(column, ids))
         return or_(false(), *ways)
 
 
@@ -138,13 +140,16 @@ LIVE = resources.c.deleted_at.is_(None)
 # Building a statement takes longer than running it, and an import runs these for each resource.
 _OWN = resources.c.id == bindparam("own_id")
 _GET, _DRAFT = ROWS.where(_OWN), select(resources.c.draft).where(_OWN)
-_ADD, _ADD_TEXT = insert(resources).returning(*ROWS.selected_columns), insert(search_texts)
+_NEXT_POSITION = select(func.coalesce(func.max(resources.c.position) + 1, 0)).where(
+    resources.c.folder_id == bindparam("own_id")
+)
+_ADD = insert(resources).values(position=_NEXT_POSITION.scalar_subquery()).returning(*ROWS.selected_columns)
+_ADD_TEXT = insert(search_texts)
 _CHANGE = update(resources).where(_OWN).returning(*ROWS.selected_columns)
-_LAST_POSITION = select(func.max(resources.c.position)).where(resources.c.folder_id == bindparam("own_id"))
 
 
 def fetch(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[StoredResource]:
-    return [StoredResource(*row) for row in connection.execute(query)]
+    return [StoredResource(*row) for row in connection.execute(query).all()]
 
 
 def get(connection: Connection, resource_id: str) -> StoredResource:
@@ -163,7 +168,7 @@ def _with_id(connection: Connection, resource_id: str) -> list[StoredResource]:
 
 def ids_of(connection: Connection, kind: str, names: Collection[str]) -> dict[str, str]:
     query = select(resources.c.name, resources.c.id).where(LIVE, resources.c.kind.in_(kinds_in(kind)))
-    rows = connection.execute(query.where(resources.c.name.in_(names))) if names else ()
+    rows = connection.execute(query.where(among(resources.c.name, names))) if names else ()
     built_in = [BUILT_IN] if kind == BUILT_IN.kind and BUILT_IN.name in names else []
     return {own.name: own.id for own in (*built_in, *rows)}
 
@@ -188,16 +193,17 @@ def _named(kinds: tuple[str, ...]) -> Select[*tuple[Any, ...]]:
 
 def refs(connection: Connection, ids: Collection[str], scope: Scope | None = None) -> dict[str, str]:
     """`KIND:NAME` of those that are not in the recycle bin."""
-    query = select(*resources.c["id", "kind", "name"]).where(LIVE, resources.c.id.in_(ids))
+    query = select(*resources.c["id", "kind", "name"]).where(LIVE, among(resources.c.id, ids))
     rows = connection.execute(query.where(scope.condition()) if scope else query)
     built_in = [BUILT_IN] if BUILT_IN.id in ids and scope is None else []
     return {own.id: f"{own.kind}:{own.name}" for own in (*built_in, *rows)}
 
 
-def naming(connection: Connection, kind: str, name: str) -> list[StoredResource]:
+def naming(connection: Connection, kind: str, name: str, of_kind: str | None = None) -> list[StoredResource]:
     """Those whose draft or any version names this one."""
     users = select(uses.c.resource_id).where(uses.c.kind == family_of(kind), uses.c.name == name)
-    return fetch(connection, ROWS.where(LIVE, resources.c.id.in_(users)))
+    query = ROWS.where(LIVE, resources.c.id.in_(users))
+    return fetch(connection, query.where(resources.c.kind == of_kind) if of_kind else query)
 
 
 def names(connection: Connection, scope: Scope, kinds: Collection[str]) -> list[str]:
@@ -253,8 +259,7 @@ def draft_fields(draft: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def next_position(connection: Connection, folder_id: str) -> int:
-    last = connection.scalar(_LAST_POSITION, {"own_id": folder_id})
-    return 0 if last is None else int(last) + 1
+    return int(connection.scalars(_NEXT_POSITION, {"own_id": folder_id}).one())
 
 
 def make_room(connection: Connection, before: StoredResource) -> int:
@@ -265,8 +270,9 @@ def make_room(connection: Connection, before: StoredResource) -> int:
 
 
 def add(connection: Connection, **values: Any) -> StoredResource:
-    added = StoredResource(*connection.execute(_ADD, values).one())
-    connection.execute(_ADD_TEXT, {"resource_id": values["id"], "text": search_text(values)})
+    """It goes last in its folder."""
+    added = StoredResource(*connection.execute(_ADD, {"own_id": values["folder_id"], **values}).one())
+    batching.write(connection, _ADD_TEXT, [{"resource_id": values["id"], "text": search_text(values)}])
     return added
 
 

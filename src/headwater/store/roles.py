@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 from sqlalchemy import Connection, delete, insert, select, update
 
+from headwater.store.among import among
 from headwater.store.tables import ROOT, grants, members, roles, users
 from headwater.store.upserts import insert_into
 
@@ -50,7 +51,7 @@ def remove(connection: Connection, role_id: str) -> None:
 
 def of_users(connection: Connection, user_ids: Collection[str]) -> dict[str, list[StoredRole]]:
     found: dict[str, list[StoredRole]] = {user_id: [] for user_id in user_ids}
-    query = select(members.c.user_id, roles).join(roles).where(members.c.user_id.in_(user_ids))
+    query = select(members.c.user_id, roles).join(roles).where(among(members.c.user_id, user_ids))
     for user_id, *role in connection.execute(query.order_by(roles.c.name)):
         found[user_id].append(StoredRole(*role))
     return found
@@ -58,7 +59,7 @@ def of_users(connection: Connection, user_ids: Collection[str]) -> dict[str, lis
 
 def names_given(connection: Connection, user_ids: Collection[str], how: Giving) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {user_id: [] for user_id in user_ids}
-    query = select(members.c.user_id, roles.c.name).join(roles).where(members.c.user_id.in_(user_ids))
+    query = select(members.c.user_id, roles.c.name).join(roles).where(among(members.c.user_id, user_ids))
     for user_id, name in sorted(connection.execute(query.where(members.c[how]))):
         found[user_id].append(name)
     return found

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
+from headwater.store.among import among
 from headwater.store.records import RunRecord, Status
 from headwater.store.runs import RUN_FIELDS
 from headwater.store.tables import active_runs, backfills, failing_tasks, run_steps, runs
@@ -91,7 +92,7 @@ def prune(connection: Connection, before: datetime, limit: int) -> int:
     )
     connection.execute(delete(backfills).where(backfills.c.finished_at < before))
     ids = connection.scalars(old.order_by(runs.c.started_at).limit(limit)).all()
-    return connection.execute(delete(runs).where(runs.c.id.in_(ids))).rowcount if ids else 0
+    return connection.execute(delete(runs).where(among(runs.c.id, ids))).rowcount if ids else 0
 
 
 def table_changes(connection: Connection, run_id: str) -> dict[str, str]:

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Select, Table, false, func, select, union_all
 
 from headwater.lineage.model import Lineage
+from headwater.store.among import among
 from headwater.store.formats import readable
 from headwater.store.records import (
     COUNTS,
@@ -150,7 +151,7 @@ def latest(
         # Kept apart, or PostgreSQL would read all runs in their order in the hope of an early end.
         fetched = own.cte().prefix_with("MATERIALIZED")
         ids = select(fetched.c.id).order_by(fetched.c.started_at.desc(), fetched.c.id).limit(limit)
-        found = page(runs.c.id.in_(connection.scalars(ids).all()))
+        found = page(among(runs.c.id, connection.scalars(ids).all()))
     return found
 
 
@@ -166,12 +167,12 @@ def starting_with(
 
 
 def with_ids(connection: Connection, scope: Scope, actor: str, run_ids: Collection[str]) -> list[StoredRun]:
-    return _all(connection, _HEADS.where(runs.c.id.in_(run_ids), *_visible(scope, actor)))
+    return _all(connection, _HEADS.where(among(runs.c.id, run_ids), *_visible(scope, actor)))
 
 
 def retries_of(connection: Connection, run_ids: Collection[str]) -> dict[str, str]:
     """The latest retry of each that has one."""
-    query = select(runs.c.retry_of, runs.c.id).where(runs.c.retry_of.in_(run_ids))
+    query = select(runs.c.retry_of, runs.c.id).where(among(runs.c.retry_of, run_ids))
     return {row.retry_of: row.id for row in connection.execute(query.order_by(runs.c.started_at))}
 
 
@@ -224,7 +225,7 @@ def rows_between(
 def totals(connection: Connection, run_ids: Collection[str]) -> dict[str, dict[str, Any]]:
     """The sums of the steps' counts."""
     query = select(run_steps.c.run_id, *(func.sum(run_steps.c[name]) for name in COUNTS))
-    rows = connection.execute(query.where(run_steps.c.run_id.in_(run_ids)).group_by(run_steps.c.run_id))
+    rows = connection.execute(query.where(among(run_steps.c.run_id, run_ids)).group_by(run_steps.c.run_id))
     found = {run_id: dict(zip(COUNTS, map(int, sums), strict=True)) for run_id, *sums in rows}
     # A sync has no steps until it has listed its tables.
     return {run_id: found.get(run_id) or dict.fromkeys(COUNTS, 0) for run_id in run_ids}

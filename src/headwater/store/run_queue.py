@@ -12,6 +12,7 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select, upda
 
 from headwater.spec.control import Overlap
 from headwater.store import runs as records
+from headwater.store.among import among
 from headwater.store.database import clock
 from headwater.store.records import Status
 from headwater.store.tables import active_runs, backfills, runs
@@ -105,7 +106,7 @@ def _move(connection: Connection, run_id: str, was: Collection[State], **values:
 
 
 def admit(connection: Connection, run_ids: Collection[str], until: datetime) -> None:
-    rows = update(active_runs).where(_ROW.run_id.in_(run_ids), _ROW.state == "waiting")
+    rows = update(active_runs).where(among(_ROW.run_id, run_ids), _ROW.state == "waiting")
     connection.execute(rows, {"state": "admitted", "lease_until": until})
 
 

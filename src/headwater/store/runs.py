@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
 
+from headwater.store.among import among
 from headwater.store.formats import readable, versioned
 from headwater.store.records import LogLine, RunRecord, Status, StepRecord
 from headwater.store.tables import run_events, run_logs, run_outcomes, run_steps, runs
@@ -70,7 +71,7 @@ def close_steps(connection: Connection, run_id: str) -> None:
 def add_outcomes(connection: Connection, run_id: str, outcomes: Mapping[str, Mapping[str, Any]]) -> None:
     if rows := [{"run_id": run_id, "step": s, "outcome": versioned(**o)} for s, o in outcomes.items()]:
         # A write whose commit went unanswered is made again.
-        own = run_outcomes.c.run_id == run_id, run_outcomes.c.step.in_(outcomes)
+        own = run_outcomes.c.run_id == run_id, among(run_outcomes.c.step, outcomes)
         connection.execute(delete(run_outcomes).where(*own))
         connection.execute(insert(run_outcomes), rows)
 

@@ -34,6 +34,8 @@ def replace(connection: Connection, resource_id: str, audience: str, kept: Mappi
         connection.execute(insert(secrets), {**owner, "field": field, **secret._asdict()})
 
 
-def every_one(connection: Connection) -> list[tuple[str, str, bytes]]:
+def listed(connection: Connection, limit: int | None = None) -> list[tuple[str, str, bytes]]:
     """The resource's id, the field and the sealed value of each."""
-    return [(row.resource_id, row.field, row.sealed) for row in connection.execute(select(secrets))]
+    return [
+        (row.resource_id, row.field, row.sealed) for row in connection.execute(select(secrets).limit(limit))
+    ]

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Select, bindparam, delete, func, insert, select, update
 
 from headwater.spec.kinds import TASK, family_of
+from headwater.store import batching
 from headwater.store.resources import LIVE, ROWS, Scope, StoredResource, fetch
 from headwater.store.tables import resources, search_texts, timers, uses
 
@@ -83,7 +84,8 @@ _LOOK_AGAIN = update(timers).where(
 
 def look_again(connection: Connection, kind: str, name: str, now: datetime) -> None:
     """At all that name a resource which has changed."""
-    connection.execute(_LOOK_AGAIN, {"family": family_of(kind), "own_name": name, "now": now, "look_at": now})
+    named = {"family": family_of(kind), "own_name": name, "now": now, "look_at": now}
+    batching.write(connection, _LOOK_AGAIN, [named])
 
 
 _TASK = resources.alias("task")

@@ -1,13 +1,15 @@
 """Queries on published versions, and on which resources each version names."""
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, delete, insert, select, update
 
 from headwater.spec.kinds import family_of
+from headwater.store import batching
 from headwater.store.tables import resources, uses, versions
 
 DRAFT = 0
@@ -38,7 +40,9 @@ def add(
     message: str,
 ) -> None:
     version = Version(number, datetime.now(UTC), actor, message)
-    connection.execute(_ADD, {"resource_id": resource_id, "definition": definition, **vars(version)})
+    batching.write(
+        connection, _ADD, [{"resource_id": resource_id, "definition": definition, **vars(version)}]
+    )
 
 
 def listed(connection: Connection, resource_id: str, before: int, limit: int) -> list[Version]:
@@ -58,17 +62,33 @@ def definition_of(connection: Connection, resource_id: str, number: int) -> Mapp
     return definition
 
 
-def in_force(connection: Connection, kind: str) -> dict[str, Mapping[str, Any]]:
-    """The definitions of one kind, by their resources' ids."""
-    deployed = (versions.c.resource_id == resources.c.id) & (
-        versions.c.number == resources.c.deployed_version
+_DEPLOYED = (
+    select(resources.c.id, versions.c.definition)
+    .join_from(
+        resources,
+        versions,
+        (versions.c.resource_id == resources.c.id) & (versions.c.number == resources.c.deployed_version),
     )
-    query = select(resources.c.id, versions.c.definition).join_from(resources, versions, deployed)
-    is_in_force = resources.c.deleted_at.is_(None) & ~resources.c.offline
-    return {
-        row.id: row.definition
-        for row in connection.execute(query.where(resources.c.kind == kind, is_in_force))
-    }
+    .where(resources.c.deleted_at.is_(None))
+)
+
+
+def _saying(column: ColumnElement[Any], text: str) -> ColumnElement[bool]:
+    """True at least of every document that has this key or value."""
+    return cast(column, Text).contains(json.dumps(text), autoescape=True)
+
+
+def in_force(connection: Connection, kind: str, saying: str | None = None) -> dict[str, Mapping[str, Any]]:
+    """The definitions of one kind, by their resources' ids. `saying` passes over most that lack that text."""
+    query = _DEPLOYED.where(resources.c.kind == kind, ~resources.c.offline)
+    query = query if saying is None else query.where(_saying(versions.c.definition, saying))
+    return {row.id: row.definition for row in connection.execute(query)}
+
+
+def deployed_saying(connection: Connection, text: str) -> list[str]:
+    """The ids of those whose deployed version or control may have this key or value."""
+    says = _saying(versions.c.definition, text) | _saying(resources.c.deployed_control, text)
+    return list(connection.scalars(_DEPLOYED.with_only_columns(resources.c.id).where(says)))
 
 
 def revise(connection: Connection, resource_id: str, number: int, definition: Mapping[str, Any]) -> None:
@@ -87,8 +107,7 @@ def add_uses(connection: Connection, resource_id: str, number: int, used: Iterab
         {"resource_id": resource_id, "version": number, "kind": kind, "name": name}
         for kind, name in set(used)
     ]
-    if rows:
-        connection.execute(_ADD_USES, rows)
+    batching.write(connection, _ADD_USES, rows)
 
 
 def used(connection: Connection, resource_id: str, number: int, kind: str) -> list[str]:

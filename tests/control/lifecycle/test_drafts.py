@@ -172,7 +172,7 @@ def test_a_rename_reaches_every_version_that_names_it(desk, task, run):
     desk("resources deploy binned")
     assert run("binned") == "three"
     assert desk("resources diff job") == ""
-    assert desk("resources users warehouse") == "workflow/binned (deployed)\nworkflow/job (deployed)"
+    assert desk("resources used-by warehouse") == "workflow/binned (deployed)\nworkflow/job (deployed)"
 
 
 @pytest.mark.parametrize("step", ["rename", "copy"])

@@ -24,3 +24,7 @@ api.use({
 export async function body<Data>(reply: Promise<{ data?: Data }>): Promise<Data> {
   return (await reply).data as Data;
 }
+
+export async function items<Item>(reply: Promise<{ data?: { items: Item[] } }>): Promise<Item[]> {
+  return (await body(reply)).items;
+}

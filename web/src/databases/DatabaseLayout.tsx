@@ -11,7 +11,7 @@ import { Flex, Select } from 'antd';
 import { useState } from 'react';
 import { useTranslation } from 'react-i18next';
 import { Link, Navigate, NavLink, Outlet, useNavigate } from 'react-router';
-import { api, body } from '@/api/client';
+import { api, items } from '@/api/client';
 import { usePaged } from '@/api/paging';
 import { ConnectionSelect } from '@/connections/ConnectionSelect';
 import { useConnection } from '@/connections/queries';
@@ -58,7 +58,7 @@ function Side({ connection, schema, table }: TableName) {
   const schemas = useQuery({
     queryKey: ['database', connection, 'schemas'],
     queryFn: ({ signal }) =>
-      body(api.GET('/connections/{name}/schemas', { params: { path: { name: connection } }, signal })),
+      items(api.GET('/connections/{name}/schemas', { params: { path: { name: connection } }, signal })),
   });
   const shown = schema ?? schemas.data?.find((found) => found.is_default)?.name;
 

@@ -6,7 +6,7 @@ import { keepPreviousData, skipToken, useQuery } from '@tanstack/react-query';
 import { Button, Select, Splitter } from 'antd';
 import { type KeyboardEvent, useMemo, useState } from 'react';
 import { useTranslation } from 'react-i18next';
-import { api, body } from '@/api/client';
+import { api, body, items } from '@/api/client';
 import { ConnectionSelect } from '@/connections/ConnectionSelect';
 import { keepSql, keptSql } from '@/databases/console/keptSql';
 import { MarkedEditor } from '@/editor/MarkedEditor';
@@ -38,7 +38,7 @@ export function ScratchPage() {
   const [drawn, setDrawn] = useState(text);
   const dialects = useQuery({
     queryKey: ['schemas', 'dialects'],
-    queryFn: () => body(api.GET('/lineage/dialects')),
+    queryFn: () => items(api.GET('/lineage/dialects')),
   });
   const asked = { sql: drawn, dialect, connection };
   const sketch = useQuery({

@@ -1,5 +1,5 @@
 import { skipToken, useQuery } from '@tanstack/react-query';
-import { api, body } from '@/api/client';
+import { api, body, items } from '@/api/client';
 
 /** Impacts list no more columns than this. Their tables have the full counts. */
 export const MOST_COLUMNS = 5000;
@@ -21,5 +21,5 @@ export const useTableLineage = (table: string | undefined) =>
 export const useTags = () =>
   useQuery({
     queryKey: ['store', 'lineage', 'tags'],
-    queryFn: ({ signal }) => body(api.GET('/lineage/tags', { signal })),
+    queryFn: ({ signal }) => items(api.GET('/lineage/tags', { signal })),
   });

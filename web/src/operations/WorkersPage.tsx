@@ -2,7 +2,7 @@ import { ClusterOutlined } from '@ant-design/icons';
 import { useQuery } from '@tanstack/react-query';
 import { Progress, Table, Tag } from 'antd';
 import { useTranslation } from 'react-i18next';
-import { api, body } from '@/api/client';
+import { api, items } from '@/api/client';
 import type { Api } from '@/api/types';
 import { EmptyState } from '@/ui/EmptyState';
 import { Loaded } from '@/ui/Loaded';
@@ -15,7 +15,7 @@ export function WorkersPage() {
   const { t } = useTranslation();
   const workers = useQuery({
     queryKey: ['store', 'workers'],
-    queryFn: () => body(api.GET('/workers')),
+    queryFn: () => items(api.GET('/workers')),
     refetchInterval: 3000,
   });
   const columns = [

@@ -2,7 +2,7 @@ import { InboxOutlined } from '@ant-design/icons';
 import { Checkbox, Form, Upload, type UploadFile } from 'antd';
 import { useState } from 'react';
 import { useTranslation } from 'react-i18next';
-import { api, body } from '@/api/client';
+import { api, items } from '@/api/client';
 import { ApiError } from '@/api/errors';
 import { FormDialog } from '@/ui/FormDialog';
 import { useNotify } from '@/ui/useNotify';
@@ -28,7 +28,7 @@ export function ImportDialog({ folder }: { folder: string }) {
         return { yaml, file: name };
       }),
     );
-    const applied = await body(api.POST('/apply', { body: { definitions, ...options } }));
+    const applied = await items(api.POST('/apply', { body: { definitions, ...options } }));
     notify.success(
       t('import.done', { changed: applied.filter(({ changed }) => changed).length, total: applied.length }),
     );

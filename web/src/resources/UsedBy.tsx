@@ -18,7 +18,7 @@ export function UsedBy({ resource }: { resource: Resource }) {
 
   return (
     <Loaded query={usage}>
-      {({ users, hidden }) => (
+      {({ resources: users, hidden }) => (
         <>
           {hidden > 0 && <Alert showIcon type="info" title={t('usedBy.hidden', { total: hidden })} />}
           {!hidden && !users.length && <EmptyState title={t('usedBy.empty')} />}

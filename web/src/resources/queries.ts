@@ -37,7 +37,7 @@ export function useShown(ref: string | null, version = 'draft') {
 export function useUsers(resource: Resource) {
   return useQuery({
     queryKey: ['store', 'used by', resource.id],
-    queryFn: () => body(api.GET('/resources/{ref}/users', { params: inPath(resource) })),
+    queryFn: () => body(api.GET('/resources/{ref}/used-by', { params: inPath(resource) })),
   });
 }
 

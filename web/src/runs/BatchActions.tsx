@@ -1,6 +1,6 @@
 import { Alert, Button, Flex } from 'antd';
 import { useTranslation } from 'react-i18next';
-import { api, body } from '@/api/client';
+import { api, items } from '@/api/client';
 import type { Api } from '@/api/types';
 import { Dialog } from '@/ui/Dialog';
 import { useCloseDialog, useOpenDialog } from '@/ui/dialogs';
@@ -65,7 +65,7 @@ function BatchDialog({ action, runs, onDone }: Props & { action: Action }) {
     const acted: Api['Acted'][] = [];
     while (ids.length) {
       const request = { action, run_ids: ids.splice(0, AT_A_TIME) };
-      acted.push(...(await body(api.POST('/runs/batch', { body: request }))));
+      acted.push(...(await items(api.POST('/runs/batch', { body: request }))));
     }
     const refused = acted.filter(({ error }) => error);
     const done = t(action === 'stop' ? 'batch.stopped' : 'batch.retried', {

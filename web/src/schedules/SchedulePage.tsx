@@ -32,7 +32,7 @@ export function SchedulePage() {
   const { kind = '', name = '' } = useParams();
   const status = useQuery({
     queryKey: ['store', 'schedule', refOf({ kind, name })],
-    queryFn: () => body(api.GET('/schedules/{ref}/status', { params: inPath({ kind, name }) })),
+    queryFn: () => body(api.GET('/schedules/{ref}', { params: inPath({ kind, name }) })),
     refetchInterval: ({ state }) => (state.data ? 3000 : false),
   });
   return (

@@ -1,5 +1,5 @@
 import { skipToken, useQuery } from '@tanstack/react-query';
-import { api, body } from '@/api/client';
+import { api, body, items } from '@/api/client';
 
 export function useApi(name: string) {
   return useQuery({
@@ -13,7 +13,7 @@ export function useQueues(name: string | undefined, refetchInterval?: number) {
   return useQuery({
     queryKey: ['store', 'queues', name],
     queryFn: name
-      ? ({ signal }) => body(api.GET('/connections/{name}/queues', { params: { path: { name } }, signal }))
+      ? ({ signal }) => items(api.GET('/connections/{name}/queues', { params: { path: { name } }, signal }))
       : skipToken,
     refetchInterval,
   });

@@ -15,6 +15,7 @@ from headwater.control.access import passwords
 from headwater.control.access.actors import Actor, folded, local_actor
 from headwater.control.lifecycle.editing import Editing, editing
 from headwater.control.lifecycle.reading import Reading, reading
+from headwater.control.lifecycle.recipients import sending_to
 from headwater.control.paging import After, Limit, Page, Word, key_in, page_of
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError, NotFound, quoted, suggestion
@@ -26,6 +27,8 @@ from headwater.store.roles import ADMINISTRATOR, StoredRole
 from headwater.store.users import StoredUser
 
 FIRST_USER = "admin"
+_MOST_NAMED = 10
+InheritAlerts = Annotated[bool, Field(description="Let them get the alerts of a deleted user of this name.")]
 FullName = Annotated[str, Field(max_length=200)]
 Email = Annotated[str, Field(max_length=254, description="Where their alerts go. Empty for none.")]
 
@@ -75,13 +78,25 @@ def create_user(
     roles: Sequence[str] = (),
     password: SecretStr | None = None,
     email: Email = "",
+    inherit_alerts: InheritAlerts = False,
 ) -> NewPassword:
     """Without a password, one is made up."""
     made_up, password_hash = _chosen(workspace, actor, password)
     with editing(workspace, actor) as edit:
         edit.rights.need_permission("admin")
-        set_email(edit, user := _add(edit, name, full_name, roles, password_hash), email)
+        user = _add(edit, name, full_name, roles, password_hash)
+        if not inherit_alerts and (why := why_name_is_held(edit, user.name)):
+            raise Conflict(f"{why}; take the name out there first", advice=", or give --inherit-alerts")
+        set_email(edit, user, email)
         return NewPassword(show_user(edit, user.name), made_up)
+
+
+def why_name_is_held(read: Reading, name: str) -> str | None:
+    """For a new user. A deploy checks that its users exist, so whoever it names was another."""
+    if not (refs := [stored.ref for stored in sending_to(read.store, name)]):
+        return None
+    named = ", ".join(refs[:_MOST_NAMED]) + ", …" * (len(refs) > _MOST_NAMED)
+    return f'a new user "{name}" would get the alerts that {named} sent to a deleted user of that name'
 
 
 def change_user(

@@ -29,7 +29,7 @@ def faults_of_service(read: Reading, resource: Resource) -> _Faults:
                 clashes = (pair for _, *pair in _clashes(read, app, resource) if resource.name in pair)
                 yield from ((("path",), _same_calls(*pair) + " in an app that has both") for pair in clashes)
     elif isinstance(resource, App):
-        for own_id, packed in versions.in_force(read.store, "app").items():
+        for own_id, packed in versions.in_force(read.store, "app", saying=resource.path).items():
             other = readable(packed)["document"]
             if other["path"] == resource.path and other["name"] != resource.name:
                 is_seen = read.rights.on(resources.get(read.store, own_id))
@@ -78,6 +78,8 @@ def _of_source(read: Reading, api: Api) -> _Faults:
         return
     # It brings sqlglot, which a server does without until then.
     from headwater.engine.apis.expressions import faults_of_expressions
+    from headwater.engine.apis.masks import faults_of_masks
 
     place = ("source", "query" if api.source.query else "columns")
     yield from ((place, fault) for fault in faults_of_expressions(api, dialect))
+    yield from faults_of_masks(api, dialect)

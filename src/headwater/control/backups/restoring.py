@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from headwater.control.access.actors import Actor
 from headwater.control.backups import placing
 from headwater.control.backups.archives import Backup, open_backup
+from headwater.control.backups.holding import set_held
 from headwater.control.backups.keys import standing
 from headwater.control.backups.settling import settle
 from headwater.control.backups.taking import BackupInfo, info_of
@@ -24,18 +25,18 @@ from headwater.store.backups.filling import Filling, open_filling
 from headwater.store.vault import keys_in
 
 
-def restore_backup(settings: Settings, actor: Actor, path: Path) -> BackupInfo:
+def restore_backup(settings: Settings, actor: Actor, path: Path, *, hold: bool = False) -> BackupInfo:
     with open_backup(path) as backup:
         # Before the home is so much as made.
         backup.verify()
         with open_workspace(settings) as workspace, placing.alone_in(settings.home):
             try:
-                return info_of(path, backup.manifest, _restore(workspace, actor, backup))
+                return info_of(path, backup.manifest, _restore(workspace, actor, backup, hold))
             except OSError as error:
                 raise HeadwaterError(f"cannot restore into {settings.home}: {error.strerror}") from None
 
 
-def _restore(workspace: Workspace, actor: Actor, backup: Backup) -> list[str]:
+def _restore(workspace: Workspace, actor: Actor, backup: Backup, hold: bool) -> list[str]:
     home, vault = workspace.settings.home, workspace.vault
     with open_filling(workspace.store_place) as filling, ExitStack() as undoing:
         filling.clear()
@@ -44,7 +45,7 @@ def _restore(workspace: Workspace, actor: Actor, backup: Backup) -> list[str]:
         # Not after a commit that fails, since that may yet have happened.
         undoing.callback(placing.remove, home)
         placing.place(home, filling.name, backup)
-        warnings = _fill(workspace, actor, backup, filling)
+        warnings = _fill(workspace, actor, backup, filling, hold)
         warnings += _of_secrets(workspace, filling.connection, keys)
         if keys and not vault.keys():
             vault.keep(keys)
@@ -64,15 +65,16 @@ def _keys(workspace: Workspace, backup: Backup) -> list[bytes]:
     return own or given
 
 
-def _fill(workspace: Workspace, actor: Actor, backup: Backup, filling: Filling) -> list[str]:
+def _fill(workspace: Workspace, actor: Actor, backup: Backup, filling: Filling, hold: bool) -> list[str]:
     manifest, store = backup.manifest, filling.connection
     altered = filling.fill(manifest.revision, backup.tables, backup.rows, manifest.counters)
     warnings = [f"values of {column} were changed to fit PostgreSQL" for column in altered]
     warnings += _adopt(workspace, store, backup)
-    warnings += settle(store)
     detail = f"taken at {manifest.taken_at:%Y-%m-%d %H:%M:%S} UTC by Headwater {manifest.version}"
-    Editing(workspace, store, actor).note_of("restore", "backup", "backup", backup.path.name, detail)
-    return warnings
+    edit = Editing(workspace, store, actor)
+    edit.note_of("restore", "backup", "backup", backup.path.name, detail)
+    set_held(edit, hold)
+    return warnings + settle(store)
 
 
 def _adopt(workspace: Workspace, store: Connection, backup: Backup) -> Iterator[str]:

@@ -5,10 +5,9 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
+from headwater.control.backups.holding import HELD, WAY_OUT, is_on_hold, skip_times
 from headwater.control.exchange.outgoing.posting import post_ends
-from headwater.control.lifecycle.deployed import resource_in_force
-from headwater.control.scheduling.arming import skip_until
-from headwater.store import backfills, replications, resources, run_queue, runs, streams
+from headwater.store import backfills, replications, run_queue, runs, streams
 from headwater.store.backups import leftovers
 from headwater.store.database import clock
 from headwater.store.records import Status
@@ -25,7 +24,7 @@ def settle(store: Connection) -> list[str]:
         "alerts that were waiting, and can be sent again": leftovers.fail_deliveries(
             store, now, "it was waiting when the backup was taken that this store was restored from"
         ),
-        "schedules whose times since the backup are not made up for": _skip_times(store, now),
+        "schedules whose times since the backup are not made up for": skip_times(store, now),
     }
     return [*(f"{what}: {count:,}" for what, count in counts.items() if count), *_going_on(store)]
 
@@ -51,14 +50,10 @@ def _stop_backfills(store: Connection, now: datetime) -> int:
     return len(found)
 
 
-def _skip_times(store: Connection, now: datetime) -> int:
-    for resource_id in (found := leftovers.with_times_before(store, now)):
-        skip_until(store, resource_id, resource_in_force(store, resources.get(store, resource_id)), now)
-    return len(found)
-
-
 def _going_on(store: Connection) -> Iterator[str]:
-    if leftovers.has_timers(store) or replications.every(store) or streams.to_attend(store):
+    if is_on_hold(store):
+        yield f"{HELD}; {WAY_OUT}"
+    elif leftovers.has_timers(store) or replications.every(store) or streams.to_attend(store):
         yield (
             "its schedules, replications and streams work on the same systems as the original's, "
             "so stop the original before you start this one"

@@ -14,7 +14,7 @@ from headwater.control.lifecycle.editing import Editing
 from headwater.control.lifecycle.reading import Reading
 from headwater.control.lifecycle.tree import Tree, names_in
 from headwater.spec.bundles.reading import Bundle
-from headwater.spec.bundles.secret_words import blanked
+from headwater.spec.passwords.sure import blanked
 from headwater.store import folders, resources
 from headwater.store.folders import Folder
 from headwater.store.resources import StoredResource

@@ -12,19 +12,20 @@ from headwater.control.bundles.matching import Item, Key
 from headwater.control.bundles.remembering import remember
 from headwater.control.lifecycle import secrecy
 from headwater.control.lifecycle.applying import release, warnings_of
-from headwater.control.lifecycle.drafts import give_name
 from headwater.control.lifecycle.editing import Editing
+from headwater.control.lifecycle.renaming import give_name
 from headwater.control.lifecycle.rewriting import in_turn, put, renamings, rewritten
 from headwater.errors import BuildError, Conflict, DefinitionError, Forbidden
 from headwater.spec.bundles.reading import Bundle
 from headwater.spec.definitions import Definition
 from headwater.spec.kinds import family_of
 from headwater.store import bundles, resources
+from headwater.store.batching import batched
 from headwater.store.formats import unpack_definition
 from headwater.store.resources import StoredResource
 from headwater.store.versions import DRAFT
 
-_STOCKTAKINGS = (300, 2400)
+_STOCKTAKINGS = (300, 2400, 10_000)
 """After so many resources, the tables may have outgrown the plans of their queries."""
 
 
@@ -66,12 +67,10 @@ class Carrier:
             with suppress(Forbidden):
                 edit.folder(folder.path)
         self._rename([item for item in working if item.here and item.here.name != item.name])
-        # All are saved before any is published, since they may name each other.
-        self._each([item for item in working if item.state in ("new", "changed")], self._save)
-        self._each(
-            [item for item in working if item.takes and item.incoming.kind == "connection"], self._check
-        )
-        with edit.noting_together():
+        with batched(edit.store):
+            # All are saved before any is published, since they may name each other.
+            self._each([item for item in working if item.state in ("new", "changed")], self._save)
+            self._each([i for i in working if i.takes and i.incoming.kind == "connection"], self._check)
             self._each(_used_first(working), lambda item: self._release(item, message))
         if not decision.is_ready:
             return

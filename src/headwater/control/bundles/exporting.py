@@ -22,9 +22,9 @@ from headwater.spec.bundles.blanks import plain_secrets
 from headwater.spec.bundles.file_names import file_names
 from headwater.spec.bundles.manifests import FORMAT, ListedFolder, Manifest
 from headwater.spec.bundles.reading import origin_by_name
-from headwater.spec.bundles.secret_words import blanked
 from headwater.spec.bundles.sheets import Sheet
 from headwater.spec.definitions import SECRET_KINDS, define
+from headwater.spec.passwords.sure import blanked
 from headwater.spec.yaml_files import MAX_BYTES
 from headwater.spec.yaml_text import with_comments
 from headwater.store import bundles, secrets

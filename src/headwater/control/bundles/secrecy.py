@@ -10,8 +10,8 @@ from headwater.control.lifecycle.rewriting import Changes
 from headwater.control.lifecycle.secrecy import opened
 from headwater.errors import Conflict
 from headwater.spec.bundles.blanks import plain_secrets, writing
-from headwater.spec.bundles.secret_words import BLANK
 from headwater.spec.definitions import SECRET_KINDS, define
+from headwater.spec.passwords.sure import BLANK
 from headwater.store import secrets
 from headwater.store.versions import DRAFT
 

@@ -7,20 +7,18 @@ from typing import Any
 from headwater.control.lifecycle.rewriting import rewritten, rewritten_document
 from headwater.control.lifecycle.texts import yaml_of
 from headwater.spec.bundles.blanks import blanking
-from headwater.spec.bundles.secret_words import blanked
 from headwater.spec.bundles.sheets import unmarked
 from headwater.spec.definitions import define
+from headwater.spec.passwords.sure import blanked
 from headwater.spec.yaml_text import with_comments, with_field
 from headwater.spec.yaml_writing import to_yaml
-from headwater.store.formats import readable
+from headwater.store.formats import document_in
 
 
 def as_deployed(packed: Mapping[str, Any], control: Mapping[str, Any] | None) -> Mapping[str, Any]:
     """Its document, with the changes of its control."""
-    document: Mapping[str, Any] = readable(packed)["document"]
-    if not control:
-        return document
-    return define({**document, "control": {**document.get("control", {}), **control}}).document()
+    document = document_in(packed, control)
+    return define(document).document() if control else document
 
 
 def with_control(packed: Mapping[str, Any], control: Mapping[str, Any] | None) -> Mapping[str, Any]:

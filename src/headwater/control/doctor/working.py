@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
+from headwater.control.backups import holding
 from headwater.control.doctor.findings import Finding, fault, ok, some, warning
 from headwater.control.services.holding import is_held
 from headwater.control.workspace import Workspace
@@ -17,6 +18,7 @@ _START = "start headwater serve or headwater worker"
 
 def findings(workspace: Workspace) -> Iterator[Finding]:
     with workspace.store.reading() as store:
+        is_on_hold = holding.is_on_hold(store)
         now, known = clock(store), workers.every(store)
         # A calendar, or a schedule with no time left, has a timer too.
         due = next((timer.look_at for timer in timers.upcoming(store, Scope(), 1)), None)
@@ -30,7 +32,9 @@ def findings(workspace: Workspace) -> Iterator[Finding]:
     alive = [worker for worker in known if worker.lease_until > now]
     working = [worker for worker in alive if not worker.draining]
     slots = sum(worker.slots for worker in working)
-    if not working and (due or untaken):
+    if is_on_hold:
+        yield warning("workers", holding.HELD, holding.WAY_OUT)
+    elif not working and (due or untaken):
         there = f"there are {some(['schedules'] * bool(due) + untaken, 4)}"
         if alive:
             yield warning("workers", f"all are shutting down, and {there}", _START)

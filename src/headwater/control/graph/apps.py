@@ -1,6 +1,7 @@
 """The lineage of an app: a part for each grant, made from the plan of that API. No database is asked."""
 
 from collections.abc import Callable
+from datetime import datetime
 
 from sqlalchemy import Connection
 
@@ -11,17 +12,21 @@ from headwater.engine.outlines.model import Outline
 from headwater.lineage.graph.names import APIS, APPS, full_name
 from headwater.lineage.model import QUERY, STAR, Edge, Lineage, Role, Status, Subtype, TableEdge
 from headwater.lineage.openlineage import Dataset
-from headwater.spec.apis.apps import App
+from headwater.spec.apis.apps import App, Grant
 from headwater.store import resources
 from headwater.store.graph import parts
 from headwater.store.resources import StoredResource
 
 
+def unexpired(app: App, now: datetime) -> list[Grant]:
+    return [grant for grant in app.apis if grant.ends_at is None or grant.ends_at > now]
+
+
 def outline_in_graph(
-    store: Connection, app: App, is_seen: Callable[[StoredResource], object] = lambda _: True
+    store: Connection, app: App, now: datetime, is_seen: Callable[[StoredResource], object] = lambda _: True
 ) -> Outline:
     """With those of its APIs that the graph has."""
-    found = (resources.find(store, "api", grant.api) for grant in app.apis)
+    found = (resources.find(store, "api", grant.api) for grant in unexpired(app, now))
     names = {part_id(own.id, ""): own.name for own in found if own and is_seen(own)}
     return {
         names[key]: plan_of_grant(app.name, names[key], stored_plan(store, key).lineage)

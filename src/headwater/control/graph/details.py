@@ -50,12 +50,6 @@ def show_lineage_part(
         return details_of(with_statuses(graph.store, [task])[0], shown_part(part), *graph.plan(part))
 
 
-def details_of_task(graph: StoredGraph, task: LineageTask) -> list[PartDetails]:
-    return [
-        details_of(task, shown_part(own), *graph.plan(own)) for own in parts.of_task(graph.store, task.id)
-    ]
-
-
 def details_of(task: LineageTask, part: LineagePart, plan: Located, sql: str | None) -> PartDetails:
     edges = [
         LineageEdge(

@@ -1,9 +1,9 @@
 """What each entry of the queue does to the graph. A repeat does no harm."""
 
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import UTC, datetime
 
-from headwater.control.graph.apps import outline_in_graph
+from headwater.control.graph.apps import outline_in_graph, unexpired
 from headwater.control.graph.charting import Chart
 from headwater.control.graph.documents import plan_in, unpacked
 from headwater.control.graph.feeding import Provenance
@@ -15,7 +15,7 @@ from headwater.errors import HeadwaterError
 from headwater.lineage.model import Lineage
 from headwater.spec.apis.apps import App
 from headwater.store import resources
-from headwater.store.graph import claims, parts, tasks
+from headwater.store.graph import claims, parts, queue, tasks
 from headwater.store.graph.queue import Entry
 from headwater.store.graph.tasks import ALL, Author
 from headwater.store.resources import StoredResource
@@ -38,6 +38,8 @@ def carry_out(chart: Chart, entry: Entry, looks: Looks) -> None:
             tasks.set_status(
                 chart.store, entry.task_id, fields["status"], datetime.fromisoformat(fields["time"])
             )
+        case "expiry" if resource:
+            _take_app(chart, resource, entry.time)
         case "removal":
             chart.keep(entry.task_id, ())
     if entry.action in ("definition", "views"):
@@ -79,16 +81,17 @@ def _take_again(
     for own in filter(None, (resources.get_if_any(chart.store, own_id) for own_id in ids)):
         _take_task(chart, own, looks, time, has_moved=has_moved)
         if own.kind == "api":
-            apps |= {
-                app.id: app for app in resources.naming(chart.store, "api", own.name) if app.kind == "app"
-            }
+            apps |= {app.id: app for app in resources.naming(chart.store, "api", own.name, of_kind="app")}
     for app in apps.values():
         _take_app(chart, app, time)
 
 
 def _take_app(chart: Chart, resource: StoredResource, time: datetime) -> None:
     app = resource_in_force(chart.store, resource) if resource.in_force else None
-    outline = outline_in_graph(chart.store, app) if isinstance(app, App) else {}
+    now = datetime.now(UTC)
+    outline = outline_in_graph(chart.store, app, now) if isinstance(app, App) else {}
+    ends = (grant.ends_at for grant in unexpired(app, now)) if isinstance(app, App) else ()
+    queue.set_expiry(chart.store, resource.id, min(filter(None, ends), default=None))
     for name, plan in outline.items():
         chart.put(_author(resource), name, plan, Provenance("definition", time, resource.in_force))
     chart.keep(resource.id, outline)

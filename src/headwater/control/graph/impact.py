@@ -1,9 +1,11 @@
 """What a column reaches, or is reached by."""
 
+import gc
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 from operator import or_
 from typing import Annotated
 
@@ -17,6 +19,7 @@ from headwater.control.graph.views import (
     AffectedColumn,
     AffectedTable,
     AffectedTask,
+    Bearing,
     ColumnName,
     Impact,
     LineageTable,
@@ -30,7 +33,7 @@ from headwater.lineage.graph.links import Arrow
 from headwater.lineage.graph.names import SERVICE, stem_of
 from headwater.lineage.graph.roles import role_of, subtypes_in
 from headwater.lineage.graph.walking import Reach, Walk, overlap, walk
-from headwater.lineage.model import QUERY, STAR
+from headwater.lineage.model import QUERY, STAR, Subtype
 from headwater.store.graph.tables import StoredTable
 
 MostColumns = Annotated[Number | None, Field(description="The most columns to list; by default all.")]
@@ -59,15 +62,35 @@ def show_impact(
     with asking(workspace, actor, cancellation) as graph:
         start, column = find_place(graph, table, column, connection)
         starts = {start.id: Reach.of([column] if column else None, upstream=upstream)}
-        found = walk(starts, following(graph, upstream=upstream), upstream=upstream)
+        with _uncollected():
+            impact = impact_of(
+                graph,
+                walk(starts, following(graph, upstream=upstream), upstream=upstream),
+                starts,
+                upstream=upstream,
+                limit=limit,
+            )
         writing = [arrow.part for arrow in writing_to(graph, start.id, [column or STAR])]
         writers = graph.tasks(set(graph.owners(writing).values())).values()
         return ColumnImpact(
-            **vars(impact_of(graph, found, starts, upstream=upstream, limit=limit)),
+            **vars(impact),
             table=shown_table(start),
             column=column,
             writers=sorted((task for task in writers if task.kind != "connection"), key=_by_name),
         )
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """A wide walk makes a million objects and no cycle. Looking for one would be a sixth of its time."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def writing_to(graph: Graph, table_id: str, columns: Collection[str]) -> list[Arrow]:
@@ -94,11 +117,14 @@ def impact_of(
     columns: list[AffectedColumn] = []
     for key in sorted(reached.keys() & seen.keys(), key=lambda key: (found.reached[key].depth, labels[key])):
         own, label = reached[key], labels[key]
-        ways = reduce(or_, masks := set(own.values()))
+        ways = reduce(or_, set(own.values()))
         tables.append(AffectedTable(*seen[key], label, found.reached[key].depth, role_of(ways), len(own)))
         if limit is None or len(columns) < limit:
-            ways_of = {mask: (role_of(mask), subtypes_in(mask)) for mask in masks}
-            columns += [AffectedColumn(label, name, *ways_of[own[name]]) for name in sorted(own)]
+            columns += [
+                AffectedColumn(label, name, role, subtypes)
+                for name in sorted(own)
+                for role, subtypes in [_ways(own[name])]
+            ]
     by_part: dict[str, int] = {}
     for arrow, ways in found.taken.values():
         by_part[arrow.part] = by_part.get(arrow.part, 0) | ways
@@ -122,10 +148,16 @@ def impact_of(
     )
 
 
+@cache
+def _ways(mask: int) -> tuple[Bearing, tuple[Subtype, ...]]:
+    return role_of(mask), subtypes_in(mask)
+
+
 def labels_of(tables: Collection[StoredTable]) -> dict[str, str]:
     """A table keeps its bare name beside an API of that name, which becomes `api/NAME`."""
     counts = Counter(table.name for table in tables if table.instance not in SERVICE)
-    stems = Counter(stem_of(table.name) for table in tables)
+    has_service = counts.total() < len(tables)
+    stems = Counter(stem_of(table.name) for table in tables if has_service)
 
     def label(table: StoredTable) -> str:
         if table.instance in SERVICE:

@@ -115,10 +115,8 @@ def _users_of(store: Connection, used: StoredResource) -> list[tuple[str, int]]:
 
 def _stale_apis(store: Connection, connection: StoredResource, *, is_altered: bool) -> list[tuple[str, int]]:
     """All, if its tables may have been altered. Else those that a task's deploy may tell the rest of."""
-    users = resources.naming(store, "connection", connection.name)
-    apis = {
-        part_id(own.id, ""): (own.id, own.in_force) for own in users if own.kind == "api" and own.in_force
-    }
+    users = resources.naming(store, "connection", connection.name, of_kind="api")
+    apis = {part_id(own.id, ""): (own.id, own.in_force) for own in users if own.in_force}
     return [
         apis[key] for key, part in parts.of(store, apis).items() if is_altered or part.status != "COMPLETE"
     ]

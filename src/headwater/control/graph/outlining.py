@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import cache, partial
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.protocols import DatasetName
 from headwater.control.access.actors import Actor, local_actor
-from headwater.control.graph.apps import outline_in_graph, plan_of_grant
+from headwater.control.graph.apps import outline_in_graph, plan_of_grant, unexpired
 from headwater.control.graph.locating import table_at
 from headwater.control.lifecycle.in_force import connection_in_force, with_tunnel
 from headwater.control.lifecycle.reading import Reading, reading
@@ -52,7 +53,9 @@ def outline_stored(
                 if stored and stored.kind in TRACED_KINDS:
                     read.check_finished(definition := read.definition(stored, number))
                     if isinstance(definition.resource, App):
-                        outlines[position] = outline_in_graph(read.store, definition.resource, read.rights.on)
+                        outlines[position] = outline_in_graph(
+                            read.store, definition.resource, datetime.now(UTC), read.rights.on
+                        )
                     else:
                         subjects[position] = Subject(resource_id, definition.resource)
             except StoreFailed:
@@ -181,7 +184,7 @@ def outline_given(
     outlines = dict(zip(tasks, outline_tasks(commission, cancellation), strict=True))
     of_apis = {name: own[""].lineage for (kind, name), own in outlines.items() if kind == "api"}
     for app in (own for own in given if isinstance(own, App)):
-        names = (grant.api for grant in app.apis)
+        names = (grant.api for grant in unexpired(app, datetime.now(UTC)))
         outlines["app", app.name] = {api: plan_of_grant(app.name, api, of_apis.get(api)) for api in names}
     return outlines
 

@@ -13,6 +13,7 @@ from headwater.control.workspace import Workspace
 from headwater.errors import Conflict
 from headwater.spec.definitions import Definition
 from headwater.store import resources, versions
+from headwater.store.batching import batched
 from headwater.store.formats import pack_definition
 from headwater.store.resources import StoredResource
 from headwater.store.versions import DRAFT
@@ -44,7 +45,7 @@ def apply(
     """
     results, given = [], definitions_in(workspace, definitions)
     of_apis = examined(workspace, actor, given) if deploy else {}
-    with editing(workspace, actor) as edit:
+    with editing(workspace, actor) as edit, batched(edit.store):
         # All are saved before any is published, since they may name each other.
         for definition, (resource, changed) in [(d, _save(edit, d, folder, force)) for d in given]:
             edit.check_saved(definition)

@@ -31,9 +31,7 @@ def faults_of_plan(store: Connection, plan: Resource) -> list[tuple[FieldPath, s
 
     @cache
     def started_by(task: str) -> list[str]:
-        others = [
-            r for r in resources.naming(store, TASK, task) if r.kind == plan.kind and r.name != plan.name
-        ]
+        others = [r for r in resources.naming(store, TASK, task, of_kind=plan.kind) if r.name != plan.name]
         plans = [resource_in_force(store, other) for other in others if other.in_force]
         found = [p.triggers() for p in plans if isinstance(p, EventSchedule) and not p.disabled]
         return [upstream for triggers in (own, *found) for upstream in triggers.get(task, [])]

@@ -3,16 +3,21 @@
 import json
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from sqlalchemy import Connection
 
 from headwater.control.runs.task import Task
+from headwater.errors import DefinitionError, NotFound
 from headwater.spec.base import Resource
 from headwater.spec.definitions import Definition, Origin, define
 from headwater.store import resources, versions
-from headwater.store.formats import connection_ids_in, readable
+from headwater.store.formats import connection_ids_in, document_in
 from headwater.store.resources import StoredResource
+
+if TYPE_CHECKING:
+    from headwater.spec.calendars import Calendar
+    from headwater.spec.times import Times
 
 
 def resource_in_force(store: Connection, stored: StoredResource) -> Resource:
@@ -29,6 +34,19 @@ def task_in_force(store: Connection, stored: StoredResource) -> Task:
 def task_of_run(packed: Mapping[str, Any], resource_id: str | None, version: int | None) -> Task:
     """As a run has recorded it."""
     return Task(_unpacked(packed, {}), resource_id, version, connection_ids_in(packed) or {})
+
+
+def calendar_of(store: Connection, times: "Times") -> "Calendar | None":
+    """As it is deployed; or its draft, if it never was."""
+    if (name := times.calendar) is None:
+        return None
+    if (stored := resources.find(store, "calendar", name)) is None:
+        if any(binned.kind == "calendar" for binned in resources.binned(store, name)):
+            raise NotFound(f'the calendar "{name}" is in the recycle bin')
+        raise NotFound(f'no calendar "{name}"')
+    if stored.offline:
+        raise DefinitionError(f'calendar "{stored.name}" is offline')
+    return cast("Calendar", resource_in_force(store, stored))
 
 
 def why_not_in_force(stored: StoredResource | None, kind: str, name: str) -> str | None:
@@ -48,9 +66,7 @@ def _definition(store: Connection, stored: StoredResource) -> Definition:
 
 
 def _unpacked(packed: Mapping[str, Any], control: Mapping[str, Any] | None) -> Definition:
-    document = dict(readable(packed)["document"])
-    if control:
-        document["control"] = {**document.get("control", {}), **control}
+    document = document_in(packed, control)
     return Definition(_validated(json.dumps(document)), Origin(packed["file"], packed["lines"]))
 
 

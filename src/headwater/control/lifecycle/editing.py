@@ -52,7 +52,6 @@ class Editing(Reading):
         self.now = datetime.now(UTC)
         self._followed: dict[tuple[str, str, bool], StoredResource] = {}
         self._followed_ids: set[str] = set()
-        self._notes: list[audit.Entry] | None = None
 
     @cached_property
     def tree(self) -> Tree:
@@ -74,21 +73,7 @@ class Editing(Reading):
         entry = audit.Entry(
             self.now, self.actor.name, action, resource.id, resource.kind, resource.name, detail
         )
-        if self._notes is None:
-            audit.add(self.store, entry)
-        else:
-            self._notes.append(entry)
-
-    @contextmanager
-    def noting_together(self) -> Iterator[None]:
-        """For publishing and deploying many. Their entries are added at the end, in one go."""
-        notes: list[audit.Entry] = []
-        self._notes = notes
-        try:
-            yield
-        finally:
-            self._notes = None
-        audit.add_all(self.store, notes)
+        audit.append(self.store, entry)
 
     def note_of(self, action: Deed, subject_id: str, kind: str, name: str, detail: str = "") -> int:
         return audit.add(
@@ -193,7 +178,6 @@ class Editing(Reading):
             id=resource_id,
             kind=definition.resource.kind,
             folder_id=folder_id,
-            position=resources.next_position(self.store, folder_id),
             revision=_revision_of(entry),
             edited=edited,
             has_changes=True,

@@ -25,6 +25,9 @@ Kinds = Annotated[
 BuiltIn = Annotated[bool, Field(description="End with the connection finedb, if you may view it.")]
 Search = Annotated[str, Field(max_length=200, description="Words that the name or description must hold.")]
 
+_MOST_FOLDERS = 4096
+"""In one query, which binds two values for each."""
+
 
 def list_resources(
     workspace: Workspace,
@@ -84,5 +87,5 @@ def _in_tree_order(
         ids, size = filter(holding.__contains__, ids), limit
     while len(found) < limit and (some := list(islice(ids, size))):
         found += resource_lists.in_folders(read.store, some, wanted, None, limit - len(found))
-        size *= 8
+        size = min(size * 8, _MOST_FOLDERS)
     return found

@@ -23,7 +23,7 @@ from headwater.spec.definitions import KINDS, Definition
 from headwater.spec.kinds import TASK, TASK_KINDS, kinds_in
 from headwater.store import resources, versions
 from headwater.store.folders import Folder
-from headwater.store.formats import readable, unpack_definition
+from headwater.store.formats import document_in, unpack_definition
 from headwater.store.grants import Action
 from headwater.store.resources import StoredResource
 from headwater.store.versions import DRAFT
@@ -145,10 +145,7 @@ class Reading:
 
     def document(self, resource: StoredResource, number: int, *, as_deployed: bool) -> dict[str, Any]:
         """With `as_deployed`, its control has the changes that were made since."""
-        document = dict(readable(self.packed(resource, number))["document"])
-        if as_deployed and resource.deployed_control:
-            document["control"] = {**document.get("control", {}), **resource.deployed_control}
-        return document
+        return document_in(self.packed(resource, number), resource.deployed_control if as_deployed else None)
 
     def definition(self, resource: StoredResource, number: int) -> Definition:
         """Without its secrets."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from sqlalchemy import Connection
 
 from headwater.control.access.actors import folded
+from headwater.control.lifecycle.deployed import resource_in_force
 from headwater.errors import FieldPath, quoted, suggestion
 from headwater.spec.base import Resource
 from headwater.spec.channels import Channel, MailChannel
@@ -27,6 +28,17 @@ def channel_of(
     channel = unpack_definition(packed, secrets).resource
     assert isinstance(channel, Channel)
     return channel
+
+
+def sending_to(store: Connection, name: str) -> list[StoredResource]:
+    """The deployed resources that send messages to the user of this name."""
+
+    def sends(stored: StoredResource) -> bool:
+        parts = (part for _, part in models_in(resource_in_force(store, stored)))
+        return any(isinstance(part, Recipients) and name in map(folded, part.users) for part in parts)
+
+    found = (resources.get(store, own) for own in versions.deployed_saying(store, "users"))
+    return sorted(filter(sends, found), key=lambda stored: stored.ref)
 
 
 def faults_of_recipients(

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from headwater.control.access.actors import Actor
-from headwater.control.lifecycle.drafts import checked_name, take_name
 from headwater.control.lifecycle.editing import Editing, editing
 from headwater.control.lifecycle.reading import Ref, ResourceInfo, reading, split_ref
+from headwater.control.lifecycle.renaming import checked_name, take_name
 from headwater.control.lifecycle.usage import refuse_if_used
 from headwater.control.paging import After, Limit, Moment, Page, Word, key_in, page_of
 from headwater.control.workspace import Workspace

@@ -105,5 +105,8 @@ def _open(read: Reading, resource_id: str, field: str, sealed: bytes) -> str | N
 
 
 def _has_the_key(read: Reading) -> bool:
-    stored = secrets.every_one(read.store)
-    return not stored or any(_open(read, *secret) is not None for secret in stored)
+    # Nearly always the first shows it.
+    first = secrets.listed(read.store, limit=1)
+    if not first or _open(read, *first[0]) is not None:
+        return True
+    return any(_open(read, *secret) is not None for secret in secrets.listed(read.store))

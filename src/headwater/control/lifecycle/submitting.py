@@ -76,7 +76,7 @@ def definitions_in(workspace: Workspace, submissions: Sequence[Submission]) -> l
     home, found = workspace.settings.home, []
     if any((given.document is None) == (given.yaml is None) for given in submissions):
         raise DefinitionError("give a definition as either document or yaml")
-    if texts := [(given.file or "yaml", given.yaml) for given in submissions if given.yaml is not None]:
+    if texts := [(given.file or "", given.yaml) for given in submissions if given.yaml is not None]:
         from headwater.spec.yaml_files import load_texts
 
         if sum(len(text) for _, text in texts) > MAX_YAML:

@@ -22,7 +22,7 @@ def yaml_of(packed: Mapping[str, Any], home: Path) -> str:
 @lru_cache(maxsize=128)
 def _meaning(text: str, home: Path) -> str | None:
     try:
-        found = load_texts([("yaml", text)], home)
+        found = load_texts([("", text)], home)
     except DefinitionError:
         return None
     return json.dumps(found[0].document()) if len(found) == 1 else None

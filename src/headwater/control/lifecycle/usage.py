@@ -27,7 +27,7 @@ class Dependant:
 
 @dataclass(frozen=True)
 class Usage:
-    users: list[Dependant]
+    resources: list[Dependant]
     hidden: int
     """How many more there are that the caller may not view."""
 
@@ -64,7 +64,7 @@ def refuse_if_used(read: Reading, going: Sequence[StoredResource], *, deployed_o
             for user, use in dependants_of(read, resource)
             if user.id not in together and (use.deployed or not deployed_only)
         ]
-        named = [str(use) for use in _usage(read, found).users[:_MOST_NAMED]]
+        named = [str(use) for use in _usage(read, found).resources[:_MOST_NAMED]]
         if others := len(found) - len(named):
             named.append(f"{others:,} {'more' if named else 'that you may not view'}")
         if named:

@@ -76,24 +76,32 @@ def list_dirty_changes(
 
 
 def replay_dirty_changes(
-    workspace: Workspace, actor: Actor, name: ReplicationName, ids: ChangeIds = None, table: TableName = None
+    workspace: Workspace,
+    actor: Actor,
+    name: ReplicationName,
+    row_ids: ChangeIds = None,
+    table: TableName = None,
 ) -> ChangedRows:
     """Have the replication write them again, as soon as their tables follow changes."""
-    return _order(workspace, actor, name, ids, table, "replaying")
+    return _order(workspace, actor, name, row_ids, table, "replaying")
 
 
 def dismiss_dirty_changes(
-    workspace: Workspace, actor: Actor, name: ReplicationName, ids: ChangeIds = None, table: TableName = None
+    workspace: Workspace,
+    actor: Actor,
+    name: ReplicationName,
+    row_ids: ChangeIds = None,
+    table: TableName = None,
 ) -> ChangedRows:
     """They no longer count against `max_dirty`, and the target stays without them."""
-    return _order(workspace, actor, name, ids, table, "dismissed")
+    return _order(workspace, actor, name, row_ids, table, "dismissed")
 
 
 def _order(
     workspace: Workspace,
     actor: Actor,
     name: str,
-    ids: Sequence[int] | None,
+    row_ids: Sequence[int] | None,
     table: str | None,
     state: Literal["replaying", "dismissed"],
 ) -> ChangedRows:
@@ -101,9 +109,9 @@ def _order(
         need_data(edit, found := find(edit, name, "run"), writes=True)
         replications.note_order(edit.store, found.started().id)
         changed = dirty_changes.order(
-            edit.store, found.id, label_of(edit, found, table), ids, state, edit.now
+            edit.store, found.id, label_of(edit, found, table), row_ids, state, edit.now
         )
-        for missing in sorted(set(ids or ()) - changed.keys()):
+        for missing in sorted(set(row_ids or ()) - changed.keys()):
             raise Conflict(f'replication "{found.name}" has no open dirty row {missing}')
         taken = {own.name for own in tables_named(edit.store, found.id, None)}
         order_tables(edit.store, found.id, taken & set(changed.values()))

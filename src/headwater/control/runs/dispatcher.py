@@ -11,9 +11,10 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection
 
 from headwater.control.alerts.raising import report_deadlines
+from headwater.control.backups.holding import HELD, WAY_OUT, is_on_hold
 from headwater.control.runs import admission, recovery, retention
 from headwater.control.runs.carriers import Carrier
-from headwater.control.runs.duties import Complaints
+from headwater.control.runs.duties import Complaints, log
 from headwater.control.runs.settling import settle_ended
 from headwater.control.scheduling import backfilling
 from headwater.control.scheduling.firing import fire_due
@@ -38,10 +39,15 @@ class Dispatcher:
         """`posted` is called when there may be new alerts to deliver."""
         self._workspace, self._carrier, self._posted = workspace, carrier, posted
         self._complaints = Complaints()
+        self._is_on_hold = True
+        """Only a restore sets a hold, so it is looked for until there is none."""
         self._in_touch: tuple[datetime, datetime] | None = None
         """Since when, and until when, it has reached the store without a break."""
 
     def serve(self, stopping: threading.Event) -> None:
+        with self._complaints.about("scheduling"), self._workspace.store.reading() as store:
+            if is_on_hold(store):
+                log.warning("%s; %s", HELD, WAY_OUT)
         sweep_at, prune_at = 0.0, time.monotonic() + 60
         while not stopping.is_set():
             self._workspace.queued.clear()
@@ -64,7 +70,8 @@ class Dispatcher:
     def fire(self) -> float:
         """Gives the seconds until the next time that it knows of."""
         with self._workspace.store.reading() as store:
-            now, look_at = clock(store), timers.next_look(store)
+            self._is_on_hold = self._is_on_hold and is_on_hold(store)
+            now, look_at = clock(store), None if self._is_on_hold else timers.next_look(store)
         if look_at is None or look_at > now:
             return (look_at - now).total_seconds() if look_at else _POLL_SECONDS
         with self._workspace.store.dispatching() as store:

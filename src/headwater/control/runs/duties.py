@@ -18,11 +18,24 @@ def apart(store: Connection, complaint: str) -> Iterator[list[Exception]]:
     try:
         with store.begin_nested():
             yield faults
-    except exc.OperationalError:
-        raise
     except Exception as error:
+        if _is_the_stores(store, error):
+            raise
         log.exception(complaint)
         faults.append(error)
+
+
+def _is_the_stores(store: Connection, error: Exception) -> bool:
+    """Such a fault passes, and the part is tried again.
+
+    The classes do not tell: psycopg calls a session that timed out an InternalError, and a value that is too
+    large, of SQLSTATE class 54, an OperationalError.
+    """
+    if store.invalidated:
+        return True
+    return isinstance(error, exc.OperationalError) and not str(
+        getattr(error.orig, "sqlstate", "")
+    ).startswith("54")
 
 
 class Complaints:

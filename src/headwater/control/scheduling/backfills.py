@@ -11,13 +11,13 @@ from pydantic import Field
 
 from headwater.control.access.actors import Actor
 from headwater.control.lifecycle import in_force
-from headwater.control.lifecycle.deployed import resource_in_force
+from headwater.control.lifecycle.deployed import calendar_of, resource_in_force
 from headwater.control.lifecycle.editing import Editing
 from headwater.control.lifecycle.reading import Reading, Ref, reading
 from headwater.control.paging import After, Limit, Moment, Page, Word, key_in, page_of
 from headwater.control.runs.queueing import drop
 from headwater.control.runs.task import RunRequest, Task
-from headwater.control.scheduling.problems import calendar_of, parameters_taken
+from headwater.control.scheduling.problems import parameters_taken
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError, NotFound
 from headwater.spec.clock import zone_of

@@ -7,17 +7,15 @@ from datetime import date
 from typing import Annotated
 
 from pydantic import Field
-from sqlalchemy import Connection
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.access.actors import Actor
-from headwater.control.lifecycle.deployed import resource_in_force
 from headwater.control.lifecycle.editing import editing
 from headwater.control.lifecycle.reading import FolderPath, ResourceInfo
 from headwater.control.scheduling.date_files import DateOptions, dates_in
 from headwater.control.workspace import Workspace
-from headwater.errors import DefinitionError, NotFound
-from headwater.spec.calendars import MOST_DATES, Calendar
+from headwater.errors import DefinitionError
+from headwater.spec.calendars import MOST_DATES
 from headwater.spec.definitions import define
 from headwater.store import resources
 from headwater.store.versions import DRAFT
@@ -27,21 +25,6 @@ from headwater.store.versions import DRAFT
 class FoundDates:
     dates: list[date]
     """Ascending, and each once."""
-
-
-def calendar_in_force(store: Connection, name: str) -> Calendar:
-    """As it is deployed; or its draft, if it never was."""
-    if (stored := resources.find(store, "calendar", name)) is None:
-        if any(binned.kind == "calendar" for binned in resources.binned(store, name)):
-            advice = "; bring it back with headwater bin restore"
-            raise NotFound(f'the calendar "{name}" is in the recycle bin', advice=advice)
-        raise NotFound(f'no calendar "{name}"')
-    if stored.offline:
-        advice = "; headwater resources deploy brings it back"
-        raise DefinitionError(f'calendar "{stored.name}" is offline', advice=advice)
-    calendar = resource_in_force(store, stored)
-    assert isinstance(calendar, Calendar)
-    return calendar
 
 
 def read_dates(

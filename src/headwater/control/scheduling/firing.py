@@ -10,11 +10,11 @@ from sqlalchemy import Connection
 
 from headwater.control.access.actors import Actor
 from headwater.control.alerts import raising
-from headwater.control.lifecycle.deployed import resource_in_force
+from headwater.control.lifecycle.deployed import calendar_of, resource_in_force
 from headwater.control.runs.duties import apart
 from headwater.control.scheduling import groups
 from headwater.control.scheduling.launching import MAX_LINE, Cause, Launcher
-from headwater.control.scheduling.problems import calendar_of, first_problem, running_out
+from headwater.control.scheduling.problems import first_problem, running_out
 from headwater.errors import DefinitionError
 from headwater.spec.calendars import Calendar
 from headwater.spec.clock import zone_of

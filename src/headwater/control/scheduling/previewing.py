@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from headwater.control.access.actors import Actor
+from headwater.control.lifecycle.deployed import calendar_of
 from headwater.control.lifecycle.reading import reading
-from headwater.control.scheduling.calendars import calendar_in_force
 from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError, quoted
 from headwater.spec.clock import instant_of, zone_of
@@ -64,11 +64,9 @@ def preview_schedule(
             document = read.document(stored, stored.deployed_version or DRAFT, as_deployed=False)
             fields = {name: value for name, value in document.items() if name in Times.model_fields}
         rule = validated(Times, fields | (times or {}))
-        days = (
-            calendar_in_force(read.store, read.find(rule.calendar, kind="calendar").name)
-            if rule.calendar
-            else None
-        )
+        if rule.calendar:
+            read.find(rule.calendar, kind="calendar")
+        days = calendar_of(read.store, rule)
     return next_firings(rule, after, count, days)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from headwater.control.lifecycle.deployed import resource_in_force, why_not_in_force
+from headwater.control.lifecycle.deployed import calendar_of, resource_in_force, why_not_in_force
 from headwater.errors import DefinitionError
 from headwater.spec.base import Resource
 from headwater.spec.calendars import Calendar
@@ -54,17 +54,6 @@ def running_out(calendar: Calendar, today: date) -> Problem | None:
     return Problem(
         f'calendar "{calendar.name}" {"ran" if last < today else "runs"} out on {last}', last < today
     )
-
-
-def calendar_of(store: Connection, times: Times) -> Calendar | None:
-    if times.calendar is None:
-        return None
-    from headwater.control.scheduling.calendars import calendar_in_force
-
-    try:
-        return calendar_in_force(store, times.calendar)
-    except DefinitionError as error:
-        raise DefinitionError(error.message.removesuffix(error.advice)) from None
 
 
 def parameters_taken(workflow: Runnable) -> set[str]:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from headwater.control.access.actors import Actor
 from headwater.control.access.rights import Rights
-from headwater.control.lifecycle.deployed import resource_in_force
+from headwater.control.lifecycle.deployed import calendar_of, resource_in_force
 from headwater.control.lifecycle.reading import Reading, Ref, ResourceInfo, reading
 from headwater.control.lifecycle.tree import Tree
 from headwater.control.paging import After, Limit, Page, Word, key_in, page_of
@@ -19,7 +19,7 @@ from headwater.control.runs.views import RunSummary
 from headwater.control.scheduling import conditions, groups
 from headwater.control.scheduling.arming import timed_parts
 from headwater.control.scheduling.conditions import Standing
-from headwater.control.scheduling.problems import Problem, calendar_of, problems_of
+from headwater.control.scheduling.problems import Problem, problems_of
 from headwater.control.workspace import Workspace
 from headwater.errors import DefinitionError, Forbidden
 from headwater.spec.base import Resource, distinct

@@ -14,6 +14,7 @@ from typing import ClassVar, Generic, NamedTuple, TypeVar
 from sqlalchemy import Connection
 
 from headwater.connectors.cancellation import Cancellation
+from headwater.control.backups import holding
 from headwater.control.runs.duties import Complaints, log
 from headwater.control.runs.runners import how_it_ended
 from headwater.control.services.faults import ProcessLost, as_fault
@@ -63,12 +64,18 @@ class Supervisor(ABC, Generic[S]):
         """What would fail in its process at once is not worth one."""
 
     def serve(self, stopping: threading.Event) -> None:
+        waits = True
         while not stopping.is_set():
             with self._complaints.about(f"supervising {self.noun}s"):
-                self._look()
+                if not (waits := waits and self._is_on_hold()):
+                    self._look()
             stopping.wait(_LOOK_SECONDS)
         self._cancellation.cancel()
         self._dismiss_all()
+
+    def _is_on_hold(self) -> bool:
+        with self._workspace.store.reading() as store:
+            return holding.is_on_hold(store)
 
     def _look(self) -> None:
         for child in [child for child in self._children.values() if child.process.poll() is not None]:

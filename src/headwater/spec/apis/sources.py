@@ -64,6 +64,8 @@ class ApiSource(Model):
 class Mask(Model):
     """Hide all characters but the first and the last few. A value that has no others is hidden whole."""
 
+    filterable: bool = False
+    """Let callers filter by the column, though they can then find out its values by trying."""
     keep_first: _Length = 0
     keep_last: _Length = 0
 

@@ -10,8 +10,9 @@ from functools import partial
 from typing import Any
 
 from headwater.errors import FieldPath
-from headwater.spec.bundles import secret_words
-from headwater.spec.bundles.secret_words import BLANK, Language, is_literal, names_a_secret
+from headwater.spec.passwords.spans import replaced
+from headwater.spec.passwords.sure import BLANK, Language, is_literal, remarks_in, secrets_in
+from headwater.spec.passwords.words import may_hold_secrets, names_a_secret
 
 _MAPS = ("headers", "query", "token_fields", "options", "settings", "environment", "properties", "parameters")
 _LANGUAGES: dict[str | int, Language] = {
@@ -49,7 +50,7 @@ class PlainSecret:
 
 
 def plain_secrets(document: Mapping[str, Any]) -> list[PlainSecret]:
-    if not secret_words.may_hold_secrets(json.dumps(document, ensure_ascii=False)):
+    if not may_hold_secrets(json.dumps(document, ensure_ascii=False)):
         return []
     found, counts = [], Counter[object]()
     for secret in _found(document, (), (), (None,), is_secret=False):
@@ -73,7 +74,7 @@ def blanking(document: Mapping[str, Any]) -> dict[FieldPath, Callable[[str], str
 def _written(language: Language | None, values: Sequence[str], text: str) -> str:
     if language is None:
         return values[0]
-    return secret_words.replaced(text, secret_words.secrets_in(text, language), values)
+    return replaced(text, secrets_in(text, language), values)
 
 
 def _found(
@@ -122,11 +123,7 @@ def _asks_for_secret(flag: Any, item: Any) -> bool:
 
 def _is_address(key: str, value: Any) -> bool:
     """One that has a secret in it differs from its blanked self."""
-    return (
-        bool(_ADDRESS_NAME.search(key))
-        and isinstance(value, str)
-        and not secret_words.secrets_in(value, "text")
-    )
+    return bool(_ADDRESS_NAME.search(key)) and isinstance(value, str) and not secrets_in(value, "text")
 
 
 def _language(path: FieldPath, text: str) -> Language:
@@ -140,14 +137,14 @@ def _language(path: FieldPath, text: str) -> Language:
 def _in_text(
     text: str, path: FieldPath, place: str, audience: tuple[str | None, ...]
 ) -> Iterator[PlainSecret]:
-    if not (spans := secret_words.secrets_in(text, language := _language(path, text))):
+    if not (spans := secrets_in(text, language := _language(path, text))):
         return
     # All else is told from the blanked text, which is the same on both sides.
-    blank = secret_words.replaced(text, spans, [BLANK] * len(spans))
+    blank = replaced(text, spans, [BLANK] * len(spans))
     ends = [found.end() for found in _STATEMENT_END.finditer(blank)] if language == "sql" else []
     bounds = zip([0, *ends], [*ends, len(blank)], strict=True)
     addresses = ["\n".join(sorted(set(_ADDRESS.findall(blank, *own)))) for own in bounds]
-    edges, shift = [edge for own in secret_words.remarks_in(blank, language) for edge in own], 0
+    edges, shift = [edge for own in remarks_in(blank, language) for edge in own], 0
     for start, end in spans:
         at = start + shift
         shift += len(BLANK) - (end - start)

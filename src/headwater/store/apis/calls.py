@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Table, delete, func, select, true
 
+from headwater.store.among import among
 from headwater.store.tables import api_calls
 
 _ROWS_AT_A_TIME = 1024
@@ -38,7 +39,7 @@ class Selection(NamedTuple):
     def condition(self, table: Table) -> ColumnElement[bool]:
         wanted: ColumnElement[bool] = true()
         if self.visible is not None and not (self.app_id or self.api_id):
-            wanted = table.c.app_id.in_(self.visible) | table.c.api_id.in_(self.visible)
+            wanted = among(table.c.app_id, self.visible) | among(table.c.api_id, self.visible)
         for column, own_id in ((table.c.app_id, self.app_id), (table.c.api_id, self.api_id)):
             wanted &= true() if own_id is None else column == own_id
         return wanted

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, Select, delete, func, insert, select, update
 
 from headwater.lineage.graph.links import Arrow, link_in, text_of
-from headwater.store.graph.among import among
+from headwater.store.among import among
 from headwater.store.graph.tasks import WITH_RESOURCES, Sight
 from headwater.store.tables import lineage_links as links
 from headwater.store.tables import lineage_parts as parts
@@ -41,11 +41,11 @@ def _fetch(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Stor
 
 
 def of(connection: Connection, ids: Collection[str]) -> dict[str, StoredPart]:
-    return {part.id: part for part in _fetch(connection, _ROWS.where(among(connection, parts.c.id, ids)))}
+    return {part.id: part for part in _fetch(connection, _ROWS.where(among(parts.c.id, ids)))}
 
 
 def tasks_of(connection: Connection, ids: Collection[str]) -> dict[str, str]:
-    query = select(parts.c.id, parts.c.task_id).where(among(connection, parts.c.id, ids))
+    query = select(parts.c.id, parts.c.task_id).where(among(parts.c.id, ids))
     return dict(connection.execute(query).all())
 
 
@@ -100,11 +100,11 @@ def arrows(
     connection: Connection, by: Literal["source", "target", "part_id"], ids: Collection[str]
 ) -> Iterator[Arrow]:
     query = select(*links.c["part_id", "source", "target", "link"])
-    rows = connection.execute(query.where(among(connection, links.c[by], ids))).all()
+    rows = connection.execute(query.where(among(links.c[by], ids))).all()
     return (Arrow(part, source, target, link_in(text)) for part, source, target, text in rows)
 
 
 def linked(connection: Connection, by: Literal["source", "target"], ids: Collection[str]) -> set[str]:
     """Those of some tables that are at this end of a link with another."""
     query = select(links.c[by]).where(links.c.source != links.c.target).distinct()
-    return set(connection.scalars(query.where(among(connection, links.c[by], ids))))
+    return set(connection.scalars(query.where(among(links.c[by], ids))))

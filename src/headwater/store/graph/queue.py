@@ -4,13 +4,16 @@ from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 
+from headwater.store import batching
 from headwater.store.tables import lineage_queue as queue
 
-Action = Literal["definition", "views", "plan", "keep", "status", "removal"]
+Action = Literal["definition", "views", "plan", "keep", "status", "removal", "expiry"]
+"""An `expiry` waits until its time."""
 REACHING: tuple[Action, ...] = ("definition", "views")
 """Those that may take a look into databases."""
+_ADD = insert(queue)
 
 
 class Entry(NamedTuple):
@@ -33,18 +36,29 @@ def add(
     version: int | None = None,
 ) -> None:
     entry = Entry(0, datetime.now(UTC), action, task_id, part_id, version, document)._asdict()
-    connection.execute(insert(queue), {name: value for name, value in entry.items() if name != "id"})
+    batching.write(connection, _ADD, [{name: value for name, value in entry.items() if name != "id"}])
+
+
+def set_expiry(connection: Connection, task_id: str, time: datetime | None) -> None:
+    """When its lineage next changes by itself, if it does."""
+    connection.execute(delete(queue).where(queue.c.action == "expiry", queue.c.task_id == task_id))
+    if time:
+        connection.execute(_ADD, {"time": time, "action": "expiry", "task_id": task_id})
+
+
+def _is_due() -> ColumnElement[bool]:
+    return (queue.c.action != "expiry") | (queue.c.time <= datetime.now(UTC))
 
 
 def span(connection: Connection) -> tuple[int, int] | None:
     """The numbers of the first and the last."""
-    ends = (select(end(queue.c.id)).scalar_subquery() for end in (func.min, func.max))
+    ends = (select(end(queue.c.id)).where(_is_due()).scalar_subquery() for end in (func.min, func.max))
     first, last = connection.execute(select(*ends)).one()
     return None if first is None else (first, last)
 
 
 def first(connection: Connection, up_to: int, limit: int) -> list[Entry]:
-    query = select(queue).where(queue.c.id <= up_to).order_by(queue.c.id).limit(limit)
+    query = select(queue).where(queue.c.id <= up_to, _is_due()).order_by(queue.c.id).limit(limit)
     return [Entry(*row) for row in connection.execute(query)]
 
 

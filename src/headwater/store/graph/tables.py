@@ -19,7 +19,7 @@ from sqlalchemy import (
 )
 
 from headwater.lineage.graph.names import APIS, full_name, stem_of
-from headwater.store.graph.among import among
+from headwater.store.among import among
 from headwater.store.graph.parts import WITH_TASKS
 from headwater.store.graph.tasks import Sight
 from headwater.store.tables import lineage_mentions as mentions
@@ -65,9 +65,7 @@ def _fetch(connection: Connection, query: Select[*tuple[Any, ...]], sight: Sight
 
 
 def of(connection: Connection, ids: Collection[str], sight: Sight) -> dict[str, StoredTable]:
-    return {
-        own.id: own for own in _fetch(connection, _ROWS.where(among(connection, tables.c.id, ids)), sight)
-    }
+    return {own.id: own for own in _fetch(connection, _ROWS.where(among(tables.c.id, ids)), sight)}
 
 
 def ending_like(connection: Connection, name: str, sight: Sight) -> list[StoredTable]:
@@ -108,19 +106,19 @@ def count(connection: Connection, sight: Sight) -> int:
 
 def columns_of(connection: Connection, ids: Collection[str]) -> dict[str, Columns]:
     query = select(*tables.c["id", "columns"])
-    return {row[0]: row[1] for row in connection.execute(query.where(among(connection, tables.c.id, ids)))}
+    return {row[0]: row[1] for row in connection.execute(query.where(among(tables.c.id, ids)))}
 
 
 def mentioned_by(connection: Connection, part_ids: Collection[str]) -> list[tuple[str, bool]]:
     """Each table, and whether it is written."""
     query = select(*mentions.c["table_id", "writes"])
-    rows = connection.execute(query.where(among(connection, mentions.c.part_id, part_ids)))
+    rows = connection.execute(query.where(among(mentions.c.part_id, part_ids)))
     return [(table_id, writes) for table_id, writes in rows]
 
 
 def parts_on(connection: Connection, instances: Collection[str]) -> set[str]:
     query = select(mentions.c.part_id).join(tables, tables.c.id == mentions.c.table_id)
-    return set(connection.scalars(query.where(tables.c.instance.in_(instances)))) if instances else set()
+    return set(connection.scalars(query.where(among(tables.c.instance, instances)))) if instances else set()
 
 
 def writers_of(connection: Connection, table_id: str) -> set[str]:
@@ -141,13 +139,11 @@ def settle(connection: Connection, ids: Collection[str], named: Mapping[str, Sto
     told: dict[str, list[tuple[bool, Columns]]] = {}
     # The hundreds that read one table mostly say the same of it.
     query = select(mentions.c.table_id, mentions.c.writes, mentions.c["columns"].cast(Text)).distinct()
-    for table_id, writes, columns in connection.execute(
-        query.where(among(connection, mentions.c.table_id, ids))
-    ):
+    for table_id, writes, columns in connection.execute(query.where(among(mentions.c.table_id, ids))):
         told.setdefault(table_id, []).append((writes, json.loads(columns)))
     before, now = columns_of(connection, ids), {table: _merged(own) for table, own in told.items()}
     if gone := before.keys() - now.keys():
-        connection.execute(delete(tables).where(among(connection, tables.c.id, gone)))
+        connection.execute(delete(tables).where(among(tables.c.id, gone)))
     if changed := [{"own": t, **_kept(now[t])} for t in now if now[t] != before.get(t, now[t])]:
         connection.execute(update(tables).where(tables.c.id == bindparam("own")), changed)
     if new := [

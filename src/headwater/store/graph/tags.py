@@ -6,6 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, delete, insert, select
 
+from headwater.store.among import among
 from headwater.store.tables import column_tags as tags
 
 
@@ -30,4 +31,4 @@ def add(connection: Connection, tag: StoredTag) -> None:
 
 
 def remove(connection: Connection, ids: Collection[str]) -> None:
-    connection.execute(delete(tags).where(tags.c.id.in_(ids)))
+    connection.execute(delete(tags).where(among(tags.c.id, ids)))

@@ -19,7 +19,7 @@ from sqlalchemy import (
     update,
 )
 
-from headwater.store.graph.among import among
+from headwater.store.among import among
 from headwater.store.resources import Scope
 from headwater.store.tables import lineage_tasks as tasks
 from headwater.store.tables import resources, runs, search_texts
@@ -72,11 +72,11 @@ _ROWS = select(
 
 
 def _fetch(connection: Connection, query: Select[*tuple[Any, ...]], sight: Sight) -> list[StoredTask]:
-    return [StoredTask(*row) for row in connection.execute(query.where(sight.condition()))]
+    return [StoredTask(*row) for row in connection.execute(query.where(sight.condition())).all()]
 
 
 def of(connection: Connection, ids: Collection[str], sight: Sight) -> dict[str, StoredTask]:
-    return {own.id: own for own in _fetch(connection, _ROWS.where(among(connection, tasks.c.id, ids)), sight)}
+    return {own.id: own for own in _fetch(connection, _ROWS.where(among(tasks.c.id, ids)), sight)}
 
 
 def stored(connection: Connection) -> list[StoredTask]:
@@ -129,5 +129,5 @@ def last_runs(connection: Connection, ids: Collection[str]) -> dict[str, tuple[s
     query = select(tasks.c.id, *runs.c["id", "status", "started_at"]).join_from(
         tasks, runs, runs.c.id == last
     )
-    rows = connection.execute(query.where(among(connection, tasks.c.id, ids)))
+    rows = connection.execute(query.where(among(tasks.c.id, ids)))
     return {task_id: (run_id, status, time) for task_id, run_id, status, time in rows}

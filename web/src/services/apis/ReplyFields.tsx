@@ -27,6 +27,7 @@ export function ReplyFields({ editing, columns }: { editing: Editing; columns: s
       path: ['fields', key, ...path],
       label: t('apis.fieldOf', { field: titleOf(...path), name }),
     });
+    const filterable = cell('mask', 'filterable');
     const isMasked = valueAt(editing.document, cell('mask').path) != null;
     return (
       <tr key={key}>
@@ -59,6 +60,16 @@ export function ReplyFields({ editing, columns }: { editing: Editing; columns: s
               <TextCell {...cell('mask', 'keep_first')} placeholder="0" />
               <TextCell {...cell('mask', 'keep_last')} placeholder="0" />
             </div>
+          )}
+          {isMasked && (
+            <Checkbox
+              aria-label={filterable.label}
+              disabled={editing.disabled}
+              checked={String(valueAt(editing.document, filterable.path)) === 'true'}
+              onChange={({ target }) => setAt(editing, filterable.path, target.checked || undefined)}
+            >
+              {titleOf('mask', 'filterable')}
+            </Checkbox>
           )}
         </td>
         <td>

@@ -3,7 +3,7 @@ import { useQuery } from '@tanstack/react-query';
 import { Descriptions, Flex, Table } from 'antd';
 import type { ReactNode } from 'react';
 import { useTranslation } from 'react-i18next';
-import { api, body } from '@/api/client';
+import { api, body, items } from '@/api/client';
 import { codeOf } from '@/api/errors';
 import { usePaged } from '@/api/paging';
 import type { Api } from '@/api/types';
@@ -141,7 +141,7 @@ export function DirtyMessages({ stream }: Props) {
   const { t } = useTranslation();
   const rows = useQuery({
     queryKey: ['store', 'stream dirty', stream.name],
-    queryFn: ({ signal }) => body(api.GET('/streams/{name}/dirty', { params: byName(stream), signal })),
+    queryFn: ({ signal }) => items(api.GET('/streams/{name}/dirty', { params: byName(stream), signal })),
     refetchInterval: 5000,
   });
   return (

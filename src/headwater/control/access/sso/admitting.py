@@ -10,6 +10,7 @@ from headwater.control.access.signing_in import open_session
 from headwater.control.access.sso.attempts import Attempt
 from headwater.control.access.sso.options import EVERYONE, roles_by_group
 from headwater.control.access.sso.refusals import Reason, Refusal, used_before
+from headwater.control.access.users import why_name_is_held
 from headwater.control.lifecycle.editing import Editing, editing
 from headwater.control.workspace import Workspace
 from headwater.errors import quoted
@@ -89,6 +90,8 @@ class _Arrival:
         edit, claims = self._edit, self._claims
         if users.find(edit.store, self._name):
             raise self._refusal("name_taken", "a user who is not linked to this subject has the name")
+        if why := why_name_is_held(edit, self._name):
+            raise self._refusal("name_taken", why)
         email = text_in(claims, "email")
         is_usable = 0 < len(email) <= 254 and claims.get("email_verified") not in (False, "false")
         user = StoredUser(

@@ -129,7 +129,7 @@ def _events(snapshot: Snapshot) -> Iterator[Row]:
     entry, task = lineage_queue.c, resources.c
     query = select(*entry["id", "time", "action", "task_id"], task.kind, task.offline)
     query = query.join(resources, task.id == entry.task_id).where(task.kind.in_(RESOURCE_TYPES))
-    for row in snapshot.rows(query.order_by(entry.id)):
+    for row in snapshot.rows(query.where(entry.action != "expiry").order_by(entry.id)):
         is_gone = row.action == "removal" or (row.action == "definition" and row.offline)
         yield {
             "id": id_of("lineage", row.id),

@@ -9,7 +9,7 @@ from headwater.control.finedb.hiding import without_values
 from headwater.control.finedb.snapshot import Snapshot
 from headwater.control.replication.finding import Found
 from headwater.control.replication.showing import moment, state_of
-from headwater.lineage.redaction import MASK
+from headwater.spec.passwords.spans import MASK
 from headwater.store import dirty_changes, replicated_tables, replications, tables
 from headwater.store.formats import readable
 from headwater.store.replicated_tables import NOTHING
