@@ -9,6 +9,7 @@ from headwater.connectors.protocols import Testable
 from headwater.connectors.registry import require
 from headwater.control.access.actors import Actor
 from headwater.control.lifecycle import in_force, secrecy
+from headwater.control.lifecycle.checking import check_references
 from headwater.control.lifecycle.editing import editing
 from headwater.control.lifecycle.listing import Search, list_resources
 from headwater.control.lifecycle.reading import FolderPath, Ref, ResourceInfo, reading
@@ -87,7 +88,7 @@ def check_unsaved_connection(
         stored = read.find(editing, "edit", kind="connection")
         if given.document() != read.document(stored, DRAFT, as_deployed=False):
             read.rights.check_local(connection)
-        read.check_references(given)
+        check_references(read, given)
         kept = {n: v for n, v in secrecy.opened(read, stored, connection).items() if n not in clear_secrets}
         whole = define(given.document() | kept | connection.secrets()).resource
         assert isinstance(whole, Connection)

@@ -106,6 +106,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/system/resume": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Resume Installation
+         * @description End the hold of a restore. The times that schedules have missed are not made up for.
+         */
+        post: operations["resume_installation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/audit": {
         parameters: {
             query?: never;
@@ -549,7 +569,7 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/resources/{ref}/users": {
+    "/api/v1/resources/{ref}/used-by": {
         parameters: {
             query?: never;
             header?: never;
@@ -3067,7 +3087,7 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/schedules/{ref}/status": {
+    "/api/v1/schedules/{ref}": {
         parameters: {
             query?: never;
             header?: never;
@@ -4877,6 +4897,12 @@ export interface components {
              * @default
              */
             email?: string;
+            /**
+             * Inherit Alerts
+             * @description Let them get the alerts of a deleted user of this name.
+             * @default false
+             */
+            inherit_alerts?: boolean;
         };
         /** DatasetFacets */
         DatasetFacets: {
@@ -5156,10 +5182,10 @@ export interface components {
         /** DismissDirtyChangesRequest */
         DismissDirtyChangesRequest: {
             /**
-             * Ids
+             * Row Ids
              * @description By default all that are open.
              */
-            ids?: number[] | null;
+            row_ids?: number[] | null;
             /**
              * Table
              * @description Only of this table.
@@ -6018,6 +6044,104 @@ export interface components {
         ListedConnection: {
             resource: components["schemas"]["ResourceInfo"];
             last_test: components["schemas"]["Tested"] | null;
+        };
+        /**
+         * Listed
+         * @description All of a list that is not paged.
+         */
+        Listed_Acted_: {
+            /** Items */
+            items: components["schemas"]["Acted"][];
+        };
+        /**
+         * Listed
+         * @description All of a list that is not paged.
+         */
+        Listed_Applied_: {
+            /** Items */
+            items: components["schemas"]["Applied"][];
+        };
+        /**
+         * Listed
+         * @description All of a list that is not paged.
+         */
+        Listed_DirtyMessage_: {
+            /** Items */
+            items: components["schemas"]["DirtyMessage"][];
+        };
+        /**
+         * Listed
+         * @description All of a list that is not paged.
+         */
+        Listed_EventTransport_: {
+            /** Items */
+            items: components["schemas"]["EventTransport"][];
+        };
+        /**
+         * Listed
+         * @description All of a list that is not paged.
+         */
+        Listed_Literal__view____edit____run____manage___: {
+            /** Items */
+            items: ("view" | "edit" | "run" | "manage")[];
+        };
+        /**
+         * Listed
+         * @description All of a list that is not paged.
+         */
+        Listed_ResourceInfo_: {
+            /** Items */
+            items: components["schemas"]["ResourceInfo"][];
+        };
+        /**
+         * Listed
+         * @description All of a list that is not paged.
+         */
+        Listed_Schema_: {
+            /** Items */
+            items: components["schemas"]["Schema"][];
+        };
+        /**
+         * Listed
+         * @description All of a list that is not paged.
+         */
+        Listed_ShownQueue_: {
+            /** Items */
+            items: components["schemas"]["ShownQueue"][];
+        };
+        /**
+         * Listed
+         * @description All of a list that is not paged.
+         */
+        Listed_TagSummary_: {
+            /** Items */
+            items: components["schemas"]["TagSummary"][];
+        };
+        /**
+         * Listed
+         * @description All of a list that is not paged.
+         */
+        Listed_WorkerInfo_: {
+            /** Items */
+            items: components["schemas"]["WorkerInfo"][];
+        };
+        /**
+         * Listed
+         * @description All of a list that is not paged.
+         */
+        Listed_dict_str__Any__: {
+            /** Items */
+            items: {
+                [key: string]: unknown;
+            }[];
+        };
+        /**
+         * Listed
+         * @description All of a list that is not paged.
+         */
+        Listed_str_: {
+            /** Items */
+            items: string[];
         };
         /** Log */
         Log: {
@@ -7261,10 +7385,10 @@ export interface components {
         /** ReplayDirtyChangesRequest */
         ReplayDirtyChangesRequest: {
             /**
-             * Ids
+             * Row Ids
              * @description By default all that are open.
              */
-            ids?: number[] | null;
+            row_ids?: number[] | null;
             /**
              * Table
              * @description Only of this table.
@@ -9138,8 +9262,8 @@ export interface components {
         };
         /** Usage */
         Usage: {
-            /** Users */
-            users: components["schemas"]["Dependant"][];
+            /** Resources */
+            resources: components["schemas"]["Dependant"][];
             /** Hidden */
             hidden: number;
         };
@@ -9546,6 +9670,42 @@ export interface operations {
             };
         };
     };
+    resume_installation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+            /** @description A fault */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorReply"];
+                };
+            };
+        };
+    };
     audit_log: {
         parameters: {
             query?: {
@@ -9691,7 +9851,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Applied"][];
+                    "application/json": components["schemas"]["Listed_Applied_"];
                 };
             };
             /** @description A refusal */
@@ -10758,7 +10918,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["ResourceInfo"][];
+                    "application/json": components["schemas"]["Listed_ResourceInfo_"];
                 };
             };
             /** @description A refusal */
@@ -10885,7 +11045,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["ResourceInfo"][];
+                    "application/json": components["schemas"]["Listed_ResourceInfo_"];
                 };
             };
             /** @description A refusal */
@@ -10927,7 +11087,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["ResourceInfo"][];
+                    "application/json": components["schemas"]["Listed_ResourceInfo_"];
                 };
             };
             /** @description A refusal */
@@ -11384,7 +11544,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Schema"][];
+                    "application/json": components["schemas"]["Listed_Schema_"];
                 };
             };
             /** @description A refusal */
@@ -12594,7 +12754,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Acted"][];
+                    "application/json": components["schemas"]["Listed_Acted_"];
                 };
             };
             /** @description A refusal */
@@ -13876,7 +14036,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["ShownQueue"][];
+                    "application/json": components["schemas"]["Listed_ShownQueue_"];
                 };
             };
             /** @description A refusal */
@@ -15417,9 +15577,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": {
-                        [key: string]: unknown;
-                    }[];
+                    "application/json": components["schemas"]["Listed_dict_str__Any__"];
                 };
             };
             /** @description A refusal */
@@ -15462,7 +15620,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["DirtyMessage"][];
+                    "application/json": components["schemas"]["Listed_DirtyMessage_"];
                 };
             };
             /** @description A refusal */
@@ -15849,7 +16007,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": string[];
+                    "application/json": components["schemas"]["Listed_str_"];
                 };
             };
             /** @description A refusal */
@@ -15929,7 +16087,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["TagSummary"][];
+                    "application/json": components["schemas"]["Listed_TagSummary_"];
                 };
             };
             /** @description A refusal */
@@ -16562,7 +16720,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["WorkerInfo"][];
+                    "application/json": components["schemas"]["Listed_WorkerInfo_"];
                 };
             };
             /** @description A refusal */
@@ -18004,7 +18162,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": ("view" | "edit" | "run" | "manage")[];
+                    "application/json": components["schemas"]["Listed_Literal__view____edit____run____manage___"];
                 };
             };
             /** @description A refusal */
@@ -18126,7 +18284,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["EventTransport"][];
+                    "application/json": components["schemas"]["Listed_EventTransport_"];
                 };
             };
             /** @description A refusal */
@@ -18168,7 +18326,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["EventTransport"][];
+                    "application/json": components["schemas"]["Listed_EventTransport_"];
                 };
             };
             /** @description A refusal */

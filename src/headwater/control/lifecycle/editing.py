@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 from headwater.control.access.actors import Actor
 from headwater.control.access.rights import ACTIONS
 from headwater.control.graph.feeding import tell_of_resource
+from headwater.control.lifecycle.checking import check_references
 from headwater.control.lifecycle.reading import Reading
 from headwater.control.lifecycle.tree import Tree, names_in
 from headwater.control.workspace import Workspace
@@ -232,14 +233,14 @@ class Editing(Reading):
         if isinstance(definition.resource, FineDbConnection):
             raise DefinitionError(f"{READ_ONLY}; there can be no other of its type")
         if definition.resource.kind == "connection" and not self.rights.is_admin:
-            self.check_references(definition)
+            check_references(self, definition)
 
     def publish(
         self, resource: StoredResource, message: str, draft: Definition | None = None
     ) -> StoredResource:
         """Freeze the draft as the next version, unless it is the latest one already. It may be at hand."""
         definition = draft or self.definition(resource, DRAFT)
-        self.check_references(definition)
+        check_references(self, definition)
         if not resource.has_changes:
             return resource
         number = (resource.latest_version or 0) + 1
@@ -252,7 +253,7 @@ class Editing(Reading):
     def deploy(self, resource: StoredResource, number: int, *, back: bool = False) -> StoredResource:
         if number == DRAFT:
             raise DefinitionError(f"{resource.ref} has no version to deploy; publish it first")
-        self.check_references(definition := self.definition(resource, number))
+        check_references(self, definition := self.definition(resource, number))
         return self.put_in_force(resource, number, definition, back=back)
 
     def put_in_force(

@@ -12,13 +12,10 @@ from sqlalchemy import Connection
 
 from headwater.control.access.actors import Actor
 from headwater.control.access.rights import Rights
-from headwater.control.lifecycle.cycles import cycle_through, faults_of_plan
-from headwater.control.lifecycle.fitting import faults_of_use
-from headwater.control.lifecycle.recipients import faults_of_recipients
 from headwater.control.lifecycle.tree import Tree, names_in, tree_to_read
 from headwater.control.workspace import Workspace
-from headwater.errors import DefinitionError, Forbidden, NotFound, suggestion
-from headwater.spec.base import Reference, distinct
+from headwater.errors import DefinitionError, NotFound, suggestion
+from headwater.spec.base import Reference
 from headwater.spec.definitions import KINDS, Definition
 from headwater.spec.kinds import TASK, TASK_KINDS, kinds_in
 from headwater.store import resources, versions
@@ -151,35 +148,6 @@ class Reading:
         """Without its secrets."""
         return unpack_definition(self.packed(resource, number), {})
 
-    def check_references(self, definition: Definition, *, only_looks: bool = False) -> None:
-        """All that it names must exist, and unless the actor only looks, be allowed to them for that use."""
-        self.check_finished(definition)
-        faults = []
-        for reference in distinct(definition.references):
-            try:
-                if cycle := self._cycle(definition, reference):
-                    faults.append(
-                        (reference.path, f"workflows call each other in a cycle: {' → '.join(cycle)}")
-                    )
-                else:
-                    self.follow(reference)
-            except NotFound as error:
-                faults.append((reference.path, error.message.removesuffix(error.advice)))
-            except Forbidden as error:
-                if not only_looks:
-                    raise Forbidden(definition.explain(reference.path, error.message)) from None
-        faults += faults_of_plan(self.store, definition.resource)
-        faults = faults or [
-            *faults_of_use(self.store, definition.resource),
-            *faults_of_recipients(self.store, definition.resource, with_hints=self.rights.is_admin),
-        ]
-        if not faults and definition.resource.kind in ("api", "app", "api_policy"):
-            from headwater.control.apis.faults import faults_of_service
-
-            faults = list(faults_of_service(self, definition.resource))
-        if faults:
-            raise definition.origin.error(definition.document(), faults)
-
     def check_finished(self, definition: Definition) -> None:
         if definition.unfinished:
             from headwater.spec.yaml_files import load_texts
@@ -196,19 +164,6 @@ class Reading:
             if not reference.hint or "Did you mean" in error.message or "recycle bin" in error.message:
                 raise
             raise NotFound(f"{error.message.partition('.')[0]}.{reference.hint}") from None
-
-    def _cycle(self, definition: Definition, reference: Reference) -> list[str] | None:
-        """Through the versions that are deployed, which are the ones that a call runs."""
-
-        def called_by(name: str) -> list[str]:
-            stored = resources.find(self.store, TASK, name)
-            if not (stored and stored.deployed_version):
-                return []
-            references = self.definition(stored, stored.deployed_version).resource.references()
-            return [called.name for called in references if called.kind == TASK]
-
-        is_call = reference.kind == TASK and definition.resource.kind == "workflow"
-        return cycle_through(definition.resource.name, reference.name, called_by) if is_call else None
 
 
 @contextmanager

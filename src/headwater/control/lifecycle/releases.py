@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from headwater.control.access.actors import Actor
+from headwater.control.lifecycle.checking import check_references
 from headwater.control.lifecycle.editing import Message, check_revision, editing
 from headwater.control.lifecycle.reading import Ref, ResourceInfo, reading
 from headwater.control.lifecycle.usage import refuse_if_used
@@ -25,7 +26,7 @@ def validate(workspace: Workspace, actor: Actor, ref: Ref) -> Published:
     """Fails as publishing the draft would."""
     with reading(workspace, actor) as read:
         resource = read.find(ref)
-        read.check_references(draft := read.definition(resource, DRAFT))
+        check_references(read, draft := read.definition(resource, DRAFT))
         info = read.info(resource)
     return Published(**vars(info), warnings=examined(workspace, actor, [draft]).get(info.name, []))
 
@@ -112,8 +113,8 @@ def set_control(workspace: Workspace, actor: Actor, ref: Ref, values: Mapping[st
             **(resource.deployed_control or {}),
             **{name: _unless_empty(v) for name, v in values.items()},
         }
-        edit.check_references(
-            changed := define({**document, "control": {**document.get("control", {}), **wanted}})
+        check_references(
+            edit, changed := define({**document, "control": {**document.get("control", {}), **wanted}})
         )
         edit.index(resource.id, resource.deployed_version, version, changed)
         control, own = changed.document()["control"], document.get("control", {})

@@ -1,8 +1,8 @@
 """A resource's secrets, which are kept for each server and user that its drafts and versions name."""
 
 from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
 
-from headwater.control.lifecycle.editing import Editing
 from headwater.control.lifecycle.reading import Reading
 from headwater.errors import Conflict, DefinitionError, HeadwaterError
 from headwater.spec.apis.apps import App
@@ -14,6 +14,9 @@ from headwater.store.apis.credentials import Retired
 from headwater.store.resources import StoredResource
 from headwater.store.secrets import Secret
 from headwater.store.versions import DRAFT
+
+if TYPE_CHECKING:
+    from headwater.control.lifecycle.editing import Editing
 
 _USE_THE_KEY = (
     "put that key in secret.key or HEADWATER_SECRET_KEY, or if it is lost, apply again with --force"
@@ -39,7 +42,7 @@ def check_whole(resource: Resource) -> None:
 
 
 def keep(
-    edit: Editing,
+    edit: "Editing",
     stored: StoredResource,
     new: Resource,
     *,
@@ -82,7 +85,7 @@ def keep(
     return edit.change(stored, **edit.revised("set secret", stored, ", ".join(sorted(changed))))
 
 
-def _hand_over(edit: Editing, stored: StoredResource, new: App, replaced: Mapping[str, Secret]) -> None:
+def _hand_over(edit: "Editing", stored: StoredResource, new: App, replaced: Mapping[str, Secret]) -> None:
     """Whoever sets an app's credential can call all that it is granted."""
     for used in edit.definition(stored, stored.deployed_version or DRAFT).resource.references():
         if stored.deployed_version and (api := resources.find(edit.store, used.kind, used.name)):
@@ -92,7 +95,7 @@ def _hand_over(edit: Editing, stored: StoredResource, new: App, replaced: Mappin
         credentials.retire(edit.store, Retired(stored.id, field, secret.sealed, until))
 
 
-def follow(edit: Editing, stored: StoredResource, before: Resource, after: Resource) -> None:
+def follow(edit: "Editing", stored: StoredResource, before: Resource, after: Resource) -> None:
     """Carry secrets over to the same audience under a new name."""
     kept = secrets.kept_for(edit.store, stored.id, before.audience())
     if kept and before.audience() != after.audience():

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from headwater.control.access.actors import Actor
+from headwater.control.lifecycle.checking import check_references
 from headwater.control.lifecycle.reading import reading
 from headwater.control.paging import Number
 from headwater.control.workspace import Workspace
@@ -126,7 +127,7 @@ def check_definition(workspace: Workspace, actor: Actor, definition: Submission)
             read.rights.check_local(found.resource)
             problems = []
             try:
-                read.check_references(found)
+                check_references(read, found)
             except (DefinitionError, Forbidden) as error:
                 problems = faults_of(error)
     except (DefinitionError, Forbidden) as error:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from headwater.control.access.actors import Actor
+from headwater.control.lifecycle.checking import check_references
 from headwater.control.lifecycle.listing import Kinds, list_resources
 from headwater.control.lifecycle.reading import FolderPath, Reading, ResourceInfo, reading
 from headwater.control.paging import After, Limit, Page
@@ -48,7 +49,7 @@ def _validity(read: Reading, info: ResourceInfo, stored: StoredResource) -> Vali
 def problems_of(read: Reading, resource: StoredResource, number: int) -> list[str]:
     """A grant that the reader lacks says nothing of the resource, and is none."""
     try:
-        read.check_references(read.definition(resource, number), only_looks=True)
+        check_references(read, read.definition(resource, number), only_looks=True)
     except Forbidden:
         return []
     except (DefinitionError, Conflict) as error:
