@@ -163,7 +163,10 @@ def test_a_table_has_columns_filters_order_names_and_masks(stock):
             "ids": optional("integer", many=True),
             **dict.fromkeys(["part", "start"], optional("text")),
         },
-        fields={"id": {"name": "编号"}, "NAME": {"mask": {"keep_first": 1, "keep_last": 1}}},
+        fields={
+            "id": {"name": "编号"},
+            "NAME": {"mask": {"keep_first": 1, "keep_last": 1, "filterable": True}},
+        },
     )
     stock.serve("sold", {"table": "stock", "filters": [{"column": "sold", "value": "true"}]})
 

@@ -362,8 +362,9 @@ def test_of_a_large_file_only_the_start_is_read(file, monkeypatch, name, content
         "CREATE USER ann IDENTIFIED BY 'hunter2'",
         "DO $$ BEGIN ALTER ROLE ann PASSWORD 'hunter2'; END $$",
         "/* ALTER ROLE ann PASSWORD 'hunter2' */ SELECT 1",
-        "INSERT INTO t SELECT a FROM dblink('host=h password=hunter2 dbname=d', 'SELECT 1') AS r (a int)",
+        "INSERT INTO t SELECT a FROM rows_of('host=h password=hunter2 dbname=d') AS r (a int)",
         "INSERT INTO t SELECT fetch_it('https://ann:hunter2@example.org/', a) AS a FROM s",
+        "INSERT INTO t SELECT encrypt(a, 'hunter2') AS a FROM s",
     ],
 )
 def test_a_password_in_sql_is_shown_nowhere(sql):

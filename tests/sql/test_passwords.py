@@ -26,6 +26,7 @@ def test_a_password_in_a_comment_is_hidden_however_deep_that_lies():
         (POSTGRES, "SELECT f($$pwd=§ a=b$$)"),
         (POSTGRES, """SELECT a, token_count "tokens", aes_encrypt(b, '§'), 'after' FROM t"""),
         (MYSQL, """SELECT 1 # it's\n; CREATE SERVER s OPTIONS (USER "u", PASSWORD "§")"""),
+        (MYSQL, "SELECT * FROM s3('https://b.invalid/a.csv', '§', '§') /* PASSWORD '§' */"),
         (ORACLE, """CREATE USER a IDENTIFIED BY "§"; CALL p(password => q'[§]')"""),
     ],
 )

@@ -124,7 +124,9 @@ def _suspects(sql: str, pieces: Iterator[_Piece]) -> Iterator[Span]:
             before, body = _before(sql, start), (start + 1, end - 1)
             if kind == "string":
                 before = re.sub(r"(?<=\W)(?:[NE]|N?Q')\Z", "", before, flags=_FLAGS)
-                is_secret = secret_from is not None or bool(re.search(_AFTER_SECRET, before, _FLAGS))
+                # The first argument of s3 is an address, which lineage needs.
+                is_argument = secret_from is not None and not re.search(r"\bs3\s*\(\s*\Z", before, _FLAGS)
+                is_secret = is_argument or bool(re.search(_AFTER_SECRET, before, _FLAGS))
             else:
                 is_secret = bool(
                     _ENDS_PROPERTY.match(sql, end) and re.search(_AFTER_PROPERTY, before, _FLAGS)

@@ -37,7 +37,9 @@ _MADE_GOOD = select(_LATER.c.id).where(
     _LATER.c.business_time == runs.c.business_time,
     (_LATER.c.status + "").in_(SUCCESSES),
     # Others of the same time may be of one step, or have other parameters.
-    _LATER.c.trigger.in_(["backfill", "schedule", "event"]),
+    _LATER.c.trigger.in_(["backfill", "schedule", "event"])
+    # A retry of its caller calls it anew.
+    | (_LATER.c.parent_run_id != runs.c.parent_run_id),
 )
 _UNRESOLVED = (
     runs.c.status.in_(FAILURES),
@@ -116,12 +118,12 @@ def latest(
     only: Only | None = None,
 ) -> list[StoredRun]:
     """Newest first."""
-    time, among = runs.c.started_at, only.conditions() if only else []
+    time, wanted = runs.c.started_at, only.conditions() if only else []
     if after:
-        among += [time <= after[0], (time < after[0]) | (runs.c.id > after[1])]
+        wanted += [time <= after[0], (time < after[0]) | (runs.c.id > after[1])]
     # Where a resource leads, the sum keeps SQLite off the index on status, most of which is one value.
     by_status, by_resource = (
-        [*among, column == status.value] if status else among
+        [*wanted, column == status.value] if status else wanted
         for column in (runs.c.status, runs.c.status + "")
     )
 

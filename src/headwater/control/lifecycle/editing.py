@@ -20,8 +20,10 @@ from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError, Forbidden, Stale
 from headwater.spec.apis.policies import ApiPolicy
 from headwater.spec.base import Reference
+from headwater.spec.bundles.blanks import plain_secrets
 from headwater.spec.definitions import REACHING_KINDS, Definition
 from headwater.spec.kinds import TASK_KINDS, family_of
+from headwater.spec.passwords.sure import BLANK
 from headwater.spec.quality.sharing import SHARED_KINDS
 from headwater.spec.systems.finedb import READ_ONLY, FineDbConnection
 from headwater.store import (
@@ -284,10 +286,15 @@ class Editing(Reading):
         )
 
     def _check_secrets(self, resource: StoredResource, definition: Definition) -> None:
+        hint = "; give one, or save it as a draft and rotate its credential" * (resource.kind == "app")
         for name in definition.resource.needed_secrets():
             if name not in secrets.kept_for(self.store, resource.id, definition.resource.audience()):
-                fault = tuple(name.split(".")), f'{resource.kind} "{resource.name}" has no {name}'
+                fault = tuple(name.split(".")), f'{resource.kind} "{resource.name}" has no {name}{hint}'
                 raise definition.origin.error(definition.document(), [fault])
+        document = definition.document()
+        if blanks := [own for own in plain_secrets(document) if own.value == BLANK and not own.is_remark]:
+            wanted = f"is still {BLANK}, as an export left it; write the value there"
+            raise definition.origin.error(document, [(own.path, f"{own.place} {wanted}") for own in blanks])
 
     def _index_new(self, resource_id: str, number: int, definition: Definition) -> None:
         if not definition.unfinished:

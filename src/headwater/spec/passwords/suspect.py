@@ -4,6 +4,8 @@ from headwater.spec.passwords.spans import Patterns
 from headwater.spec.passwords.words import IN_QUERIES, SUSPECT, SUSPECT_IN_PROGRAMS
 
 _VALUE = r"""(?P<it>'[^'\n]*+'|"[^"\n]*+"|[^\s&;'"]++)"""
+_REMARKED = r"(?:[^'\n*]|''|\*(?!/))*+"
+"""The inside of a string, in a comment that may end first."""
 
 IN_STRINGS = Patterns(
     rf"""{SUSPECT}['"]{{0,2}}\s*+[=:]\s*+(?P<it>\\?'{{1,2}}[^']*+'{{1,2}}|"[^"]*+")""",
@@ -13,7 +15,7 @@ IN_STRINGS = Patterns(
 )
 IN_REMARKS = Patterns(
     rf"""(?:{SUSPECT}['"]?|IDENTIFIED[ ]BY)[ \t]*+(?:[=:：]|(?=['"]))[ \t]*+"""
-    r"""(?P<it>'(?:[^'\n*]|''|\*(?!/))*+'|(?:[^\s*]|\*(?!/))++)"""
+    rf"(?P<mark>'(?={_REMARKED}'))?(?P<it>(?(mark){_REMARKED}|(?:[^\s*]|\*(?!/))++))"
 )
 IN_PROGRAMS = Patterns(
     r"""(?:authorization|cookie):[ \t]*+(?P<it>[^'"\n]++)""",
