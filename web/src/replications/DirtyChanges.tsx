@@ -44,7 +44,10 @@ export function DirtyChanges({ replication }: { replication: Replication }) {
   );
   const chosen = ticked.filter((id) => rows.data?.some((row) => row.id === id && isOpen(row)));
   const send = (order: 'replay' | 'dismiss') =>
-    api.POST(`/replications/{name}/dirty/${order}`, { params, body: { row_ids: chosen.length ? chosen : null } });
+    api.POST(`/replications/{name}/dirty/${order}`, {
+      params,
+      body: { row_ids: chosen.length ? chosen : null },
+    });
   const replay = useMutation({ mutationFn: () => send('replay') });
   const dismissing = (
     <FormDialog
