@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Select, Table, false, func, select, union_all
 
 from headwater.lineage.model import Lineage
+from headwater.store.among import among
 from headwater.store.formats import readable
 from headwater.store.records import (
     COUNTS,
@@ -36,7 +37,9 @@ _MADE_GOOD = select(_LATER.c.id).where(
     _LATER.c.business_time == runs.c.business_time,
     (_LATER.c.status + "").in_(SUCCESSES),
     # Others of the same time may be of one step, or have other parameters.
-    _LATER.c.trigger.in_(["backfill", "schedule", "event"]),
+    _LATER.c.trigger.in_(["backfill", "schedule", "event"])
+    # A retry of its caller calls it anew.
+    | (_LATER.c.parent_run_id != runs.c.parent_run_id),
 )
 _UNRESOLVED = (
     runs.c.status.in_(FAILURES),
@@ -115,12 +118,12 @@ def latest(
     only: Only | None = None,
 ) -> list[StoredRun]:
     """Newest first."""
-    time, among = runs.c.started_at, only.conditions() if only else []
+    time, wanted = runs.c.started_at, only.conditions() if only else []
     if after:
-        among += [time <= after[0], (time < after[0]) | (runs.c.id > after[1])]
+        wanted += [time <= after[0], (time < after[0]) | (runs.c.id > after[1])]
     # Where a resource leads, the sum keeps SQLite off the index on status, most of which is one value.
     by_status, by_resource = (
-        [*among, column == status.value] if status else among
+        [*wanted, column == status.value] if status else wanted
         for column in (runs.c.status, runs.c.status + "")
     )
 
@@ -150,7 +153,7 @@ def latest(
         # Kept apart, or PostgreSQL would read all runs in their order in the hope of an early end.
         fetched = own.cte().prefix_with("MATERIALIZED")
         ids = select(fetched.c.id).order_by(fetched.c.started_at.desc(), fetched.c.id).limit(limit)
-        found = page(runs.c.id.in_(connection.scalars(ids).all()))
+        found = page(among(runs.c.id, connection.scalars(ids).all()))
     return found
 
 
@@ -166,12 +169,12 @@ def starting_with(
 
 
 def with_ids(connection: Connection, scope: Scope, actor: str, run_ids: Collection[str]) -> list[StoredRun]:
-    return _all(connection, _HEADS.where(runs.c.id.in_(run_ids), *_visible(scope, actor)))
+    return _all(connection, _HEADS.where(among(runs.c.id, run_ids), *_visible(scope, actor)))
 
 
 def retries_of(connection: Connection, run_ids: Collection[str]) -> dict[str, str]:
     """The latest retry of each that has one."""
-    query = select(runs.c.retry_of, runs.c.id).where(runs.c.retry_of.in_(run_ids))
+    query = select(runs.c.retry_of, runs.c.id).where(among(runs.c.retry_of, run_ids))
     return {row.retry_of: row.id for row in connection.execute(query.order_by(runs.c.started_at))}
 
 
@@ -224,7 +227,7 @@ def rows_between(
 def totals(connection: Connection, run_ids: Collection[str]) -> dict[str, dict[str, Any]]:
     """The sums of the steps' counts."""
     query = select(run_steps.c.run_id, *(func.sum(run_steps.c[name]) for name in COUNTS))
-    rows = connection.execute(query.where(run_steps.c.run_id.in_(run_ids)).group_by(run_steps.c.run_id))
+    rows = connection.execute(query.where(among(run_steps.c.run_id, run_ids)).group_by(run_steps.c.run_id))
     found = {run_id: dict(zip(COUNTS, map(int, sums), strict=True)) for run_id, *sums in rows}
     # A sync has no steps until it has listed its tables.
     return {run_id: found.get(run_id) or dict.fromkeys(COUNTS, 0) for run_id in run_ids}

@@ -13,14 +13,17 @@ from sqlalchemy import Connection
 from headwater.control.access.actors import Actor
 from headwater.control.access.rights import ACTIONS
 from headwater.control.graph.feeding import tell_of_resource
+from headwater.control.lifecycle.checking import check_references
 from headwater.control.lifecycle.reading import Reading
 from headwater.control.lifecycle.tree import Tree, names_in
 from headwater.control.workspace import Workspace
 from headwater.errors import Conflict, DefinitionError, Forbidden, Stale
 from headwater.spec.apis.policies import ApiPolicy
 from headwater.spec.base import Reference
+from headwater.spec.bundles.blanks import plain_secrets
 from headwater.spec.definitions import REACHING_KINDS, Definition
 from headwater.spec.kinds import TASK_KINDS, family_of
+from headwater.spec.passwords.sure import BLANK
 from headwater.spec.quality.sharing import SHARED_KINDS
 from headwater.spec.systems.finedb import READ_ONLY, FineDbConnection
 from headwater.store import (
@@ -52,7 +55,6 @@ class Editing(Reading):
         self.now = datetime.now(UTC)
         self._followed: dict[tuple[str, str, bool], StoredResource] = {}
         self._followed_ids: set[str] = set()
-        self._notes: list[audit.Entry] | None = None
 
     @cached_property
     def tree(self) -> Tree:
@@ -74,21 +76,7 @@ class Editing(Reading):
         entry = audit.Entry(
             self.now, self.actor.name, action, resource.id, resource.kind, resource.name, detail
         )
-        if self._notes is None:
-            audit.add(self.store, entry)
-        else:
-            self._notes.append(entry)
-
-    @contextmanager
-    def noting_together(self) -> Iterator[None]:
-        """For publishing and deploying many. Their entries are added at the end, in one go."""
-        notes: list[audit.Entry] = []
-        self._notes = notes
-        try:
-            yield
-        finally:
-            self._notes = None
-        audit.add_all(self.store, notes)
+        audit.append(self.store, entry)
 
     def note_of(self, action: Deed, subject_id: str, kind: str, name: str, detail: str = "") -> int:
         return audit.add(
@@ -193,7 +181,6 @@ class Editing(Reading):
             id=resource_id,
             kind=definition.resource.kind,
             folder_id=folder_id,
-            position=resources.next_position(self.store, folder_id),
             revision=_revision_of(entry),
             edited=edited,
             has_changes=True,
@@ -248,14 +235,14 @@ class Editing(Reading):
         if isinstance(definition.resource, FineDbConnection):
             raise DefinitionError(f"{READ_ONLY}; there can be no other of its type")
         if definition.resource.kind == "connection" and not self.rights.is_admin:
-            self.check_references(definition)
+            check_references(self, definition)
 
     def publish(
         self, resource: StoredResource, message: str, draft: Definition | None = None
     ) -> StoredResource:
         """Freeze the draft as the next version, unless it is the latest one already. It may be at hand."""
         definition = draft or self.definition(resource, DRAFT)
-        self.check_references(definition)
+        check_references(self, definition)
         if not resource.has_changes:
             return resource
         number = (resource.latest_version or 0) + 1
@@ -268,7 +255,7 @@ class Editing(Reading):
     def deploy(self, resource: StoredResource, number: int, *, back: bool = False) -> StoredResource:
         if number == DRAFT:
             raise DefinitionError(f"{resource.ref} has no version to deploy; publish it first")
-        self.check_references(definition := self.definition(resource, number))
+        check_references(self, definition := self.definition(resource, number))
         return self.put_in_force(resource, number, definition, back=back)
 
     def put_in_force(
@@ -299,10 +286,15 @@ class Editing(Reading):
         )
 
     def _check_secrets(self, resource: StoredResource, definition: Definition) -> None:
+        hint = "; give one, or save it as a draft and rotate its credential" * (resource.kind == "app")
         for name in definition.resource.needed_secrets():
             if name not in secrets.kept_for(self.store, resource.id, definition.resource.audience()):
-                fault = tuple(name.split(".")), f'{resource.kind} "{resource.name}" has no {name}'
+                fault = tuple(name.split(".")), f'{resource.kind} "{resource.name}" has no {name}{hint}'
                 raise definition.origin.error(definition.document(), [fault])
+        document = definition.document()
+        if blanks := [own for own in plain_secrets(document) if own.value == BLANK and not own.is_remark]:
+            wanted = f"is still {BLANK}, as an export left it; write the value there"
+            raise definition.origin.error(document, [(own.path, f"{own.place} {wanted}") for own in blanks])
 
     def _index_new(self, resource_id: str, number: int, definition: Definition) -> None:
         if not definition.unfinished:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from headwater.control.access.actors import Actor
+from headwater.control.lifecycle.checking import check_references
 from headwater.control.lifecycle.reading import reading
 from headwater.control.paging import Number
 from headwater.control.workspace import Workspace
@@ -76,7 +77,7 @@ def definitions_in(workspace: Workspace, submissions: Sequence[Submission]) -> l
     home, found = workspace.settings.home, []
     if any((given.document is None) == (given.yaml is None) for given in submissions):
         raise DefinitionError("give a definition as either document or yaml")
-    if texts := [(given.file or "yaml", given.yaml) for given in submissions if given.yaml is not None]:
+    if texts := [(given.file or "", given.yaml) for given in submissions if given.yaml is not None]:
         from headwater.spec.yaml_files import load_texts
 
         if sum(len(text) for _, text in texts) > MAX_YAML:
@@ -126,7 +127,7 @@ def check_definition(workspace: Workspace, actor: Actor, definition: Submission)
             read.rights.check_local(found.resource)
             problems = []
             try:
-                read.check_references(found)
+                check_references(read, found)
             except (DefinitionError, Forbidden) as error:
                 problems = faults_of(error)
     except (DefinitionError, Forbidden) as error:
