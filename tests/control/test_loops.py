@@ -204,6 +204,23 @@ def test_a_turn_does_not_find_itself_in_the_database_that_the_last_chose(notes_e
     assert notes_everywhere.left == ["here", "here"]
 
 
+@on("duckdb")
+@pytest.mark.parametrize(
+    "litter",
+    ["CREATE TEMP TABLE scratch (a INT)", "SET GLOBAL default_order = 'DESC'"],
+    ids=["own", "global"],
+)
+def test_turns_on_duckdb_find_nothing_that_was_left(notes_everywhere, litter):
+    first = "(SELECT a FROM (VALUES ('up'), ('zown')) AS t (a) ORDER BY a LIMIT 1)"
+    sql = f"INSERT INTO notes VALUES (${{turn}}, {first}); {litter}"
+
+    run = notes_everywhere.run(
+        f'steps: [{{name: each, type: loop, for_each: [a, b, c], steps: [{{name: s, type: sql, connection: db, sql: "{sql}"}}]}}]'
+    )
+
+    assert (run.error, notes_everywhere.left) == (None, ["up"] * 3)
+
+
 COPIES = """
     steps:
       - name: each

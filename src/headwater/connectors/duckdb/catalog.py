@@ -1,20 +1,21 @@
 """What DuckDB's catalog says about tables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from headwater.connectors import ddl
 from headwater.connectors.duckdb.client import Client
 from headwater.connectors.duckdb.types import logical_type
 from headwater.connectors.protocols import DatasetName
 from headwater.errors import BuildError, suggestion
 from headwater.spec.connections import DuckDbConnection
 from headwater.sql.dialects import DUCKDB
-from headwater.sql.lexer import Part, tokens
 from headwater.sql.tables import Column, Native, Table, find_name, find_spelt
 
 _HERE = "database_name = current_database() AND schema_name = ? AND table_name = ?"
 _NAMES = """
-SELECT table_name FROM information_schema.tables WHERE table_catalog = current_database() AND table_schema = ?
+SELECT table_name FROM duckdb_tables() WHERE database_name = current_database() AND schema_name = $1 UNION ALL
+SELECT view_name FROM duckdb_views() WHERE database_name = current_database() AND schema_name = $1
 """
 _COLUMNS = f"""
 SELECT column_name, data_type, is_nullable, comment, column_default IS NOT NULL
@@ -57,6 +58,29 @@ class Located:
 
 
 def locate(client: Client, spec: DuckDbConnection, name: Sequence[str], *, to_write: bool = False) -> Located:
+    located = outline(client, spec, name, to_write=to_write)
+    if located.table is None:
+        return located
+    address = [located.schema, located.name]
+    facts = client.query(f"SELECT comment, sql, estimated_size FROM duckdb_tables() WHERE {_HERE}", address)
+    comment, sql, size = facts[0] if facts else (None, "", None)
+    generated = _generated_positions(sql)
+    columns = tuple(replace(c, generated=n in generated) for n, c in enumerate(located.table.columns))
+    constraints = [Constraint(*row) for row in client.query(_CONSTRAINTS, address)]
+    primary = next((tuple(c.columns) for c in constraints if c.kind == "PRIMARY KEY"), ())
+    unique = [tuple(c.columns) for c in constraints if c.kind == "UNIQUE"]
+    indexed = [tuple(part.strip('"') for part in parts) for (parts,) in client.query(_INDEXES, address)]
+    unique += [key for key in indexed if set(key) <= {column.name for column in columns}]
+    table = Table(
+        columns, primary, tuple(dict.fromkeys(key for key in unique if key != primary)), comment, size
+    )
+    return replace(located, table=table, constraints=constraints)
+
+
+def outline(
+    client: Client, spec: DuckDbConnection, name: Sequence[str], *, to_write: bool = False
+) -> Located:
+    """With no more of a table than its columns, which is half of the work."""
     ((database, schema),) = client.query("SELECT current_database(), current_schema()")
     if len(name) > 1:
         schemas = [
@@ -73,31 +97,11 @@ def locate(client: Client, spec: DuckDbConnection, name: Sequence[str], *, to_wr
     dataset = DatasetName(spec.lineage_namespace, f"{schema}.{match or new}")
     if match is None:
         return Located(database, schema, new, dataset)
-    address = [schema, match]
-    facts = client.query(f"SELECT comment, sql, estimated_size FROM duckdb_tables() WHERE {_HERE}", address)
-    comment, sql, size = facts[0] if facts else (None, "", None)
-    generated = _generated_positions(sql)
     columns = tuple(
-        Column(
-            column,
-            logical_type(client, native),
-            Native("duckdb", native),
-            nullable,
-            note,
-            default,
-            n in generated,
-        )
-        for n, (column, native, nullable, note, default) in enumerate(client.query(_COLUMNS, address))
+        Column(column, logical_type(client, native), Native("duckdb", native), nullable, note, default)
+        for column, native, nullable, note, default in client.query(_COLUMNS, [schema, match])
     )
-    constraints = [Constraint(*row) for row in client.query(_CONSTRAINTS, address)]
-    primary = next((tuple(c.columns) for c in constraints if c.kind == "PRIMARY KEY"), ())
-    unique = [tuple(c.columns) for c in constraints if c.kind == "UNIQUE"]
-    indexed = [tuple(part.strip('"') for part in parts) for (parts,) in client.query(_INDEXES, address)]
-    unique += [key for key in indexed if set(key) <= {column.name for column in columns}]
-    table = Table(
-        columns, primary, tuple(dict.fromkeys(key for key in unique if key != primary)), comment, size
-    )
-    return Located(database, schema, match, dataset, table, constraints)
+    return Located(database, schema, match, dataset, Table(columns))
 
 
 def table_names(client: Client, schema: str) -> list[str]:
@@ -106,11 +110,5 @@ def table_names(client: Client, schema: str) -> list[str]:
 
 def _generated_positions(create_table: str) -> set[int]:
     """The catalog shows a generated column as one with a default; only the table's SQL tells them apart."""
-    found, depth, position = set(), 0, 0
-    for token in tokens(create_table, DUCKDB):
-        if token.part is Part.SIGN:
-            depth += (token.text in "([") - (token.text in ")]")
-            position += depth == 1 and token.text == ","
-        elif depth == 1 and create_table.startswith("GENERATED ALWAYS AS", token.start):
-            found.add(position)
-    return found
+    columns = ddl.definitions(create_table, DUCKDB)
+    return {n for n, pieces in enumerate(columns) if "GENERATED" in map(str.strip, pieces[1:])}

@@ -54,11 +54,9 @@ class DuckDbConsole:
             queries.check_query(_EXPLAIN.sub("", sql), DUCKDB)
 
     def _kind(self, sql: str) -> str:
-        with self._client.errors():
-            statements = self._connection.extract_statements(sql)
-        if len(statements) != 1:
-            raise HeadwaterError(f"DuckDB reads this as {len(statements)} statements, where one was expected")
-        return str(statements[0].type.name)
+        if len(kinds := self._client.kinds(sql)) != 1:
+            raise HeadwaterError(f"DuckDB reads this as {len(kinds)} statements, where one was expected")
+        return kinds[0]
 
     def run(self, sql: str, receiver: Receiver, *, whole: bool = False) -> int | None:
         kind = self._kind(sql)

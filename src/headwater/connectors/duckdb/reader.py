@@ -8,6 +8,7 @@ import duckdb
 import pyarrow as pa
 
 from headwater.connectors import statements
+from headwater.connectors.duckdb import catalog
 from headwater.connectors.duckdb.client import Client
 from headwater.connectors.duckdb.console import DuckDbConsole
 from headwater.connectors.duckdb.types import logical_type, outgoing
@@ -16,6 +17,9 @@ from headwater.connectors.protocols import BATCH_BYTES, Batch, DatasetName, Read
 from headwater.connectors.values.arrays import is_text, slices
 from headwater.connectors.values.carriers import to_carrier
 from headwater.connectors.values.convert import convert
+from headwater.errors import BuildError
+from headwater.spec.connections import DuckDbConnection
+from headwater.spec.endpoints import Source
 from headwater.sql.dialects import DUCKDB
 from headwater.sql.tables import Column, Native, Table
 from headwater.sql.types import BIGINT, LogicalType
@@ -83,6 +87,20 @@ class DuckDbReader:
         return (
             array if declared is None or is_text(array) else convert(array, held.type, declared.type).values
         )
+
+
+def source_reader(client: Client, spec: DuckDbConnection, source: Source) -> DuckDbReader:
+    if source.query is None:
+        name = statements.table_name(source)
+        located = catalog.locate(client, spec, name)
+        if located.table is None:
+            raise statements.no_table(name, spec.path, catalog.table_names(client, located.schema))
+        return DuckDbReader(client, located.relation, located.table, located.dataset)
+    query = statements.single_query(source, DUCKDB)
+    if client.kinds(query) != ["SELECT"]:
+        raise BuildError("a source must be a query", path=("query",))
+    client.execute("BEGIN TRANSACTION READ ONLY")
+    return DuckDbReader(client, f"(\n{query}\n)", describe_query(client, query), None)
 
 
 def inspection(client: Client, relation: str | None) -> Inspection:

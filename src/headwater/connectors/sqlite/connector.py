@@ -1,11 +1,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 
-from headwater.connectors import embedded, extending
+from headwater.connectors import extending
 from headwater.connectors.answering import Answerer
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.changes.replicas import Replica
 from headwater.connectors.console import Console
+from headwater.connectors.embedded import EmbeddedConnector
 from headwater.connectors.protocols import DatasetName, Reader, Session, Writer
 from headwater.connectors.registry import connector
 from headwater.connectors.sqlite import catalog
@@ -22,40 +23,26 @@ from headwater.sql.tables import Column, Table
 
 
 @connector(SqliteConnection)
-class Sqlite:
+class Sqlite(EmbeddedConnector[SqliteConnection, Client]):
+    product = "SQLite"
     dialect = SQLITE
     keep_seconds = 5
     """So that a file which another has replaced is not read for long."""
 
-    def __init__(self, spec: SqliteConnection) -> None:
-        self._spec = spec
+    def _open(
+        self, spec: SqliteConnection, cancellation: Cancellation, *, create: bool
+    ) -> AbstractContextManager[Client]:
+        return open_client(spec, cancellation, create=create)
 
-    @contextmanager
-    def _writing(self, cancellation: Cancellation) -> Iterator[Client]:
-        with (
-            embedded.turn_to_write(self._spec, cancellation),
-            open_client(self._spec, cancellation, create=True) as client,
-        ):
-            yield client
-
-    def _looking(self, cancellation: Cancellation) -> AbstractContextManager[Client]:
-        if embedded.not_yet_made(self._spec, "SQLite"):
-            return open_client(embedded.empty(self._spec), cancellation, create=True)
-        return open_client(self._spec, cancellation, create=False)
-
-    def test(self, cancellation: Cancellation) -> str:
-        if note := embedded.not_yet_made(self._spec, "SQLite"):
-            return note
-        with open_client(self._spec, cancellation, create=False) as client:
-            ((version, _),) = client.query("SELECT sqlite_version(), count(*) FROM sqlite_master")
-        return f"SQLite {version} at {self._spec.path}"
+    def _version(self, client: Client) -> str:
+        return str(client.query("SELECT sqlite_version(), count(*) FROM sqlite_master")[0][0])
 
     @contextmanager
     def open_source(self, source: Source, cancellation: Cancellation) -> Iterator[Reader]:
         # Readers and writers bring Arrow, which the server does without.
         from headwater.connectors.sqlite.reader import SqliteReader
 
-        with open_client(self._spec, cancellation, create=False) as client:
+        with self._reading(cancellation) as client:
             yield SqliteReader(client, source)
 
     @contextmanager
@@ -92,7 +79,7 @@ class Sqlite:
 
     @contextmanager
     def open_answerer(self, cancellation: Cancellation) -> Iterator[Answerer]:
-        with open_client(self._spec, cancellation, create=False) as client:
+        with self._reading(cancellation) as client:
             yield SqliteAnswerer(client)
 
     @contextmanager
@@ -103,8 +90,7 @@ class Sqlite:
 
     @contextmanager
     def open_console(self, cancellation: Cancellation, *, read_only: bool) -> Iterator[Console]:
-        reading = open_client(self._spec, cancellation, create=False)
-        with reading if read_only else self._writing(cancellation) as client:
+        with (self._reading if read_only else self._writing)(cancellation) as client:
             yield SqliteConsole(client, read_only=read_only)
 
 
