@@ -77,3 +77,11 @@ def test_a_reader_waits_for_a_turn_and_the_next_turn_joins_it(connector, session
         session.reset()
 
     assert reading.result() == (["t", "u"], ["t", "u", "v"])
+
+
+def test_a_turn_finds_a_table_as_the_last_has_left_it(session):
+    assert session.find_table(["t"])[1].names == ("a",)
+    session.execute("ALTER TABLE t ADD b INT")
+    session.reset()
+
+    assert session.find_table(["t"])[1].names == ("a", "b")

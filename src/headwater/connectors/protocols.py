@@ -258,7 +258,7 @@ class Session(Protocol):
         """Run a statement to its end, and give the number of rows that it changed."""
 
     def find_table(self, name: Sequence[str]) -> tuple[DatasetName, Table | None]:
-        """The dataset that a name means here, and the table if there is one. Only its columns count."""
+        """The dataset that a name means here, and the table if there is one."""
 
     @property
     def in_transaction(self) -> bool: ...

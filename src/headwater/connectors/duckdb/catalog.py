@@ -1,7 +1,7 @@
 """What DuckDB's catalog says about tables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from headwater.connectors import ddl
 from headwater.connectors.duckdb.client import Client
@@ -58,29 +58,6 @@ class Located:
 
 
 def locate(client: Client, spec: DuckDbConnection, name: Sequence[str], *, to_write: bool = False) -> Located:
-    located = outline(client, spec, name, to_write=to_write)
-    if located.table is None:
-        return located
-    address = [located.schema, located.name]
-    facts = client.query(f"SELECT comment, sql, estimated_size FROM duckdb_tables() WHERE {_HERE}", address)
-    comment, sql, size = facts[0] if facts else (None, "", None)
-    generated = _generated_positions(sql)
-    columns = tuple(replace(c, generated=n in generated) for n, c in enumerate(located.table.columns))
-    constraints = [Constraint(*row) for row in client.query(_CONSTRAINTS, address)]
-    primary = next((tuple(c.columns) for c in constraints if c.kind == "PRIMARY KEY"), ())
-    unique = [tuple(c.columns) for c in constraints if c.kind == "UNIQUE"]
-    indexed = [tuple(part.strip('"') for part in parts) for (parts,) in client.query(_INDEXES, address)]
-    unique += [key for key in indexed if set(key) <= {column.name for column in columns}]
-    table = Table(
-        columns, primary, tuple(dict.fromkeys(key for key in unique if key != primary)), comment, size
-    )
-    return replace(located, table=table, constraints=constraints)
-
-
-def outline(
-    client: Client, spec: DuckDbConnection, name: Sequence[str], *, to_write: bool = False
-) -> Located:
-    """With no more of a table than its columns, which is half of the work."""
     ((database, schema),) = client.query("SELECT current_database(), current_schema()")
     if len(name) > 1:
         schemas = [
@@ -97,11 +74,31 @@ def outline(
     dataset = DatasetName(spec.lineage_namespace, f"{schema}.{match or new}")
     if match is None:
         return Located(database, schema, new, dataset)
+    address = [schema, match]
+    facts = client.query(f"SELECT comment, sql, estimated_size FROM duckdb_tables() WHERE {_HERE}", address)
+    comment, sql, size = facts[0] if facts else (None, "", None)
+    generated = _generated_positions(sql)
     columns = tuple(
-        Column(column, logical_type(client, native), Native("duckdb", native), nullable, note, default)
-        for column, native, nullable, note, default in client.query(_COLUMNS, [schema, match])
+        Column(
+            column,
+            logical_type(client, native),
+            Native("duckdb", native),
+            nullable,
+            note,
+            default,
+            n in generated,
+        )
+        for n, (column, native, nullable, note, default) in enumerate(client.query(_COLUMNS, address))
     )
-    return Located(database, schema, match, dataset, Table(columns))
+    constraints = [Constraint(*row) for row in client.query(_CONSTRAINTS, address)]
+    primary = next((tuple(c.columns) for c in constraints if c.kind == "PRIMARY KEY"), ())
+    unique = [tuple(c.columns) for c in constraints if c.kind == "UNIQUE"]
+    indexed = [tuple(part.strip('"') for part in parts) for (parts,) in client.query(_INDEXES, address)]
+    unique += [key for key in indexed if set(key) <= {column.name for column in columns}]
+    table = Table(
+        columns, primary, tuple(dict.fromkeys(key for key in unique if key != primary)), comment, size
+    )
+    return Located(database, schema, match, dataset, table, constraints)
 
 
 def table_names(client: Client, schema: str) -> list[str]:

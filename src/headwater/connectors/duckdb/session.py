@@ -15,6 +15,7 @@ from headwater.sql.tables import Table
 
 # What these leave is in the file, or ends with the connection.
 _PLAIN = {"SELECT", "INSERT", "UPDATE", "DELETE", "MERGE_INTO", "CREATE", "ALTER", "DROP", "TRANSACTION"}
+_DEFINITIONS = "SELECT schema_name, sql FROM duckdb_tables() WHERE lower(table_name) = lower(?)"
 
 
 class DuckDbSession:
@@ -28,7 +29,7 @@ class DuckDbSession:
     def find_table(self, name: Sequence[str]) -> tuple[DatasetName, Table | None]:
         from headwater.connectors.duckdb import catalog
 
-        located = catalog.outline(self._client, self._spec, name)
+        located = catalog.locate(self._client, self._spec, name)
         return located.dataset, located.table
 
     @property
@@ -46,6 +47,7 @@ class StepSession:
         self._client: Client | None = None
         self._kinds: set[str] = set()
         """Of the statements so far."""
+        self._found: dict[tuple[object, ...], tuple[DatasetName, Table | None]] = {}
 
     def open(self) -> Client:
         if self._client is None:
@@ -62,7 +64,12 @@ class StepSession:
         return self.open().execute(statement)
 
     def find_table(self, name: Sequence[str]) -> tuple[DatasetName, Table | None]:
-        return DuckDbSession(self.open(), self._spec).find_table(name)
+        """To describe a table costs more than a small statement, so it is done once for each definition."""
+        definitions = self.open().query(_DEFINITIONS, [name[-1]])
+        key = (*name, *definitions)
+        if not definitions or key not in self._found:
+            self._found[key] = DuckDbSession(self.open(), self._spec).find_table(name)
+        return self._found[key]
 
     @property
     def in_transaction(self) -> bool:
