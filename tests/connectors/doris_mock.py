@@ -104,6 +104,7 @@ class Cluster:
         """By a pattern of a statement or a path, a function that is given the usual work and does what it likes."""
         self.filters = lambda row: False
         self.location = None
+        self.is_decoupled, self.lower_case_table_names = False, "0"
 
     def rows(self, table):
         with self._lock:
@@ -352,7 +353,13 @@ class Cluster:
     _STATEMENTS = {  # noqa: RUF012
         r"SET (.*)": _set,
         r"SYNC|KILL QUERY \d+": lambda self: 0,
-        r"SHOW VARIABLES": lambda self: ([Field("Variable_name")], [(n,) for n in _VARIABLES[self.product]]),
+        r"SHOW VARIABLES": lambda self: (
+            [Field("Variable_name"), Field("Value")],
+            [
+                ("lower_case_table_names", self.lower_case_table_names),
+                *((n, "") for n in _VARIABLES[self.product]),
+            ],
+        ),
         r"SHOW DATABASES": lambda self: ([Field("Database")], [("information_schema",), ("shop",)]),
         r"SELECT @@version_comment": lambda self: ([Field("v")], [("Doris version doris-3.0.8-rc01",)]),
         r"SELECT current_version\(\)": lambda self: ([Field("v")], [("3.5.2-69de616",)]),
@@ -416,6 +423,14 @@ class Node(BaseHTTPRequestHandler):
                 label, {"commit": "VISIBLE", "abort": "ABORTED"}[self.headers["txn_operation"]]
             )
             return {"status": "ANALYSIS_ERROR" if cause else "Success", "msg": cause or "done"}
+        in_two_phases = self.headers["two_phase_commit"] == "true"
+        if in_two_phases and cluster.is_decoupled and "UNIQUE" in cluster.tables[table].model:
+            return {
+                "Status": "Fail",
+                "Message": "[NOT_IMPLEMENTED_ERROR]stream load 2pc is unsupported for mow table",
+            }
+        if action == "_stream_load" and label in cluster.loads:
+            return {"Status": "Label Already Exists", "Message": "Label has already been used"}
         if action in ("begin", "_stream_load"):
             cluster.loads[label] = Transaction(self.headers["table"] or table)
         load, cause, more = cluster.loads.get(label), None, {}
@@ -426,6 +441,8 @@ class Node(BaseHTTPRequestHandler):
             }
         elif action in ("prepare", "_stream_load"):
             load.state = "PREPARED" if action == "prepare" else "PRECOMMITTED"
+            if action == "_stream_load" and not in_two_phases:
+                cause = cluster.end(label, "VISIBLE")
         elif action in ("commit", "rollback"):
             cause = cluster.end(label, "VISIBLE" if action == "commit" else "ABORTED")
         if action == "_stream_load":

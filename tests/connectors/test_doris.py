@@ -299,6 +299,30 @@ def test_a_commit_whose_reply_is_lost_is_found_by_its_label(cluster, place, even
     assert cluster.rows("events") == [(1,), (2,)]
 
 
+@only_doris
+@pytest.mark.parametrize("loses_the_reply", [False, True])
+def test_a_cluster_with_no_two_phases_for_a_key_takes_the_rows_in_one(cluster, csv, loses_the_reply):
+    cluster.is_decoupled = True
+    headwater.copy(csv("id,v\n1,a\n"), cluster.url, to="t", key="id", mode="upsert")
+
+    def lose(work):
+        return None if (reply := work()).get("TwoPhaseCommit") == "false" else reply
+
+    cluster.hooks = {"/t/_stream_load ": lose} if loses_the_reply else {}
+    headwater.copy(csv("id,v\n2,b\n"), cluster.url, to="t")
+
+    assert cluster.rows("t") == [(1, "a"), (2, "b")]
+
+
+@only_doris
+def test_a_checkpoint_goes_by_the_name_that_the_cluster_stores(cluster, csv):
+    cluster.lower_case_table_names = "1"
+
+    headwater.copy(csv("id\n1\n"), cluster.url, to="Events", cursor="id")
+
+    assert [row[1] for row in cluster.rows("headwater__state")] == ["events"]
+
+
 def lose_a_commit(cluster, place, events, *, arrives):
     def cut_off(work):
         cluster.hooks = {COMMIT: lambda _: None, "get_load_state": lambda _: None}

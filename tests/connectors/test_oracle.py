@@ -264,6 +264,19 @@ def test_a_table_is_described_with_its_keys(server):
     ]
 
 
+@pytest.mark.parametrize(
+    ("version", "own"), [("11.2.0.4.0", "hidden_column = 'NO'"), ("19.3.0.0.0", "user_generated = 'YES'")]
+)
+def test_invisible_columns_are_asked_for_where_there_are_any(server, version, own):
+    server.version = version
+    server.has_table({"ID": INT})
+
+    with connector_of(URL).open_catalog(Cancellation()) as tables:
+        tables.describe("APP", "T")
+
+    assert [own in sql for sql, _, _ in server.heard if "all_tab_cols" in sql] == [True]
+
+
 def test_a_new_table_is_made_first_and_takes_every_type_exactly(server, new_database):
     local = new_database("duckdb")
     fill(local, "t")

@@ -245,6 +245,13 @@ def test_what_the_server_would_alter_is_dirty(server, kind, fits, sent, unfit, c
     assert changes(server)[-1] == f"INSERT INTO [dbo].[t] ([v]) VALUES (N'{sent}')"
 
 
+def test_a_trigger_that_gives_a_result_does_not_refuse_the_rows(server, csv):
+    has_table(server, {"id": INT})
+    answer(server, {"^INSERT": ([("left over from debugging",)], 2)})
+
+    assert headwater.copy(csv("id\n1\n2\n"), server.url, to="t").steps[0].rows_written == 2
+
+
 def test_a_nul_character_does_not_cut_a_statement_short(server, sqlite):
     has_table(server, {"v": ("nvarchar", -1, 0, 0)})
     sqlite.execute("CREATE TABLE t (v text)")

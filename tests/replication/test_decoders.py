@@ -2,6 +2,7 @@
 
 import os
 import random
+import struct
 import zlib
 
 import numpy as np
@@ -11,7 +12,7 @@ from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.changes.sources import Undecodable
 from headwater.connectors.mysql.capture.charsets import Charsets
 from headwater.connectors.mysql.capture.dump import Dump
-from headwater.connectors.mysql.capture.events import Events, RowEvent
+from headwater.connectors.mysql.capture.events import Events, RowEvent, landmark_of
 from headwater.connectors.mysql.capture.fields import decoding
 from headwater.connectors.mysql.capture.positions import Gtids
 from headwater.connectors.mysql.capture.rows import decode
@@ -179,3 +180,10 @@ def test_sets_of_gtids():
     assert str(gtids) == f"{server}:1-5:7-8"
     assert (gtids.holds(Gtids(f"{server}:2-4:8")), gtids.holds(Gtids(f"{server}:5-7"))) == (True, False)
     assert (Gtids("0-1-9,1-1-2").holds(Gtids("0-2-9")), Gtids("0-1-9").holds(Gtids("1-1-1"))) == (True, False)
+
+
+def test_an_event_that_does_not_say_where_it_ends_is_passed_by_its_size():
+    """As MariaDB writes those inside a transaction, from 11.4 on."""
+    table_map = struct.pack("<IBIIIH", 1_800_000_000, 19, 1, 60, 0, 0).ljust(60, b"\0")
+
+    assert landmark_of(table_map, 1000).end == 1060

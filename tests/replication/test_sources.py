@@ -107,3 +107,22 @@ def test_a_transaction_that_is_open_when_a_table_joins_arrives_once(hub, source,
             writer.cursor().execute("COMMIT")
 
     assert rig.sync().target.rows("t") == [(1,), (2,)]
+
+
+@pytest.mark.long
+@on("mariadb", fixture="source")
+def test_an_alter_in_two_phases_counts_once_and_only_if_it_commits(hub, source, sqlite):
+    source.execute(
+        "CREATE TABLE t (id int PRIMARY KEY, a int, b int); INSERT INTO t VALUES (1, 5, 6), (2, 5, 7)"
+    )
+    rig, two_phases = hub.replicate(sqlite).sync(), "SET binlog_alter_two_phase = 1; ALTER TABLE t"
+
+    with pytest.raises(Exception, match="Duplicate entry"):
+        source.execute(f"{two_phases} DROP b, ADD b int DEFAULT 9, ADD UNIQUE (a)")
+    source.execute("INSERT INTO t VALUES (3, 5, 8)")
+    rig.sync()
+    assert sqlite.rows("t") == source.rows("t")
+
+    source.execute(f"{two_phases} CHANGE a b int, CHANGE b a int, FORCE")
+    rig.sync()
+    assert sqlite.query("SELECT id, a, b FROM t") == source.query("SELECT id, a, b FROM t")

@@ -14,6 +14,7 @@ from contextlib import closing, contextmanager, suppress
 
 from headwater.connectors import network
 from headwater.connectors.cancellation import Cancellation
+from headwater.connectors.keep_alive import keep_alive
 from headwater.errors import ConnectionFailed
 from headwater.spec.connections import ServerConnection
 
@@ -62,7 +63,7 @@ class HttpLine(http.client.HTTPConnection):
         try:
             self.sock = self._socket = socket.create_connection(self._way, CONNECT_SECONDS)
             self.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            self.sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+            keep_alive(self.sock)
             if self._tls:
                 self.sock = self._socket = self._tls.wrap_socket(self.sock, server_hostname=self.host)
         except (OSError, UnicodeError) as error:

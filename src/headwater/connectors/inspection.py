@@ -6,7 +6,7 @@ from typing import Literal, Protocol, runtime_checkable
 
 from headwater.connectors.console import Console
 
-Product = Literal["postgres", "mysql", "sqlite", "duckdb"]
+Product = Literal["postgres", "mysql", "mysql 5", "sqlite", "duckdb"]
 
 
 def _nothing(sql: str) -> None: ...

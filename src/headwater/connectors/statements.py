@@ -90,6 +90,18 @@ def designed(source: Table, dialect: Dialect, choose: Callable[[Column], tuple[s
     return replace(source, columns=tuple(columns))
 
 
+def key_shares(table: Table, wanted: Mapping[str, int], room: int) -> dict[str, int]:
+    """Of the room in a key, its shortest columns get what they ask for, and the others share the rest."""
+    shares: dict[str, int] = {}
+    for key in (table.primary_key, *table.unique_keys):
+        names, left = sorted((name for name in key if name in wanted), key=wanted.__getitem__), room
+        for done, name in enumerate(names):
+            share = min(wanted[name], left // (len(names) - done))
+            shares[name] = min(share, shares.get(name, share))
+            left -= share
+    return shares
+
+
 def _check_names(names: Sequence[str], dialect: Dialect) -> None:
     seen: dict[bytes, str] = {}
     for name in names:

@@ -43,7 +43,8 @@ def locate(client: Client, name: Sequence[str], *, to_write: bool = False) -> Lo
         raise BuildError(f'the connection names no database, so write "{name[0]}" as database.table')
     known = {table.name: table for table in tables(client, database)}
     match = find_spelt(name[-1], list(known), spec.spelt)
-    own = match or (spec.spelt(name[-1]) if to_write else name[-1])
+    new = spec.spelt(name[-1]) if to_write else name[-1]
+    own = match or (new.lower() if client.lowers_names else new)
     dataset = DatasetName(spec.lineage_namespace, f"{database}.{own}")
     relation = client.dialect.quote(database, own)
     if not match:

@@ -42,7 +42,8 @@ class Client(mysql.Client):
         self.label = f"{self.product.title} at {spec.place}"
 
     def set_up(self) -> None:
-        known = {row[0] for row in self.query("SHOW VARIABLES")}
+        known = {row[0]: row[1] for row in self.query("SHOW VARIABLES")}
+        self.lowers_names = known.get("lower_case_table_names") == "1"
         if settings := [f"{name} = {value}" for name, value in _SETTINGS.items() if name in known]:
             self.execute(f"SET {', '.join(settings)}")
 

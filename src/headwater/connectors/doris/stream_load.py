@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,8 @@ COMMITTED = ("COMMITTED", "VISIBLE")
 OPEN = ("PREPARE", "PRECOMMITTED", "PREPARED")
 _OPTIONS = {"format": "json", "strict_mode": "true", "max_filter_ratio": "0"}
 _TRIES = 3
+_NO_TWO_PHASES = "2pc is unsupported"
+"""What Doris says of a table with a unique key, where its storage is apart from its compute nodes."""
 
 
 class Spooled:
@@ -66,9 +68,10 @@ class StreamLoad:
     def __init__(self, frontend: Frontend, database: str, table: str, label: str | None = None) -> None:
         self.frontend = frontend
         self._database, self._table = database, table
-        self.label = label or f"headwater_{uuid.uuid4().hex}"
+        self.label = label or _new_label()
         self._title = frontend.product.title
         self._has_transactions = frontend.product.has_transactions
+        self._in_one_phase: Callable[[], dict[str, Any]] | None = None
 
     def prepare(self, rows: Spooled, mapping: Mapping[str, str]) -> None:
         """The first phase: afterwards the cluster has every row, and shows none."""
@@ -79,10 +82,13 @@ class StreamLoad:
                 self._step("load", options, piece)
             reply = self._step("prepare")
         else:
-            options |= {"label": self.label, "two_phase_commit": "true", "read_json_by_line": "true"}
-            reply = self._checked(
-                self.frontend.call("PUT", self._path("_stream_load"), options, rows.whole())
-            )
+            options["read_json_by_line"] = "true"
+            reply = self._put(options | {"two_phase_commit": "true"}, rows)
+            if _NO_TWO_PHASES in _said(reply):
+                # The commit then sends the rows. It takes all or none, since none may be filtered.
+                self.label, self._in_one_phase = _new_label(), partial(self._put, options, rows)
+                return
+            self._checked(reply)
             if str(reply.get("TwoPhaseCommit")).lower() != "true":
                 raise HeadwaterError(
                     f"{self._title} took load {self.label} in one phase, so its rows may show"
@@ -92,6 +98,11 @@ class StreamLoad:
                 f"{self._title} took {reply.get('NumberLoadedRows', 0):,} of the {rows.rows:,} rows that "
                 f"were sent, so nothing was written{_details(reply)}"
             )
+
+    def _put(self, options: Mapping[str, str], rows: Spooled) -> dict[str, Any]:
+        return self.frontend.call(
+            "PUT", self._path("_stream_load"), {**options, "label": self.label}, rows.whole()
+        )
 
     def commit(self) -> None:
         """A failure may be only that of the reply, so the label has the last word."""
@@ -138,6 +149,8 @@ class StreamLoad:
     def _end(self, operation: str) -> None:
         if self._has_transactions:
             self._step(operation)
+        elif self._in_one_phase and operation == "commit":
+            self._checked(self._in_one_phase())
         else:
             headers = {"label": self.label, "txn_operation": operation}
             self._checked(self.frontend.call("PUT", self._path("_stream_load_2pc"), headers))
@@ -172,6 +185,10 @@ def prepared(
         load.frontend = Frontend(frontend.spec, Cancellation())
         load.abort()
         raise
+
+
+def _new_label() -> str:
+    return f"headwater_{uuid.uuid4().hex}"
 
 
 def _said(reply: Mapping[str, Any]) -> str:

@@ -41,6 +41,10 @@ class GenericCatalog(Tables):
         """Dialects whose names are capitals by default give them in small letters."""
         return str(self._sa.denormalize_name(name) if self._sa.requires_name_normalize else name)
 
+    def _new_name(self, table: str) -> str:
+        question = self._client.habits.lowers_names
+        return table.lower() if question and self._client.query(question)[0][0] else table
+
     def default_schema(self) -> str | None:
         name = self._inspector.default_schema_name
         return self._stored(name) if name else None if self._client.dialect is MYSQL else ""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from headwater.connectors.mysql import settings as mysql
 from headwater.sql import dialects, types
 from headwater.sql.dialects import Dialect
 from headwater.sql.types import LogicalType
@@ -42,6 +43,8 @@ class Habits:
     writing: tuple[str, ...] = ()
     zoned: str | None = None
     """Makes the session take and give instants in UTC, where they travel as wall times."""
+    lowers_names: str | None = None
+    """Asks whether it stores the names of tables in small letters."""
     lock: str | None = None
     """Waits for the lock that has a `{number}`, and holds it for the session."""
     children: str | None = None
@@ -114,10 +117,11 @@ _MYSQL = Habits(
     table_options=" ENGINE = InnoDB DEFAULT CHARSET = utf8mb4",
     # As text, a FLOAT has six digits; and a BIT comes as bytes.
     read_as={"float": "{} + 0e0", "integer": "{} + 0"},
-    opening=("SET sql_mode = REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', '')",),
+    opening=(mysql.SESSION,),
     read_only="START TRANSACTION READ ONLY",
-    writing=("SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'",),
-    zoned="SET time_zone = '+00:00'",
+    writing=(mysql.WRITING,),
+    zoned=mysql.IN_UTC,
+    lowers_names="SELECT @@lower_case_table_names = 1",
     lock="SELECT GET_LOCK('headwater {number}', 31536000)",
     children="""
 SELECT constraint_schema, table_name, delete_rule IN ('CASCADE', 'SET NULL')

@@ -6,7 +6,7 @@ from typing import Any
 
 from headwater.connectors.answering import Answer, Output, Unfit
 from headwater.connectors.console import Cell
-from headwater.connectors.mysql import wire
+from headwater.connectors.mysql import settings, wire
 from headwater.connectors.mysql.binary_values import kind_of, packed, row_reader
 from headwater.connectors.mysql.client import Client
 from headwater.connectors.mysql.console import check_read_only
@@ -23,7 +23,7 @@ _UNFIT = {1139, *range(3685, 3701), 1210, 1267, 1270, 1271, 3988, 1292, 1525, 16
 class MySqlAnswerer:
     def __init__(self, client: Client) -> None:
         self._client = client
-        client.execute("SET time_zone = '+00:00', sql_select_limit = 18446744073709551615")
+        client.execute(settings.IN_UTC)
         client.execute("SET SESSION TRANSACTION READ ONLY")
 
     def marker(self, number: int, value: Scalar) -> str:

@@ -15,9 +15,10 @@ SELECT t.table_comment, t.table_rows, t.engine, e.transactions = 'YES'
 FROM information_schema.tables t LEFT JOIN information_schema.engines e USING (engine)
 WHERE t.table_schema = %s AND t.table_name = %s
 """
+# For a column with no default, MariaDB gives the word NULL.
 _COLUMNS = """
 SELECT column_name, CAST(column_type AS CHAR), is_nullable = 'YES', CAST(column_comment AS CHAR),
-       column_default IS NOT NULL OR extra LIKE '%%auto_increment%%',
+       NOT (column_default IS NULL /*M! OR column_default = 'NULL' */) OR extra LIKE '%%auto_increment%%',
        extra REGEXP 'VIRTUAL|STORED|PERSISTENT'
 FROM information_schema.columns WHERE table_schema = %s AND table_name = %s ORDER BY ordinal_position
 """
@@ -49,7 +50,7 @@ class Located:
 def locate(client: Client, name: Sequence[str], *, to_write: bool = False) -> Located:
     database = _database(client, name[-2] if len(name) > 1 else None)
     match = find_spelt(name[-1], table_names(client, database), client.spec.spelt)
-    new = client.spec.spelt(name[-1]) if to_write else name[-1]
+    new = client.server.stored(client.spec.spelt(name[-1]) if to_write else name[-1])
     dataset = DatasetName(client.spec.lineage_namespace, f"{database}.{match or new}")
     if match is None:
         return Located(database, new, dataset)

@@ -5,6 +5,7 @@ import socket
 import ssl
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from copy import copy
 from typing import Any
 
 import pymysql
@@ -12,12 +13,15 @@ from pymysql.constants import CLIENT
 
 from headwater.connectors import network
 from headwater.connectors.cancellation import Cancellation
+from headwater.connectors.keep_alive import keep_alive
+from headwater.connectors.mysql import settings
+from headwater.connectors.mysql.server import QUESTION, Server
 from headwater.connectors.protocols import Refused
 from headwater.connectors.reuse import reused
 from headwater.errors import Cancelled, ConnectionFailed, DefinitionError, HeadwaterError, suggestion
 from headwater.spec.connections import ServerConnection
 
-_FLAGS = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity")
+_FLAGS = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity", "local_infile")
 _OPTIONS = (*_FLAGS, "ssl_ca", "ssl_cert", "ssl_key", "unix_socket", "connect_timeout", "charset")
 # Shut down, killed, aborted, gone away, lost, and closed for being idle.
 _LOST = {0, 1053, 1152, 1184, 1927, 2006, 2013, 2055, 4031}
@@ -25,14 +29,12 @@ _LOST = {0, 1053, 1152, 1184, 1927, 2006, 2013, 2055, 4031}
 _ROW_FAULTS = {1048, 1062, 1216, 1217, 1264, 1265, 1292, 1300, 1366, 1367, 1406, 1416, 1451, 1452, 1586}
 _ROW_FAULTS |= {1644, 1690, 3140, 3157, 3819, 4025}
 _RESET_CONNECTION = 0x1F
-# One side of a copy waits for the other in the middle of a statement.
-_SESSION = """
-SET sql_mode = REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', ''),
-    net_read_timeout = 86400, net_write_timeout = 86400
-"""
 
 
 class Client:
+    server: Server
+    """Known after `set_up`."""
+
     def __init__(
         self,
         spec: ServerConnection,
@@ -45,12 +47,22 @@ class Client:
         self.cancellation = cancellation
         self.interrupt = interrupt
         """Stops the running statement."""
-        self.is_mariadb = "MariaDB" in connection.get_server_info()
-        self.label = f"{'MariaDB' if self.is_mariadb else 'MySQL'} at {spec.place}"
+        self.label = f"MySQL at {spec.place}"
+
+    def set_up(self) -> None:
+        self.execute(settings.SESSION)
+        self.server = Server(*self.query(QUESTION)[0])
+        self.label = f"{'MariaDB' if self.is_mariadb else 'MySQL'} at {self.spec.place}"
+
+    @property
+    def is_mariadb(self) -> bool:
+        return self.server.is_mariadb
 
     def uncancelled(self) -> "Client":
         """The same connection, for what must be done even after a cancel."""
-        return Client(self.spec, self.connection, Cancellation(), self.interrupt)
+        client = copy(self)
+        client.cancellation = Cancellation()
+        return client
 
     @contextmanager
     def errors(self, *, rows: bool = False) -> Iterator[None]:
@@ -78,7 +90,7 @@ class Client:
             self.connection._execute_command(_RESET_CONNECTION, b"")
             self.connection._read_ok_packet()
         self.execute("SET NAMES utf8mb4, autocommit = 1")
-        self.execute(_SESSION)
+        self.execute(settings.SESSION)
 
     def query(self, sql: str, parameters: Any = None) -> list[Any]:
         with self.errors(), self.connection.cursor() as cursor:
@@ -102,6 +114,10 @@ class Client:
 def refusal(message: str) -> Refused:
     column = re.search(r"olumn (?:'([^']*)'|`[^`]*`\.`[^`]*`\.`([^`]*)`)", message)
     return Refused(re.sub(r" at row \d+$", "", message), column and (column[1] or column[2]))
+
+
+def is_on(option: str) -> bool:
+    return option.lower() in ("1", "true", "yes", "on")
 
 
 def _parts(error: Exception) -> tuple[int, str]:
@@ -140,9 +156,9 @@ def _connect(spec: ServerConnection, tunnel: int | None, product: str, **overrid
         if name not in _OPTIONS:
             raise DefinitionError(f'unknown {product} option "{name}".{suggestion(name, _OPTIONS)}')
         if name in _FLAGS:
-            options[name] = value.lower() in ("1", "true", "yes", "on")
+            options[name] = is_on(value)
     try:
-        options |= {"charset": "utf8mb4", **_tls(spec), **overrides}
+        options |= {"charset": "utf8mb4", "local_infile": False, **_tls(spec), **overrides}
         options["connect_timeout"] = timeout = float(options.get("connect_timeout", 10))
         connection: Any = _Connection(
             host=spec.host,
@@ -180,7 +196,7 @@ def open_client(
 
     with reused(spec, connect, reset, loads) as (connection, interrupt), cancellation.interrupting(interrupt):
         client = Client(spec, connection, cancellation, interrupt)
-        client.execute(_SESSION)
+        client.set_up()
         yield client
 
 
@@ -195,7 +211,7 @@ def connected(
         spec, tunnel, product, client_flag=CLIENT.FOUND_ROWS | (CLIENT.LOCAL_FILES if loads else 0)
     )
     connection._read_timeout = None
-    connection._sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    keep_alive(connection._sock)
 
     def interrupt() -> None:
         try:

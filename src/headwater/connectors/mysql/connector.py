@@ -40,9 +40,11 @@ class MySql:
 
     def test(self, cancellation: Cancellation) -> str:
         with open_client(self._spec, cancellation) as client:
-            ((version, user),) = client.query("SELECT VERSION(), SUBSTRING_INDEX(USER(), '@', 1)")
+            ((user,),) = client.query("SELECT SUBSTRING_INDEX(USER(), '@', 1)")
             cipher = client.query("SHOW SESSION STATUS LIKE 'Ssl_cipher'")
-            product = f"{'MariaDB' if client.is_mariadb else 'MySQL'} {version.partition('-')[0]}"
+            product = (
+                f"{'MariaDB' if client.is_mariadb else 'MySQL'} {client.server.version.partition('-')[0]}"
+            )
             return network.reached(product, self._spec, user, encrypted=bool(cipher and cipher[0][1]))
 
     @contextmanager

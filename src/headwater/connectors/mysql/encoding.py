@@ -19,8 +19,6 @@ from headwater.sql.dialects import MYSQL
 from headwater.sql.tables import Column
 from headwater.sql.types import Kind
 
-_STATEMENT_BYTES = 1 << 20
-
 
 def _text(array: pa.Array, column: Column) -> pa.Array:
     match column.type.kind:
@@ -40,7 +38,9 @@ def load_data(rows: pa.RecordBatch, columns: Sequence[Column]) -> pa.Buffer:
     return to_tab_text([_text(array, column) for array, column in zip(rows.columns, columns, strict=True)])
 
 
-def insert_statements(relation: str, rows: pa.RecordBatch, columns: Sequence[Column]) -> list[bytes]:
+def insert_statements(
+    relation: str, rows: pa.RecordBatch, columns: Sequence[Column], about_bytes: int
+) -> list[bytes]:
     """For a server that refuses LOAD DATA LOCAL, as MySQL does by default."""
     literals = []
     for array, column in zip(rows.columns, columns, strict=True):
@@ -51,7 +51,7 @@ def insert_statements(relation: str, rows: pa.RecordBatch, columns: Sequence[Col
     values = pc.binary_join_element_wise(*literals, ",", null_handling="replace", null_replacement="NULL")
     tuples = joined(",(", values, ")")
     head = f"INSERT INTO {relation} ({MYSQL.quote_all([column.name for column in columns])}) VALUES ".encode()
-    starts = np.unique(offsets_of(tuples)[:-1] // _STATEMENT_BYTES, return_index=True)[1].tolist()
+    starts = np.unique(offsets_of(tuples)[:-1] // about_bytes, return_index=True)[1].tolist()
     ends = [*starts[1:], len(tuples)]
     return [
         head + bytes_of(tuples[start:end])[1:].to_pybytes() for start, end in zip(starts, ends, strict=True)

@@ -5,8 +5,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from headwater.connectors import statements
-from headwater.connectors.inspection import Inspection
-from headwater.connectors.mysql import catalog, wire
+from headwater.connectors.inspection import Inspection, Product
+from headwater.connectors.mysql import catalog, settings, wire
 from headwater.connectors.mysql.client import Client, open_client
 from headwater.connectors.mysql.console import MySqlConsole, check_read_only
 from headwater.connectors.mysql.decoding import decode
@@ -69,7 +69,8 @@ class MySqlReader:
         self._client.execute("SET SESSION TRANSACTION READ ONLY")
         # The console's own read-only mode would give each query a snapshot of its own.
         console = MySqlConsole(self._client, read_only=False)
-        return Inspection("mysql", self._relation if self.dataset else None, console, verify=self._verify)
+        product: Product = "mysql 5" if self._client.server.is_mysql_before(8) else "mysql"
+        return Inspection(product, self._relation if self.dataset else None, console, verify=self._verify)
 
     def _verify(self, sql: str) -> None:
         """Where MariaDB gives up on a pattern, it warns and says that the value does not match."""
@@ -109,7 +110,7 @@ class MySqlReader:
 
 
 def _begin(client: Client) -> None:
-    client.execute("SET time_zone = '+00:00', sql_select_limit = 18446744073709551615")
+    client.execute(settings.IN_UTC)
     client.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
     client.execute("START TRANSACTION READ ONLY, WITH CONSISTENT SNAPSHOT")
 

@@ -8,11 +8,13 @@ import pyarrow as pa
 from headwater.connectors import statements
 from headwater.connectors.changes.replicas import Place, Reshaping, Rows
 from headwater.connectors.changes.sql_replica import COUNT, NUMBER, SqlReplica
-from headwater.connectors.mysql import catalog, encoding, tables
+from headwater.connectors.mysql import catalog, encoding, settings, tables
 from headwater.connectors.mysql.client import Client
-from headwater.connectors.mysql.sending import SETTINGS, Sender, same_key
+from headwater.connectors.mysql.sending import Sender
+from headwater.connectors.mysql.staging import make_temporary, same_key
 from headwater.connectors.mysql.types import Designer
 from headwater.connectors.protocols import Load
+from headwater.errors import BuildError
 from headwater.sql.dialects import MYSQL
 from headwater.sql.tables import Column, Table, split_table_name
 from headwater.sql.types import Kind
@@ -26,8 +28,12 @@ class MySqlReplica(SqlReplica):
 
     def __init__(self, client: Client) -> None:
         self._client, self._sender = client, Sender(client)
-        client.execute(f"SET {SETTINGS}, time_zone = '+00:00', wait_timeout = 86400")
-        client.execute(*_PREAMBLE)
+        if client.server.is_mysql_before(8, 0, 13):
+            raise BuildError(
+                f"{client.label} is {client.server.version}; to take changes it must be 8.0.13 or later"
+            )
+        for statement in (settings.WRITING, settings.IN_UTC, *_PREAMBLE):
+            client.execute(statement)
         # Or a table that is being loaded and one that takes changes would lock each other's gaps.
         if client.query("SELECT @@log_bin AND @@binlog_format = 'STATEMENT'") == [(0,)]:
             client.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
@@ -49,7 +55,7 @@ class MySqlReplica(SqlReplica):
         )
 
     def design(self, table: Table) -> Table:
-        return statements.designed(table, MYSQL, Designer(table, mariadb=self._client.is_mariadb))
+        return statements.designed(table, MYSQL, Designer(table, self._client.server.exact_collation))
 
     def screen(self, values: pa.Array, column: Column) -> Mapping[int, str]:
         return encoding.altered(values, column, mariadb=self._client.is_mariadb)
@@ -88,11 +94,9 @@ class MySqlReplica(SqlReplica):
     def _send(self, place: Place, rows: Rows) -> None:
         self._into(place.relation, rows)
 
-    def _temporary(self, place: Place, name: str, query: str, columns: str = "") -> str:
-        # TRUNCATE and ALTER would commit; these two do not.
+    def _temporary(self, place: Place, name: str, query: str, *definitions: str) -> str:
         relation = MYSQL.quote(place.located.database, name)
-        self._run(f"DROP TEMPORARY TABLE IF EXISTS {relation}")
-        self._run(f"CREATE TEMPORARY TABLE {relation} {columns} ENGINE = InnoDB {query}")
+        make_temporary(self._client, relation, query, *definitions)
         return relation
 
     def _stage(self, place: Place, rows: Rows) -> str:
@@ -101,7 +105,9 @@ class MySqlReplica(SqlReplica):
         if COUNT not in rows.columns:
             return stage
         query = f"SELECT s.*, {_digest(rows.columns[:-2], 's')} AS {_DIGEST} FROM {stage} AS s"
-        return self._temporary(place, "_headwater_digests", query, f"({_DIGEST} BINARY(32), KEY ({_DIGEST}))")
+        return self._temporary(
+            place, "_headwater_digests", query, f"{_DIGEST} BINARY(32)", f"KEY ({_DIGEST})"
+        )
 
     def _same_key(self, columns: Sequence[Column]) -> str:
         return same_key(columns, "t", "s") or "1 = 1"

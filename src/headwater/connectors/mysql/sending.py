@@ -6,37 +6,44 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from headwater.connectors.mysql import wire
-from headwater.connectors.mysql.client import Client, refusal
+from headwater.connectors.mysql.client import Client, is_on, refusal
 from headwater.connectors.mysql.types import load_statement
 from headwater.connectors.protocols import Refused
-from headwater.sql.dialects import MYSQL
 from headwater.sql.tables import Column
-from headwater.sql.types import Kind
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-# A 0 in an AUTO_INCREMENT column stays 0, and zero dates are allowed: both are the source's values.
-SETTINGS = "sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION', sql_notes = 1"
+_STATEMENT_BYTES = 1 << 20
 _UNSAFE_FOR_BINLOG = 1592
 
 
 class Sender:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self.is_bulk = client.query("SELECT @@local_infile") == [(1,)]
+        self.is_bulk = bool(client.server.local_infile) and is_on(
+            client.spec.options.get("local_infile", "on")
+        )
+        self._packet_bytes = client.server.max_allowed_packet
 
     def encode(self, relation: str, rows: pa.RecordBatch, columns: Sequence[Column]) -> Any:
         from headwater.connectors.mysql import encoding
 
         if self.is_bulk:
             return [(encoding.load_data(rows, columns), rows.num_rows)]
-        return encoding.insert_statements(relation, rows, columns)
+        return encoding.insert_statements(
+            relation, rows, columns, min(_STATEMENT_BYTES, self._packet_bytes // 2)
+        )
 
     def send(self, relation: str, payload: Any, columns: Sequence[Column]) -> int:
         return self._load(relation, payload, columns) if self.is_bulk else sum(map(self._insert, payload))
 
     def _insert(self, statement: bytes) -> int:
+        if len(statement) + 1 >= self._packet_bytes:
+            # The server would close the connection.
+            raise Refused(
+                f"it is larger than the server's max_allowed_packet of {self._packet_bytes:,} bytes"
+            )
         count = self._client.execute(statement, rows=True)
         self._check_warnings(self._client.connection._result.warning_count)
         return count
@@ -68,14 +75,3 @@ class Sender:
                     raise refusal(message)
             if len(shown) < count:
                 raise Refused("the server gave a warning that max_error_count keeps it from showing")
-
-
-def same_key(key: Sequence[Column], table: str, stage: str) -> str:
-    parts = []
-    for column in key:
-        name = MYSQL.quote(column.name)
-        parts.append(f"{table}.{name} = {stage}.{name}")
-        if column.type.kind is Kind.TEXT:
-            # Where the collation takes 'sku' for 'SKU', the second is refused and not merged.
-            parts.append(f"CAST({table}.{name} AS BINARY) = CAST({stage}.{name} AS BINARY)")
-    return " AND ".join(parts)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pymysql.constants import FIELD_TYPE, FLAG
 
 from headwater.connectors.mysql.wire import Field
-from headwater.connectors.statements import native_name
+from headwater.connectors.statements import key_shares, native_name
 from headwater.sql import types
 from headwater.sql.dialects import MYSQL
 from headwater.sql.tables import Column, Table
@@ -150,18 +150,10 @@ def load_statement(relation: str, columns: Sequence[Column]) -> str:
 class Designer:
     """Chooses the types of a new table, within the sizes that its keys and rows may have."""
 
-    def __init__(self, source: Table, *, mariadb: bool) -> None:
-        # Keys compare byte for byte, so that 'sku', 'SKU' and 'sku ' stay three rows.
-        self._collation = "utf8mb4_nopad_bin" if mariadb else "utf8mb4_0900_bin"
-        self._room_in_key: dict[str, int] = {}
-        by_name = {column.name: column.type for column in source.columns}
-        for key in (source.primary_key, *source.unique_keys):
-            sizes = {name: _key_characters(by_name[name]) for name in key}
-            room = _KEY_CHARACTERS
-            for done, name in enumerate(sorted(key, key=sizes.__getitem__)):
-                share = min(sizes[name], room // (len(key) - done))
-                self._room_in_key[name] = min(share, self._room_in_key.get(name, share))
-                room -= share
+    def __init__(self, source: Table, key_collation: str) -> None:
+        self._collation = key_collation
+        sizes = {column.name: _key_characters(column.type) for column in source.columns}
+        self._room_in_key = key_shares(source, sizes, _KEY_CHARACTERS)
         self._room_in_row = _ROW_CHARACTERS - sum(self._room_in_key.values())
         self._room_on_page = (
             _PAGE_BYTES - _POINTER_BYTES * len(source.columns) - 4 * _SHORT_STRING * len(self._room_in_key)

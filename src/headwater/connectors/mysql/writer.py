@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from headwater.connectors import statements
-from headwater.connectors.mysql import catalog
+from headwater.connectors.mysql import catalog, settings
 from headwater.connectors.mysql.client import Client
-from headwater.connectors.mysql.sending import SETTINGS, Sender, same_key
+from headwater.connectors.mysql.sending import Sender
+from headwater.connectors.mysql.staging import Stage, same_key
 from headwater.connectors.mysql.tables import creation, has_state_table, make_state_table, need_transactions
 from headwater.connectors.mysql.types import Designer, is_plain
 from headwater.connectors.protocols import Load, Refused, Session, TabText, WireBatch
@@ -50,7 +51,7 @@ class MySqlWriter:
         self._cleanup = cleanup
         name = statements.table_name(target)
         statements.check_name(name[-1], MYSQL)
-        client.execute(f"SET {SETTINGS}, wait_timeout = 86400")
+        client.execute(settings.WRITING)
         digest = hashlib.sha256(
             catalog.locate(client, name, to_write=True).relation.casefold().encode()
         ).hexdigest()[:24]
@@ -63,7 +64,7 @@ class MySqlWriter:
         self._relation = (
             located.relation if located.table else MYSQL.quote(located.database, f"_headwater_new_{digest}")
         )
-        self._stage = MYSQL.quote(located.database, "_headwater_stage")
+        self._stages: dict[str, Stage] = {}
         state = MYSQL.quote(located.database, statements.STATE_TABLE)
         has_state = partial(has_state_table, client, located.database)
         self._state = statements.StateTable(
@@ -76,7 +77,9 @@ class MySqlWriter:
         return self._located.relation
 
     def design(self, source: Table) -> Table:
-        self._design = statements.designed(source, MYSQL, Designer(source, mariadb=self._client.is_mariadb))
+        self._design = statements.designed(
+            source, MYSQL, Designer(source, self._client.server.exact_collation)
+        )
         return self._design
 
     def checkpoint(self, name: str) -> str | None:
@@ -92,26 +95,33 @@ class MySqlWriter:
             self._client.execute(f"DROP TABLE IF EXISTS {self._relation}")
             self._relation = self._located.relation
             self._create()
-        self._client.execute("START TRANSACTION")
+        self._start(load)
         self._prepared = True
 
+    def _start(self, load: Load) -> None:
+        staged = {"rows": load.columns, "keys": load.key_columns if load.deletes else []}
+        for name, columns in staged.items():
+            if columns and load.mode in KEYED_MODES:
+                relation = MYSQL.quote(self._located.database, f"_headwater_{name}")
+                self._stages[name] = Stage(self._client, relation, self._relation, columns)
+        self._client.execute("START TRANSACTION")
+
     def _set_session(self, load: Load) -> None:
-        self._client.execute(f"SET {SETTINGS}")
+        self._client.execute(settings.WRITING)
         if any(column.type.kind is Kind.TIMESTAMPTZ for column in load.columns):
             # Only then, because it also decides what the table's own DEFAULT NOW() means.
-            self._client.execute("SET time_zone = '+00:00'")
+            self._client.execute(settings.IN_UTC)
 
     def begin(self, load: Load) -> None:
         client, located = self._client, self._located
         self._load = load
-        self._destination = self._stage if load.mode in KEYED_MODES else self._relation
         # Also after `prepare`, since users' statements may have changed the settings.
         self._set_session(load)
         if not self._prepared:
             if not self.existing:
                 client.execute(f"DROP TABLE IF EXISTS {self._relation}")
                 self._create()
-            client.execute("START TRANSACTION")
+            self._start(load)
         self._state.begin(load, is_new=not self.existing)
         if self.existing and load.mode == "replace":
             statements.refuse_cascade(
@@ -158,7 +168,8 @@ class MySqlWriter:
         return encoding.altered(values, column, mariadb=self._client.is_mariadb)
 
     def encode(self, rows: pa.RecordBatch) -> Any:
-        return self._sender.encode(self._destination, rows, self._load.columns)
+        into = self._stages["rows"].relation if self._stages else self._relation
+        return self._sender.encode(into, rows, self._load.columns)
 
     def wire_format(self) -> object | None:
         load = self._load
@@ -182,50 +193,45 @@ class MySqlWriter:
         return pa.record_batch(from_tab_text(batch.data, len(columns)), [column.name for column in columns])
 
     def write(self, payload: Any) -> int:
-        return self._send(
-            payload, self._load.columns, self._merge if self._load.mode in KEYED_MODES else None
-        )
+        if not self._stages:
+            with self._all_or_none():
+                return self._sender.send(self._relation, payload, self._load.columns)
+        with self._staged(self._stages["rows"], payload) as rows:
+            return self._merge(rows)
 
     def delete(self, keys: pa.RecordBatch) -> int:
-        columns = self._load.key_columns
-        # MySQL looks for the alias of a joined DELETE in the current database, and there may be none.
-        match = same_key(columns, self._relation, self._stage)
-        sql = f"DELETE {self._relation} FROM {self._stage} JOIN {self._relation} ON {match}"
-        payload = self._sender.encode(self._stage, keys, columns)
-        return self._send(payload, columns, lambda: self._client.execute(sql, rows=True))
+        stage, table = self._stages["keys"], self._relation
+        with self._staged(stage, self._sender.encode(stage.relation, keys, stage.columns)) as rows:
+            # MySQL would look for the table's alias in the current database, and there may be none.
+            match = same_key(stage.columns, table, "s")
+            return self._client.execute(f"DELETE {table} FROM {rows} AS s JOIN {table} ON {match}", rows=True)
 
-    def _send(self, payload: Any, columns: Sequence[Column], apply: Callable[[], int] | None) -> int:
-        """Into the table itself; or into the stage, from where `apply` takes the rows."""
-        run = self._client.execute
-        if apply:
-            # TRUNCATE would commit; these two do not.
-            names = MYSQL.quote_all([column.name for column in columns])
-            run(f"DROP TEMPORARY TABLE IF EXISTS {self._stage}")
-            run(
-                f"CREATE TEMPORARY TABLE {self._stage} ENGINE = InnoDB "
-                f"SELECT {names} FROM {self._relation} LIMIT 0"
-            )
-        run("SAVEPOINT batch")
+    @contextmanager
+    def _staged(self, stage: Stage, payload: Any) -> Iterator[str]:
+        rows = stage.next_batch()
+        with self._all_or_none():
+            self._sender.send(stage.relation, payload, stage.columns)
+            yield rows
+
+    @contextmanager
+    def _all_or_none(self) -> Iterator[None]:
+        self._client.execute("SAVEPOINT batch")
         try:
-            count = self._sender.send(self._destination, payload, columns)
-            return apply() if apply else count
+            yield
         except Refused:
-            run("ROLLBACK TO SAVEPOINT batch")
+            self._client.execute("ROLLBACK TO SAVEPOINT batch")
             raise
 
-    def _merge(self) -> int:
+    def _merge(self, rows: str) -> int:
         """Not ON DUPLICATE KEY, which fires on any unique key and would overwrite another row."""
         load, run, match = self._load, self._client.execute, same_key(self._load.key_columns, "t", "s")
         changed = 0
         if updated := [MYSQL.quote(name) for name in statements.updated_names(load)]:
             assignments = ", ".join(f"t.{name} = s.{name}" for name in updated)
             changed = run(
-                f"UPDATE {self._stage} AS s JOIN {self._relation} AS t ON {match} SET {assignments}",
-                rows=True,
+                f"UPDATE {rows} AS s JOIN {self._relation} AS t ON {match} SET {assignments}", rows=True
             )
-        return changed + run(
-            statements.insert_from(self._relation, self._stage, load, MYSQL, match), rows=True
-        )
+        return changed + run(statements.insert_from(self._relation, rows, load, MYSQL, match), rows=True)
 
     def finish(self, checkpoints: Mapping[str, str]) -> None:
         self._state.write(checkpoints)

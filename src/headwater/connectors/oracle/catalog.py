@@ -46,7 +46,8 @@ SELECT c.column_name, c.data_type, NVL(NULLIF(c.char_length, 0), c.data_length),
     c.data_precision, c.data_scale, c.nullable, c.virtual_column, m.comments, c.data_default
 FROM all_tab_cols c LEFT JOIN all_col_comments m
     ON m.owner = c.owner AND m.table_name = c.table_name AND m.column_name = c.column_name
-WHERE c.owner = {schema} AND c.table_name = {table} AND c.hidden_column = 'NO' ORDER BY c.column_id
+WHERE c.owner = {schema} AND c.table_name = {table} AND {own}
+ORDER BY c.column_id, c.internal_column_id
 """
 _CONSTRAINTS = """
 SELECT CASE k.constraint_type WHEN 'P' THEN 'primary' WHEN 'U' THEN 'unique' ELSE 'foreign' END,
@@ -146,7 +147,10 @@ class OracleCatalog(Tables):
 
     def columns(self, schema: str, table: str) -> Sequence[tuple[Column, str | None]]:
         found = []
-        for name, kind, length, unit, precision, scale, *rest in self._ask(_COLUMNS, schema, table):
+        # From 12c on, a user's column that is INVISIBLE counts as hidden too.
+        is_old = int(self._client.connection.version.partition(".")[0]) < 12
+        own = "c.hidden_column = 'NO'" if is_old else "c.user_generated = 'YES'"
+        for name, kind, length, unit, precision, scale, *rest in self._ask(_COLUMNS, schema, table, own=own):
             nullable, virtual, comment, default = rest
             column = replace(
                 types.column(name, types.spelling(kind, int(length), unit, _whole(precision), _whole(scale))),

@@ -160,6 +160,8 @@ def _connect(spec: OracleConnection, tunnel: int | None) -> Any:
             ssl_context=context,
             ssl_server_dn_match=spec.tls_mode == "verify",
             tcp_connect_timeout=int(spec.options.get("connect_timeout", 10)),
+            # In minutes. Firewalls forget a connection that is silent through a long statement.
+            expire_time=1,
             # A stop that is sent out of band does not pass a tunnel.
             disable_oob=bool(tunnel),
         )

@@ -97,9 +97,13 @@ class Tables(ABC):
     def locate(self, name: Sequence[str], *, to_write: bool = False) -> Located:
         schema = self._schema(name[-2] if len(name) > 1 else None)
         match = find_spelt(name[-1], self.table_names(schema), self._spelt)
-        table = match or (self._spelt(name[-1]) if to_write else name[-1])
+        table = match or self._new_name(self._spelt(name[-1]) if to_write else name[-1])
         found = self._table(schema, table) if match else None
         return Located(schema, table, self.relation(schema, table), self.dataset(schema, table), found)
+
+    def _new_name(self, table: str) -> str:
+        """As the database will store it."""
+        return table
 
     def _schema(self, name: str | None) -> str:
         default = self.default_schema()

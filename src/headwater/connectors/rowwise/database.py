@@ -110,7 +110,9 @@ class Database(ABC):
         statements.check_name(name, self.client.dialect)
 
     def design(self, source: Table) -> Table:
-        lengths = _key_lengths(source, self.key_characters)
+        room = self.key_characters
+        wanted = {c.name: c.type.length or room for c in source.columns if c.type.kind in _STRINGS}
+        lengths = statements.key_shares(source, wanted, room)
         table = statements.designed(
             source, self.client.dialect, lambda column: self.native_type(column, lengths.get(column.name))
         )
@@ -128,16 +130,3 @@ class Database(ABC):
     @property
     def in_transaction(self) -> bool:
         return self.client.in_transaction
-
-
-def _key_lengths(table: Table, room: int) -> dict[str, int]:
-    """The shortest strings of a key get what they ask for, and the others share the rest."""
-    wanted = {c.name: c.type.length or room for c in table.columns if c.type.kind in _STRINGS}
-    lengths: dict[str, int] = {}
-    for key in (table.primary_key, *table.unique_keys):
-        names, left = sorted((name for name in key if name in wanted), key=wanted.__getitem__), room
-        for done, name in enumerate(names):
-            share = min(wanted[name], left // (len(names) - done))
-            lengths[name] = min(share, lengths.get(name, share))
-            left -= share
-    return lengths

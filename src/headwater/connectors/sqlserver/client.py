@@ -87,16 +87,20 @@ class SqlServerClient(Client):
         return fetch
 
     def change(self, sql: str) -> int:
-        """Run a statement about rows."""
+        """Run a statement about rows. A result can only be that of a trigger."""
         with self.errors(rows=True):
-            return self._run(sql)
+            self._to_its_end(sql)
+            return self._count()
 
     def _run(self, sql: str) -> int:
-        has_result = self._to_its_end(sql)
+        has_result, count = self._to_its_end(sql), self._count()
+        return 0 if has_result else count
+
+    def _count(self) -> int:
         # A batch may begin or end a transaction anywhere in it.
         ((count, depth),) = self._send("SELECT ROWCOUNT_BIG(), @@TRANCOUNT")
         self._is_open = depth > 0
-        return 0 if has_result else int(count)
+        return int(count)
 
     def begin(self) -> None:
         if not self._is_open:

@@ -1,6 +1,6 @@
 """How each database is made to compare, match and add exactly."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from headwater.connectors.inspection import Product
 from headwater.connectors.sqlite import functions
@@ -53,7 +53,7 @@ class Flavour:
     dialect: Dialect
     text: str
     """A value's characters, under a collation that ignores nothing."""
-    match: str
+    match: str | None
     syntax: regexes.Syntax
     backtracks: bool = False
     exact_text: str = "{}"
@@ -92,6 +92,8 @@ class Flavour:
         return self.long_key.format(self.exact_text.format(field.text))
 
     def matches(self, field: Field, pattern: Pattern) -> str:
+        if self.match is None:
+            raise NeedsCopy("the server has no patterns for Unicode")
         if self.backtracks and regexes.may_backtrack(pattern):
             raise NeedsCopy("the pattern could take too long")
         return self.match.format(field.text, self.dialect.string(regexes.spelt(pattern, self.syntax)))
@@ -133,3 +135,5 @@ FLAVOURS: dict[Product, Flavour] = {
         first_bytes="{}[1:{}]",
     ),
 }
+# Its REGEXP matches bytes.
+FLAVOURS["mysql 5"] = replace(FLAVOURS["mysql"], match=None)

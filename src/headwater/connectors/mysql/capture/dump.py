@@ -25,7 +25,7 @@ _NAP_SECONDS = 0.001
 _SESSION = """
 SET @master_binlog_checksum = @@global.binlog_checksum, @source_binlog_checksum = @@global.binlog_checksum,
     @master_heartbeat_period = 1000000000, @source_heartbeat_period = 1000000000,
-    @mariadb_slave_capability = 4, net_write_timeout = 86400
+    @mariadb_slave_capability = 4
 """
 
 
@@ -105,4 +105,6 @@ class Dump:
 @contextmanager
 def open_dump(spec: MySqlConnection, start: Position, cancellation: Cancellation) -> Iterator[Dump]:
     with network.tunnel_of(spec) as tunnel, connected(spec, tunnel) as (connection, interrupt):
-        yield Dump(Client(spec, connection, cancellation, interrupt), start)
+        client = Client(spec, connection, cancellation, interrupt)
+        client.set_up()
+        yield Dump(client, start)

@@ -21,7 +21,8 @@ _HEARTBEAT, _MARIADB_GTID, _COMPRESSED_QUERY = 27, 162, 165
 _OPERATIONS = (Operation.INSERT, Operation.UPDATE, Operation.DELETE)
 _ROWS = {first + n: operation for first in (23, 30, 166) for n, operation in enumerate(_OPERATIONS)}
 _SAY_NOTHING = {3, 5, 9, 11, 13, 14, 17, 27, 28, 29, 35, 36, 37, 160, 161, 163, 164}
-_IGNORABLE, _STANDALONE = 0x80, 0x01
+_IGNORABLE, _STANDALONE, _GROUP_COMMIT, _XA = 0x80, 0x01, 0x02, 0xC0
+_ALTER_STARTED, _ALTER_UNDONE = 0x02, 0x08
 _STATUS_SIZES = {0: 4, 1: 8, 3: 4, 4: 6}
 _NO_BACKSLASH_ESCAPES, _STRICT = 1 << 20, 3 << 21
 
@@ -71,8 +72,8 @@ def landmark_of(event: bytes, after: int) -> Landmark | None:
         time, kind, _, size, following, _ = _HEADER.unpack_from(event)
     if kind == _HEARTBEAT or (kind == _ROTATE and not time):
         return None
-    # MariaDB leaves some events out.
-    end = after + (following - after) % 2**32
+    # MariaDB leaves some events out. From 11.4 on, those inside a transaction do not say where they end.
+    end = after + ((following - after) % 2**32 if following else size)
     if kind in (_GTID, _ANONYMOUS, _MARIADB_GTID):
         return Landmark("transaction", _micros(kind, event[_BODY:], time) // 10**6, end - size, end)
     return Landmark("file" if kind == _FORMAT else "nothing", time, end - size, end)
@@ -93,7 +94,7 @@ class Events:
         """The size of an event's checksum."""
         self._maps: dict[bytes, bytes] = {}
         self._gtid: tuple[bytes, int, int] | tuple[int, int, int] | None = None
-        self._is_standalone = False
+        self._is_standalone = self._is_void = False
         self.done: list[Transaction] = []
         self.open: Transaction | None = None
         self.open_bytes = 0
@@ -146,6 +147,9 @@ class Events:
         if kind == _MARIADB_GTID:
             number, domain, flags = struct.unpack_from("<QIB", body)
             self._gtid, self._is_standalone = (domain, server, number), bool(flags & _STANDALONE)
+            # With binlog_alter_two_phase, an ALTER is logged at its start, and again at its commit or rollback.
+            more = b"" if flags & _XA else body[21 if flags & _GROUP_COMMIT else 13 :]
+            self._is_void = bool(more and more[0] & (_ALTER_STARTED | _ALTER_UNDONE))
         else:
             uuid, number = struct.unpack_from("<16sQ", body, 1)
             self._gtid, self._is_standalone = (uuid, number, number) if kind == _GTID else None, True
@@ -214,7 +218,7 @@ class Events:
             self._is_standalone = False
         elif start.startswith(b"ROLLBACK"):
             self._doubt("a transaction that also changed a table with no transactions was rolled back")
-        elif start != b"COMMIT" and not start.startswith((b"SAVEPOINT", b"XA ")):
+        elif not (self._is_void or start == b"COMMIT" or start.startswith((b"SAVEPOINT", b"XA "))):
             self.open.items.append(statement)
         return self._is_standalone or start in (b"COMMIT", b"ROLLBACK")
 

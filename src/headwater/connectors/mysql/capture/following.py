@@ -60,7 +60,7 @@ class MySqlFollowing(Following):
     def __init__(self, client: Client, state: StreamState) -> None:
         super().__init__(state)
         self._client = client
-        self._ignores_case = client.query("SELECT @@lower_case_table_names") != [(0,)]
+        self._ignores_case = client.server.lower_case_table_names != 0
         self._ids: dict[Name, str] = {}
         self.want(state.tables)
         self.look: Look | None = None

@@ -112,6 +112,5 @@ def now(client: Client) -> Position:
 
 
 def status(client: Client) -> list[Any]:
-    version = tuple(map(int, re.findall(r"\d+", client.connection.get_server_info())[:2]))
-    is_renamed = not client.is_mariadb and version >= (8, 2)
+    is_renamed = not (client.is_mariadb or client.server.is_mysql_before(8, 2))
     return client.query("SHOW BINARY LOG STATUS" if is_renamed else "SHOW MASTER STATUS")
