@@ -19,6 +19,7 @@ from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.doris import decoding, sql, stream_load, types
 from headwater.connectors.doris.products import DORIS, STARROCKS
 from headwater.connectors.doris.session import check_read_only
+from headwater.connectors.mysql import row_packets
 from headwater.connectors.protocols import Load
 from headwater.connectors.registry import connect
 from headwater.engine.databases import browsing
@@ -195,7 +196,7 @@ def test_a_new_table_has_its_key_first_and_a_model_that_takes_it():
 def decoded(rows, width, end=b"\xfe\0\0\2\0"):
     data = b"".join(framed([*(b"".join(map(sized, row)) for row in rows), end]))
     found = []
-    for part in decoding.rows(SimpleNamespace(_rfile=io.BytesIO(data))):
+    for part in row_packets.rows(SimpleNamespace(_rfile=io.BytesIO(data))):
         found += zip(*(column.to_pylist() for column in decoding.columns(part, width)), strict=True)
     return found
 

@@ -9,7 +9,7 @@ from headwater.connectors import statements
 from headwater.connectors.doris import catalog, decoding, types
 from headwater.connectors.doris.client import Client
 from headwater.connectors.doris.session import check_read_only
-from headwater.connectors.mysql import wire
+from headwater.connectors.mysql import row_packets, wire
 from headwater.connectors.protocols import BATCH_BYTES, Batch, DatasetName, ReadRequest
 from headwater.connectors.values.arrays import slices
 from headwater.connectors.values.convert import convert
@@ -83,7 +83,7 @@ class DorisReader:
         with self._client.errors():
             if len(self._start(sql)[0]) != len(columns):
                 raise HeadwaterError("the source's columns changed while it was being read")
-            for found in decoding.rows(self._client.connection):
+            for found in row_packets.rows(self._client.connection):
                 arrays = list(map(_typed, decoding.columns(found, len(columns)), columns))
                 rows = pa.record_batch(arrays, [column.name for column in columns])
                 yield from map(Batch, slices(rows, most_rows, 2 * BATCH_BYTES))

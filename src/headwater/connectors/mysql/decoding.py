@@ -1,15 +1,18 @@
 """Rows of the binary protocol to Arrow, a column at a time."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pymysql.constants import FIELD_TYPE, FLAG
 
 from headwater.connectors.mysql.row_cursor import RowCursor, from_text
-from headwater.connectors.mysql.wire import HEADER_BYTES, Field, Rows
-from headwater.connectors.values.arrays import mapped
+from headwater.connectors.mysql.row_packets import Rows
+from headwater.connectors.mysql.wire import Field
+from headwater.connectors.values.arrays import longest, mapped
 from headwater.connectors.values.carriers import carrier
 from headwater.errors import HeadwaterError
 from headwater.sql.tables import Column
@@ -29,9 +32,7 @@ _CALENDAR = (FIELD_TYPE.DATE, FIELD_TYPE.NEWDATE, FIELD_TYPE.DATETIME, FIELD_TYP
 
 
 def decode(rows: Rows, fields: Sequence[Field], columns: Sequence[Column]) -> pa.RecordBatch:
-    cursor = RowCursor(
-        rows.data, np.array(rows.starts, np.intp) + (HEADER_BYTES + 1), len(fields), first_bit=2
-    )
+    cursor = RowCursor(rows.data, rows.starts + 1, len(fields), first_bit=2)
     arrays = []
     for index, (field, column) in enumerate(zip(fields, columns, strict=True)):
         cursor.enter(index)
@@ -58,7 +59,24 @@ def _column(cursor: RowCursor, field: Field, logical: LogicalType) -> pa.Array:
         return mapped(raw, int.from_bytes, pa.uint64()).cast(carrier(logical))
     if logical.kind is Kind.BINARY:
         return raw
+    if logical.kind is Kind.DECIMAL and (numbers := _short_decimals(raw, cursor, logical)) is not None:
+        return numbers
     return from_text(raw.cast(pa.string()), logical)
+
+
+def _short_decimals(raw: pa.Array, cursor: RowCursor, logical: LogicalType) -> pa.Array | None:
+    """By way of doubles, which keep 15 digits, and which Arrow reads several times as fast."""
+    if logical.is_wide or logical.scale > sys.float_info.dig or longest(raw) > sys.float_info.dig + 1:
+        return None
+    try:
+        doubles = pc.fill_null(raw.cast(pa.float64()), 0).to_numpy()
+    except pa.ArrowInvalid:
+        return None
+    units = np.rint(doubles * 10.0**logical.scale)
+    limit = 10.0 ** min(logical.precision or 0, sys.float_info.dig)
+    if not ((np.abs(units) < limit).all() and (units / 10.0**logical.scale == doubles).all()):
+        return None
+    return cursor.decimals(units.astype(np.int64), logical)
 
 
 def _bytes(cursor: RowCursor) -> pa.Array:
@@ -78,13 +96,15 @@ def _bytes(cursor: RowCursor) -> pa.Array:
 def _calendar(cursor: RowCursor, logical: LogicalType) -> pa.Array:
     """A value has 0, 4, 7 or 11 bytes: year, month and day; hour, minute and second; microseconds."""
     sizes = cursor.sizes()
-    packed = np.where(sizes > 0, cursor.peek("i8", 1), 0)
+    packed = cursor.peek("i8", 1) * (sizes > 0)
+    # Narrow numbers are quicker, and a view of their bytes than shifts.
+    month, day, hour, minute, second = packed.view(np.uint8).reshape(-1, 8).T[2:7].astype(np.int32, order="C")
     micros = None
     if logical.kind is not Kind.DATE:
-        seconds = (packed >> 32 & 0xFF) * 3600 + (packed >> 40 & 0xFF) * 60 + (packed >> 48 & 0xFF)
-        micros = np.where(sizes > 4, seconds * 10**6, 0) + np.where(sizes > 7, cursor.peek("u4", 8), 0)
+        seconds = (hour * 3600 + minute * 60 + second) * (sizes > 4)
+        micros = seconds * np.int64(10**6) + cursor.peek("u4", 8) * (sizes > 7)
     cursor.advance(1 + sizes)
-    return cursor.calendar(packed & 0xFFFF, packed >> 16 & 0xFF, packed >> 24 & 0xFF, micros, logical)
+    return cursor.calendar(packed.astype(np.uint16).astype(np.int32), month, day, micros, logical)
 
 
 def _time(cursor: RowCursor, logical: LogicalType) -> pa.Array:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from headwater.connectors import statements
 from headwater.connectors.inspection import Inspection, Product
-from headwater.connectors.mysql import catalog, settings, wire
+from headwater.connectors.mysql import catalog, row_packets, settings, wire
 from headwater.connectors.mysql.client import Client, open_client
 from headwater.connectors.mysql.console import MySqlConsole, check_read_only
 from headwater.connectors.mysql.decoding import decode
@@ -119,5 +119,5 @@ def _batches(client: Client, sql: str, columns: Sequence[Column], most_rows: int
     with client.errors():
         statement, _ = wire.prepare(client.connection, sql)
         fields = wire.execute(client.connection, statement)
-        for rows in wire.rows(client.connection):
+        for rows in row_packets.rows(client.connection):
             yield from map(Batch, slices(decode(rows, fields, columns), most_rows, 2 * BATCH_BYTES))

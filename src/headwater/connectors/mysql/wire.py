@@ -7,19 +7,12 @@ LOAD DATA reads only from a file.
 
 import struct
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import pymysql
 from pymysql.constants import COMMAND
 from pymysql.protocol import EOFPacketWrapper, OKPacketWrapper
 
-from headwater.connectors.protocols import BATCH_BYTES
-
-HEADER_BYTES = 4
-_FULL_PACKET = 0xFFFFFF
-_END_OF_ROWS = 0xFE
-_READ_BYTES = 1 << 20
 _SEND_BYTES = 256 << 10
 
 
@@ -30,13 +23,6 @@ class Field(NamedTuple):
     scale: int
     flags: int
     charset: int
-
-
-class Rows(NamedTuple):
-    """Packets of the binary row format, and where each starts."""
-
-    data: bytearray
-    starts: list[int]
 
 
 def prepare(connection: Any, sql: str, values: int = 0) -> tuple[int, list[Field]]:
@@ -100,56 +86,6 @@ def text_results(connection: Any, sql: str) -> Iterator[int | tuple[list[Field],
             raise pymysql.OperationalError(2013, "the server asked for a file, and none is ever sent")
         else:
             yield _fields(connection, first.read_length_encoded_integer()), packets()
-
-
-def rows(connection: Any) -> Iterator[Rows]:
-    """The rows of the running query, a few megabytes at a time."""
-    header_at = struct.Struct("<IB").unpack_from
-    data = bytearray()
-    starts: list[int] = []
-    position = 0
-
-    def receive(until: int) -> None:
-        while len(data) < until:
-            piece = connection._rfile.read1(_READ_BYTES)
-            if not piece:
-                raise pymysql.OperationalError(2013, "the server closed it in the middle of a result")
-            data.extend(piece)
-
-    while True:
-        receive(position + HEADER_BYTES + 1)
-        if position >= BATCH_BYTES:
-            full = Rows(data, starts)
-            data, starts, position = data[position:], [], 0
-            yield full
-        # Each header says where the next one is, so this one walk cannot be vectorised.
-        note = starts.append
-        with suppress(struct.error):
-            while True:
-                header, marker = header_at(data, position)
-                size = header & _FULL_PACKET
-                if marker or size == _FULL_PACKET:
-                    break
-                note(position)
-                position += size + HEADER_BYTES
-        if position + HEADER_BYTES >= len(data):
-            continue
-        end = position + HEADER_BYTES + size
-        if marker:
-            receive(end)
-            if marker != _END_OF_ROWS:
-                pymysql.err.raise_mysql_exception(bytes(data[position + HEADER_BYTES : end]))
-            if starts:
-                yield Rows(data, starts)
-            return
-        # A row of 16 MB or more goes on in further packets; their headers are cut out.
-        while size == _FULL_PACKET:
-            receive(end + HEADER_BYTES)
-            size = int.from_bytes(data[end : end + 3], "little")
-            del data[end : end + HEADER_BYTES]
-            end += size
-        note(position)
-        position = end
 
 
 def load_local(connection: Any, sql: str, pieces: Iterable[Any]) -> tuple[int, int]:

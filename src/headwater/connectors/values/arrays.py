@@ -51,6 +51,13 @@ def mask_of(length: int, at: Sequence[int]) -> pa.Array:
     return pa.array(mask)
 
 
+def masked(numbers: Any, null: Any) -> pa.Array:
+    """NumPy's numbers, NULL where the mask says so, if there is one. Arrow would take it value by value."""
+    valid = None if null is None else pa.py_buffer(np.packbits(~null, bitorder="little"))
+    data = pa.py_buffer(np.ascontiguousarray(numbers))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [valid, data])
+
+
 def mapped(array: pa.Array, function: Callable[[Any], Any], to: pa.DataType) -> pa.Array:
     """Apply a Python function to each distinct value. For the few values that no kernel handles."""
     encoded = pc.dictionary_encode(array)
@@ -109,5 +116,5 @@ def cut_out(data: pa.Buffer, starts: Any, ends: Any, null: Any = None) -> pa.Arr
     offsets = np.empty(2 * len(starts), np.int32)
     offsets[0::2], offsets[1::2] = starts, ends
     alternating = pa.Array.from_buffers(pa.binary(), len(offsets) - 1, [None, pa.py_buffer(offsets), data])
-    wanted = pa.array(np.arange(0, len(offsets), 2, dtype=np.int32), mask=null)
+    wanted = masked(np.arange(0, len(offsets), 2, dtype=np.int32), null)
     return pc.take(alternating, wanted, boundscheck=False)

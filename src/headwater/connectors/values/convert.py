@@ -75,6 +75,9 @@ def _directly(array: pa.Array, source: LogicalType, target: LogicalType) -> pa.A
         return array if source.shape.equals(target.shape) else None
     if source.kind is target.kind and source.kind in (Kind.INTEGER, Kind.TIME):
         return narrowed(array, target)
+    if source.kind is Kind.INTEGER and target.kind is Kind.BOOLEAN:
+        flags = array.cast(pa.bool_())
+        return flags if flags.cast(array.type).equals(array) else None
     if source.kind is Kind.INTEGER and (target.kind, target.bits) == (Kind.FLOAT, 64):
         return array.cast(pa.float64())
     return None

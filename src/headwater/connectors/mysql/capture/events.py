@@ -147,7 +147,7 @@ class Events:
         if kind == _MARIADB_GTID:
             number, domain, flags = struct.unpack_from("<QIB", body)
             self._gtid, self._is_standalone = (domain, server, number), bool(flags & _STANDALONE)
-            # With binlog_alter_two_phase, an ALTER is logged at its start, and again at its commit or rollback.
+            # With binlog_alter_two_phase, an ALTER is logged at its start, and again at its end.
             more = b"" if flags & _XA else body[21 if flags & _GROUP_COMMIT else 13 :]
             self._is_void = bool(more and more[0] & (_ALTER_STARTED | _ALTER_UNDONE))
         else:

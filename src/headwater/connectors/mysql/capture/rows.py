@@ -26,7 +26,7 @@ from headwater.connectors.mysql.capture.table_maps import (
     Unsupported,
     digit_groups,
 )
-from headwater.connectors.mysql.row_cursor import RowCursor, from_text
+from headwater.connectors.mysql.row_cursor import SLACK, RowCursor, from_text
 from headwater.connectors.statements import native_name
 from headwater.connectors.values.arrays import joined, mapped
 from headwater.connectors.values.carriers import carrier
@@ -47,7 +47,7 @@ def decode(events: Sequence[RowEvent], layout: Layout, charsets: Charsets) -> tu
         if not starts or (counts[[event.operation == Operation.UPDATE for event in events]] % 2).any():
             raise ValueError("a row is missing")
         operations[updates[::2]] = Operation.BEFORE
-        cursor, arrays = RowCursor(bytearray(data), np.array(starts, np.intp), len(layout.columns)), []
+        cursor, arrays = RowCursor(data + SLACK, np.array(starts, np.intp), len(layout.columns)), []
         for number, logged in enumerate(layout.columns):
             cursor.enter(number)
             if logged.column is None:
@@ -191,8 +191,7 @@ def _decimal(cursor: RowCursor, logged: LoggedColumn, logical: LogicalType) -> p
         units: Any = 0
         for group, digits in groups:
             units = units * 10**digits + group
-        whole = cursor.array(np.where(is_negative, -units, units)).cast(pa.decimal128(38, 0))
-        return whole.view(carrier(logical))
+        return cursor.decimals(np.where(is_negative, -units, units), logical)
     text = joined(*(pc.utf8_lpad(cursor.array(g).cast(pa.string()), digits, "0") for g, digits in groups))
     text = pc.utf8_lpad(pc.utf8_ltrim(text, "0"), scale + 1, "0")
     if scale:
