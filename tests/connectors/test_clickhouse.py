@@ -376,3 +376,25 @@ def test_tables_can_be_browsed(house):
     page = browsing.rows(spec, Cancellation(), None, "t", offset=0, limit=5, order_by="id", descending=True)
 
     assert page.rows == [["2", None], ["1", "a\tb"]]
+
+
+@pytest.mark.parametrize(
+    ("limit", "query"),
+    [
+        ("max_rows_to_group_by=2&group_by_overflow_mode=any", "SELECT n FROM t GROUP BY n"),
+        ("max_rows_in_distinct=2&distinct_overflow_mode=break", "SELECT DISTINCT n FROM t"),
+    ],
+)
+def test_a_limit_that_would_leave_rows_out_fails_the_read(house, sqlite, limit, query):
+    house.sql("CREATE TABLE t ENGINE = Log AS SELECT toInt64(number) AS n FROM numbers(9)")
+
+    with pytest.raises(HeadwaterError, match=r"Limit for rows .* exceeded"):
+        headwater.copy(f"{house.url}?{limit}&max_block_size=1", sqlite.url, query=query, to="t")
+
+
+def test_a_limit_on_every_query_cuts_no_table(house, sqlite):
+    house.sql("CREATE TABLE t ENGINE = Log AS SELECT toInt64(number) AS n FROM numbers(9)")
+
+    headwater.copy(f"{house.url}?limit=4", sqlite.url, table="t")
+
+    assert len(sqlite.rows("t")) == 9

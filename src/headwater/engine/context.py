@@ -97,5 +97,17 @@ class StepContext:
     """The namespace and the name that the step has in events."""
     rules: SharedRules = field(default_factory=dict)
 
+    @classmethod
+    def unobserved(
+        cls,
+        connections: Mapping[str, Connection],
+        cancellation: Cancellation,
+        scratch: Path = Path(),
+        memory_limit: str = "",
+    ) -> "StepContext":
+        """For work that is no step's. The last two are for work that computes in DuckDB."""
+        sessions = Sessions(cancellation)
+        return cls(connections, {}, Unobserved(), cancellation, "UTC", 0, scratch, memory_limit, sessions)
+
     def connector(self, name: str, protocol: Callable[..., P], ability: str) -> P:
         return require(self.connections[name], protocol, ability)

@@ -22,8 +22,12 @@ SELECT version(), currentUser(), currentDatabase(), toUInt8(getSetting('readonly
        toString(toDate32OrZero('0001-01-01')) = '0001-01-01'
        AND toString(toDateTime64OrZero('9999-12-31 00:00:00', 0, 'UTC')) = '9999-12-31 00:00:00'
 """
-# A profile may set these to `break`, which ends a result early with no error.
-WHOLE = {f"{limit}_overflow_mode": "throw" for limit in ("read", "result", "timeout", "set", "join", "sort")}
+_LIMITS = ("read", "result", "timeout", "set", "join", "sort", "group_by", "distinct", "transfer")
+# A profile may set these so that a result ends early, or lacks a shard's rows, with no error.
+WHOLE = {f"{limit}_overflow_mode": "throw" for limit in _LIMITS} | {
+    **dict.fromkeys(("read_overflow_mode_leaf", "timeout_overflow_mode_leaf"), "throw"),
+    **dict.fromkeys(("limit", "offset", "skip_unavailable_shards"), "0"),
+}
 
 
 class ServerError(HeadwaterError):

@@ -1,8 +1,7 @@
 """From Arrow to what ClickHouse loads, and the values that it would alter in silence."""
 
-import ipaddress
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -12,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from headwater.connectors.clickhouse.types import STRINGS, Type, type_of
-from headwater.connectors.values.arrays import is_text, mapped, positions
+from headwater.connectors.values.arrays import is_text, positions
 from headwater.connectors.values.carriers import UNIT_DIGITS, carrier, logical_type, to_carrier
 from headwater.connectors.values.convert import convert
 from headwater.connectors.values.scalars import Rare, read_scalar
-from headwater.connectors.values.text import to_text
+from headwater.connectors.values.screening import causes, ip_version, unless
 from headwater.errors import quoted
 from headwater.sql.tables import Column
 from headwater.sql.types import TEXT, Kind, LogicalType
@@ -60,11 +59,7 @@ class Encoder:
 
     def _altered(self, values: pa.Array, logical: LogicalType, native: Type) -> Faults:
         unfit = self._unfit(values, logical, native)
-        if unfit is None or not unfit.true_count:
-            return {}
-        at = positions(unfit)
-        texts = to_text(values.take(at), logical).to_pylist()
-        return {n: f"{quoted(text)} does not fit {native}" for n, text in zip(at, texts, strict=True)}
+        return {} if unfit is None else causes(values, logical, unfit, f"does not fit {native}")
 
     def _unfit(self, values: pa.Array, logical: LogicalType, native: Type) -> pa.Array | None:
         match native.name:
@@ -78,20 +73,16 @@ class Encoder:
                     return pc.not_equal(lengths, size)
                 return pc.or_(pc.greater(lengths, size), pc.ends_with(values, "\0"))
             case "IPv4" | "IPv6":
-                return _failing(values, lambda text: _is_address(text, native.name))
+                return unless(values, lambda text: ip_version(text) in (4, int(native.name[-1])))
             case "Int128" | "UInt128" | "Int256" | "UInt256":
                 size = 2 ** int(native.name[-3:])
                 least = 0 if native.name[0] == "U" else -size // 2
-                return _failing(
-                    values, lambda t: Decimal(t).is_finite() and least <= Decimal(t) < least + size
-                )
+                return unless(values, lambda t: Decimal(t).is_finite() and least <= Decimal(t) < least + size)
             case "Decimal" if is_text(values):
                 return pc.match_substring_regex(values, "NaN|Infinity")
             case "Date" | "Date32" | "DateTime" | "DateTime64":
                 if is_text(values):
-                    rare = _failing(
-                        values, lambda t: not isinstance(read_scalar(t, logical, exact=True), Rare)
-                    )
+                    rare = unless(values, lambda t: not isinstance(read_scalar(t, logical, exact=True), Rare))
                     usual = convert(pc.if_else(rare, None, values), TEXT, logical).values
                     return pc.or_kleene(rare, self._outside(usual, native))
                 return self._outside(values, native)
@@ -156,17 +147,6 @@ def _sent(values: pa.Array, logical: LogicalType) -> pa.Array:
     if pa.types.is_timestamp(values.type):
         return values.view(pa.timestamp(values.type.unit, "UTC"))
     return values
-
-
-def _failing(values: pa.Array, test: Callable[[str], bool]) -> pa.Array:
-    return pc.invert(mapped(values, test, pa.bool_()))
-
-
-def _is_address(text: str, name: str) -> bool:
-    try:
-        return ipaddress.ip_address(text).version <= int(name[-1]) and "%" not in text
-    except ValueError:
-        return False
 
 
 def _from_json(texts: pa.Array, native: Type) -> tuple[pa.Array, Faults]:

@@ -4,10 +4,9 @@ JSON, because in the servers' CSV the text \\N is NULL. Numbers go as strings, o
 through a double.
 """
 
-import ipaddress
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -16,9 +15,11 @@ import pyarrow.compute as pc
 
 from headwater.connectors.doris.products import Product
 from headwater.connectors.doris.types import Type, type_of
-from headwater.connectors.values.arrays import bytes_of, is_text, joined, mapped, positions, to_hex
+from headwater.connectors.statements import native_name
+from headwater.connectors.values.arrays import bytes_of, is_text, joined, to_hex
 from headwater.connectors.values.convert import convert
 from headwater.connectors.values.scalars import Rare, read_scalar
+from headwater.connectors.values.screening import causes, ip_version, unless
 from headwater.connectors.values.text import escaped, to_text
 from headwater.errors import BuildError, quoted
 from headwater.sql.tables import Column
@@ -33,16 +34,9 @@ _STARROCKS_FUNCTIONS = {"json": "parse_json({})", "varbinary": "to_binary({}, 'h
 
 def faults(values: pa.Array, column: Column) -> dict[int, str]:
     unfit = _unfit(values, column.type, type_of(column))
-    if unfit is None or not unfit.true_count:
-        return {}
-    assert column.native
-    at = positions(unfit)
-    texts = to_text(values.take(at), column.type).to_pylist()
     unit = ", whose size counts bytes" if type_of(column).name in ("char", "varchar") else ""
-    return {
-        n: f"{quoted(text)} does not fit {column.native.name}{unit}"
-        for n, text in zip(at, texts, strict=True)
-    }
+    cause = f"does not fit {native_name(column)}{unit}"
+    return {} if unfit is None else causes(values, column.type, unfit, cause)
 
 
 def _unfit(values: pa.Array, logical: LogicalType, native: Type) -> pa.Array | None:
@@ -57,22 +51,16 @@ def _unfit(values: pa.Array, logical: LogicalType, native: Type) -> pa.Array | N
         case "float" | "double":
             return pc.invert(pc.is_finite(convert(values, logical, logical).values))
         case "largeint":
-            return _failing(
-                values, lambda text: Decimal(text).is_finite() and abs(int(Decimal(text))) < 2**127
-            )
+            return unless(values, lambda text: Decimal(text).is_finite() and abs(int(Decimal(text))) < 2**127)
         case "decimal" if is_text(values):
             return pc.match_substring_regex(values, "NaN|Infinity")
         case "date" | "datetime" if is_text(values):
-            return _failing(values, lambda text: _is_on_the_calendar(text, logical))
+            return unless(values, lambda text: _is_on_the_calendar(text, logical))
         case "json" | "jsonb":
-            return _failing(values, _is_json)
+            return unless(values, _is_json)
         case "ipv4" | "ipv6":
-            return _failing(values, lambda text: _is_address(text, int(native.name[-1])))
+            return unless(values, lambda text: ip_version(text) == int(native.name[-1]))
     return None
-
-
-def _failing(values: pa.Array, test: Callable[[str], bool]) -> pa.Array:
-    return pc.invert(mapped(values, test, pa.bool_()))
 
 
 def _is_on_the_calendar(text: str, logical: LogicalType) -> bool:
@@ -95,13 +83,6 @@ def _is_json(text: str) -> bool:
     except (ValueError, RecursionError):
         return False
     return True
-
-
-def _is_address(text: str, version: int) -> bool:
-    try:
-        return ipaddress.ip_address(text).version == version and "%" not in text
-    except ValueError:
-        return False
 
 
 def lines(rows: pa.RecordBatch, columns: Sequence[Column], first: int) -> pa.Buffer:

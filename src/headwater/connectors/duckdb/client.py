@@ -39,6 +39,11 @@ class Client:
         with self.errors():
             return self.connection.execute(sql, parameters).fetchall()
 
+    def show(self, name: str, arrow_table: object) -> None:
+        """Lets this connection's SQL read it, until another takes its name."""
+        with self.errors():
+            self.connection.register(name, arrow_table)
+
     def kinds(self, sql: str) -> list[str]:
         """Of the statements that DuckDB takes it for, such as SELECT."""
         with self.errors():

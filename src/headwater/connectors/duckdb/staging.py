@@ -18,8 +18,7 @@ _BATCH = "_headwater_batch"
 
 def staged(client: Client, payload: pa.RecordBatch, columns: Sequence[Column]) -> str:
     """A subquery that gives the payload in the table's own types."""
-    with client.errors():
-        client.connection.register(_BATCH, pa.Table.from_batches([payload]))
+    client.show(_BATCH, pa.Table.from_batches([payload]))
     values = []
     for name, array, column in zip(payload.schema.names, payload.columns, columns, strict=True):
         native = statements.native_name(column)

@@ -100,8 +100,7 @@ def first_unfit(client: Client, array: pa.Array, native: str) -> str | None:
     """A text of the array that the native type cannot take. A failed cast would end the transaction."""
     if not is_text(array) or native == "VARCHAR":
         return None
-    with client.errors():
-        client.connection.register("_headwater_values", pa.table({"value": array}))
+    client.show("_headwater_values", pa.table({"value": array}))
     unfit = f"value IS NOT NULL AND {incoming('value', array, native, 'TRY_CAST')} IS NULL"
     return next(
         (text for (text,) in client.query(f"SELECT value FROM _headwater_values WHERE {unfit} LIMIT 1")), None

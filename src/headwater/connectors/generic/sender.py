@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
 from typing import Any
 
 import pyarrow as pa
@@ -12,11 +11,11 @@ import sqlalchemy as sa
 from headwater.connectors import statements
 from headwater.connectors.generic.client import GenericClient
 from headwater.connectors.protocols import Load
-from headwater.connectors.rowwise import screening
 from headwater.connectors.rowwise.client import Rows
 from headwater.connectors.rowwise.objects import in_carrier, to_objects
 from headwater.connectors.rowwise.sender import BindingSender
-from headwater.connectors.sqlite.types import DOUBLE_DIGITS, makes_numbers
+from headwater.connectors.sqlite.types import DOUBLE_DIGITS, NUMBER, is_rounded, makes_numbers
+from headwater.connectors.values import screening
 from headwater.connectors.values.arrays import is_text
 from headwater.connectors.values.text import to_text
 from headwater.errors import BuildError
@@ -24,8 +23,6 @@ from headwater.spec.endpoints import KEYED_MODES
 from headwater.sql.dialects import MYSQL
 from headwater.sql.tables import Column
 from headwater.sql.types import TIMESTAMPS, Kind
-
-_NUMBER = r"^\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*$"
 
 
 class GenericSender(BindingSender):
@@ -56,12 +53,10 @@ class GenericSender(BindingSender):
             if logical.kind is Kind.DECIMAL and (logical.precision or 99) > DOUBLE_DIGITS:
                 text = to_text(values, logical)
                 long = pc.greater(pc.binary_length(text), DOUBLE_DIGITS)
-                add(
-                    screening.failing(text, long, _is_rounded), f"would be rounded in {native}, a double here"
-                )
+                add(screening.failing(text, long, is_rounded), f"would be rounded in {native}, a double here")
             elif logical.kind in (Kind.TEXT, Kind.JSON):
-                add(pc.match_substring_regex(values, _NUMBER), f"would become a number in {native}")
-        elif self._client.dialect is MYSQL and logical.kind is Kind.TEXT and screening.is_padded(native):
+                add(pc.match_substring_regex(values, NUMBER), f"would become a number in {native}")
+        elif self._client.dialect is MYSQL and logical.kind is Kind.TEXT and screening.is_padded(column):
             add(pc.ends_with(values, " "), f"would lose its last spaces in {native}")
         return found | screening.padded_bytes(values, logical, native)
 
@@ -93,10 +88,3 @@ class GenericSender(BindingSender):
 def _escaped(name: str) -> str:
     """In SQLAlchemy's text, a colon starts a parameter."""
     return name.replace(":", "\\:")
-
-
-def _is_rounded(number: str) -> bool:
-    """SQLite keeps a whole number of 64 bits as it is, and any other as a double."""
-    value = Decimal(number)
-    is_whole = number.lstrip("-").isdigit() and abs(value) < 2**63
-    return not is_whole and value != Decimal(f"{value:.{DOUBLE_DIGITS}g}")

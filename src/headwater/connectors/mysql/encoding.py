@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from headwater.connectors.mysql.types import base_name, conversion_of
 from headwater.connectors.statements import native_name
 from headwater.connectors.values.arrays import bytes_of, joined, offsets_of, positions, to_hex
+from headwater.connectors.values.screening import causes
 from headwater.connectors.values.tab_text import to_tab_text
 from headwater.connectors.values.text import escaped, to_text
-from headwater.errors import quoted
 from headwater.sql.dialects import MYSQL
 from headwater.sql.tables import Column
 from headwater.sql.types import Kind
@@ -89,8 +89,7 @@ def altered(values: pa.Array, column: Column, *, mariadb: bool) -> dict[int, str
             }
         case _:
             return {}
-    texts = to_text(values, column.type) if changed.true_count else values
-    return {at: f"{quoted(texts[at].as_py())} does not fit {native}" for at in positions(changed)}
+    return causes(values, column.type, changed, f"does not fit {native}")
 
 
 def _rounds(document: str) -> bool:

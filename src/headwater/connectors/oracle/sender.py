@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 from headwater.connectors.oracle import types
 from headwater.connectors.oracle.client import OracleClient
 from headwater.connectors.protocols import Load
-from headwater.connectors.rowwise import screening
 from headwater.connectors.rowwise.client import Rows
 from headwater.connectors.rowwise.moments import moments
 from headwater.connectors.rowwise.objects import to_objects
 from headwater.connectors.rowwise.sender import BindingSender
 from headwater.connectors.statements import native_name
+from headwater.connectors.values import screening
 from headwater.connectors.values.text import to_text
 from headwater.sql.dialects import ORACLE
 from headwater.sql.tables import Column

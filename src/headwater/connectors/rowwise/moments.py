@@ -6,8 +6,8 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from headwater.connectors.rowwise.screening import rare
 from headwater.connectors.values.convert import Converted, convert
+from headwater.connectors.values.screening import rare
 from headwater.connectors.values.text import to_text
 from headwater.errors import quoted
 from headwater.sql.types import TEXT, TIMESTAMPS, Kind, LogicalType

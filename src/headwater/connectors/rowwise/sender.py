@@ -13,7 +13,7 @@ import pyarrow as pa
 from headwater.connectors import statements
 from headwater.connectors.protocols import Load, Refused
 from headwater.connectors.rowwise.client import Rows
-from headwater.connectors.rowwise.screening import is_padded
+from headwater.connectors.values.screening import is_padded
 from headwater.errors import quoted
 from headwater.spec.endpoints import KEYED_MODES
 from headwater.sql.tables import Column
@@ -92,7 +92,7 @@ class RowSender(ABC):
 
 def _check_same(given: str, stored: Any, column: Column) -> None:
     """Where the collation takes 'sku' for 'SKU', the second is refused and not merged."""
-    padding = " " * is_padded(statements.native_name(column))
+    padding = " " * is_padded(column)
     if isinstance(stored, str) and stored.rstrip(padding) != given.rstrip(padding):
         raise Refused(f"the target takes the key {quoted(given)} for its {quoted(stored)}", column.name)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from decimal import Decimal
 from typing import Any
 
 import pyarrow as pa
@@ -10,10 +9,16 @@ import pyarrow.compute as pc
 
 from headwater.connectors import statements
 from headwater.connectors.sqlite.client import Client
-from headwater.connectors.sqlite.types import DOUBLE_DIGITS, keeps_text, logical_type, makes_numbers
-from headwater.connectors.values.arrays import positions
+from headwater.connectors.sqlite.types import (
+    DOUBLE_DIGITS,
+    NUMBER,
+    is_rounded,
+    keeps_text,
+    logical_type,
+    makes_numbers,
+)
+from headwater.connectors.values.screening import causes, failing
 from headwater.connectors.values.text import to_text
-from headwater.errors import quoted
 from headwater.sql.dialects import SQLITE
 from headwater.sql.tables import Column
 from headwater.sql.types import Kind, LogicalType
@@ -25,10 +30,10 @@ _ROWS_AT_A_TIME = 4096
 def altered(values: pa.Array, column: Column) -> Mapping[int, str]:
     declared = statements.native_name(column)
     if column.type.kind in (Kind.TEXT, Kind.JSON) and makes_numbers(declared):
-        numeric = pc.match_substring_regex(values, r"^\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*$")
+        numeric = pc.match_substring_regex(values, NUMBER)
         changed = pc.and_not(numeric, pc.match_substring_regex(values, r"^(0|-?[1-9]\d{0,17})$"))
         cause = f"would become a number in a {declared} column; declare it TEXT"
-        return {at: f"{quoted(values[at].as_py())} {cause}" for at in positions(changed)}
+        return causes(values, column.type, changed, cause)
     if (
         column.type.kind is not Kind.DECIMAL
         or keeps_text(declared)
@@ -36,9 +41,9 @@ def altered(values: pa.Array, column: Column) -> Mapping[int, str]:
     ):
         return {}
     text = to_text(values, column.type)
-    long = {at: text[at].as_py() for at in positions(pc.greater(pc.binary_length(text), DOUBLE_DIGITS))}
+    rounded = failing(text, pc.greater(pc.binary_length(text), DOUBLE_DIGITS), is_rounded)
     cause = f"would be rounded in {declared}, which SQLite keeps as a double; declare it DECIMAL_TEXT"
-    return {at: f"{quoted(number)} {cause}" for at, number in long.items() if not _survives(number)}
+    return causes(text, column.type, rounded, cause)
 
 
 def insert(client: Client, relation: str, names: Sequence[str], payload: Sequence[pa.Array]) -> None:
@@ -61,14 +66,6 @@ def taking_anything(column: Column) -> Column:
     if declared.upper() in ("NUMERIC", "DECIMAL"):
         return replace(column, type=LogicalType(Kind.DECIMAL))
     return column if logical_type(declared) else replace(column, untyped=True)
-
-
-def _survives(number: str) -> bool:
-    """SQLite keeps a whole number of 64 bits as it is, and any other as a double."""
-    value = Decimal(number)
-    return (number.lstrip("-").isdigit() and abs(value) < 2**63) or value == Decimal(
-        f"{value:.{DOUBLE_DIGITS}g}"
-    )
 
 
 def _bindable(array: pa.Array, logical: LogicalType) -> pa.Array:

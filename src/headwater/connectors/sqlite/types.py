@@ -5,6 +5,7 @@ DECIMAL and JSON would turn text that looks like a number into a double.
 """
 
 import re
+from decimal import Decimal
 
 from headwater.sql import types
 from headwater.sql.tables import Column
@@ -13,6 +14,8 @@ from headwater.sql.types import Kind, LogicalType
 DOUBLE_DIGITS = 15
 """How many decimal digits survive being kept as a double."""
 
+NUMBER = r"^\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*$"
+"""Text that looks like a number."""
 _LOGICAL = {
     "BOOLEAN": types.BOOLEAN,
     "BOOL": types.BOOLEAN,
@@ -75,6 +78,13 @@ def keeps_text(declared: str) -> bool:
 def makes_numbers(declared: str) -> bool:
     """Whether a column turns text that looks like a number into one."""
     return declared.upper() not in ("", "ANY", "BLOB") and not keeps_text(declared)
+
+
+def is_rounded(number: str) -> bool:
+    """SQLite keeps a whole number of 64 bits as it is, and any other as a double."""
+    value = Decimal(number)
+    is_whole = number.lstrip("-").isdigit() and abs(value) < 2**63
+    return not is_whole and value != Decimal(f"{value:.{DOUBLE_DIGITS}g}")
 
 
 def native_type(column: Column) -> tuple[str, LogicalType]:

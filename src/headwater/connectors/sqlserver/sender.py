@@ -14,7 +14,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from headwater.connectors.protocols import Load, Refused
-from headwater.connectors.rowwise import screening
 from headwater.connectors.rowwise.client import Rows
 from headwater.connectors.rowwise.moments import MOMENTS, moments
 from headwater.connectors.rowwise.sender import Row, RowSender
@@ -22,6 +21,7 @@ from headwater.connectors.sqlserver import types
 from headwater.connectors.sqlserver.catalog import Traits
 from headwater.connectors.sqlserver.client import SqlServerClient
 from headwater.connectors.statements import native_name
+from headwater.connectors.values import screening
 from headwater.connectors.values.text import to_text
 from headwater.errors import BuildError, HeadwaterError
 from headwater.sql.dialects import TSQL

@@ -1,19 +1,16 @@
 """Writes the rows of one call into a table: all of them, or none."""
 
 import re
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.protocols import BATCH_BYTES, Batch, DirtyRow, ReadRequest, Writer
 from headwater.connectors.queues.columns import LOGICAL, array_of
 from headwater.engine.apis.lookups import BadCall
-from headwater.engine.context import StepContext, Unobserved
+from headwater.engine.context import StepContext
 from headwater.engine.endpoints import OpenSource, open_target
-from headwater.engine.sessions import Sessions
 from headwater.engine.transfer.mapping import map_columns
 from headwater.errors import HeadwaterError
 from headwater.spec.apis.receiving import Receive
@@ -85,18 +82,7 @@ class OpenTable:
 def open_table(receive: Receive, connection: Connection, cancellation: Cancellation) -> Iterator[OpenTable]:
     own = receive.target
     target = Target.model_construct(connection=own.connection, table=own.table, mode=own.mode, key=own.key)
-    unused = Path(tempfile.gettempdir())
-    context = StepContext(
-        {own.connection: connection},
-        {},
-        Unobserved(),
-        cancellation,
-        "UTC",
-        0,
-        unused,
-        "",
-        Sessions(cancellation),
-    )
+    context = StepContext.unobserved({own.connection: connection}, cancellation)
     with open_target(target, context) as writer:
         yield OpenTable(receive, target, writer, context)
 

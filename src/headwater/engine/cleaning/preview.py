@@ -1,21 +1,21 @@
 """Shows what each step of a rule makes of some values, by the SQL that a run has."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from sqlglot import exp
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.duckdb.client import Client
+from headwater.engine.cells import cut
 from headwater.engine.cleaning.previewed import CleanedValue, CleaningJob, CleaningPreview, Sampling
 from headwater.engine.cleaning.steps import Place, cleaned
-from headwater.engine.context import StepContext, Unobserved
+from headwater.engine.context import StepContext
 from headwater.engine.dataflow.casts import Casts
 from headwater.engine.dataflow.database import database
 from headwater.engine.dataflow.preview import preview
-from headwater.engine.dataflow.previewed import cut
 from headwater.engine.dataflow.scope import Scope
 from headwater.engine.dataflow.views import Views, render
-from headwater.engine.sessions import Sessions
 from headwater.errors import BuildError, Cancelled, HeadwaterError
 from headwater.spec.nodes import Read
 from headwater.spec.nodes.columns import Cast, Select
@@ -26,9 +26,10 @@ _Results = Mapping[str | None, str | HeadwaterError | None]
 
 
 def preview_cleaning(job: CleaningJob, cancellation: Cancellation) -> CleaningPreview:
-    rule, stop = job.rule, cancellation
-    context = StepContext(
-        job.connections, Values(), Unobserved(), stop, "UTC", 0, job.scratch, job.memory_limit, Sessions(stop)
+    rule = job.rule
+    context = replace(
+        StepContext.unobserved(job.connections, cancellation, job.scratch, job.memory_limit),
+        parameters=Values(),
     )
     given, more = _sample(job.values, context) if isinstance(job.values, Sampling) else (job.values, False)
     scope = Scope({}, (), {}, Casts(), rules={(rule.kind, rule.name): SharedRule(rule, None)})

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from headwater.connectors.cancellation import Cancellation
-from headwater.engine.context import StepContext, Unobserved
-from headwater.engine.sessions import Sessions
+from headwater.engine.cells import cut
+from headwater.engine.context import StepContext
 from headwater.lineage.model import Role, Subtype
 from headwater.spec.connections import Connection
 from headwater.spec.global_parameters import GlobalParameter
@@ -14,8 +14,6 @@ from headwater.spec.nodes import Node
 from headwater.spec.parameters import Parameter
 from headwater.spec.quality.sharing import SharedRules
 from headwater.spec.values import Values
-
-CELL_CHARACTERS = 2000
 
 
 @dataclass(frozen=True)
@@ -72,22 +70,12 @@ def carry_out(job: PreviewJob, cancellation: Cancellation) -> Preview:
     from headwater.engine.assigning import read_parameter
     from headwater.engine.dataflow.preview import preview
 
-    context = StepContext(
-        job.connections,
-        job.values,
-        Unobserved(),
-        cancellation,
-        job.timezone,
-        0,
-        job.scratch,
-        job.memory_limit,
-        Sessions(cancellation),
+    context = replace(
+        StepContext.unobserved(job.connections, cancellation, job.scratch, job.memory_limit),
+        parameters=job.values,
+        timezone=job.timezone,
         rules=job.rules,
     )
     read = {shared.name: read_parameter(shared, declared, context) for shared, declared in job.unread}
     found = preview(job.nodes, job.node, replace(context, parameters=job.values.with_(read)), job.rows)
     return replace(found, rows=[[cut(cell) for cell in row] for row in found.rows])
-
-
-def cut(cell: str | None) -> str | None:
-    return cell[:CELL_CHARACTERS] + "…" if cell and len(cell) > CELL_CHARACTERS else cell

@@ -89,8 +89,7 @@ class Script:
     def _load(self, rows: pa.RecordBatch) -> None:
         arrays = list(map(_as_declared, rows.columns, self._columns))
         names = [f"c{n}" for n in range(len(arrays))]
-        with self._client.errors():
-            self._client.connection.register(_BATCH, pa.table(arrays, names))
+        self._client.show(_BATCH, pa.table(arrays, names))
         values = map(incoming, names, arrays, map(statements.native_name, self._columns))
         self._client.execute(f"INSERT INTO {self.table} SELECT {', '.join(values)} FROM {_BATCH}")
 

@@ -84,8 +84,7 @@ class Stage:
                 dirty.set_aside(table, unparsed(batch.unreadable))
                 arrays = [self._held_form(n, array, observer) for n, array in enumerate(batch.rows.columns)]
                 names = [f"c{n}" for n in range(len(arrays))]
-                with client.errors():
-                    client.connection.register(_BATCH, pa.table(arrays, names))
+                client.show(_BATCH, pa.table(arrays, names))
                 values = map(incoming, names, arrays, map(statements.native_name, self._held))
                 count += client.execute(
                     f"INSERT INTO {DUCKDB.quote(self.name)} SELECT {', '.join(values)} FROM {_BATCH}"

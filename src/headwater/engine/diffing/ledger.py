@@ -105,8 +105,7 @@ class Ledger:
         return arrays
 
     def _show(self, arrays: dict[str, pa.Array]) -> None:
-        with self.client.errors():
-            self.client.connection.register("batch", pa.table(arrays))
+        self.client.show("batch", pa.table(arrays))
 
     def settle(self) -> int:
         """Find the suspects anew. Gives the number of those that are not as they were the time before."""

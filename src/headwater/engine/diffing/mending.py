@@ -14,9 +14,9 @@ from headwater.connectors.protocols import Refused
 from headwater.connectors.values.arrays import positions
 from headwater.connectors.values.carriers import carrier
 from headwater.connectors.values.convert import convert
+from headwater.engine.cells import cut
 from headwater.engine.diffing.model import RefusedRow
 from headwater.engine.diffing.pairing import Pairing, Side
-from headwater.engine.diffing.reporting import cut
 from headwater.engine.diffing.spelling import restored
 from headwater.engine.replication.dirty import Fault
 from headwater.engine.replication.halving import refused_of

@@ -9,13 +9,11 @@ from pydantic import Field
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.reuse import reusing
-from headwater.engine.context import StepContext, Unobserved
-from headwater.engine.sessions import Sessions
+from headwater.engine.context import StepContext
 from headwater.spec.base import Model
 from headwater.spec.connections import Connection
 from headwater.spec.syncs import Filled
 
-CELL_CHARACTERS = 2000
 Role = Literal["source", "target"]
 ROLES: tuple[Role, Role] = ("source", "target")
 
@@ -128,8 +126,5 @@ def carry_out(job: DiffJob, cancellation: Cancellation) -> TableDiff:
 
     given: Mapping[str, Connection] = {"source": job.source, "target": job.target}
     with reusing(given) as connections:
-        sessions = Sessions(cancellation)
-        context = StepContext(
-            connections, {}, Unobserved(), cancellation, "UTC", 0, job.scratch, job.memory_limit, sessions
-        )
+        context = StepContext.unobserved(connections, cancellation, job.scratch, job.memory_limit)
         return diff(job.comparison, context, repairs=job.repairs)

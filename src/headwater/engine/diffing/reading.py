@@ -11,10 +11,11 @@ from headwater.connectors.protocols import ReadRequest
 from headwater.connectors.registry import connect
 from headwater.connectors.values.arrays import is_text
 from headwater.connectors.values.convert import convert
+from headwater.connectors.values.screening import is_padded
 from headwater.connectors.values.text import to_text
 from headwater.engine.context import StepContext
 from headwater.engine.diffing.pairing import Pair, Pairing, Side
-from headwater.engine.diffing.spelling import is_padded, restored
+from headwater.engine.diffing.spelling import restored
 from headwater.engine.endpoints import open_source
 from headwater.errors import BuildError, Cancelled, ConnectionFailed, HeadwaterError
 from headwater.sql.tables import Column

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from headwater.engine.cells import CELL_CHARACTERS, cut
 from headwater.engine.diffing.ledger import Ledger
 from headwater.engine.diffing.model import (
-    CELL_CHARACTERS,
     ROLES,
     CellDifference,
     Role,
@@ -44,10 +44,6 @@ def report(ledger: Ledger, totals: Sequence[int], changing: int, limit: int) -> 
         target_only=pairing.target_only,
         rows=list(_first_rows(ledger, limit)) if differs else [],
     )
-
-
-def cut(text: str | None) -> str | None:
-    return text[:CELL_CHARACTERS] + "…" if text and len(text) > CELL_CHARACTERS else text
 
 
 def _by_column(ledger: Ledger) -> dict[str, int]:

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from headwater.connectors.statements import native_name
 from headwater.connectors.values.arrays import from_hex, is_text, mapped, mask_of, rewritten
 from headwater.connectors.values.convert import Converted, convert
+from headwater.connectors.values.screening import is_padded
 from headwater.connectors.values.text import to_text
-from headwater.engine.sync.deletions import PADDED
 from headwater.sql.tables import Column
 from headwater.sql.types import TIMESTAMPS, Kind, LogicalType
 
@@ -21,12 +21,6 @@ _INTERVAL = re.compile(
     r"(?:([+-]?\d+) years? ?)?(?:([+-]?\d+) mon(?:th)?s? ?)?(?:([+-]?\d+) days? ?)?"
     r"(?:([+-]?)(\d+):(\d\d):(\d\d(?:\.\d+)?))?"
 )
-
-
-def is_padded(column: Column) -> bool:
-    if column.native is None or column.native.system == "sqlite":
-        return False
-    return bool(PADDED.match(column.native.name)) or column.native.name.startswith("binary(")
 
 
 def _reformats(column: Column) -> bool:

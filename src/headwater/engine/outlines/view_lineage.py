@@ -3,18 +3,16 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from pathlib import Path
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.protocols import DatasetName, Executable
 from headwater.connectors.registry import require
 from headwater.connectors.structure import ViewText
-from headwater.engine.context import PlanLineage, StepContext, Unobserved
+from headwater.engine.context import PlanLineage, StepContext
 from headwater.engine.outlines.addresses import table_address
 from headwater.engine.outlines.finishing import finished
 from headwater.engine.outlines.model import Outline
 from headwater.engine.outlines.systems import Systems
-from headwater.engine.sessions import Sessions
 from headwater.engine.tracing import Tracer
 from headwater.errors import Cancelled, ConnectionFailed, HeadwaterError
 from headwater.lineage.catalog import KnownTable, Name
@@ -47,7 +45,7 @@ def _traced(
     cancellation: Cancellation,
 ) -> dict[str, PlanLineage]:
     database, lost = require(connection, Executable, "run SQL"), list[HeadwaterError]()
-    context = StepContext({}, {}, Unobserved(), cancellation, "UTC", 0, Path(), "", Sessions(cancellation))
+    context = StepContext.unobserved({}, cancellation)
     with database.open_session(cancellation) as session:
 
         def find(name: Name) -> tuple[DatasetName, Table | None]:

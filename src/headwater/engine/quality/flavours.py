@@ -56,6 +56,7 @@ class Flavour:
     match: str | None
     syntax: regexes.Syntax
     backtracks: bool = False
+    has_windows: bool = True
     exact_text: str = "{}"
     long_key: str = "{}"
     length: str = "length({})"
@@ -136,4 +137,4 @@ FLAVOURS: dict[Product, Flavour] = {
     ),
 }
 # Its REGEXP matches bytes.
-FLAVOURS["mysql 5"] = replace(FLAVOURS["mysql"], match=None)
+FLAVOURS["mysql 5"] = replace(FLAVOURS["mysql"], match=None, has_windows=False)

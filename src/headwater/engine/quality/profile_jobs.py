@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from headwater.connectors.cancellation import Cancellation
-from headwater.engine.context import StepContext, Unobserved
+from headwater.engine.context import StepContext
 from headwater.engine.quality.results import Profile
-from headwater.engine.sessions import Sessions
 from headwater.spec.connections import Connection
 from headwater.spec.endpoints import Source
 
@@ -23,15 +22,7 @@ class ProfileJob:
 def carry_out(job: ProfileJob, cancellation: Cancellation) -> Profile:
     from headwater.engine.quality.profiling import profile
 
-    context = StepContext(
-        {job.connection.name: job.connection},
-        {},
-        Unobserved(),
-        cancellation,
-        "UTC",
-        0,
-        job.scratch,
-        job.memory_limit,
-        Sessions(cancellation),
+    context = StepContext.unobserved(
+        {job.connection.name: job.connection}, cancellation, job.scratch, job.memory_limit
     )
     return profile(job.source, context, job.most_rows)

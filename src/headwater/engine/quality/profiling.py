@@ -48,7 +48,7 @@ def profile(source: Source, context: StepContext, most_rows: int | None) -> Prof
         is_whole = most_rows is None or not _has_more(whole, most_rows)
         if whole.staging and not is_whole:
             rows = whole = replace(whole, relation=f"(SELECT * FROM {whole.relation} LIMIT {most_rows})")
-        elif not whole.staging and not (is_whole and all(field.is_exact for field in whole.fields.values())):
+        elif not whole.staging and not (is_whole and _can_profile(whole)):
             # A server may give other rows each time that it is asked for the first.
             rows = stack.enter_context(copied(whole, whole.table.names, context, most_rows))
         total, columns, lengths = _columns(rows)
@@ -58,6 +58,10 @@ def profile(source: Source, context: StepContext, most_rows: int | None) -> Prof
         return Profile(
             total, is_whole, columns, suggestions(whole, total, columns, lengths, counts_all, context)
         )
+
+
+def _can_profile(rows: Rows) -> bool:
+    return rows.flavour.has_windows and all(field.is_exact for field in rows.fields.values())
 
 
 def _has_more(rows: Rows, count: int) -> bool:

@@ -8,10 +8,10 @@ from headwater.connectors.duckdb.client import Client
 from headwater.connectors.duckdb.reader import inspection
 from headwater.connectors.duckdb.types import scalar_type
 from headwater.connectors.protocols import DirtyRow
+from headwater.connectors.values.screening import is_padded
 from headwater.engine.bound_write import BoundWrite
 from headwater.engine.context import StepContext, Unobserved
 from headwater.engine.dataflow.staging import Stage
-from headwater.engine.diffing.spelling import is_padded
 from headwater.engine.endpoints import OpenSource
 from headwater.engine.quality.flavours import FLAVOURS, TEXTS, Field
 from headwater.engine.quality.rows import Rows

@@ -1,7 +1,6 @@
 """Compares all keys: deletes or marks the rows that the source no longer has, and finds missed ones."""
 
 import pickle
-import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,6 +16,7 @@ from headwater.connectors.protocols import Batch, ReadRequest
 from headwater.connectors.values.arrays import null_where
 from headwater.connectors.values.carriers import carrier
 from headwater.connectors.values.convert import convert
+from headwater.connectors.values.screening import is_padded
 from headwater.connectors.values.text import to_text
 from headwater.engine.context import StepContext
 from headwater.engine.dataflow.database import database
@@ -32,7 +32,6 @@ from headwater.sql.tables import Column, Table, find_name
 from headwater.sql.types import BOOLEAN, TEXT, Kind, LogicalType
 
 _MARKER = Column("_headwater_change", TEXT)
-PADDED = re.compile(r"(n?char|bpchar|character|fixedstring)\b(?! varying)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -177,12 +176,11 @@ def _matched(text: str, column: Column) -> str:
         return rf"regexp_replace({text}, '\.0*$|(\.\d*[1-9])0+$', '\1')"
     if native.lower().endswith("citext"):
         return f"lower({text})"
-    return f"rtrim({text}, ' ')" if PADDED.match(native) else text
+    return f"rtrim({text}, ' ')" if is_padded(column) else text
 
 
 def _register(client: Client, arrays: Sequence[pa.Array]) -> None:
-    with client.errors():
-        client.connection.register("batch", pa.table(arrays, [f"c{n}" for n in range(len(arrays))]))
+    client.show("batch", pa.table(arrays, [f"c{n}" for n in range(len(arrays))]))
 
 
 class _Kept:

@@ -1,43 +1,27 @@
 """Brings one table of a sync up to date."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from headwater.connectors.protocols import Extensible, ReadRequest, SqlWriter, Writer
+from headwater.connectors.protocols import ReadRequest, SqlWriter
 from headwater.connectors.schemaless import may_have_rows
 from headwater.engine.context import StepContext
-from headwater.engine.endpoints import OpenSource, open_source, open_target
+from headwater.engine.endpoints import open_source
 from headwater.engine.sync.choosing import Chosen
-from headwater.engine.sync.planning import TablePlan, by_position, place_of, plan_of, source_of, target_of
-from headwater.engine.sync.stamping import Stamp, stamp_names, stamped, stamped_relation, stamps_of
+from headwater.engine.sync.opening import Ready, Tell, opened
+from headwater.engine.sync.planning import place_of, source_of
+from headwater.engine.sync.stamping import stamped_relation, stamps_of
 from headwater.engine.tracing import Tracer, table_id
 from headwater.engine.transfer.dirty import DirtyRows
 from headwater.engine.transfer.lineage import trace_target
-from headwater.engine.transfer.mapping import Mapping, map_columns
 from headwater.engine.transfer.moving import Transfer
-from headwater.errors import BuildError, DirtyLimitExceeded, quoted
+from headwater.errors import BuildError, DirtyLimitExceeded
 from headwater.lineage import relations
-from headwater.spec.endpoints import Source, Target
-from headwater.sql.tables import Column, Table, find_spelt
+from headwater.spec.endpoints import Source
 
 if TYPE_CHECKING:
     from headwater.engine.sync.deletions import Sweep
-
-Tell = Callable[[Sequence[str]], None]
-"""Hears of the columns in which a table's source and target differ, if there are any."""
-
-
-@dataclass(frozen=True)
-class _Ready:
-    """Both ends are open, and fit each other."""
-
-    plan: TablePlan
-    source: OpenSource
-    stamps: Sequence[Stamp]
-    writer: Writer
-    mapping: Mapping
 
 
 def load_table(
@@ -47,7 +31,7 @@ def load_table(
     if table.fault:
         raise BuildError(table.fault)
     dirty = DirtyRows(context.max_dirty, context.observer)
-    with _opened(table, context, tell) as ready:
+    with opened(table, context, tell) as ready:
         if ready is None:
             context.observer.log("INFO", "the source is empty, so it has no columns yet")
             return
@@ -71,7 +55,7 @@ def load_table(
     if found.missed:
         context.observer.log("INFO", "the target lacks rows that the cursor has passed; reading those too")
     try:
-        with _opened(table, context, None) as ready:
+        with opened(table, context, None) as ready:
             if ready:
                 _move(table, ready, context, dirty, found.missed)
     except DirtyLimitExceeded as error:
@@ -82,92 +66,7 @@ def load_table(
         raise
 
 
-@contextmanager
-def _opened(table: Chosen, context: StepContext, tell: Tell | None) -> Iterator[_Ready | None]:
-    """None for an empty collection or topic that was never copied. A run's first opening has a `tell`."""
-    sync = table.sync
-    origin, destination = (context.connections[end.connection] for end in (sync.source, sync.target))
-    with open_source(source_of(table, origin), context) as source, ExitStack() as writing:
-        if not source.names:
-            with open_target(Target.model_validate(place_of(table, destination)), context) as writer:
-                if may_have_rows(writer):
-                    raise BuildError("the source is empty, so it has no columns; the target keeps its rows")
-            yield None
-            return
-        described = source.reader.describe({})
-        plan = plan_of(table, described, source.names, destination)
-        target = target_of(table, plan, destination, source.names)
-        stamps = stamps_of(sync, deleted=False if plan.deletes == "mark" else None)
-        writer = writing.enter_context(open_target(target, context))
-        if writer.existing is None and not sync.target.create and destination.holds == "tables":
-            raise BuildError(f'the target has no table "{table.to}", and create is off')
-        if writer.existing and table.own.match == "position":
-            table = by_position(table, source.names, writer.existing, destination)
-            target = target_of(table, plan, destination, source.names)
-            writing.close()
-            writer = writing.enter_context(open_target(target, context))
-
-        def is_new(column: Column) -> bool:
-            name = target.rename.get(column.name, column.name)
-            return bool(writer.existing and not find_spelt(name, writer.existing.names, destination.spelt))
-
-        new = [column for position in source.positions if is_new(column := described.columns[position])]
-        listed = f"column{'s' * (len(new) > 1)} " + ", ".join(f'"{column.name}"' for column in new)
-        fate = {"add": "is added", "ignore": "is left out", "stop": "stops the table"}[sync.new_columns]
-        changes = [f"the source has a new column {quoted(column.name)}, which {fate}" for column in new]
-        if writer.existing and origin.holds == destination.holds == "tables":
-            changes += _dropped(table, described.names, target, writer.existing, destination.spelt)
-        if tell and changes:
-            tell(changes)
-        if new and sync.new_columns == "stop":
-            raise BuildError(f"the target lacks the source's {listed}, and new_columns is stop")
-        if new and sync.new_columns == "ignore":
-            if tell:
-                context.observer.log("INFO", f"leaving out {listed}, which the target lacks")
-            left_out, new = {column.name for column in new}, []
-            source = replace(
-                source, positions=[n for n in source.positions if described.names[n] not in left_out]
-            )
-            target = target.model_copy(
-                update={"rename": {o: n for o, n in target.rename.items() if o not in left_out}}
-            )
-        source = stamped(source, stamps)
-        if new := new + [stamp.column for stamp in stamps if is_new(stamp.column)]:
-            writing.close()
-            _add_columns(target, new, context)
-            writer = writing.enter_context(open_target(target, context))
-        mapping = map_columns(source, writer, target, context, lambda design: _mirror(design, table))
-        yield _Ready(plan, source, stamps, writer, mapping)
-
-
-def _dropped(
-    table: Chosen, names: Sequence[str], target: Target, existing: Table, spelt: Callable[[str], str]
-) -> list[str]:
-    fed = [*(target.rename.get(name, name) for name in names), *stamp_names(table.sync)]
-    known = {find_spelt(name, existing.names, spelt) for name in fed}
-    lacking = (c for c in existing.columns if c.name not in known and not (c.generated or c.has_default))
-    return [f"the source has no column {quoted(column.name)}, which the target keeps" for column in lacking]
-
-
-def _add_columns(target: Target, columns: Sequence[Column], context: StepContext) -> None:
-    spelt = context.connections[target.connection].spelt
-    named = [replace(column, name=spelt(target.rename.get(column.name, column.name))) for column in columns]
-    listed = ", ".join(f'"{column.name}"' for column in named)
-    database = context.connector(target.connection, Extensible, f"be given the new columns {listed}")
-    context.observer.committing()
-    database.add_columns(target, named, context.cancellation)
-    context.observer.log("INFO", f"added to the target: {listed}")
-
-
-def _mirror(design: Table, table: Chosen) -> Table:
-    """The source's other rules would refuse a dropped column here, or two rows that trade values."""
-    columns = tuple(
-        replace(column, nullable=column.name not in design.primary_key) for column in design.columns
-    )
-    return replace(design, columns=columns, unique_keys=(), comment=table.own.comment or design.comment)
-
-
-def _announce(ready: _Ready, context: StepContext) -> None:
+def _announce(ready: Ready, context: StepContext) -> None:
     tracer, mapping, dataset = Tracer(context), ready.mapping, ready.source.reader.dataset
     assert dataset is not None
     own = replace(
@@ -179,7 +78,7 @@ def _announce(ready: _Ready, context: StepContext) -> None:
     tracer.announce(lambda: writes(stamped_relation(scan, ready.stamps, key)), [target])
 
 
-def _sweep_of(table: Chosen, ready: _Ready, context: StepContext, dirty: DirtyRows) -> "Sweep":
+def _sweep_of(table: Chosen, ready: Ready, context: StepContext, dirty: DirtyRows) -> "Sweep":
     from headwater.engine.sync.deletions import Sweep
 
     source = source_of(table, context.connections[table.sync.source.connection])
@@ -192,12 +91,12 @@ def _sweep_of(table: Chosen, ready: _Ready, context: StepContext, dirty: DirtyRo
     return Sweep(source, target, ready.plan.key, stamps, table.sync.batch_rows, cursor)
 
 
-def _transfer(table: Chosen, ready: _Ready, context: StepContext, dirty: DirtyRows) -> Transfer:
+def _transfer(table: Chosen, ready: Ready, context: StepContext, dirty: DirtyRows) -> Transfer:
     rows, count = table.sync.batch_rows, context.observer.read
     return Transfer(ready.source, ready.writer, ready.mapping, context, dirty, rows, count)
 
 
-def _origin(ready: _Ready) -> str:
+def _origin(ready: Ready) -> str:
     assert ready.source.reader.dataset is not None
     origin, load = table_id(ready.source.reader.dataset), ready.mapping.load
     # With other columns it starts afresh, since adding one moves no cursor and the old rows need it too.
@@ -205,7 +104,7 @@ def _origin(ready: _Ready) -> str:
 
 
 def _move(
-    table: Chosen, ready: _Ready, context: StepContext, dirty: DirtyRows, missed: Sequence[str] = ()
+    table: Chosen, ready: Ready, context: StepContext, dirty: DirtyRows, missed: Sequence[str] = ()
 ) -> None:
     mapping, incremental = ready.mapping, ready.plan.incremental
     transfer = _transfer(table, ready, context, dirty)

@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Literal
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.reuse import reusing
-from headwater.engine.context import StepContext, Unobserved
-from headwater.engine.sessions import Sessions
+from headwater.engine.context import StepContext
 from headwater.engine.sync.choosing import Chosen, choose_tables
 from headwater.errors import Cancelled, ConnectionFailed, HeadwaterError
 from headwater.spec.connections import Connection
@@ -35,8 +33,7 @@ def preview_tables(
     job: tuple[Sync, Mapping[str, Connection]], cancellation: Cancellation
 ) -> list[PlannedTable]:
     with reusing(job[1]) as connections:
-        sessions = Sessions(cancellation)
-        context = StepContext(connections, {}, Unobserved(), cancellation, "UTC", 0, Path(), "", sessions)
+        context = StepContext.unobserved(connections, cancellation)
         return [
             _planned(table, context)
             if n < MOST_DESCRIBED and not table.fault

@@ -1,5 +1,6 @@
 """Finds the values that fit a column's logical type, but that a database would alter or choke on."""
 
+import ipaddress
 import re
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +12,10 @@ from headwater.connectors.values.arrays import is_text, mapped, positions
 from headwater.connectors.values.scalars import Rare, read_scalar
 from headwater.connectors.values.text import to_text
 from headwater.errors import quoted
+from headwater.sql.tables import Column
 from headwater.sql.types import TIMESTAMPS, Kind, LogicalType
+
+_PADDED = re.compile(r"(?i:(n?char|bpchar|character|fixedstring)\b(?! varying))|binary\(")
 
 
 def causes(values: pa.Array, logical: LogicalType, mask: pa.Array, cause: str) -> dict[int, str]:
@@ -65,8 +69,23 @@ def unencodable(values: pa.Array, codec: str, most_bytes: int | None, native: st
     return found
 
 
-def is_padded(native: str) -> bool:
-    return bool(re.match(r"N?CHAR(ACTER)?\b(?! VARYING)", native, re.IGNORECASE))
+def is_padded(column: Column) -> bool:
+    """Whether it fills its values up to its length: text with spaces, and binary with zeros."""
+    native = column.native
+    return native is not None and native.system != "sqlite" and bool(_PADDED.match(native.name))
+
+
+def unless(values: pa.Array, test: Callable[[Any], bool]) -> pa.Array:
+    """A mask of the values for which the test does not hold."""
+    return pc.invert(mapped(values, test, pa.bool_()))
+
+
+def ip_version(text: str) -> int | None:
+    """None for what is no address, and for one with a zone, which databases drop."""
+    try:
+        return None if "%" in text else ipaddress.ip_address(text).version
+    except ValueError:
+        return None
 
 
 def padded_bytes(values: pa.Array, logical: LogicalType, native: str) -> dict[int, str]:
