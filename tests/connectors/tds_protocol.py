@@ -23,6 +23,13 @@ class Fault(NamedTuple):
     severity: int = 16
 
 
+class Typed(NamedTuple):
+    """A value of another type, as the protocol spells the two."""
+
+    kind: bytes
+    data: bytes
+
+
 def _text(text, size="B"):
     data = text.encode("utf-16-le")
     return struct.pack(f"<{size}", len(data) // 2) + data
@@ -37,6 +44,8 @@ def _done(status=0, count=0):
 
 
 def _value(value, is_number):
+    if isinstance(value, Typed):
+        return value.data
     if is_number:
         return b"\0" if value is None else struct.pack("<Bq", 8, value)
     data = (value or "").encode("utf-16-le")
@@ -52,6 +61,7 @@ def _result(answer, more):
         return _done(_COUNTED | more, answer)
     numbers = [any(isinstance(v, int) for v in column) for column in zip(*answer or [(0,)], strict=True)]
     kinds = [b"\x26\x08" if number else b"\xe7\x40\x1f\x09\x04\xd0\x00\x34" for number in numbers]
+    kinds = [getattr(value, "kind", kind) for value, kind in zip((answer or [(0,)])[0], kinds, strict=True)]
     head = b"".join(struct.pack("<IH", 0, 1) + kind + _text("c") for kind in kinds)
     rows = b"".join(b"\xd1" + b"".join(map(_value, row, numbers)) for row in answer)
     return struct.pack("<BH", 0x81, len(kinds)) + head + rows + _done(_COUNTED | more, len(answer))

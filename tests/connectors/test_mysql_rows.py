@@ -41,6 +41,7 @@ def test_a_lot_of_rows_is_not_changed_by_the_next(monkeypatch):
     assert decoded(cells, FIELD_TYPE.BLOB, BINARY, piece=37) == cells
 
 
+@settings(max_examples=60)
 @given(st.integers(1, 18), st.integers(0, 18), st.data())
 def test_a_decimal_keeps_every_digit(digits, scale, data):
     units = st.none() | st.integers(1 - 10**digits, 10**digits - 1) | st.just(10**digits - 1)

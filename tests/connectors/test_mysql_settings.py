@@ -31,14 +31,13 @@ def rows(sqlite):
 
 @pytest.fixture
 def setting(database):
-    """Holds for new connections until the test ends, or until what it gives is closed."""
+    """Holds for new connections until the test ends."""
     with closing(database.connect()) as own, ExitStack() as undoing:
 
         def put(name, value):
             (cursor := own.cursor()).execute(f"SELECT @@global.{name}")
             undoing.callback(cursor.execute, f"SET GLOBAL {name} = %s", cursor.fetchone())
             cursor.execute(f"SET GLOBAL {name} = {value}")
-            return undoing
 
         yield put
 
@@ -88,6 +87,17 @@ def test_a_limit_on_results_cuts_no_rows_and_no_columns(database, sqlite, settin
     copy(url(database), sqlite.url, table="t")
 
     assert sqlite.rows("t") == ROWS
+
+
+@pytest.mark.long
+@on(*MYSQLS)
+def test_a_char_is_read_without_the_padding_that_a_mode_adds(database, sqlite, setting):
+    database.execute("CREATE TABLE t (code CHAR(4)); INSERT INTO t VALUES ('a')")
+    setting("sql_mode", "'PAD_CHAR_TO_FULL_LENGTH'")
+
+    copy(database.url, sqlite.url, table="t")
+
+    assert sqlite.rows("t") == [("a",)]
 
 
 @pytest.mark.long

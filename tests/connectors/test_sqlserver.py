@@ -2,6 +2,7 @@
 
 import json
 import os
+import struct
 import threading
 from contextlib import nullcontext
 from datetime import datetime
@@ -15,6 +16,7 @@ from headwater.connectors import network
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.protocols import ReadRequest, Since
 from headwater.connectors.sqlserver import catalog, types
+from headwater.connectors.values.text import to_text
 from headwater.errors import Cancelled, ConnectionFailed
 from headwater.spec.endpoints import Source
 from headwater.sql.tables import Column
@@ -309,6 +311,62 @@ def test_other_errors_fail_the_load_and_its_new_table_goes(server, csv, answers,
 
     assert changes(server)[-1] == "DROP TABLE [dbo].[t]"
     assert not [sql for sql in server.heard if "COMMIT" in sql]
+
+
+def typed(kind, data):
+    return tds_protocol.Typed(bytes(kind), bytes([len(data)]) + data)
+
+
+def clock(micros):
+    return micros.to_bytes(5, "little")
+
+
+def test_the_driver_gives_each_type_exactly(server):
+    last_day, last_micro = (3_652_058).to_bytes(3, "little"), clock(86_400 * 10**6 - 1)
+    sent = {
+        ("money", 8, 19, 4): (typed([0x6E, 8], struct.pack("<iI", -(2**31), 1)), "-922337203685477.5807"),
+        ("smallmoney", 4, 10, 4): (typed([0x6E, 4], struct.pack("<i", 12345)), "1.2345"),
+        ("decimal", 17, 38, 37): (
+            typed([0x6A, 17, 38, 37], b"\0" + (10**38 - 1).to_bytes(16, "little")),
+            "-9." + "9" * 37,
+        ),
+        ("decimal", 17, 38, 38): (
+            typed([0x6A, 17, 38, 38], b"\0" + (10**38 - 1).to_bytes(16, "little")),
+            "-0." + "9" * 38,
+        ),
+        ("tinyint", 1, 3, 0): (typed([0x26, 1], b"\xff"), "255"),
+        ("bit", 1, 1, 0): (typed([0x68, 1], b"\1"), "true"),
+        ("real", 4, 24, 0): (typed([0x6D, 4], struct.pack("<f", 0.1)), "0.1"),
+        ("datetime", 8, 23, 3): (
+            typed([0x6F, 8], struct.pack("<iI", -53690, 299)),
+            "1753-01-01 00:00:00.997000",
+        ),
+        ("smalldatetime", 4, 16, 0): (
+            typed([0x6F, 4], struct.pack("<HH", 65535, 1439)),
+            "2079-06-06 23:59:00",
+        ),
+        ("date", 3, 10, 0): (typed([0x28], bytes(3)), "0001-01-01"),
+        ("time", 5, 15, 6): (typed([0x29, 6], last_micro), "23:59:59.999999"),
+        ("datetime2", 8, 26, 6): (typed([0x2A, 6], last_micro + last_day), "9999-12-31 23:59:59.999999"),
+        ("datetimeoffset", 10, 33, 6): (
+            typed([0x2B, 6], clock(1) + last_day + struct.pack("<h", -210)),
+            "9999-12-31 00:00:00.000001+00:00",
+        ),
+        ("uniqueidentifier", 16, 0, 0): (
+            typed([0x24, 16], bytes(range(16))),
+            "03020100-0504-0706-0809-0a0b0c0d0e0f",
+        ),
+        ("varbinary", 9, 0, 0): (tds_protocol.Typed(b"\xa5\x09\0", b"\0\0"), "\\x"),
+        ("nvarchar", 18, 0, 0): ("\ufeff\0😀 ", "\ufeff\0😀 "),
+    }
+    has_table(server, {f"c{n}": kind for n, kind in enumerate(sent)})
+    answer(server, {r"^SELECT \[c0\]": [[value for value, _ in sent.values()]]})
+
+    with connector_of(server.url).open_source(Source(connection="db", table="t"), Cancellation()) as reader:
+        (batch,) = reader.streams(ReadRequest(range(len(sent)), 10))[0]
+        texts = map(to_text, batch.rows.columns, (column.type for column in reader.describe({}).columns))
+
+    assert [text[0].as_py() for text in texts] == [text for _, text in sent.values()]
 
 
 def test_a_table_is_read_with_every_digit_and_named_for_lineage(server, sqlite, tmp_path):

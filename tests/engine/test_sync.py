@@ -246,6 +246,18 @@ def test_a_target_that_pads_its_key_loses_no_row(sync, shop, database):
     assert database.query("SELECT id FROM orders ORDER BY 1") == [(1,), (2,), (3,)]
 
 
+def test_keys_that_differ_by_a_last_space_are_two_where_char_does_not_pad(sync, shop, sqlite):
+    shop.execute("INSERT INTO orders VALUES (4, 'a ', 40, 4)")
+    sqlite.execute("CREATE TABLE orders (id int, code char(9) PRIMARY KEY, qty int, seen int)")
+    fields = "tables: [{name: orders, key: [code], cursor: seen, deletes: delete}]"
+    sync(shop, sqlite, fields)
+    shop.execute("DELETE FROM orders WHERE id = 4")
+
+    sync(shop, sqlite, fields)
+
+    assert sqlite.query("SELECT id FROM orders ORDER BY 1") == [(1,), (2,), (3,)]
+
+
 def test_a_new_column_is_added_and_filled_for_old_rows_too_and_a_dropped_one_stays(sync, shop, database):
     sync(shop, database, "cursor: seen")
     shop.execute(

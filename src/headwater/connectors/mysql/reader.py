@@ -110,7 +110,7 @@ class MySqlReader:
 
 
 def _begin(client: Client) -> None:
-    client.execute(settings.IN_UTC)
+    client.execute(settings.READING)
     client.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
     client.execute("START TRANSACTION READ ONLY, WITH CONSISTENT SNAPSHOT")
 

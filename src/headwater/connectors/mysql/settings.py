@@ -13,4 +13,6 @@ WRITING = """
 SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION', sql_notes = 1,
     sql_safe_updates = 0
 """
+# The binary log has a CHAR without its padding, and a key must be the same by both ways.
+READING = "SET time_zone = '+00:00', sql_mode = REPLACE(@@sql_mode, 'PAD_CHAR_TO_FULL_LENGTH', '')"
 IN_UTC = "SET time_zone = '+00:00'"
