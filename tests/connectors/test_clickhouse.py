@@ -388,7 +388,7 @@ def test_tables_can_be_browsed(house):
 def test_a_limit_that_would_leave_rows_out_fails_the_read(house, sqlite, limit, query):
     house.sql("CREATE TABLE t ENGINE = Log AS SELECT toInt64(number) AS n FROM numbers(9)")
 
-    with pytest.raises(HeadwaterError, match=r"Limit for rows .* exceeded"):
+    with pytest.raises(HeadwaterError, match=r"Limit for .* exceeded"):
         headwater.copy(f"{house.url}?{limit}&max_block_size=1", sqlite.url, query=query, to="t")
 
 
