@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from headwater.connectors import ddl
 from headwater.connectors.duckdb.client import Client
 from headwater.connectors.duckdb.types import logical_type
 from headwater.connectors.protocols import DatasetName
 from headwater.errors import BuildError, suggestion
 from headwater.spec.connections import DuckDbConnection
 from headwater.sql.dialects import DUCKDB
-from headwater.sql.lexer import Part, tokens
 from headwater.sql.tables import Column, Native, Table, find_name, find_spelt
 
 _HERE = "database_name = current_database() AND schema_name = ? AND table_name = ?"
 _NAMES = """
-SELECT table_name FROM information_schema.tables WHERE table_catalog = current_database() AND table_schema = ?
+SELECT table_name FROM duckdb_tables() WHERE database_name = current_database() AND schema_name = $1 UNION ALL
+SELECT view_name FROM duckdb_views() WHERE database_name = current_database() AND schema_name = $1
 """
 _COLUMNS = f"""
 SELECT column_name, data_type, is_nullable, comment, column_default IS NOT NULL
@@ -106,11 +107,5 @@ def table_names(client: Client, schema: str) -> list[str]:
 
 def _generated_positions(create_table: str) -> set[int]:
     """The catalog shows a generated column as one with a default; only the table's SQL tells them apart."""
-    found, depth, position = set(), 0, 0
-    for token in tokens(create_table, DUCKDB):
-        if token.part is Part.SIGN:
-            depth += (token.text in "([") - (token.text in ")]")
-            position += depth == 1 and token.text == ","
-        elif depth == 1 and create_table.startswith("GENERATED ALWAYS AS", token.start):
-            found.add(position)
-    return found
+    columns = ddl.definitions(create_table, DUCKDB)
+    return {n for n, pieces in enumerate(columns) if "GENERATED" in map(str.strip, pieces[1:])}

@@ -12,14 +12,12 @@ import pyarrow.compute as pc
 from headwater.connectors.mysql.types import base_name, conversion_of
 from headwater.connectors.statements import native_name
 from headwater.connectors.values.arrays import bytes_of, joined, offsets_of, positions, to_hex
+from headwater.connectors.values.screening import causes
 from headwater.connectors.values.tab_text import to_tab_text
 from headwater.connectors.values.text import escaped, to_text
-from headwater.errors import quoted
 from headwater.sql.dialects import MYSQL
 from headwater.sql.tables import Column
 from headwater.sql.types import Kind
-
-_STATEMENT_BYTES = 1 << 20
 
 
 def _text(array: pa.Array, column: Column) -> pa.Array:
@@ -40,7 +38,9 @@ def load_data(rows: pa.RecordBatch, columns: Sequence[Column]) -> pa.Buffer:
     return to_tab_text([_text(array, column) for array, column in zip(rows.columns, columns, strict=True)])
 
 
-def insert_statements(relation: str, rows: pa.RecordBatch, columns: Sequence[Column]) -> list[bytes]:
+def insert_statements(
+    relation: str, rows: pa.RecordBatch, columns: Sequence[Column], about_bytes: int
+) -> list[bytes]:
     """For a server that refuses LOAD DATA LOCAL, as MySQL does by default."""
     literals = []
     for array, column in zip(rows.columns, columns, strict=True):
@@ -51,7 +51,7 @@ def insert_statements(relation: str, rows: pa.RecordBatch, columns: Sequence[Col
     values = pc.binary_join_element_wise(*literals, ",", null_handling="replace", null_replacement="NULL")
     tuples = joined(",(", values, ")")
     head = f"INSERT INTO {relation} ({MYSQL.quote_all([column.name for column in columns])}) VALUES ".encode()
-    starts = np.unique(offsets_of(tuples)[:-1] // _STATEMENT_BYTES, return_index=True)[1].tolist()
+    starts = np.unique(offsets_of(tuples)[:-1] // about_bytes, return_index=True)[1].tolist()
     ends = [*starts[1:], len(tuples)]
     return [
         head + bytes_of(tuples[start:end])[1:].to_pybytes() for start, end in zip(starts, ends, strict=True)
@@ -89,8 +89,7 @@ def altered(values: pa.Array, column: Column, *, mariadb: bool) -> dict[int, str
             }
         case _:
             return {}
-    texts = to_text(values, column.type) if changed.true_count else values
-    return {at: f"{quoted(texts[at].as_py())} does not fit {native}" for at in positions(changed)}
+    return causes(values, column.type, changed, f"does not fit {native}")
 
 
 def _rounds(document: str) -> bool:
