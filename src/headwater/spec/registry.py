@@ -14,12 +14,21 @@ ENTRY_POINT_GROUP = "headwater.plugins"
 
 
 @cache
-def load_plugins() -> None:
-    """Import the modules that other packages name under the entry point group; they register themselves."""
+def load_plugins() -> list[str]:
+    """Import the modules that other packages name under the entry point group; they register themselves.
+
+    Gives what is wrong with those that fail, which keep no other from being used.
+    """
     from importlib.metadata import entry_points
 
+    faults = []
     for entry in entry_points(group=ENTRY_POINT_GROUP):
-        entry.load()
+        try:
+            entry.load()
+        except (Exception, SystemExit) as error:
+            package = entry.dist.name if entry.dist else entry.name
+            faults.append(f"the plug-in {package} could not be loaded: {type(error).__name__}: {error}")
+    return faults
 
 
 class Family(Generic[M]):
@@ -54,10 +63,14 @@ class Family(Generic[M]):
         tag = data.get(self._tag)
         if not isinstance(tag, str):
             raise invalid(f'a {self._noun} needs a "{self._tag}": one of {", ".join(self._models)}')
+        faults = [] if tag in self._models else load_plugins()
         if tag not in self._models:
-            load_plugins()
-        if tag not in self._models:
-            raise invalid(
-                f'unknown {self._noun} {self._tag} "{tag}".{suggestion(tag, self._models)}', self._tag
-            )
+            raise invalid(f'unknown {self._noun} {self._tag} "{tag}".{self._hint(tag, faults)}', self._tag)
         return self._models[tag].model_validate(data, context=info.context)
+
+    def _hint(self, tag: str, faults: list[str]) -> str:
+        if faults:
+            return f" Perhaps that is because {'; '.join(faults)}"
+        hint = suggestion(tag, self._models)
+        is_settled = hint.startswith(" Did") or self._noun not in ("connection", "node", "step")
+        return hint if is_settled else f"{hint} If it is a plug-in's, install that package beside Headwater."

@@ -10,6 +10,7 @@ from headwater.control.lifecycle.deployed import resource_in_force
 from headwater.control.workspace import Workspace
 from headwater.errors import BuildError
 from headwater.spec.flow_steps import every_step
+from headwater.spec.registry import load_plugins
 from headwater.spec.steps import Dataflow
 from headwater.spec.workflows import Workflow
 from headwater.store import resources
@@ -54,6 +55,8 @@ def extras(needs: Needs) -> Iterator[Finding]:
     for extra in missed:
         message = f"{extra} is not installed, and is needed by {some(needs[extra])}"
         yield fault("extras", message, f"install Headwater with its extra [{extra}]")
+    for message in load_plugins():
+        yield fault("extras", message, "mend, upgrade or remove that package")
 
 
 def _is_installed(extra: str) -> bool:

@@ -8,7 +8,7 @@ from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.kafka.names import topic_name
 from headwater.connectors.protocols import DatasetName, Executable, Readable
 from headwater.connectors.queues.columns import table_of_queue
-from headwater.connectors.registry import require
+from headwater.connectors.registry import connect, require
 from headwater.connectors.sqlite.types import logical_type
 from headwater.connectors.statements import native_name
 from headwater.engine.outlines.addresses import path_address, qualified, table_address
@@ -20,6 +20,7 @@ from headwater.lineage.catalog import Name
 from headwater.spec.connections import Connection
 from headwater.spec.endpoints import Source, Target
 from headwater.spec.systems.queues import QueueConnection
+from headwater.sql.dialects import DUCKDB
 from headwater.sql.tables import Table, split_table_name
 from headwater.sql.types import TEXT
 
@@ -77,6 +78,10 @@ def see_table(systems: Systems, connection: str, name: Name, *, to_write: bool =
 
     def find(name: Sequence[str]) -> tuple[DatasetName, Table | None]:
         def look(own: Connection, cancellation: Cancellation) -> tuple[DatasetName, Table | None]:
+            if isinstance(connector := connect(own), Readable) and not isinstance(connector, Executable):
+                source = Source(connection=connection, table=".".join(map(DUCKDB.quote, name)))
+                with connector.open_source(source, cancellation) as reader:
+                    return reader.dataset or unseen.dataset, reader.describe({})
             with require(own, Executable, "run SQL").open_session(cancellation) as session:
                 return session.find_table(name)
 
