@@ -42,6 +42,7 @@ class Mail:
     to: list[str]
     raw: bytes
     is_encrypted: bool
+    greeting: str
 
     @property
     def message(self):
@@ -97,7 +98,7 @@ class Mailbox:
 
     async def handle_DATA(self, server, session, envelope):
         is_encrypted = server.transport.get_extra_info("ssl_object") is not None
-        self.mails.append(Mail(envelope.rcpt_tos, envelope.content, is_encrypted))
+        self.mails.append(Mail(envelope.rcpt_tos, envelope.content, is_encrypted, session.host_name))
         return "250 OK"
 
     def close(self):

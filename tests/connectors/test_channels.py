@@ -7,9 +7,11 @@ from datetime import UTC, datetime
 
 import pytest
 
+from headwater.connectors import reaching
 from headwater.connectors.cancellation import Cancellation
-from headwater.connectors.channels import reaching, sending
-from headwater.connectors.channels.model import Message, Receipt, Refused, Rows, Unavailable
+from headwater.connectors.channels import sending
+from headwater.connectors.channels.model import Message, Receipt, Rows
+from headwater.connectors.reaching import Refused, Unavailable
 from headwater.errors import Cancelled, DefinitionError
 from headwater.spec.definitions import define
 from tests.chat_services import CHATS, SECRET, TOKEN
@@ -126,11 +128,18 @@ def test_a_wrong_address_or_secret_is_refused_for_good(new_service, kind, wrong,
         ("wecom", (200, {"errcode": 45009, "errmsg": "api freq out of limit"}), 60),
         ("wecom", (200, {"errcode": -1, "errmsg": "system busy"}), 0),
         ("dingtalk", (200, {"errcode": 130101, "errmsg": "send too fast"}), 600),
+        ("dingtalk", (200, {"errcode": 660026, "errmsg": "sending too many messages per minute"}), 60),
         ("dingtalk", (502, "<html>"), 0),
         ("feishu", (200, {"code": 11232, "msg": "frequency limited"}), 60),
         ("feishu", (200, {"code": 9499, "msg": "too many request"}), 60),
         ("slack", (429, "rate_limited", {"Retry-After": 7}), 7),
         ("webhook", (503, "", {"Retry-After": "Sun, 01 Mar 2026 02:32:00 GMT"}), 120),
+        ("webhook", (503, "", {"Retry-After": "Sun Mar  1 02:32:00 2026"}), 120),
+        ("webhook", (429, "", {"Retry-After": "2.5"}), 2.5),
+        ("webhook", (429, "", {"X-Rate-Limit-Remaining": 0, "X-Rate-Limit-Reset": 1772332245}), 45),
+        ("webhook", (429, "", {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": 1772332245000}), 45),
+        ("webhook", (429, "", {"RateLimit-Remaining": 0, "RateLimit-Reset": 9}), 9),
+        ("webhook", (503, "", {"RateLimit-Remaining": 4, "RateLimit-Reset": 9}), 0),
         ("webhook", (429, "", {"Retry-After": "soon"}), 60),
         ("webhook", lambda out: None, 0),
     ],
@@ -152,6 +161,24 @@ def test_a_page_of_some_other_server_is_no_success(new_service, kind):
 
     with pytest.raises(Refused, match="check the url"):
         send(chat.fields)
+
+
+def test_feishu_may_say_in_its_older_words_that_it_has_the_message(new_service):
+    chat = new_service("feishu")
+    chat.answers.append((200, {"Extra": None, "StatusCode": 0, "StatusMessage": "success"}))
+
+    assert send(chat.fields) == Receipt()
+
+
+@pytest.mark.parametrize(
+    ("name", "greeting"), [("3f2a9c", "[127.0.0.1]"), ("数据.lan", "[127.0.0.1]"), ("hw.example.org",) * 2]
+)
+def test_a_mail_server_is_greeted_by_a_full_name_or_an_address(mailbox, monkeypatch, name, greeting):
+    monkeypatch.setattr(socket, "gethostname", lambda: name)
+
+    send(mailbox.fields)
+
+    assert mailbox.mails[0].greeting == greeting
 
 
 def test_no_redirect_is_followed(hook, new_service):

@@ -10,13 +10,15 @@ import pytest
 from confluent_kafka import KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 
+import headwater
 from headwater import HeadwaterError
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.kafka import cluster, reader, state
+from headwater.connectors.kafka.cluster import AgainstPolicy, Cluster, open_cluster
 from headwater.connectors.kafka.positions import Position
 from headwater.connectors.protocols import Load
 from headwater.connectors.registry import connect
-from headwater.spec.definitions import define
+from headwater.spec.definitions import define, defined_connection
 from headwater.spec.endpoints import Target
 from headwater.sql.tables import Column
 from headwater.sql.types import BIGINT
@@ -315,3 +317,27 @@ def test_signing_in_and_tls_check_what_they_are_told_to(broker, broker_certifica
         assert "Nothing listens there" in said(closed.getsockname()[1])
         hosts = [f"127.0.0.1:{closed.getsockname()[1]}", f"localhost:{broker.port}"]
         assert said(0, hosts=hosts).endswith(f"its brokers are 127.0.0.1:{broker.port}")
+
+
+def test_a_topic_may_allow_larger_messages_than_the_driver(outside, place, topic, csv):
+    events = topic(max_message_bytes=str(2**31 - 1))
+
+    headwater.copy(csv("n\n1\n"), place.connection["url"], to=f'"{events.name}"')
+
+    assert [value for _, value in events.messages()] == [b'{"n":1}']
+
+
+def test_the_topic_of_checkpoints_is_made_within_a_hosted_clusters_policy(place, monkeypatch):
+    create, name = Cluster.create, place.at("state")["table"]
+
+    def as_confluent_cloud(self, *arguments, config):
+        if int(config["max.message.bytes"]) > 8_388_608 or int(config["segment.bytes"]) < 52_428_800:
+            raise AgainstPolicy("cannot create the topic")
+        return create(self, *arguments, config=config)
+
+    monkeypatch.setattr(Cluster, "create", as_confluent_cloud)
+    monkeypatch.setattr(state, "STATE_TOPIC", name)
+
+    with open_cluster(defined_connection("k", **place.connection), Cancellation()) as cluster:
+        state.prepare(cluster)
+        assert cluster.config(cluster.topic(name))["max.message.bytes"] == "8388608"

@@ -121,6 +121,34 @@ def test_a_listing_takes_every_page(site, monkeypatch):
         assert list(storage.entries("f")) == []
 
 
+def test_an_empty_page_is_not_the_end(site, monkeypatch):
+    """Amazon gives one where it has passed over many keys that were deleted."""
+    ask = bucket._Bucket._ask
+
+    def asking(self, operation, **arguments):
+        if operation == "list_objects_v2" and arguments.pop("ContinuationToken", None) is None:
+            return {"IsTruncated": True, "NextContinuationToken": "on"}
+        return ask(self, operation, **(arguments | {"MaxKeys": 9} if "MaxKeys" in arguments else arguments))
+
+    site.write({"empty": b"", "folder/a": b"a"})
+    monkeypatch.setattr(bucket._Bucket, "_ask", asking)
+
+    with site.open() as storage:
+        assert [storage.entry(path).is_folder for path in ("empty", "folder")] == [False, True]
+        assert storage.entry("none") is None
+
+
+def test_amazons_answer_to_a_write_over_a_deleted_object_is_a_conflict(site, before):
+    def deleted():
+        raise bucket.Missing("The specified key does not exist (NoSuchKey)")
+
+    site.write({"a": b"old"})
+    before("put_object", "a", deleted)
+
+    with site.open() as storage, pytest.raises(Conflict):
+        put(storage, "a", b"new", {})
+
+
 def test_each_way_to_sign_in_uses_only_its_own_keys(site, monkeypatch):
     keyless = site.but(access_key=None, secret_key=None)
     public = keyless.but(credentials="anonymous", bucket=s3.PUBLIC_BUCKET)

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from headwater.errors import ConnectionFailed
 from headwater.spec.connections import ServerConnection
 from headwater.spec.systems.clusters import ClusterConnection
+from headwater.spec.systems.flink import FlinkConnection
 
 LOOPBACK = "127.0.0.1"
 # The drivers give no codes for most of these. The first that matches is the advice.
@@ -44,7 +45,17 @@ def reached(product: str, spec: ServerConnection, user: str, *, encrypted: bool)
     return f"{product} at {spec.place}, as {user}, {tls if encrypted else 'without TLS'}"
 
 
-def check_tls_files(spec: ServerConnection | ClusterConnection) -> None:
+def trusting(tls_ca: str | None) -> ssl.SSLContext:
+    """It checks a server's certificate by this authority, or else by those of this machine."""
+    try:
+        return ssl.create_default_context(cafile=tls_ca)
+    except ssl.SSLError:
+        raise ConnectionFailed(f"cannot use tls_ca {tls_ca}: it must be a certificate in PEM") from None
+    except OSError as error:
+        raise ConnectionFailed(f"cannot read tls_ca {tls_ca}: {error.strerror}") from None
+
+
+def check_tls_files(spec: ServerConnection | ClusterConnection | FlinkConnection) -> None:
     """The drivers do not say which file is at fault, and one of them passes over a missing certificate."""
     if not (spec.tls_ca or spec.tls_cert):
         return

@@ -202,6 +202,17 @@ def test_a_403_that_asks_for_a_wait_is_a_rate_limit(get, web, waits):
         get(via={"retries": 0})
 
 
+def test_a_403_with_no_allowance_left_is_a_rate_limit_and_another_is_not(get, web, waits):
+    reset = {"X-RateLimit-Reset": int(datetime.now(UTC).timestamp()) + 500}
+    spent, forbidden = (Answer(403, headers={"X-RateLimit-Remaining": left, **reset}) for left in (0, 59))
+    web.gives(spent, [{"id": 1}], forbidden)
+
+    assert get().ids == [1]
+    with pytest.raises(HeadwaterError, match="Check the connection's auth"):
+        get()
+    assert [300 < wait <= 500 for wait in waits] == [True]
+
+
 def test_a_silent_service_is_left_at_the_timeout_or_at_a_stop(get, web):
     over, stop = threading.Event(), Cancellation()
     web.gives(lambda _: over.wait())

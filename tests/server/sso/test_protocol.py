@@ -291,6 +291,7 @@ def test_the_secret_is_sent_as_the_provider_or_the_setting_says(new_site, realm,
 def test_the_providers_description_is_checked(site, realm, refuses):
     for change, cause in [
         (lambda own: own | {"issuer": realm.issuer + "/"}, f'calls itself "{realm.issuer}/"'),
+        (lambda own: own | {"issuer": "https://login.microsoftonline.com/{tenantid}/v2.0"}, "own tenant"),
         (
             lambda own: own | {"authorization_endpoint": "http://id.example.org"},
             "authorization_endpoint: must be an https",

@@ -9,8 +9,9 @@ from datetime import datetime
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.channels.layout import inert, plain_text
-from headwater.connectors.channels.model import Message, Receipt, Refused, Unavailable
+from headwater.connectors.channels.model import Message, Receipt
 from headwater.connectors.channels.posting import Reply, encoded, post
+from headwater.connectors.reaching import Refused, Unavailable
 from headwater.spec.channels import DingTalkChannel, FeishuChannel, SlackChannel, WeComChannel
 
 _WECOM_TEXT_BYTES = 2048
@@ -21,7 +22,7 @@ _SLACK_TEXT_BYTES = 4000
 # The codes that pass, each with the seconds for which to send nothing. All others are for good.
 _WECOM_BUSY = {-1: 0, 45009: 60, 45033: 5}
 # A robot that has sent too fast is barred for ten minutes.
-_DINGTALK_BUSY = {-1: 0, 130101: 600, 410100: 600}
+_DINGTALK_BUSY = {-1: 0, 130101: 600, 410100: 600, 660026: 60}
 _FEISHU_BUSY = {11232: 60}
 
 
@@ -55,6 +56,9 @@ def feishu(channel: FeishuChannel, message: Message, now: datetime, cancellation
 
     text = plain_text(message, lambda text: len(body(text)) <= _FEISHU_BODY_BYTES)
     reply = post("Feishu", channel, body(text), now, cancellation)
+    # Its older servers say only this when they have taken a message.
+    if "code" not in reply.fields():
+        return _verdict(reply, "StatusCode", "StatusMessage", {})
     # 9499 stands both for a bad request and for too many.
     is_hurried = "too many request" in str(reply.fields().get("msg")).lower()
     return _verdict(reply, "code", "msg", _FEISHU_BUSY | ({9499: 60} if is_hurried else {}))

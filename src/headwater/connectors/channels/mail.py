@@ -1,6 +1,7 @@
 """Hands mail to an SMTP server."""
 
 import base64
+import re
 import smtplib
 import socket
 import ssl
@@ -8,10 +9,11 @@ from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from datetime import datetime
 
+from headwater.connectors import network, reaching
 from headwater.connectors.cancellation import Cancellation
-from headwater.connectors.channels import reaching
 from headwater.connectors.channels.mail_writing import written
-from headwater.connectors.channels.model import Message, Receipt, Refused, Unavailable
+from headwater.connectors.channels.model import Message, Receipt
+from headwater.connectors.reaching import Refused, Unavailable
 from headwater.spec.channels import MailChannel
 
 
@@ -21,7 +23,11 @@ class _Client(smtplib.SMTP):
     ) -> None:
         self._tls, self._watch = tls, watch
         # By default it looks up this machine's full name, which can take many seconds.
-        super().__init__(channel.host, channel.server_port, socket.gethostname())
+        super().__init__(channel.host, channel.server_port, name := socket.gethostname())
+        # Strict servers take only a full name or an address, and a container's name is neither.
+        if self.sock and not re.fullmatch(r"[a-z0-9-]+(\.[a-z0-9-]+)+", name, re.ASCII | re.IGNORECASE):
+            address = self.sock.getsockname()[0].partition("%")[0]
+            self.local_hostname = f"[IPv6:{address}]" if ":" in address else f"[{address}]"
 
     def _get_socket(self, host: str, port: int, _: object) -> socket.socket:
         end = socket.create_connection((host, port), reaching.CONNECT_SECONDS)
@@ -32,7 +38,7 @@ class _Client(smtplib.SMTP):
 
 def send(channel: MailChannel, message: Message, now: datetime, cancellation: Cancellation) -> Receipt:
     peer, mail = f"the mail server {channel.host}:{channel.server_port}", written(channel, message)
-    tls = None if channel.tls == "off" else reaching.tls_context(channel.tls_ca)
+    tls = None if channel.tls == "off" else network.trusting(channel.tls_ca)
     with reaching.bounded(peer, cancellation) as watch:
         try:
             with closing(_Client(channel, tls if channel.tls == "implicit" else None, watch)) as client:

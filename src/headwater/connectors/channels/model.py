@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple, TypeAlias
 
-from headwater.errors import HeadwaterError
-
 Cell: TypeAlias = str | int | bool | None
 
 
@@ -48,16 +46,3 @@ class Receipt:
 class Rate(NamedTuple):
     messages: int
     seconds: float
-
-
-class Refused(HeadwaterError):
-    """Sending it again would end the same way."""
-
-
-class Unavailable(HeadwaterError):
-    """It may be taken later."""
-
-    def __init__(self, message: str, wait: float = 0) -> None:
-        super().__init__(message)
-        self.wait = wait
-        """For so many seconds, the service wants no message at all."""

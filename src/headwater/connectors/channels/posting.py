@@ -1,23 +1,19 @@
 """One POST to a channel's address, which no log and no error may show."""
 
 import json
-import logging
 import ssl
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx
 
+from headwater.connectors import network, reaching
 from headwater.connectors.cancellation import Cancellation
-from headwater.connectors.channels import reaching
-from headwater.connectors.channels.model import Refused, Unavailable
+from headwater.connectors.reaching import Refused, Unavailable
+from headwater.connectors.web_calls import seconds_to_wait, unlogged
 from headwater.spec.channels import HttpChannel
-from headwater.spec.hosts import allows
 from headwater.version import __version__
 
 _MOST_REPLY_BYTES = 65_536
@@ -26,10 +22,6 @@ _HEADERS = {
     "User-Agent": f"Headwater/{__version__}",
     "Accept-Encoding": "identity",
 }
-_posting = ContextVar("posting", default=False)
-# They log the address of each request.
-for _name in ("httpx", "httpcore.connection", "httpcore.http11", "httpcore.proxy"):
-    logging.getLogger(_name).addFilter(lambda _: not _posting.get())
 
 
 @dataclass(frozen=True)
@@ -38,7 +30,7 @@ class Reply:
     status: int
     body: bytes
     wait: float
-    """What Retry-After asks for, in seconds."""
+    """What it asks for, in seconds."""
 
     def fields(self) -> dict[str, Any]:
         try:
@@ -66,15 +58,6 @@ def encoded(body: Mapping[str, Any]) -> bytes:
     return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
 
 
-def is_allowed(url: httpx.URL | str, hosts: str) -> bool:
-    """The URL is read by the parser that will call it, since parsers differ on odd ones."""
-    try:
-        url = httpx.URL(url)
-    except (httpx.InvalidURL, UnicodeError):
-        raise Refused("its url is not a valid address") from None
-    return allows(hosts, url.raw_host.decode(), url.port or (443 if url.scheme == "https" else 80))
-
-
 def post(
     peer: str,
     channel: HttpChannel,
@@ -97,9 +80,7 @@ def post(
             url = httpx.URL(channel.url.get_secret_value())
             # Loading this machine's authorities takes longer than most requests.
             tls = (
-                reaching.tls_context(tls_ca)
-                if url.scheme == "https"
-                else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+                network.trusting(tls_ca) if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             )
             timeout = httpx.Timeout(None, connect=reaching.CONNECT_SECONDS)
             with (
@@ -111,7 +92,7 @@ def post(
                     extensions={"trace": trace},
                 ) as reply,
             ):
-                wait = seconds_to_wait(reply.headers.get("Retry-After", ""), now)
+                wait = seconds_to_wait(reply.headers, now) or 0
                 return Reply(peer, reply.status_code, _start_of(reply), wait)
         except (httpx.InvalidURL, UnicodeError):
             raise Refused("its url is not a valid address") from None
@@ -121,28 +102,9 @@ def post(
             raise reaching.network_fault(peer, error) from None
 
 
-@contextmanager
-def unlogged() -> Iterator[None]:
-    """Keeps httpx from logging the addresses that the block calls."""
-    token = _posting.set(True)
-    try:
-        yield
-    finally:
-        _posting.reset(token)
-
-
 def _start_of(reply: httpx.Response) -> bytes:
     body = b""
     for chunk in reply.iter_raw():
         if len(body := body + chunk) >= _MOST_REPLY_BYTES:
             break
     return body[:_MOST_REPLY_BYTES]
-
-
-def seconds_to_wait(retry_after: str, now: datetime) -> float:
-    if retry_after.isdecimal():
-        return float(retry_after)
-    try:
-        return max((parsedate_to_datetime(retry_after) - now).total_seconds(), 0)
-    except (ValueError, TypeError, OverflowError):
-        return 0

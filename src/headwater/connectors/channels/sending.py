@@ -8,8 +8,9 @@ from urllib.parse import unquote, urlsplit
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.channels.layout import one_line
-from headwater.connectors.channels.model import Message, Rate, Receipt, Refused, Unavailable
-from headwater.errors import Cancelled
+from headwater.connectors.channels.model import Message, Rate, Receipt
+from headwater.connectors.reaching import Refused, Unavailable
+from headwater.errors import Cancelled, ConnectionFailed
 from headwater.spec.channels import Channel, MailChannel, WebhookChannel
 from headwater.spec.hosts import ANY_HOST
 
@@ -51,7 +52,7 @@ def send(
         receipt: Receipt = sender(channel, message, now, cancellation)
     except Unavailable as error:
         raise Unavailable(_told(error.message, secrets), error.wait) from None
-    except Refused as error:
+    except (Refused, ConnectionFailed) as error:
         raise Refused(_told(error.message, secrets)) from None
     except Cancelled:
         raise
@@ -65,7 +66,7 @@ def send(
 
 def _check_host(channel: Channel, url: str, hosts: str) -> None:
     """No redirect is followed, so this is the only host that is called. It is a part of a secret."""
-    from headwater.connectors.channels.posting import is_allowed
+    from headwater.connectors.web_calls import is_allowed
 
     if not is_allowed(url, hosts):
         raise Refused(f'the setting http_hosts does not allow the host of channel "{channel.name}"')

@@ -8,6 +8,7 @@ import httpx
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.flink import faults
+from headwater.connectors.flink.securing import tls_context
 from headwater.connectors.flink.setup import VERSION
 from headwater.errors import BuildError, ConnectionFailed, HeadwaterError
 from headwater.spec.systems.flink import FlinkConnection
@@ -25,9 +26,11 @@ class Cluster:
         self.spec = spec
         self.secrets: Sequence[str] = ()
         self.label = f"Flink at {spec.place}"
-        # It has no TLS, and loading the authorities would take longer than most calls.
         self._client = httpx.Client(
-            base_url=f"http://{spec.place}/v1", timeout=_SECONDS, trust_env=False, verify=False
+            base_url=f"{'https' if spec.has_tls else 'http'}://{spec.place}/v1",
+            timeout=_SECONDS,
+            trust_env=False,
+            verify=tls_context(spec),
         )
 
     def close(self) -> None:
@@ -38,18 +41,36 @@ class Cluster:
             reply = self._client.request(method, path, json=body, params=query or None)
             answer = reply.json()
         except httpx.HTTPError as error:
-            raise ConnectionFailed(f"cannot reach {self.label}: {error or 'no answer'}") from None
+            raise ConnectionFailed(
+                f"cannot reach {self.label}: {str(error) or 'no answer'}{self._advice(error)}"
+            ) from None
         except ValueError:
-            raise ConnectionFailed(f"{self.spec.place} does not answer as Flink's REST API does") from None
+            raise self._stranger() from None
         if reply.is_success:
             return answer
-        trace = "\n".join(map(str, answer.get("errors", ()))) if isinstance(answer, dict) else ""
+        # A gateway's own 404 must not pass for the word that a job is gone.
+        if not (isinstance(answer, dict) and isinstance(answer.get("errors"), list)):
+            raise self._stranger()
+        trace = "\n".join(map(str, answer["errors"]))
         message = f"{self.label}: {self.cause_in(trace.split('<Exception on server side:')[-1])}"
         if reply.status_code == httpx.codes.NOT_FOUND or "FlinkJobNotFoundException" in trace:
             raise Missing(message)
         raise (ConnectionFailed if reply.status_code == httpx.codes.SERVICE_UNAVAILABLE else HeadwaterError)(
             message
         )
+
+    def _stranger(self) -> ConnectionFailed:
+        return ConnectionFailed(f"{self.spec.place} does not answer as Flink's REST API does")
+
+    def _advice(self, error: httpx.HTTPError) -> str:
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            return "; check tls_ca, and that its certificate has the name in host"
+        if (
+            isinstance(error, httpx.ReadError | httpx.WriteError | httpx.RemoteProtocolError)
+            and not self.spec.tls_cert
+        ):
+            return "; it may want tls_cert" if self.spec.has_tls else "; if it wants TLS, set tls to verify"
+        return ""
 
     def get(self, path: str, **query: str) -> Any:
         return self.call("GET", path, **query)
@@ -63,7 +84,7 @@ class Cluster:
         """Raises unless it can run the jobs of our planner."""
         found = self.get("/overview")
         if not isinstance(found, dict) or "flink-version" not in found:
-            raise ConnectionFailed(f"{self.spec.place} does not answer as Flink's REST API does")
+            raise self._stranger()
         if found["flink-version"].split(".")[:2] != VERSION.split(".")[:2]:
             raise BuildError(
                 f"{self.label} is of version {found['flink-version']}, and Headwater plans for {VERSION}"

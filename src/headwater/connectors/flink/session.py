@@ -17,6 +17,7 @@ from headwater.connectors.flink import faults
 from headwater.connectors.flink.installation import python_jar
 from headwater.connectors.flink.planner import Planner
 from headwater.connectors.flink.programs import Program, Statement
+from headwater.connectors.flink.securing import tls_settings
 from headwater.errors import BuildError, HeadwaterError
 from headwater.spec.streams import is_own_setting
 from headwater.spec.systems.flink import FlinkConnection
@@ -195,6 +196,7 @@ class Session:
         """Jobs go to this cluster."""
         self.set({"execution.target": "remote", "rest.address": cluster.host, "rest.port": str(cluster.port)})
         self.set({"rest.retry.max-attempts": "3", "rest.retry.delay": "1s"})
+        self.set(tls_settings(cluster, self._folder))
         self.ship(is_local=is_local)
         if self.program.python and not is_local:
             self.set({"python.executable": cluster.python})

@@ -12,10 +12,10 @@ from typing import Any
 
 import httpx
 
+from headwater.connectors import network, reaching, web_calls
 from headwater.connectors.cancellation import Cancellation
-from headwater.connectors.channels import posting, reaching
-from headwater.connectors.channels.model import Refused, Unavailable
 from headwater.connectors.http.requests import Request, origin_of
+from headwater.connectors.reaching import Refused, Unavailable
 from headwater.errors import ConnectionFailed, HeadwaterError
 from headwater.spec.hosts import is_inward
 from headwater.spec.systems.http import HttpConnection
@@ -92,12 +92,12 @@ class Line:
     def exchange(self, request: Request, into: Path | None = None) -> Reply:
         """The whole body of a reply that succeeds goes `into` a file."""
         peer, self.has_sent = origin_of(request.url), False
-        if not posting.is_allowed(request.url, self._spec.hosts):
+        if not web_calls.is_allowed(request.url, self._spec.hosts):
             raise ConnectionFailed(f"the setting http_hosts does not allow calls to {peer}")
         deadline = time.monotonic() + self._spec.timeout
         try:
             with (
-                posting.unlogged(),
+                web_calls.unlogged(),
                 reaching.bounded(peer, self._cancellation, self._spec.timeout) as watch,
             ):
                 client = self._client_for(request.url)
@@ -129,11 +129,7 @@ class Line:
             self.close()
             # Loading this machine's authorities takes longer than most requests.
             is_plain = url.scheme == "http"
-            tls = (
-                ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-                if is_plain
-                else reaching.tls_context(self._spec.tls_ca)
-            )
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if is_plain else network.trusting(self._spec.tls_ca)
             try:
                 # To a proxy, this machine's own addresses would mean the proxy's.
                 self._client = httpx.Client(verify=tls, trust_env=not is_inward(url.host))

@@ -10,11 +10,11 @@ from msgspec import Raw
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.channels.layout import one_line
-from headwater.connectors.channels.posting import seconds_to_wait
 from headwater.connectors.files.json_values import text_of, value_at
 from headwater.connectors.http.exchange import Interrupted, Line, Reply
 from headwater.connectors.http.requests import Request, origin_of, parsed
 from headwater.connectors.http.signing import Credentials
+from headwater.connectors.web_calls import seconds_to_wait
 from headwater.errors import ConnectionFailed, HeadwaterError
 from headwater.spec.json_paths import steps_of
 from headwater.spec.options.requests import Success
@@ -30,9 +30,13 @@ _NOT_TAKEN = (408, 425, 429)
 _PASSING = (*_NOT_TAKEN, 500, 502, 503, 504, *range(520, 525))
 
 
+def _wait_of(reply: Reply) -> float | None:
+    return seconds_to_wait(reply.head.headers, datetime.now(UTC))
+
+
 def _is_put_off(reply: Reply) -> bool:
     """GitHub answers 403 at its rate limit."""
-    return reply.status in (403, 503) and bool(reply.head.headers.get("Retry-After"))
+    return reply.status in (403, 503) and _wait_of(reply) is not None
 
 
 class Service:
@@ -149,12 +153,11 @@ class Service:
                 is_stale = reply.status == 401 and request.is_ours and not is_renewed
                 if is_stale and (is_renewed := self._credentials.forget_token()):
                     continue
-                retry_after = reply.head.headers.get("Retry-After", "")
                 is_untouched = reply.status in _NOT_TAKEN or _is_put_off(reply)
                 self.may_have_changed |= writes and not (is_untouched or reply.head.is_client_error)
                 if is_last or not (is_untouched or (may_repeat and reply.status in _PASSING)):
                     return reply
-                if (asked := seconds_to_wait(retry_after, datetime.now(UTC))) > MOST_WAIT_SECONDS:
+                if (asked := _wait_of(reply) or 0) > MOST_WAIT_SECONDS:
                     hint = f" It asks for a wait of {asked:,.0f} seconds; the limit is {MOST_WAIT_SECONDS}."
                     raise self.failure(reply, hint)
             backoff = min(FIRST_WAIT_SECONDS * 2**retries, _MOST_BACKOFF_SECONDS) * random.uniform(0.5, 1)

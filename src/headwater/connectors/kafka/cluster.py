@@ -58,6 +58,10 @@ _ADVICE = {
 }
 
 
+class AgainstPolicy(HeadwaterError):
+    """The brokers allow no topic with these settings."""
+
+
 @dataclass(frozen=True)
 class Topic:
     name: str
@@ -190,7 +194,10 @@ class Cluster:
             self._result(self._admin.create_topics([wanted])[name])
         except KafkaException as error:
             if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                raise HeadwaterError(f'cannot create the topic "{name}": {error.args[0].str()}') from None
+                failure = (
+                    AgainstPolicy if error.args[0].code() == KafkaError.POLICY_VIOLATION else HeadwaterError
+                )
+                raise failure(f'cannot create the topic "{name}": {error.args[0].str()}') from None
         topic = self._settled(
             lambda: self._described(self._admin.describe_topics(TopicCollection([name]))[name])
         )

@@ -14,6 +14,7 @@ from headwater.errors import HeadwaterError
 USUAL_LIMIT = 1_048_588
 FRAMING_BYTES = 100
 """What Kafka adds to a message that travels alone, at most."""
+_DRIVERS_LIMIT = 1_000_000_000
 _USUAL_MILLISECONDS = 900_000
 _FENCED = (KafkaError._FENCED, KafkaError.PRODUCER_FENCED, KafkaError.INVALID_PRODUCER_EPOCH)
 _TOO_SLOW = (KafkaError._MSG_TIMED_OUT, KafkaError._TIMED_OUT, KafkaError.INVALID_TXN_STATE)
@@ -26,8 +27,9 @@ class Fenced(HeadwaterError):
 
 
 def message_limit(config: Mapping[str, str]) -> int:
-    """By the settings of a topic or a broker."""
-    return int(config.get("max.message.bytes") or config.get("message.max.bytes") or USUAL_LIMIT)
+    """By the settings of a topic or a broker, which may allow more than the driver does."""
+    theirs = int(config.get("max.message.bytes") or config.get("message.max.bytes") or USUAL_LIMIT)
+    return min(theirs, _DRIVERS_LIMIT)
 
 
 class Sender:

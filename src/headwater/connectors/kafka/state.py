@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 
 from headwater.connectors.changes.replicas import Stored
-from headwater.connectors.kafka.cluster import Cluster, Offsets, Topic
+from headwater.connectors.kafka.cluster import AgainstPolicy, Cluster, Offsets, Topic
 from headwater.connectors.kafka.consuming import messages_between
 from headwater.errors import HeadwaterError
 
@@ -15,13 +15,20 @@ _FORMAT = 1
 _OPEN_TRANSACTION_SECONDS = 930
 
 
+def _created(cluster: Cluster) -> Topic:
+    def create(most_bytes: int) -> Topic:
+        sizes = {"max.message.bytes": str(most_bytes), "segment.bytes": str(64 << 20)}
+        return cluster.create(STATE_TOPIC, 1, config={"cleanup.policy": "compact", **sizes})
+
+    # Confluent Cloud allows no segment under 50 MB, and on its smaller clusters no message over 8 MB.
+    try:
+        return create(MOST_BYTES)
+    except AgainstPolicy:
+        return create(8 << 20)
+
+
 def prepare(cluster: Cluster) -> None:
-    config = {
-        "cleanup.policy": "compact",
-        "max.message.bytes": str(MOST_BYTES),
-        "segment.bytes": str(32 << 20),
-    }
-    topic = cluster.topic(STATE_TOPIC) or cluster.create(STATE_TOPIC, 1, config=config)
+    topic = cluster.topic(STATE_TOPIC) or _created(cluster)
     if cluster.config(topic).get("cleanup.policy", "compact") != "compact":
         raise HeadwaterError(f"{STATE_TOPIC} would lose its checkpoints; set its cleanup.policy to compact")
 

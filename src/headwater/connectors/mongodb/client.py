@@ -1,9 +1,8 @@
 """The driver's client, with waits that can be stopped and errors in our words."""
 
 import re
-import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from pymongo.collection import Collection
 from pymongo.errors import ConfigurationError, ConnectionFailure, OperationFailure, PyMongoError
 
 from headwater.connectors import network
+from headwater.connectors.background import started
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.protocols import DatasetName
 from headwater.connectors.spool import spool
@@ -78,15 +78,7 @@ def listing(collection: Documents) -> Document | None:
 
 def _awaited(work: Callable[[], T], check: Callable[[], None]) -> T:
     """No call of the driver can be interrupted, so it is left to its thread once `check` raises."""
-    result: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            result.set_result(work())
-        except BaseException as error:
-            result.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
+    result = started(work, "mongodb")
     while not wait([result], 0.05).done:
         check()
     return result.result()

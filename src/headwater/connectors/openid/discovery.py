@@ -55,6 +55,8 @@ def discover(issuer: str, tls_ca: str | None) -> Description:
         first = error.errors()[0]
         fault = first["msg"].removeprefix("Value error, ").lower()
         raise HeadwaterError(f"the provider's description: {first['loc'][0]}: {fault}") from None
+    if "{tenantid}" in description.issuer:
+        raise HeadwaterError("oidc_issuer stands for every tenant of Entra ID; give it your own tenant's id")
     if description.issuer != issuer:
         raise HeadwaterError(
             f"the provider calls itself {quoted(description.issuer, 300)}; oidc_issuer must be just that"

@@ -13,7 +13,6 @@ from headwater.connectors.storage.servers import (
     Refusal,
     encoded,
     said,
-    tls_context,
 )
 from headwater.errors import BuildError, ConnectionFailed, quoted
 from headwater.spec.systems.storage import FtpConnection
@@ -49,7 +48,7 @@ class Ftp:
 
     def __init__(self, spec: FtpConnection) -> None:
         self._spec = spec
-        self._tls = None if spec.tls == "off" else tls_context(spec.tls_ca)
+        self._tls = None if spec.tls == "off" else network.trusting(spec.tls_ca)
         self._replies = ftplib.FTP(encoding=_BYTES)
         self._control: socket.socket | None = None
         self._has_epsv = True

@@ -1,12 +1,12 @@
 """Keeps a server at hand, and waits for it in a way that a stop can end."""
 
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from contextlib import AbstractContextManager, ExitStack, suppress
 from typing import TypeVar
 
+from headwater.connectors.background import started
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.storage.servers import Overtaken, Refusal, Server, said
 from headwater.errors import Cancelled, Conflict, ConnectionFailed, HeadwaterError
@@ -68,15 +68,7 @@ class Line:
     def _wait_for(self, work: Callable[[], T]) -> T:
         """A stop leaves the work a moment to notice it and tidy up. If it hangs, it is left behind."""
         self._cancellation.check()
-        result: Future[T] = Future()
-
-        def run() -> None:
-            try:
-                result.set_result(work())
-            except BaseException as error:
-                result.set_exception(error)
-
-        threading.Thread(target=run, name="storage", daemon=True).start()
+        result = started(work, "storage")
         while not wait([result], 0.1).done:
             if self._cancellation.requested and not wait([result], _SECONDS_TO_TIDY_UP).done:
                 self.close()

@@ -43,6 +43,10 @@ def _body(data: bytes) -> dict[str, Any]:
     return {"Body": data, "ContentMD5": base64.b64encode(digest).decode()}
 
 
+def _prefix_of(folder: str) -> str:
+    return f"{folder}/".lstrip("/")
+
+
 class _Bucket:
     keeps_marks = True
 
@@ -78,29 +82,37 @@ class _Bucket:
 
     def _is_listed(self, path: str) -> bool:
         """A server that keeps real folders may answer for one as for an empty object."""
-        page = self._ask("list_objects_v2", Prefix=path[1:], Delimiter="/", MaxKeys=1)
-        return any(item["Key"] == path[1:] for item in page.get("Contents", ()))
+        return any(item["Key"] == path[1:] for item in self._first(path[1:]).get("Contents", ()))
 
     def status(self, path: str) -> Status | None:
         if path == self.root:
             return Status("folder")
-        if found := self._object(path):
-            return found
-        page = self._page(path, MaxKeys=1)
-        return Status("folder") if page.get("Contents") or page.get("CommonPrefixes") else None
+        return self._object(path) or (Status("folder") if self._first(_prefix_of(path)) else None)
 
-    def _page(self, folder: str, **arguments: Any) -> Any:
-        return self._ask("list_objects_v2", Prefix=f"{folder}/".lstrip("/"), Delimiter="/", **arguments)
-
-    def check_listable(self, folder: str) -> None:
-        self._page(folder, MaxKeys=1)
-
-    def listing(self, folder: str) -> list[tuple[str, Status]]:
-        prefix, found, seen = f"{folder}/".lstrip("/"), [], set()
+    def _pages(self, prefix: str, size: int) -> Iterator[Any]:
+        """Where a bucket with versions has deleted keys, a page may be empty and yet not the last."""
         onward: dict[str, str] = {}
+        seen = set()
         while True:
             self._cancellation.check()
-            page = self._page(folder, MaxKeys=_PAGE, **onward)
+            yield (page := self._ask("list_objects_v2", Prefix=prefix, Delimiter="/", MaxKeys=size, **onward))
+            if not page.get("IsTruncated"):
+                return
+            if not (token := page.get("NextContinuationToken")) or token in seen:
+                raise Refusal("the pages of its listing do not lead to an end")
+            seen.add(token)
+            onward = {"ContinuationToken": token}
+
+    def _first(self, prefix: str) -> Any:
+        """A page with the first key or folder that starts so; empty if there is none."""
+        return next((p for p in self._pages(prefix, 1) if p.get("Contents") or p.get("CommonPrefixes")), {})
+
+    def check_listable(self, folder: str) -> None:
+        next(self._pages(_prefix_of(folder), 1))
+
+    def listing(self, folder: str) -> list[tuple[str, Status]]:
+        prefix, found = _prefix_of(folder), []
+        for page in self._pages(prefix, _PAGE):
             for item in page.get("CommonPrefixes", ()):
                 found.append((item["Prefix"].removeprefix(prefix).removesuffix("/"), Status("folder")))
             for item in page.get("Contents", ()):
@@ -109,13 +121,8 @@ class _Bucket:
                     # A listing has the milliseconds that the object's own time lacks.
                     modified = item["LastModified"].replace(microsecond=0)
                     found.append((name, Status("file", item["Size"], modified)))
-            if not page.get("IsTruncated"):
-                # Some services repeat a page.
-                return list(dict.fromkeys(found))
-            if not (token := page.get("NextContinuationToken")) or token in seen:
-                raise Refusal("the pages of its listing do not lead to an end")
-            seen.add(token)
-            onward = {"ContinuationToken": token}
+        # Some services repeat a page.
+        return list(dict.fromkeys(found))
 
     def download(self, path: str, write: Callable[[bytes], object]) -> None:
         with closing(self._ask("get_object", Key=path[1:])["Body"]) as body, failures(self._spec):
@@ -125,10 +132,16 @@ class _Bucket:
     def check_absent(self, path: str) -> None:
         """An object is never set aside."""
 
-    def _only_over(self, old: Status | None) -> dict[str, str | None]:
-        if not self._spec.conditional_writes:
-            return {}
-        return {"IfMatch": old.tag} if old else {"IfNoneMatch": "*"}
+    def _write_over(self, old: Status | None, operation: str, **arguments: Any) -> None:
+        if self._spec.conditional_writes:
+            arguments |= {"IfMatch": old.tag} if old else {"IfNoneMatch": "*"}
+        try:
+            self._ask(operation, **arguments)
+        except Missing:
+            # If the old object was deleted meanwhile, Amazon answers 404 and not 412.
+            if "IfMatch" in arguments:
+                raise Overtaken from None
+            raise
 
     def _check_unchanged(self, change: Change) -> None:
         if fingerprint(self._object(change.path)) != fingerprint(change.old):
@@ -137,12 +150,7 @@ class _Bucket:
     def publish(self, change: Change) -> None:
         self._check_unchanged(change)
         if change.state:
-            self._ask(
-                "put_object",
-                Key=change.state_path[1:],
-                **_body(change.state),
-                **self._only_over(change.old_state),
-            )
+            self._write_over(change.old_state, "put_object", Key=change.state_path[1:], **_body(change.state))
         kind, packing = mimetypes.guess_type(change.path)
         about = {
             "Metadata": {_MARK: change.mark},
@@ -154,7 +162,7 @@ class _Bucket:
             else:
                 body = _body(os.pread(change.file.fileno(), change.size, 0))
                 self._cancellation.check()
-                self._ask("put_object", Key=change.path[1:], **body, **about, **self._only_over(change.old))
+                self._write_over(change.old, "put_object", Key=change.path[1:], **body, **about)
         except (Overtaken, Refusal):
             # A request whose answer was lost is sent again, and is then refused because it had worked.
             if not ((now := self._object(change.path)) and now.mark == change.mark):
@@ -176,11 +184,8 @@ class _Bucket:
                 parts = list(pool.map(send, range(1, -(-change.size // size) + 1)))
             self._cancellation.check()
             self._check_unchanged(change)
-            self._ask(
-                "complete_multipart_upload",
-                MultipartUpload={"Parts": parts},
-                **upload,
-                **self._only_over(change.old),
+            self._write_over(
+                change.old, "complete_multipart_upload", MultipartUpload={"Parts": parts}, **upload
             )
         except Exception:
             with suppress(Refusal, OSError, HeadwaterError):

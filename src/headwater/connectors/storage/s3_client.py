@@ -19,7 +19,6 @@ from headwater.connectors.storage.servers import (
     Overtaken,
     Refusal,
     said,
-    tls_context,
 )
 from headwater.errors import ConnectionFailed
 from headwater.spec.systems.storage import S3Connection
@@ -37,6 +36,8 @@ _ADVICE = {
     **dict.fromkeys(("403", "AccessDenied"), "check the keys, and that they may also list the bucket"),
     "InvalidAccessKeyId": "check access_key",
     "SignatureDoesNotMatch": "check secret_key",
+    # Alibaba's and Tencent's.
+    **dict.fromkeys(("SecondLevelDomainForbidden", "PathStyleDomainForbidden"), "set addressing to virtual"),
     "400": "check region, and that session_token has not expired",
     "NotImplemented": "if the service has no conditional writes, set conditional_writes to false",
 }
@@ -63,7 +64,7 @@ def new_client(spec: S3Connection) -> Any:
     if not all(text.isascii() and text.isprintable() for text in (spec.access_key or "", *secrets.values())):
         raise ConnectionFailed(f'a key or the token of connection "{spec.name}" holds a stray character')
     if spec.tls_ca:
-        tls_context(spec.tls_ca)  # The library would not say that this file is at fault.
+        network.trusting(spec.tls_ca)  # The library would not say that this file is at fault.
     config = Config(
         connect_timeout=CONNECT_SECONDS,
         read_timeout=SILENCE_SECONDS,

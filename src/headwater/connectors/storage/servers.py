@@ -1,6 +1,5 @@
 """What `RemoteStorage` asks of a server. Paths here are absolute, and known to be within the root."""
 
-import ssl
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,7 +7,7 @@ from typing import BinaryIO, Literal, NamedTuple, Protocol
 
 from headwater.connectors.protocols import DatasetName
 from headwater.connectors.storage.state import Fingerprint, beside
-from headwater.errors import BuildError, ConnectionFailed, printable, quoted
+from headwater.errors import BuildError, printable, quoted
 
 CONNECT_SECONDS = 10
 SILENCE_SECONDS = 120
@@ -55,15 +54,6 @@ def encoded(path: str, encoding: str) -> bytes:
             "the server's names",
             path=("path",),
         ) from None
-
-
-def tls_context(tls_ca: str | None) -> ssl.SSLContext:
-    try:
-        return ssl.create_default_context(cafile=tls_ca)
-    except ssl.SSLError:
-        raise ConnectionFailed(f"cannot use tls_ca {tls_ca}: it must be PEM") from None
-    except OSError as error:
-        raise ConnectionFailed(f"cannot read tls_ca {tls_ca}: {error.strerror}") from None
 
 
 def said(text: object) -> str:

@@ -9,7 +9,8 @@ from urllib.parse import quote
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.channels import sending
 from headwater.connectors.channels.layout import cell_text
-from headwater.connectors.channels.model import Message, Rate, Receipt, Rows, Unavailable
+from headwater.connectors.channels.model import Message, Rate, Receipt, Rows
+from headwater.connectors.reaching import Unavailable
 from headwater.control.access.actors import local_actor
 from headwater.control.alerts.addressing import failed, stored_channel
 from headwater.control.lifecycle import secrecy

@@ -36,6 +36,13 @@ def cluster_named(name: str | None, context: StepContext) -> FlinkConnection | N
     raise BuildError(f'connection "{name}" is of type {found.type}, not flink', path=("cluster",))
 
 
+def cluster_at(host: str, port: int, context: StepContext) -> FlinkConnection:
+    """Where an earlier start sent its job. Only a connection that still leads there knows its TLS."""
+    known = (own for own in context.connections.values() if isinstance(own, FlinkConnection))
+    found = next((own for own in known if (own.host, own.port) == (host, port)), None)
+    return found or FlinkConnection(name="cluster", host=host, port=port)
+
+
 @contextmanager
 def open_engine(spec: FlinkConnection | None, context: StepContext, slots: int) -> Iterator[Engine]:
     """A local cluster starts while the block gets on with its planning."""

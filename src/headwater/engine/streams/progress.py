@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
+from urllib.parse import quote
 
 from headwater.connectors.flink.rest import Cluster
 from headwater.engine.streams.readings import Checkpoint, Operator, Progress, Sample
@@ -17,8 +18,8 @@ _WANTED = re.compile(
 _SINK = re.compile(r"(?!(Sink__)?end(__Writer)?$)(Sink__|StreamingFileWriter|.*__Writer$)")
 _UNCOUNTED = re.compile("headwater_dirty|^end: Writer$")
 """What reads a source again for its dirty rows, and what only closes a sink's chain."""
-_MOST_NAMES = 20
-"""In one request, whose first line holds 4 kB."""
+_MOST_ESCAPED = 3500
+"""Bytes of names in one request, whose first line holds 4 kB. A Chinese character takes nine."""
 
 
 def measured(cluster: Cluster, job: str, before: Progress) -> Progress:
@@ -59,8 +60,9 @@ def measured(cluster: Cluster, job: str, before: Progress) -> Progress:
 def _metrics(cluster: Cluster, path: str) -> Iterator[tuple[str, float]]:
     meanings = {own["id"]: what for own in cluster.get(path) if (what := _meaning(own["id"]))}
     names = list(meanings)
-    for start in range(0, len(names), _MOST_NAMES):
-        for own in cluster.get(path, get=",".join(names[start : start + _MOST_NAMES]), agg="sum,max"):
+    most = max(1, _MOST_ESCAPED // max((len(quote(f"{name},", safe="")) for name in names), default=1))
+    for start in range(0, len(names), most):
+        for own in cluster.get(path, get=",".join(names[start : start + most]), agg="sum,max"):
             what = meanings[own["id"]]
             if math.isfinite(value := float(own["max" if what == "lag" else "sum"])) and value >= 0:
                 yield what, value

@@ -10,6 +10,7 @@ from pathlib import Path
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.flink.planner import Planner
 from headwater.connectors.flink.programs import Program
+from headwater.connectors.flink.rest import open_cluster
 from headwater.connectors.flink.sampling import inside_planner, sample, target_of
 from headwater.connectors.flink.session import Session, open_session
 from headwater.engine.context import StepContext
@@ -112,6 +113,9 @@ def preview(trial: Trial, context: StepContext, planner: Planner) -> StreamRows:
         if not (chosen := chosen if trial.target else [*session.queries[-1:], *chosen]):
             raise BuildError("the SQL has no query and no INSERT")
         if cluster := cluster_named(trial.stream.cluster, context):
+            # The planner's own client would not check the name in a certificate, nor the version.
+            with open_cluster(cluster) as asked:
+                asked.overview()
             session.aim(cluster, is_local=False)
         else:
             inside_planner(session, context.timezone)

@@ -1,11 +1,11 @@
 """Flink."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, model_validator
 
-from headwater.spec.base import invalid
+from headwater.spec.base import LocalPath, invalid
 from headwater.spec.connections import CONNECTIONS, Connection, Port, server_fields
 
 
@@ -35,6 +35,27 @@ class FlinkConnection(Connection):
     """For checkpoints, savepoints and the rows of dataflows. All of its hosts must reach it by this name."""
     python: str = "python3"
     """For Python functions: the interpreter on its TaskManagers that has `apache-flink`."""
+    tls: Literal["off", "verify"] | None = None
+    """By default `verify` if a certificate is given, and else `off`."""
+    tls_ca: LocalPath | None = None
+    """The certificate of the authority that signed the cluster's, if this machine does not know it."""
+    tls_cert: LocalPath | None = None
+    """The certificate to show, if the cluster wants one."""
+    tls_key: LocalPath | None = None
+    """The key of `tls_cert`, unless that file holds it too."""
+
+    @model_validator(mode="after")
+    def _one_meaning(self) -> Self:
+        for name in ("tls_ca", "tls_cert"):
+            if self.tls == "off" and getattr(self, name):
+                raise invalid(f"tls: off takes no {name}", name)
+        if self.tls_key and not self.tls_cert:
+            raise invalid("tls_key goes with tls_cert", "tls_key")
+        return self
+
+    @property
+    def has_tls(self) -> bool:
+        return bool(self.tls == "verify" or self.tls_ca or self.tls_cert)
 
     @classmethod
     def url_fields(cls, scheme: str, rest: str) -> dict[str, Any]:

@@ -86,9 +86,9 @@ def check_together(settings: Settings, *, is_server: bool = True) -> None:
             f'public_url has the path "{path}", which must be path_prefix, "{settings.path_prefix}"'
         )
     if file := authority_file(settings):
-        from headwater.connectors.channels.reaching import tls_context
+        from headwater.connectors.network import trusting
 
         try:
-            tls_context(file)
+            trusting(file)
         except HeadwaterError as error:
             raise DefinitionError(error.message.replace("tls_ca", "oidc_tls_ca", 1)) from None

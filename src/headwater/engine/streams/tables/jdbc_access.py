@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from headwater.engine.streams.tables import certificates
+from headwater.connectors.flink import certificates
 from headwater.errors import BuildError
 from headwater.spec.connections import MySqlConnection, PostgresConnection, ServerConnection
 

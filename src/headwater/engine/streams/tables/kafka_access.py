@@ -2,7 +2,7 @@
 
 import re
 
-from headwater.engine.streams.tables import certificates
+from headwater.connectors.flink import certificates
 from headwater.errors import BuildError
 from headwater.spec.systems.kafka import KafkaConnection
 

@@ -1,4 +1,4 @@
-"""A connection's PEM files, in the forms that Java reads. They travel in the job."""
+"""A connection's PEM files, in the forms that Java reads."""
 
 from pathlib import Path
 

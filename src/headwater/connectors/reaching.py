@@ -1,4 +1,4 @@
-"""What mail and HTTP have in common: a bound on the whole exchange, TLS, and faults of the network."""
+"""What mail and HTTP have in common: a bound on the whole exchange, and faults of the network."""
 
 import socket
 import ssl
@@ -7,12 +7,24 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from headwater.connectors.cancellation import Cancellation
-from headwater.connectors.channels.model import Refused, Unavailable
 from headwater.connectors.network import unreachable
 from headwater.errors import HeadwaterError
 
 CONNECT_SECONDS = 10
 EXCHANGE_SECONDS = 30.0
+
+
+class Refused(HeadwaterError):
+    """Trying again would end the same way."""
+
+
+class Unavailable(HeadwaterError):
+    """It may succeed later."""
+
+    def __init__(self, message: str, wait: float = 0) -> None:
+        super().__init__(message)
+        self.wait = wait
+        """For so many seconds, the service wants no request at all."""
 
 
 @contextmanager
@@ -51,15 +63,6 @@ def bounded(
         timer.cancel()
         for end in watched:
             end.close()
-
-
-def tls_context(tls_ca: str | None) -> ssl.SSLContext:
-    try:
-        return ssl.create_default_context(cafile=tls_ca)
-    except ssl.SSLError:
-        raise Refused(f"cannot use tls_ca {tls_ca}: it must be a certificate in PEM") from None
-    except OSError as error:
-        raise Refused(f"cannot read tls_ca {tls_ca}: {error.strerror}") from None
 
 
 def network_fault(peer: str, error: BaseException) -> Refused | Unavailable:
