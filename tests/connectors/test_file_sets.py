@@ -18,7 +18,7 @@ import pytest
 from headwater import DirtyLimitExceeded, HeadwaterError, copy, dirty_rows, run
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.files import file_set, new_files, parts
-from headwater.connectors.files.csv_format import CsvSink
+from headwater.connectors.files.csv_writing import CsvSink
 from headwater.connectors.registry import connect
 from headwater.connectors.storage import publishing
 from headwater.spec.definitions import defined_connection
@@ -515,7 +515,7 @@ def test_a_sink_that_keeps_a_part_of_its_file_is_shown_the_one_it_replaces(csv, 
         def replacing(self, old):
             shown.append(old.read_text())
 
-    monkeypatch.setattr("headwater.connectors.files.csv_format.CsvSink", Keeping)
+    monkeypatch.setattr("headwater.connectors.files.csv_writing.CsvSink", Keeping)
 
     for n, mode in enumerate(["replace", "append", "replace"]):
         copy(csv(f"n\n{n}\n"), name, mode=mode)

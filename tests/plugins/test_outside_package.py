@@ -85,6 +85,19 @@ def package(file, name, text):
     ).parents[1]
 
 
+def member(schema, field, tag):
+    members = schema["properties"][field]["items"]["oneOf"]
+    return next(own for own in members if own["properties"]["type"]["default"] == tag)
+
+
+def test_a_built_package_adds_a_connector_and_an_operator(script):
+    script("""
+        run("task.yaml")
+        assert sqlite3.connect("db.sqlite").execute("SELECT id FROM best ORDER BY 1").fetchall() == [(2,), (5,)]
+    """)
+
+
+@pytest.mark.long
 def test_a_server_offers_runs_traces_and_exports_what_a_package_adds(
     command, lockbox_site, having, definitions, home
 ):
@@ -105,7 +118,8 @@ def test_a_server_offers_runs_traces_and_exports_what_a_package_adds(
         "password",
         "What the tables are encrypted with.",
     )
-    assert schemas["kinds"]["workflow"]["$defs"]["TopRows"]["properties"]["where"]["format"] == "sql"
+    dataflow = member(schemas["kinds"]["workflow"], "steps", "dataflow")
+    assert member(dataflow, "nodes", "top_rows")["properties"]["where"]["format"] == "sql"
 
     impact = admin("GET /lineage/impact", table="sales.csv", column="amount")
     roles = {(c["table"].rpartition("/")[2], c["column"]): c["role"] for c in impact["columns"]}
@@ -185,7 +199,9 @@ def test_its_secret_is_needed_and_follows_no_change_of_its_fields(
 
     for change, kept in (({"description": "ours"}, ["passphrase"]), ({"longest_text": 9}, [])):
         revision = admin("GET /resources/box")["resource"]["revision"]
-        admin("PUT /resources/box/draft", definition={"document": shown["document"] | change}, revision=revision)
+        admin(
+            "PUT /resources/box/draft", definition={"document": shown["document"] | change}, revision=revision
+        )
         assert admin("GET /resources/box")["secrets"] == kept
     assert 'connection "box" has no passphrase' in admin.refused("POST /resources/box/publish", deploy=True)
     assert "local" in admin.user("ann", edit="/").refused(

@@ -1,1 +1,1 @@
-"""Files in a local folder: CSV, JSON Lines and Parquet."""
+"""Files as tables: their formats, sets of them, and archives. `storage` brings those that lie elsewhere."""

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from headwater.connectors.files.csv_rows import CsvRows, Rows, dirty
-from headwater.connectors.files.csv_writing import CsvSink
 from headwater.connectors.files.encodings import encoding_name
 from headwater.connectors.files.inference import trimmed
 from headwater.connectors.files.spellings import Spelling, Spellings, Unsettled
@@ -21,8 +20,6 @@ from headwater.errors import BuildError, quoted
 from headwater.spec.endpoints import Source
 from headwater.sql.tables import Column, Table
 from headwater.sql.types import LogicalType
-
-__all__ = ["CsvSink", "CsvSource"]
 
 
 class CsvSource:

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, BinaryIO, NamedTuple, Protocol, runtime_checkable
 
 import pyarrow as pa
@@ -64,15 +64,16 @@ class _Format(NamedTuple):
     suffixes: tuple[str, ...]
     source: str
     sink: str
+    """Each as `module:Class` in this package. It is imported when it is first used."""
 
 
 _FORMATS = {
-    "csv": _Format((".csv", ".tsv", ".tab", ".txt"), "CsvSource", "CsvSink"),
-    "excel": _Format((".xlsx", ".xlsm", ".xls"), "ExcelSource", "ExcelSink"),
-    "json": _Format((".json",), "JsonSource", "JsonSink"),
-    "jsonl": _Format((".jsonl", ".ndjson"), "JsonLinesSource", "JsonLinesSink"),
-    "parquet": _Format((".parquet", ".pq"), "ParquetSource", "ParquetSink"),
-    "xml": _Format((".xml",), "XmlSource", "XmlSink"),
+    "csv": _Format((".csv", ".tsv", ".tab", ".txt"), "csv_format:CsvSource", "csv_writing:CsvSink"),
+    "excel": _Format((".xlsx", ".xlsm", ".xls"), "excel.source:ExcelSource", "excel.sink:ExcelSink"),
+    "json": _Format((".json",), "json_format:JsonSource", "json_format:JsonSink"),
+    "jsonl": _Format((".jsonl", ".ndjson"), "jsonl_format:JsonLinesSource", "jsonl_format:JsonLinesSink"),
+    "parquet": _Format((".parquet", ".pq"), "parquet_format:ParquetSource", "parquet_format:ParquetSink"),
+    "xml": _Format((".xml",), "xml_format:XmlSource", "xml_format:XmlSink"),
 }
 
 
@@ -84,7 +85,7 @@ def usual_suffix(name: str) -> str:
     return _FORMATS[name].suffixes[0]
 
 
-def _find(path: Path, endpoint: Endpoint) -> tuple[Any, _Format]:
+def _find(path: Path, endpoint: Endpoint) -> _Format:
     name = endpoint.format or format_by_suffix(path.suffix)
     if name is None:
         raise BuildError(
@@ -94,20 +95,19 @@ def _find(path: Path, endpoint: Endpoint) -> tuple[Any, _Format]:
     for option, mark in endpoint.limited_fields():
         if mark.formats and name not in mark.formats:
             raise BuildError(f"{option} is not an option of {name}", path=(option,))
-    return import_module(f"headwater.connectors.files.{name}_format"), _FORMATS[name]
+    return _FORMATS[name]
 
 
 def open_format(path: Path, source: Source, check: Callable[[], None], stack: ExitStack) -> FormatSource:
     """`check` is called now and then during a pass over the file, and raises to stop it."""
-    module, known = _find(path, source)
-    found: FormatSource = getattr(module, known.source)(path, source, check)
+    found: FormatSource = resolve_name(f"{__package__}.{_find(path, source).source}")(path, source, check)
     stack.callback(getattr(found, "close", lambda: None))
     return found
 
 
 def create_format(path: Path, target: Target, stack: ExitStack, *, extends: bool) -> FormatSink:
     """Unless it `extends` the file at `path`, only that path's name counts."""
-    module, known = _find(path, target)
-    found: FormatSink = getattr(module, known.sink)(path, target, extends=extends)
+    sink = resolve_name(f"{__package__}.{_find(path, target).sink}")
+    found: FormatSink = sink(path, target, extends=extends)
     stack.callback(getattr(found, "close", lambda: None))
     return found

@@ -36,7 +36,7 @@ LADDERS = [NUMBERS, BOOLEANS, *STRINGS]
 _DOUBLE_DIGITS = 17
 _SPREADSHEET_DIGITS = 15
 # Room for later loads; and SQLite computes on decimals of up to 15 digits.
-_PRECISIONS = (15, 38)
+PRECISIONS = (15, 38)
 
 
 class Evidence:
@@ -101,7 +101,7 @@ class Evidence:
             return types.TEXT
         if found.kind is Kind.DECIMAL:
             digits = self._whole_digits + self._scale
-            roomy = next((p for p in _PRECISIONS if digits + 3 <= p or digits <= p == 38), None)
+            roomy = next((p for p in PRECISIONS if digits + 3 <= p or digits <= p == 38), None)
             return types.decimal(roomy, self._scale) if roomy and self._scale else types.TEXT
         if found.kind is Kind.FLOAT and (self._significant > _DOUBLE_DIGITS or self._whole_digits > 15):
             return types.TEXT

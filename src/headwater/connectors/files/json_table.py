@@ -17,6 +17,7 @@ from msgspec import Raw
 from headwater.connectors.files import inference
 from headwater.connectors.files.inference import Evidence, as_cells_of
 from headwater.connectors.files.json_values import NULL, OBJECT, items_of, opening, parsed_path, values_at
+from headwater.connectors.files.text_files import sliced
 from headwater.connectors.protocols import Batch, DirtyRow, ReadRequest
 from headwater.connectors.values.arrays import bytes_of, joined, null_where, present
 from headwater.errors import BuildError, suggestion
@@ -173,18 +174,10 @@ class JsonTable:
 
     def batches(self, request: ReadRequest) -> Iterator[Batch]:
         names = [self.names[position] for position in request.columns]
-
-        def place_from(start: int, place: Callable[[int], str]) -> Callable[[int], str]:
-            return lambda row: place(start + row)
-
         for objects in self._objects():
             arrays = [_values(objects.tokens(self.names[n]), self._types[n]) for n in request.columns]
             rows = pa.RecordBatch.from_arrays(arrays, names)
-            for start in range(0, max(rows.num_rows, 1), request.batch_rows):
-                unreadable = () if start else objects.unreadable
-                yield Batch(
-                    rows.slice(start, request.batch_rows), place_from(start, objects.place), unreadable
-                )
+            yield from sliced(rows, objects.place, objects.unreadable, request.batch_rows)
 
     def _objects(self) -> Iterator[Objects]:
         for objects in self._parents():

@@ -11,7 +11,7 @@ from headwater.connectors.protocols import BATCH_BYTES
 from headwater.errors import HeadwaterError
 
 MAX_RECORD_BYTES = 256 << 20
-_MARKS = {
+BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF16_LE: "utf-16",
@@ -47,7 +47,7 @@ def evident_encoding(start: bytes, name: str, given: str | None = None) -> str |
     for magic, other in _OTHER_FORMATS.items():
         if start.startswith(magic):
             raise HeadwaterError(f"{name} is {other}, not text")
-    if marked := next((encoding for mark, encoding in _MARKS.items() if start.startswith(mark)), None):
+    if marked := next((name for mark, name in BYTE_ORDER_MARKS.items() if start.startswith(mark)), None):
         return marked
     if given in (None, "utf-16"):
         return _unmarked_utf16(start[:_START_BYTES]) or (given and "utf-16-le")

@@ -1,4 +1,4 @@
-"""What CSV and JSON Lines have in common."""
+"""What the formats have in common."""
 
 import codecs
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +11,18 @@ from headwater.connectors.protocols import Batch, DirtyRow
 from headwater.errors import BuildError
 
 
+def sliced(
+    rows: pa.RecordBatch, place: Callable[[int], str], unreadable: Sequence[DirtyRow], most_rows: int
+) -> Iterator[Batch]:
+    """Batches of at most so many rows, which keep their places. The first has the `unreadable`."""
+
+    def place_from(start: int) -> Callable[[int], str]:
+        return lambda row: place(start + row)
+
+    for start in range(0, max(rows.num_rows, 1), most_rows):
+        yield Batch(rows.slice(start, most_rows), place_from(start), () if start else unreadable)
+
+
 def numbered(
     rows: pa.RecordBatch,
     line_numbers: Callable[[], Sequence[int]],
@@ -18,12 +30,7 @@ def numbered(
     most_rows: int,
 ) -> Iterator[Batch]:
     """Batches whose rows know their lines. These are only worked out if a row turns out dirty."""
-
-    def place_from(start: int) -> Callable[[int], str]:
-        return lambda row: f"line {line_numbers()[start + row]}"
-
-    for start in range(0, max(rows.num_rows, 1), most_rows):
-        yield Batch(rows.slice(start, most_rows), place_from(start), () if start else unreadable)
+    return sliced(rows, lambda row: f"line {line_numbers()[row]}", unreadable, most_rows)
 
 
 def append_to(file: BinaryIO, old: Path, encoding: str = "utf-8") -> None:

@@ -3,11 +3,9 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from headwater.connectors.files.inference import PRECISIONS
 from headwater.sql import types
 from headwater.sql.types import NUMBERS, Kind, LogicalType
-
-# As a single text file would have them: SQLite computes on decimals of up to 15 digits.
-_PRECISIONS = (15, 38)
 
 
 def candidates(found: Collection[LogicalType]) -> list[LogicalType]:
@@ -40,4 +38,4 @@ def _numbers(found: Collection[LogicalType], kinds: set[Kind]) -> list[LogicalTy
         return [types.decimal()]
     scale = max(logical.scale for logical in found)
     precision = max(logical.precision or 0 for logical in found)
-    return [*(types.decimal(p, scale) for p in _PRECISIONS if p >= precision), types.TEXT]
+    return [*(types.decimal(p, scale) for p in PRECISIONS if p >= precision), types.TEXT]

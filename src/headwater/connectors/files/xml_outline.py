@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from headwater.connectors.files.text_blocks import BYTE_ORDER_MARKS
 from headwater.connectors.files.xml_parsing import MOST_DEPTH, XmlFault, XmlParser, local_name
 from headwater.errors import BuildError, HeadwaterError, quoted, suggestion
 from headwater.sql.tables import distinct_names
@@ -16,15 +17,7 @@ SCHEMA_INSTANCE = "http://www.w3.org/2001/XMLSchema-instance"
 SPACE = " \t\r\n"
 _INLINE_SCHEMA = "http://www.w3.org/2001/XMLSchema schema"
 _BLOCK_BYTES = 1 << 18
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-    b"<\0": "utf-16-le",
-    b"\0<": "utf-16-be",
-}
+_MARKS = BYTE_ORDER_MARKS | {b"<\0": "utf-16-le", b"\0<": "utf-16-be"}
 _DECLARED = re.compile(rb"""\s*<\?xml\s[^>]*?encoding\s*=\s*["']([\w.:-]{1,40})["']""")
 # Programs declare the narrow encoding and write the wide one; and .NET declares UTF-16 for any.
 _IN_PRACTICE = {

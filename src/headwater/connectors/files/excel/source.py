@@ -18,6 +18,7 @@ from headwater.connectors.files.excel.text_cells import TextCells, only_text, re
 from headwater.connectors.files.inference import Evidence, as_cells_of, trimmed
 from headwater.connectors.files.spellings import SPELT_KINDS, Spelling, Unsettled
 from headwater.connectors.files.spelt_columns import given_types, phrases, question
+from headwater.connectors.files.text_files import sliced
 from headwater.connectors.protocols import Batch, DirtyRow, ReadRequest
 from headwater.connectors.values.arrays import null_where
 from headwater.errors import BuildError, quoted
@@ -141,11 +142,8 @@ class ExcelSource:
             if dirty := self._dirty(grid, columns, {n: misfits for n, (_, misfits) in read.items()}):
                 clean = ~np.isin(np.arange(len(numbers)), list(dirty))
                 rows, numbers = rows.filter(clean), numbers[clean]
-            for start in range(0, max(rows.num_rows, 1), request.batch_rows):
-                unreadable = [] if start else [dirty[row] for row in sorted(dirty)]
-                yield Batch(
-                    rows.slice(start, request.batch_rows), partial(_place, numbers[start:]), unreadable
-                )
+            unreadable = [dirty[row] for row in sorted(dirty)]
+            yield from sliced(rows, partial(_place, numbers), unreadable, request.batch_rows)
 
     def _dirty(
         self, grid: Grid, columns: Mapping[int, pa.RecordBatch], misfits: Mapping[int, list[int]]
