@@ -204,9 +204,8 @@ def test_its_secret_is_needed_and_follows_no_change_of_its_fields(
         )
         assert admin("GET /resources/box")["secrets"] == kept
     assert 'connection "box" has no passphrase' in admin.refused("POST /resources/box/publish", deploy=True)
-    assert "local" in admin.user("ann", edit="/").refused(
-        "POST /apply", definitions=[{"document": shown["document"]}]
-    )
+    ann, own = admin.user("ann", "developer", edit="/"), shown["document"] | {"name": "own"}
+    assert 'takes the permission "local"' in ann.refused("POST /apply", definitions=[{"document": own}])
     served.stop()
 
 

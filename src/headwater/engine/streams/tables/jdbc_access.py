@@ -26,7 +26,7 @@ _POSTGRES_OPTIONS = {
     "options": "options",
     "sslmode": "sslmode",
 }
-_TUNING = re.compile("keepalives.*|tcp_user_timeout|target_session_attrs|charset")
+_TUNING = re.compile("keepalives.*|tcp_user_timeout|target_session_attrs|charset|local_infile")
 """Options that Java does without."""
 _MYSQL = {
     # The text protocol rounds FLOAT.
