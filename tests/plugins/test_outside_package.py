@@ -85,9 +85,8 @@ def package(file, name, text):
     ).parents[1]
 
 
-def member(schema, field, tag):
-    members = schema["properties"][field]["items"]["oneOf"]
-    return next(own for own in members if own["properties"]["type"]["default"] == tag)
+def member(schema, field, title):
+    return next(own for own in schema["properties"][field]["items"]["oneOf"] if own.get("title") == title)
 
 
 def test_a_built_package_adds_a_connector_and_an_operator(script):
@@ -118,8 +117,8 @@ def test_a_server_offers_runs_traces_and_exports_what_a_package_adds(
         "password",
         "What the tables are encrypted with.",
     )
-    dataflow = member(schemas["kinds"]["workflow"], "steps", "dataflow")
-    assert member(dataflow, "nodes", "top_rows")["properties"]["where"]["format"] == "sql"
+    dataflow = member(schemas["kinds"]["workflow"], "steps", "Dataflow")
+    assert member(dataflow, "nodes", "TopRows")["properties"]["where"]["format"] == "sql"
 
     impact = admin("GET /lineage/impact", table="sales.csv", column="amount")
     roles = {(c["table"].rpartition("/")[2], c["column"]): c["role"] for c in impact["columns"]}

@@ -69,8 +69,11 @@ class Family(Generic[M]):
         return self._models[tag].model_validate(data, context=info.context)
 
     def _hint(self, tag: str, faults: list[str]) -> str:
+        from difflib import get_close_matches
+
         if faults:
             return f" Perhaps that is because {'; '.join(faults)}"
         hint = suggestion(tag, self._models)
-        is_settled = hint.startswith(" Did") or self._noun not in ("connection", "node", "step")
+        is_slip = get_close_matches(tag.casefold(), self._models, cutoff=0.8)
+        is_settled = is_slip or self._noun not in ("connection", "node", "step")
         return hint if is_settled else f"{hint} If it is a plug-in's, install that package beside Headwater."
