@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from headwater.engine.streams.tables import certificates
+from headwater.connectors.flink import certificates
 from headwater.errors import BuildError
 from headwater.spec.connections import MySqlConnection, PostgresConnection, ServerConnection
 
@@ -26,7 +26,7 @@ _POSTGRES_OPTIONS = {
     "options": "options",
     "sslmode": "sslmode",
 }
-_TUNING = re.compile("keepalives.*|tcp_user_timeout|target_session_attrs|charset")
+_TUNING = re.compile("keepalives.*|tcp_user_timeout|target_session_attrs|charset|local_infile")
 """Options that Java does without."""
 _MYSQL = {
     # The text protocol rounds FLOAT.
