@@ -10,12 +10,14 @@ from decimal import Decimal
 import pytest
 
 import headwater
+from headwater.connectors.queues.marks import alike_until, mark_of
 from headwater.control.access.actors import local_actor
 from headwater.control.apis.recording import prune
 from headwater.control.lifecycle.in_force import find_connection
 from headwater.control.workspace import open_workspace
 from headwater.errors import HeadwaterError
 from headwater.store.apis import queues
+from headwater.store.backups import leftovers
 from tests.apis.posting import EVERY_TYPE, FIELDS, INBOX, ids, post, receiver, rows
 from tests.apis.rig import briefly_on, running_service
 
@@ -288,3 +290,41 @@ def test_the_lineage_of_a_task_has_the_fields_of_its_queue_before_any_row(inbox,
     reached = inbox.admin("GET /lineage/impact", table="orders.name")["columns"]
 
     assert [(own["table"], own["column"]) for own in reached] == [("kept", "name")]
+
+
+@pytest.mark.parametrize(
+    ("read", "now", "offset"),
+    [
+        ({"a": 5}, {"a": 2, "b": 9}, 2),
+        ({"a": 2, "b": 7}, {"a": 2, "c": 4}, 2),
+        ({"a": 2, "b": 7}, {"a": 4, "c": 9}, 2),
+        ({"b": 7}, {"a": 2, "b": 4, "c": 9}, 4),
+        ({"a": 5}, {"a": 3}, 0),
+        ({"a": 5}, {"b": 9}, 0),
+    ],
+    ids=["restored", "twice", "from a later backup", "restored again", "set back", "made anew"],
+)
+def test_only_rows_that_were_surely_read_are_passed_over_after_a_loss(read, now, offset):
+    assert alike_until(mark_of(read, "x"), mark_of(now, "y")) == offset
+
+
+@pytest.mark.long
+def test_a_restore_makes_no_reader_take_a_row_twice(store, inbox, sqlite):
+    post(inbox, rows(1, 2))
+    consume(sqlite, "abreast")
+    ((mark,),) = store.query("SELECT mark FROM queues")
+    post(inbox, rows(3))
+    consume(sqlite, "ahead")
+    store.execute(
+        f"DELETE FROM queue_entries WHERE first_offset = 2; UPDATE queues SET next_offset = 2, mark = '{mark}'"
+    )
+    with open_workspace() as workspace, workspace.store.writing() as restored:
+        leftovers.branch_queues(restored)
+    post(inbox, rows(4, 5))
+
+    consume(sqlite, "abreast")
+    consume(sqlite, "ahead", skip_lost=True)
+    post(inbox, rows(6))
+    consume(sqlite, "ahead")
+
+    assert (ids(sqlite, "abreast"), ids(sqlite, "ahead")) == ([1, 2, 4, 5], [1, 2, 3, 4, 5, 6])

@@ -42,7 +42,7 @@ def test_queues_and_idempotency_keys_are_as_they_were(new_home, request, sqlite,
     with pytest.raises(HeadwaterError, match="as when the store was restored"):
         consume(sqlite, "ahead")
     consume(sqlite, "ahead", skip_lost=True)
-    assert ids(sqlite, "ahead") == [1, 1, 2, 2, 3, 4]
+    assert ids(sqlite, "ahead") == [1, 2, 3, 4]
 
 
 @pytest.mark.servers

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.protocols import Batch, DatasetName, ReadRequest
 from headwater.connectors.queues.columns import LOGICAL, array_of, united
+from headwater.connectors.queues.marks import alike_until, tip_of
 from headwater.errors import BuildError, HeadwaterError, suggestion
 from headwater.spec.apis.values import ValueType
 from headwater.spec.endpoints import Source
@@ -47,7 +48,9 @@ class QueueReader:
         last = _position_in(position) if position else None
         self._start, extent = self._resumed(last)
         self.has_moved = (
-            (extent.next, extent.mark) != (last.offset, last.mark) if last else self._start < extent.next
+            (extent.next, tip_of(extent.mark)) != (last.offset, tip_of(last.mark))
+            if last
+            else self._start < extent.next
         )
         # With no rows to tell, a preview still has columns.
         self._types = {
@@ -73,7 +76,7 @@ class QueueReader:
             if extent.first:
                 self.detected.append(f"the rows before offset {extent.first:,} are no longer kept")
             return extent.first, extent
-        if extent.mark_before == last.mark:
+        if extent.mark_before == tip_of(last.mark):
             return last.offset, extent
         if last.offset < extent.first:
             count = extent.first - last.offset
@@ -82,10 +85,11 @@ class QueueReader:
             lost = f"it is not what was read up to offset {last.offset:,}, as when the store was restored"
         if not self._options.skip_lost:
             raise HeadwaterError(
-                f'queue "{self._name}": {lost}. To go on with all rows that it keeps, set queue.skip_lost'
+                f'queue "{self._name}": {lost}. To go on with the rows that it keeps, set queue.skip_lost'
             )
         self.detected.append(f'queue "{self._name}": {lost}')
-        return (extent := self._extent(0)).first, extent
+        start = max(extent.first, alike_until(last.mark, extent.mark))
+        return start, self._extent(start)
 
     def _add(self, option: str, column: str | None, kind: ValueType) -> None:
         if column in self._types:

@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection as StoreConnection
 
+from headwater.connectors.queues.marks import mark_of
 from headwater.control.lifecycle.deployed import resource_in_force
 from headwater.control.workspace import Workspace
 from headwater.spec.apis.apis import Api
@@ -62,8 +63,8 @@ class _StoredQueues:
             return Extent(
                 queues.edge(store, queue, newest=False)[0],
                 queue.next_offset,
-                queue.mark,
-                queues.mark_before(store, queue, offset),
+                mark_of(queues.branches(store, queue), queue.tip),
+                queues.tip_before(store, queue, offset),
                 queues.fields_from(store, queue, offset),
                 declared,
             )

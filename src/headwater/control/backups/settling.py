@@ -19,6 +19,7 @@ def settle(store: Connection) -> list[str]:
     now = clock(store)
     leftovers.forget_processes(store)
     leftovers.end_sessions(store)
+    leftovers.branch_queues(store)
     counts = {
         "runs that were under way or queued, and are not started again": _end_runs(store),
         "backfills that are stopped, and can be resumed": _stop_backfills(store, now),

@@ -1,5 +1,9 @@
-"""Queues of received rows. Offsets count rows from 0, with no gap, in the order of their commits."""
+"""Queues of received rows. Offsets count rows from 0, with no gap, in the order of their commits.
 
+A stored mark is the queue's branch, which changes at a restore, and its tip, which changes with each entry.
+"""
+
+import secrets
 import uuid
 import zlib
 from collections.abc import Mapping, Sequence
@@ -19,6 +23,7 @@ from headwater.store.upserts import insert_into
 _ENTRIES_AT_ONCE = 2000
 _READ_BYTES = 2 << 20
 _PRUNED_BYTES = 64 << 20
+_BRANCH, _TIP = 8, 24
 _entry = queue_entries.c
 
 
@@ -28,6 +33,14 @@ class StoredQueue(NamedTuple):
     name: str
     next_offset: int
     mark: str
+
+    @property
+    def branch(self) -> str:
+        return self.mark[:_BRANCH]
+
+    @property
+    def tip(self) -> str:
+        return self.mark[_BRANCH:]
 
 
 class Packed(NamedTuple):
@@ -49,7 +62,7 @@ def pack(fields: Fields, columns: Mapping[str, Sequence[str | None]], count: int
 def add(connection: Connection, connection_id: str, name: str, entry: Packed) -> None:
     """The queue's row stays locked until the commit, so no later offset can be seen before this one."""
     new = insert_into(connection, queues).values(
-        id=str(uuid.uuid4()), connection_id=connection_id, name=name, next_offset=0, mark=""
+        id=str(uuid.uuid4()), connection_id=connection_id, name=name, next_offset=0, mark=_random(_BRANCH)
     )
     locking = new.on_conflict_do_update(
         index_elements=["connection_id", "name"], set_={"mark": queues.c.mark}
@@ -57,8 +70,29 @@ def add(connection: Connection, connection_id: str, name: str, entry: Packed) ->
     queue = StoredQueue._make(connection.execute(locking.returning(queues)).one())
     place = {"queue_id": queue.id, "first_offset": queue.next_offset, "mark_before": queue.mark}
     connection.execute(insert(queue_entries), {**place, **entry._asdict(), "received_at": clock(connection)})
-    moved = {"next_offset": queue.next_offset + entry.row_count, "mark": uuid.uuid4().hex}
+    moved = {"next_offset": queue.next_offset + entry.row_count, "mark": queue.branch + _random(_TIP)}
     connection.execute(update(queues).where(queues.c.id == queue.id), moved)
+
+
+def _random(length: int) -> str:
+    return secrets.token_hex(length // 2)
+
+
+def on_new_branch(queue: StoredQueue) -> str:
+    """Its mark."""
+    return _random(_BRANCH) + queue.tip
+
+
+def branches(connection: Connection, queue: StoredQueue) -> dict[str, int]:
+    """Where each ends, in their order: those of the entries that are kept, and last the queue's own."""
+    branch = func.substr(_entry.mark_before, 1, _BRANCH).label("branch")
+    kept = select(branch).where(_entry.queue_id == queue.id)
+    ends: dict[str, int] = {}
+    if connection.scalar(kept.order_by(_entry.first_offset).limit(1)) not in (None, queue.branch):
+        end = func.max(_entry.first_offset + _entry.row_count)
+        found = connection.execute(kept.add_columns(end).group_by("branch").order_by(end))
+        ends = {row[0]: row[1] for row in found}
+    return ends | {queue.branch: queue.next_offset}
 
 
 def listed(connection: Connection, connection_id: str | None = None) -> list[StoredQueue]:
@@ -81,13 +115,13 @@ def edge(connection: Connection, queue: StoredQueue, *, newest: bool) -> tuple[i
     return (row.first_offset, row.received_at) if row else (queue.next_offset, None)
 
 
-def mark_before(connection: Connection, queue: StoredQueue, offset: int) -> str | None:
+def tip_before(connection: Connection, queue: StoredQueue, offset: int) -> str | None:
     if offset == queue.next_offset:
-        return queue.mark
+        return queue.tip
     found: str | None = connection.scalar(
         select(_entry.mark_before).where(*_between(queue, offset, offset + 1))
     )
-    return found
+    return found and found[_BRANCH:]
 
 
 def fields_from(connection: Connection, queue: StoredQueue, offset: int) -> list[Fields]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from sqlalchemy import Connection, delete, func, select, update
 
 from headwater.store import tables
+from headwater.store.apis import queues
 from headwater.store.tables import captures, credentials, deliveries, metadata, stream_starts, timers
 from headwater.store.tables.base import lease
 
@@ -21,6 +22,13 @@ def forget_processes(connection: Connection) -> None:
 
 def end_sessions(connection: Connection) -> None:
     connection.execute(delete(credentials).where(credentials.c.name.is_(None)))
+
+
+def branch_queues(connection: Connection) -> None:
+    """The original may have given their next offsets to other rows."""
+    for queue in queues.listed(connection):
+        own = update(tables.queues).where(tables.queues.c.id == queue.id)
+        connection.execute(own.values(mark=queues.on_new_branch(queue)))
 
 
 def fail_deliveries(connection: Connection, now: datetime, error: str) -> int:
