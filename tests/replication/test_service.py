@@ -8,8 +8,12 @@ from types import SimpleNamespace
 import pytest
 
 import headwater
+from headwater.control.alerts import history
 from headwater.control.lifecycle import recycling, releases
-from headwater.control.replication import comparing, ordering
+from headwater.control.lifecycle.deployed import resource_in_force
+from headwater.control.replication import checking, comparing, faults, ordering
+from headwater.control.workspace import open_workspace
+from headwater.store import resources
 from tests.databases import eventually, on
 from tests.replication.operating import (
     TABLE,
@@ -206,8 +210,50 @@ def test_a_dropped_source_table_is_told_once_and_holds_no_other_up(postgres, sql
     postgres.execute("INSERT INTO t VALUES (3, 30)")
     equal(postgres, sqlite)
     until(lambda found: found.state == "running" and found.phases == {"following": 1, "stopped": 1})
+    assert served.admin("POST /replications/r/compare", table="t")["equal"]
+    assert "the source no longer has public.u" in served.admin.refused(
+        "POST /replications/r/compare", table="u"
+    )
     postgres.execute("CREATE TABLE u (id int PRIMARY KEY, n int); INSERT INTO u VALUES (7, 70)")
     served.admin("POST /replications/r/afresh", tables=["public.u"])
     equal(postgres, sqlite, "u")
     heard(hook, "table_dropped", "recovery")
     served.stop()
+
+
+@pytest.mark.long
+def test_the_pre_check_finds_what_the_target_would_refuse(postgres, sqlite, file):
+    postgres.execute(TABLE.replace(" t ", " u "))
+    sqlite.execute(
+        "CREATE TABLE parent (id int PRIMARY KEY); CREATE TABLE u (id int REFERENCES parent, n int)"
+    )
+    headwater.apply(file("r.yaml", ends(postgres, sqlite) + replication(tables="[{name: t}, {name: u}]")))
+
+    checked = call(checking.check_replication, "r")
+
+    (found,) = [own for own in checked.findings if not own.is_warning]
+    assert (checked.passed, found.table, sqlite.tables()) == (False, "public.u", {"parent", "u"})
+    assert found.problem.startswith("the target cannot take public.u: ")
+
+
+@pytest.mark.long
+def test_tables_that_stop_for_one_cause_share_a_line_of_the_alert(postgres, sqlite, file, hook):
+    control = "control: {alerts: [{channels: [ops]}]}"
+    headwater.apply(
+        file("r.yaml", ends(postgres, sqlite) + channel(hook) + replication(control)), deploy=True
+    )
+    troubles = {f"table t{n}": "no schema" for n in range(7)} | {"table u": "no key", "log": "it is full"}
+
+    with open_workspace() as workspace:
+        with workspace.store.writing() as store:
+            stored = resources.find(store, "replication", "r")
+            faults.record_troubles(
+                store, stored.id, resource_in_force(store, stored), troubles, is_steady=True
+            )
+        (delivery,) = call(history.list_deliveries).items
+
+    assert call(history.show_delivery, delivery.id).body.text.splitlines() == [
+        "t0, t1, t2, t3, t4 and 2 more have stopped: no schema",
+        "u has stopped: no key",
+        "it is full",
+    ]

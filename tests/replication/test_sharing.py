@@ -9,6 +9,7 @@ import headwater
 from headwater import Conflict, DefinitionError, HeadwaterError
 from headwater.control.replication import captures, releasing, sessions
 from headwater.control.workspace import open_workspace
+from headwater.store import replications
 from headwater.store.captures import CaptureStatus, set_status
 from tests.databases import eventually, on
 from tests.replication.operating import (
@@ -21,6 +22,7 @@ from tests.replication.operating import (
     running,
     shown,
     slots,
+    until,
 )
 
 pytestmark = pytest.mark.servers
@@ -54,6 +56,30 @@ def test_a_paused_capture_is_not_said_to_be_full(postgres, sqlite):
     call(captures.pause_capture, name)
 
     assert not shown().is_log_full
+
+
+@pytest.mark.long
+def test_a_pause_of_its_capture_is_no_recovery_from_a_fault(postgres, sqlite):
+    def reports(count):
+        for _ in range(count):
+            until(lambda found, last=shown().seen_at: found.seen_at != last)  # noqa: B008
+
+    def alerted():
+        with workspace.store.reading() as store:
+            return replications.alerted(store, own.id)
+
+    with running(postgres, sqlite), open_workspace() as workspace:
+        call(captures.pause_capture, name := following().capture)
+        reports(2)
+        with workspace.store.writing() as store:
+            (own,) = replications.every(store)
+            replications.set_alerted(store, own.id, ["capture"])
+
+        reports(3)
+
+        assert alerted() == ["capture"]
+        call(captures.resume_capture, name)
+        eventually(lambda: not alerted())
 
 
 @pytest.mark.long

@@ -74,7 +74,7 @@ class Located:
 
 
 def locate(client: Client, name: Sequence[str], *, to_write: bool = False) -> Located:
-    schema = _schema(client, name[-2]) if len(name) > 1 else None
+    schema = _schema(client, name[-2], to_write=to_write) if len(name) > 1 else None
     alike = client.query(
         _RELATIONS + "AND (c.relname = %(spelt)s::text OR lower(c.relname) = lower(%(name)s::text))",
         {"schema": schema, "name": name[-1], "spelt": client.spec.spelt(name[-1])},
@@ -93,11 +93,13 @@ def table_names(client: Client, schema: str) -> list[str]:
     return [row[1] for row in client.query(_RELATIONS, {"schema": schema})]
 
 
-def _schema(client: Client, name: str) -> str:
+def _schema(client: Client, name: str, *, to_write: bool = False) -> str:
     schemas = [row[0] for row in client.query("SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_t'")]
     found = find_name(name, schemas)
     if found is None:
-        raise BuildError(f'no schema "{name}" in database {client.database}.{suggestion(name, schemas)}')
+        hint = suggestion(name, [own for own in schemas if own not in ("pg_catalog", "information_schema")])
+        hint += f" To make it, run: CREATE SCHEMA {POSTGRES.quote(name)}" * to_write
+        raise BuildError(f'no schema "{name}" in database {client.database}.{hint}')
     return found
 
 

@@ -1,25 +1,30 @@
 """The pre-check: what a replication would take, and what stands in its way. It changes nothing."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from headwater.connectors.cancellation import Cancellation
-from headwater.connectors.registry import require
+from headwater.connectors.registry import connect, require
 from headwater.control.access.actors import Actor
 from headwater.control.lifecycle.reading import reading
 from headwater.control.lifecycle.submitting import Submission, definition_in
 from headwater.control.replication import reaching
 from headwater.control.replication.assignments import Assignment, assignment_of
+from headwater.control.replication.causes import by_cause, some_of
 from headwater.control.replication.finding import ReplicationName
 from headwater.control.workspace import Workspace
-from headwater.errors import ConnectionFailed, DefinitionError, HeadwaterError
+from headwater.errors import BuildError, ConnectionFailed, DefinitionError, HeadwaterError
 from headwater.spec.base import Resource
-from headwater.spec.connections import EmbeddedConnection
+from headwater.spec.connections import Connection, EmbeddedConnection
 from headwater.spec.replications import Replication
 from headwater.store import captures
 from headwater.store.versions import DRAFT
+
+if TYPE_CHECKING:
+    from headwater.engine.replication.choosing import Chosen
 
 
 @dataclass(frozen=True)
@@ -86,6 +91,7 @@ def _check(work: Assignment, cancellation: Cancellation, shared: Mapping[str, st
     spec, context = work.spec, work.context(cancellation, Path(), "")
     found: list[Obstacle] = []
     tables: list[TakenTable] = []
+    chosen: Sequence[Chosen] = ()
 
     @contextmanager
     def noting(end: str) -> Iterator[None]:
@@ -109,6 +115,29 @@ def _check(work: Assignment, cancellation: Cancellation, shared: Mapping[str, st
     if not isinstance(work.target, EmbeddedConnection) or Path(work.target.path).exists():
         with noting("target"):
             require(work.target, Testable, "be tested").test(cancellation)
+            found += _refused_by_target(work.target, chosen, cancellation)
     return PreCheck(
         all(finding.is_warning for finding in found), sorted(found, key=lambda one: one.is_warning), tables
     )
+
+
+def _refused_by_target(
+    target: Connection, chosen: Sequence["Chosen"], cancellation: Cancellation
+) -> list[Obstacle]:
+    """Such as a schema that is missing, or a table that cannot take changes."""
+    from headwater.connectors.changes.replicas import Replicable
+
+    refused = []
+    if chosen and isinstance(connector := connect(target), Replicable):
+        with connector.open_replica(cancellation) as replica:
+            for table in chosen:
+                try:
+                    replica.find(table.to)
+                except BuildError as error:
+                    refused.append((table.label, error.message))
+    return [
+        Obstacle(
+            f"the target cannot take {some_of(tables)}: {cause}", table=None if tables[1:] else tables[0]
+        )
+        for cause, tables in by_cause(refused).items()
+    ]

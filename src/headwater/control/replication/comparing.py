@@ -19,6 +19,7 @@ from headwater.control.workspace import Workspace
 from headwater.engine.diffing.model import Comparison, Shard, TableDiff
 from headwater.errors import NotFound
 from headwater.spec.replications import Replication
+from headwater.store import replications
 
 
 def compare_replicated(
@@ -43,17 +44,21 @@ def compare_replicated(
         assert isinstance(spec, Replication)
         source, target = spec.source.connection, spec.target.connection
         work = Assignment(spec, {source: connection_in_force(read, read.find(source, kind="connection"))})
-    comparison = reaching.ask(_comparison, work, cancellation, label, here=actor.is_local)
+        had = replications.enrolled_by(read.store, found.id)
+    comparison = reaching.ask(_comparison, work, cancellation, label, had, here=actor.is_local)
     return diff_table(workspace, actor, source, target, comparison, repair, cancellation=cancellation)
 
 
-def _comparison(work: Assignment, cancellation: Cancellation, label: str) -> Comparison:
+def _comparison(work: Assignment, cancellation: Cancellation, label: str, had: list[str]) -> Comparison:
+    """Another of the tables that it `had` may be gone."""
     from headwater.engine.replication.choosing import choose_tables
     from headwater.engine.replication.job import source_of
 
     spec = work.spec
-    for table in choose_tables(spec, source_of(spec, work.context(cancellation, Path(), ""))):
+    for table in choose_tables(spec, source_of(spec, work.context(cancellation, Path(), "")), lambda: had):
         if table.label == label:
+            if table.is_gone:
+                raise NotFound(f"the source no longer has {label}")
             return Comparison(
                 table=table.source.id,
                 to=table.to,

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from headwater.connectors.changes.media import Taken
 from headwater.control.alerts import outbox
 from headwater.control.alerts.outbox import Notice
+from headwater.control.replication.causes import by_cause, some_of
 from headwater.control.services.faults import ProcessLost
 from headwater.engine.context import Level
 from headwater.errors import ConnectionFailed, HeadwaterError, StoreFailed
@@ -21,6 +22,8 @@ LONG = timedelta(minutes=5)
 """After which a fault that is still being retried counts as a failure."""
 GONE = "gone "
 """Starts the name of the trouble of a table that the source no longer has."""
+STOPPED = "table "
+"""Starts that of a table that has stopped."""
 _SLOT_IN_USE = "55006"
 _MOST_LINES = 20
 
@@ -89,7 +92,9 @@ def record_troubles(
     """Each is told of once. Only while it runs steadily does the absence of one mean that it is over."""
     before = replications.alerted(store, replication_id)
     new = {trouble: text for trouble, text in troubles.items() if trouble not in before}
-    if held := [text for trouble, text in new.items() if not trouble.startswith(GONE)]:
+    stopped = by_cause((t.removeprefix(STOPPED), text) for t, text in new.items() if t.startswith(STOPPED))
+    held = [f"{some_of(own)} {'have' if own[1:] else 'has'} stopped: {why}" for why, own in stopped.items()]
+    if held := held + [text for trouble, text in new.items() if not trouble.startswith((GONE, STOPPED))]:
         alert(store, replication_id, spec, "failure", "is held up", held)
     if dropped := [text for trouble, text in new.items() if trouble.startswith(GONE)]:
         alert(store, replication_id, spec, "table_dropped", "has lost a source table", dropped)

@@ -123,14 +123,12 @@ class Ticker:
         now, capture, tables = time.monotonic(), self._capturing.status, self.tally.now
         self._moved_at = now if has_moved or not (capture.error or capture.is_full) else self._moved_at
         self._capture_was_well_at = self._capture_was_well_at if capture.error else now
-        is_calm = (
-            self._is_at_work and not capture.error and all(t.phase != "starting" for t in tables.values())
-        )
+        # A pause hides whatever is wrong with a capture, and mends nothing.
+        is_reading = not (capture.error or self._capturing.is_paused)
+        is_calm = self._is_at_work and is_reading and all(t.phase != "starting" for t in tables.values())
         self._calm_reports = self._calm_reports + 1 if is_calm else 0
         self.is_steady = self._calm_reports > 1
-        troubles = {
-            f"table {n}": f"{n} has stopped: {t.note}" for n, t in tables.items() if t.phase == "stopped"
-        }
+        troubles = {faults.STOPPED + n: t.note or "" for n, t in tables.items() if t.phase == "stopped"}
         troubles |= {faults.GONE + n: f"{n}: {t.note}" for n, t in tables.items() if t.is_gone}
         # What the log already has is applied first.
         stuck_for = now - self._moved_at if self._is_at_work else 0
