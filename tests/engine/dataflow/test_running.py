@@ -339,3 +339,11 @@ def test_text_beside_a_number_is_not_rounded_to_it(duck, flow):
 
     with pytest.raises(BuildError, match='column "kind" is text, and is compared with a number'):
         flow(duck, "type: filter, where: kind = 5")
+
+
+@pytest.mark.parametrize(
+    "node", ["type: filter, where: kind::date > '2026-01-01'", "type: compute, columns: {n: kind::int}"]
+)
+def test_a_value_that_fails_is_laid_at_the_node_that_it_fails_in(flow, duck, node):
+    with pytest.raises(HeadwaterError, match="step flow, node n1: "):
+        flow(duck, "type: select, drop: [doc]", node, "type: select, drop: [price]")

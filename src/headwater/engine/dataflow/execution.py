@@ -70,10 +70,7 @@ def run_dataflow(dataflow: Dataflow, context: StepContext) -> None:
                 open_sources.close()
                 plan.materialise(wanted, dataflow.batch_rows)
         for node in _writes(plan):
-            with (
-                within("nodes", plan.position[node.name]),
-                _ends(node, plan, client, context) as (rows, writer),
-            ):
+            with plan.computing(node.name), _ends(node, plan, client, context) as (rows, writer):
                 mapping = map_columns(rows, writer, node.target, context)
                 above = upstream_of([node.name], plan.nodes)
                 feeding = [opened.source for opened in sources if opened.readers[0] in above]

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from pydantic_core import PydanticCustomError
 
@@ -27,6 +28,7 @@ from headwater.sql.dialects import DUCKDB
 Bound = Callable[[], tuple[Mapping[str, Relation], Sequence[Issue]]]
 """Gives the relations of the nodes that are written, and what they lack."""
 _ORDER_BY = re.compile(r"\border\s+by\b", re.IGNORECASE)
+_OF_A_VALUE = re.compile(r"(Conversion|Invalid Input|Out of Range) Error")
 
 
 def gives_order(source: Source) -> bool:
@@ -118,7 +120,7 @@ class Plan:
         steps = {name: compiled for name, compiled in self._compiled.items() if name in needed}
         uses = Counter([*wanted, *(name for compiled in steps.values() for name in compiled.reads)])
         for name, compiled in steps.items():
-            with within("nodes", self.position[name]):
+            with self.computing(name):
                 for refusal in compiled.refusals:
                     for (message,) in self._client.query(f"{refusal} LIMIT 1"):
                         raise HeadwaterError(message)
@@ -131,6 +133,25 @@ class Plan:
                     self._client.execute(f"DROP VIEW {DUCKDB.quote(name)}")
                     self._client.execute(f"CREATE TABLE {DUCKDB.quote(name)} AS {compiled.sql}")
         self.refuse_changed_files()
+
+    @contextmanager
+    def computing(self, name: str) -> Iterator[None]:
+        """Places an error at the node that causes it. A value fails only when some later node is read."""
+        try:
+            yield
+        except HeadwaterError as error:
+            culprit = self._first_to_fail(name, error) if _OF_A_VALUE.search(str(error.__context__)) else name
+            error.path = ("nodes", self.position[culprit], *(error.path if culprit == name else ()))
+            raise
+
+    def _first_to_fail(self, name: str, error: HeadwaterError) -> str:
+        for above in next(node for node in self.nodes if node.name == name).upstream:
+            try:
+                self._client.query(f"SELECT max(hash(COLUMNS(*))) FROM {DUCKDB.quote(above)}")
+            except HeadwaterError as own:
+                if own.message in error.message:
+                    return self._first_to_fail(above, error)
+        return name
 
     def refuse_changed_files(self) -> None:
         for name, stage in self._stages.items():

@@ -67,7 +67,7 @@ def preview(nodes: Sequence[Node], name: str, context: StepContext, rows: int = 
         found: list[Sequence[str | None]] = []
         if rows:
             plan.materialise([shown], _BATCH_ROWS)
-            with within("nodes", plan.position[shown]):
+            with plan.computing(shown):
                 for batch in reader.streams(ReadRequest(range(len(columns)), _BATCH_ROWS))[0]:
                     texts = map(to_text, batch.rows.columns, (column.type for column in columns))
                     found += zip(*(text.to_pylist() for text in texts), strict=True)
