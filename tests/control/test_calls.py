@@ -48,6 +48,14 @@ def test_a_child_gets_values_and_the_business_time_and_is_waited_for(notes, ask)
     )
 
 
+def test_the_latest_run_is_the_parent_and_not_what_it_called(notes, ask):
+    notes.apply(CHILD)
+
+    run = notes.run(PARENT % "true")
+
+    assert ask(history.show_run, "latest").run_id == run.run_id
+
+
 def test_a_child_that_fails_fails_its_step(notes, ask):
     notes.apply(CHILD)
 

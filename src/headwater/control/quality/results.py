@@ -78,7 +78,7 @@ def find_result(
 
 
 def _find_check_run(read: Reading, run_id: str) -> StoredRun:
-    record = (run := find_run(read, run_id)).record
+    record = (run := find_run(read, run_id, or_called=True)).record
     kind = readable(run_history.definition_of(read.store, record.run_id))["document"].get("kind")
     if kind != "check":
         raise NotFound(f"run {record.run_id[:8]} is of the {kind} {record.name}, so it has no results")
