@@ -1,5 +1,6 @@
 """`headwater schedule`."""
 
+from datetime import datetime
 from typing import Annotated
 
 import typer
@@ -58,7 +59,7 @@ def list_schedules(
         (
             s.resource.ref,
             s.state,
-            s.next_at,
+            _in_zone(s.next_at, s.times.get("timezone")),
             s.last_run and s.last_run.status,
             s.tasks,
             s.problems + s.warnings,
@@ -80,7 +81,7 @@ def show(ref: Ref, as_json: Json = False) -> None:
     if as_json:
         typer.echo(json_text(found))
         return
-    coming = f", next at {found.next_at.astimezone():%Y-%m-%d %H:%M:%S}" if found.next_at else ""
+    coming = f", next at {_in_zone(found.next_at, found.times.get('timezone'))}" if found.next_at else ""
     typer.echo("\n".join([f"{found.resource.ref}: {found.state}{coming}", *found.problems, *found.warnings]))
     rows = [
         (
@@ -93,3 +94,11 @@ def show(ref: Ref, as_json: Json = False) -> None:
     ]
     if rows:
         typer.echo(text_table(["group", "state", "tasks", "upstream"], rows))
+
+
+def _in_zone(moment: datetime | None, zone: object) -> str | None:
+    """On the clock that a schedule's times are written by, which this machine's need not be."""
+    from headwater.spec.clock import zone_of
+
+    name = str(zone or "UTC")
+    return f"{moment.astimezone(zone_of(name)):%Y-%m-%d %H:%M:%S} {name}" if moment else None
