@@ -13,7 +13,7 @@ from typing import Literal
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.flink.installation import library_jars
-from headwater.connectors.flink.processes import QUICK, Tied, last_words, start_jvm
+from headwater.connectors.flink.processes import JAVAS_NOTICE, QUICK, Tied, last_words, start_jvm
 from headwater.connectors.flink.rest import open_cluster
 from headwater.connectors.network import LOOPBACK
 from headwater.errors import ConnectionFailed, HeadwaterError
@@ -57,7 +57,9 @@ class LocalCluster:
         self.task_managers = [self._start_task_manager(n) for n in range(size.task_managers)]
 
     def _start(self, name: str, words: list[str]) -> Tied:
-        words = [*words, "--configDir", str(self._folder)]
+        # On a busy machine Pekko's 10 seconds are too few, and Flink's own setting misses this name.
+        patience = f"-Dpekko.remote.classic.startup-timeout={_STARTING_SECONDS}s"
+        words = [patience, *words, "--configDir", str(self._folder)]
         return start_jvm(name, self._folder, self._jars, words, zone=self._zone)
 
     def _start_task_manager(self, number: int) -> Tied:
@@ -65,7 +67,11 @@ class LocalCluster:
         heap = sizes["task.heap.size"] + sizes["framework.heap.size"]
         direct = sizes["network.max"] + sizes["framework.off-heap.size"] + sizes["task.off-heap.size"]
         limits = [f"-Xmx{heap}m", f"-XX:MaxDirectMemorySize={direct}m"]
-        return self._start(f"taskmanager-{number + 1}", [*limits, _TASK_MANAGER])
+        # One that is killed leaves copies of its jars, and all that it has spilled.
+        temporary = self._folder / "tmp" / (name := f"taskmanager-{number + 1}")
+        shutil.rmtree(temporary, ignore_errors=True)
+        temporary.mkdir(exist_ok=True)
+        return self._start(name, [*limits, f"-Djava.io.tmpdir={temporary}", _TASK_MANAGER])
 
     def ready(self, cancellation: Cancellation, *, with_slots: bool = False) -> FlinkConnection:
         """A job can be submitted before the TaskManagers are there."""
@@ -108,7 +114,7 @@ class LocalCluster:
                 text.seek(self._read.get(file, 0) if self._read.get(file, 0) <= file.stat().st_size else 0)
                 lines = text.read(_MOST_NEWS).rpartition(b"\n")
                 self._read[file] = max(text.tell() - len(lines[2]), file.stat().st_size - _MOST_NEWS)
-            for line in lines[0].decode(errors="replace").splitlines():
+            for line in JAVAS_NOTICE.sub("", lines[0].decode(errors="replace")).splitlines():
                 if file.suffix == ".out":
                     yield "OUTPUT", line
                 elif logged := _LOGGED.match(line):

@@ -1,6 +1,7 @@
 """Starts JVMs and other programs so that none outlives this process, however it ends."""
 
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -33,6 +34,11 @@ QUICK = [
 """For a JVM that moves no rows: it starts in half the time."""
 # Flink logs the whole environment when it starts Python, so it gets none that could hold a secret.
 _INHERITED = ("PATH", "HOME", "USER", "LD_LIBRARY_PATH", "HADOOP_CONF_DIR", "KRB5_CONFIG")
+JAVAS_NOTICE = re.compile(
+    r"^WARNING: (A terminally deprecated method|System::setSecurityManager|Please consider reporting).*\n?",
+    re.MULTILINE,
+)
+"""Java 17 prints it at each start of Flink."""
 _LOGGING = """\
 rootLogger.level = {level}
 rootLogger.appenderRef.main.ref = main
@@ -141,6 +147,6 @@ def last_words(name: str, folder: Path) -> str:
 
     for file in (folder / f"{name}.out", folder / f"{name}.log"):
         with suppress(OSError):
-            if text := file.read_text(errors="replace")[-20_000:].strip():
+            if text := JAVAS_NOTICE.sub("", file.read_text(errors="replace"))[-20_000:].strip():
                 return cause_in(text)
     return "it said nothing"
