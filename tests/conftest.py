@@ -24,6 +24,7 @@ from tests.thrift import quick_store  # noqa: F401
 from tests.warm_python import Forked, WarmPython
 
 pytest.register_assert_rewrite(
+    "tests.first_week",
     "tests.lineage.notation",
     "tests.connectors.contract",
     "tests.connectors.every_type",

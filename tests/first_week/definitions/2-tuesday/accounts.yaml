@@ -1,0 +1,9 @@
+kind: connection
+name: accounts
+type: sftp
+host: 127.0.0.1
+port: ${env:SFTP_PORT}
+user: headwater
+password: ${env:SFTP_PASSWORD}
+host_key: ${env:SFTP_HOST_KEY}
+root: reports
