@@ -2,6 +2,8 @@
 
 from datetime import UTC, date, datetime, timedelta
 
+from headwater.control.workspace import open_workspace
+from headwater.store import resources, timers
 from tests.first_week import shop
 
 WORKING_DAYS = [day for day in shop.days() if day.weekday() < 5 or day == date(2025, 9, 28)]
@@ -32,10 +34,11 @@ def _fire_once(team, day):
     for seconds in (3, 15, 60):
         soon = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=seconds)
         team.served.admin.apply(
-            f"{{kind: schedule, name: tonight, tasks: [daily_sales], once: '{soon:%F %T}', parameters: {{day: '{day}'}}}}"
+            f"{{kind: schedule, name: in_{seconds}, tasks: [daily_sales], once: '{soon:%F %T}', parameters: {{day: '{day}'}}}}"
         )
-        (deployed,) = team.served.admin("GET /resources", kind="schedule", search="tonight")["items"]
-        if datetime.fromisoformat(deployed["deployed_at"]) < soon:
+        with open_workspace() as workspace, workspace.store.reading() as store:
+            timer = timers.of(store, resources.find(store, "schedule", f"in_{seconds}").id)[timers.WHOLE]
+        if timer.opened_at < soon:
             return
 
 
