@@ -32,8 +32,8 @@ class Server:
     product: str
     port: int
     programs: Path
-    restart: Callable[[float], None] | None = None
-    """Crashes it, and starts it again after so many seconds."""
+    restart: Callable[..., None] | None = None
+    """Crashes it, or stops it `cleanly`, and starts it again after so many seconds."""
 
     def url(self, database: str) -> str:
         scheme = "postgresql" if self.product == "postgresql" else "mysql"
@@ -138,8 +138,11 @@ def running(product: str, *, durable: bool = False, options: Sequence[str] = ())
             process.send_signal(signal.SIGQUIT if product == "postgresql" else signal.SIGKILL)
             process.wait()
 
-        def restart(seconds: float) -> None:
+        def restart(seconds: float, *, cleanly: bool = False) -> None:
             nonlocal process
+            if cleanly:
+                process.send_signal(signal.SIGINT if product == "postgresql" else signal.SIGTERM)
+                process.wait()
             kill()
             time.sleep(seconds)
             _await(server, process := spawn(command), log)

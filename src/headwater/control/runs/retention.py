@@ -50,7 +50,7 @@ def prune_runs(
         if span := queue.span(store):
             queue.drop_overtaken(store, span[1])
     before, total = datetime.now(UTC) - timedelta(days=days), 0
-    while count := _prune(workspace, before):
+    while count := prune_before(workspace, before):
         total += count
     return Pruned(total)
 
@@ -61,10 +61,10 @@ def prune_some(workspace: Workspace) -> bool:
     with workspace.store.writing() as store:
         workers.forget_silent(store, now - _SILENT_WORKERS)
     _clear_scratch(workspace)
-    return bool(days) and _prune(workspace, now - timedelta(days=days)) == _CHUNK
+    return bool(days) and prune_before(workspace, now - timedelta(days=days)) == _CHUNK
 
 
-def _prune(workspace: Workspace, before: datetime) -> int:
+def prune_before(workspace: Workspace, before: datetime) -> int:
     with workspace.store.writing() as store:
         for records in (
             deliveries,

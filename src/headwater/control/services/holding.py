@@ -1,5 +1,6 @@
 """Who holds a service."""
 
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,7 +26,11 @@ def is_held(leased: Leased, now: datetime) -> bool:
     """A process on this machine that has died loses its leases at once."""
     if leased.lease_until is None or leased.lease_until < now:
         return False
-    return leased.machine != this_process().machine or is_alive(leased.pid or 0)
+    return not _has_died(leased)
+
+
+def _has_died(leased: Leased) -> bool:
+    return leased.machine == this_process().machine and not is_alive(leased.pid or 0)
 
 
 class ServiceLease:
@@ -46,7 +51,10 @@ class ServiceLease:
         return Leased(id=row_id, holder=self.holder, pid=own.pid, lease_until=clock(store) + length, **place)
 
     def take(self, store: Connection, before: Leased) -> bool:
-        return leases.take(store, self.table, before, self.on(store, self.id, _STARTING_SECONDS))
+        is_taken = leases.take(store, self.table, before, self.on(store, self.id, _STARTING_SECONDS))
+        if is_taken and before.holder and _has_died(before):
+            remove_scratch(self.workspace, before.holder)
+        return is_taken
 
     @contextmanager
     def writing(self, *, edits: bool = False) -> Iterator[Connection]:
@@ -58,6 +66,11 @@ class ServiceLease:
 
     def give_up(self, store: Connection) -> bool:
         return leases.give_up(store, self.table, self.id, self.holder)
+
+
+def remove_scratch(workspace: Workspace, holder: str) -> None:
+    """Of a process that has ended. One that is killed again and again would otherwise fill the disk."""
+    shutil.rmtree(workspace.scratch(holder), ignore_errors=True)
 
 
 def home_id(workspace: Workspace) -> str:

@@ -23,7 +23,9 @@ L = TypeVar("L", bound=ServiceLease)
 
 
 def serve_as_child(kind: type[L], serve: Callable[[L, Cancellation], None]) -> None:
-    stop, given = Cancellation(), json.loads(sys.stdin.readline())
+    if not (line := sys.stdin.readline()):
+        return
+    stop, given = Cancellation(), json.loads(line)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.cancel())
 

@@ -17,7 +17,7 @@ from headwater.connectors.cancellation import Cancellation
 from headwater.control.runs.duties import Complaints, log
 from headwater.control.runs.runners import how_it_ended
 from headwater.control.services.faults import ProcessLost, as_fault
-from headwater.control.services.holding import ServiceLease, is_held
+from headwater.control.services.holding import ServiceLease, is_held, remove_scratch
 from headwater.control.settings import settings_for_child
 from headwater.control.workspace import Workspace
 from headwater.errors import HeadwaterError, LeaseLost, StoreFailed
@@ -124,6 +124,7 @@ class Supervisor(ABC, Generic[S]):
         _hang_up(self._children.pop(child.lease.id))
 
     def _close(self, lease: ServiceLease, error: HeadwaterError | None) -> None:
+        remove_scratch(self._workspace, lease.holder)
         with suppress(LeaseLost), lease.writing() as store:
             if error:
                 self._record_fault(store, lease.id, error)
