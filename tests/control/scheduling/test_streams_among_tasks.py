@@ -2,6 +2,7 @@
 
 import os
 import socket
+import subprocess
 from datetime import UTC, datetime
 
 import pytest
@@ -14,6 +15,7 @@ from headwater.control.runs import queueing, retention
 from headwater.control.scheduling import backfills, status
 from headwater.control.streams import showing, steering
 from headwater.control.streams.holding import StreamLease, id_by_name, local_folder
+from headwater.control.streams.supervising import StreamSupervisor
 from headwater.errors import Conflict, DefinitionError
 from headwater.store import resources, stream_starts, streams
 from headwater.store import users as stored_users
@@ -143,3 +145,32 @@ def test_the_rows_that_it_prints_take_a_grant_on_its_connections(site):
     assert levels() == ["INFO"]
     site(grants.set_grant, user="ann", connection="db", actions=["view"])
     assert levels() == ["OUTPUT", "INFO"]
+
+
+@pytest.mark.parametrize("has_died", [True, False])
+def test_the_files_of_a_process_that_died_with_its_worker_go_when_another_takes_over(site, has_died):
+    (left := site.workspace.scratch(hold(site, stream_id := started(site)).holder)).mkdir(parents=True)
+    if has_died:
+        with subprocess.Popen(["true"]) as ended, site.workspace.store.writing() as store:
+            streams.change(store, stream_id, pid=ended.pid)
+
+    hold(site, stream_id)
+
+    assert left.exists() is not has_died
+
+
+def test_the_files_of_a_process_that_was_killed_go_at_once(site, monkeypatch, tmp_path):
+    (tmp_path / "doomed.py").write_text("import os\ninput()\nos.kill(os.getpid(), 9)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(StreamSupervisor, "module", "doomed")
+    stream_id, supervisor = started(site), StreamSupervisor(site.workspace)
+    supervisor._look()
+    (left := site.workspace.scratch(supervisor._children[stream_id].lease.holder)).mkdir(parents=True)
+    supervisor._children[stream_id].process.wait()
+
+    supervisor._look()
+
+    assert (site(showing.show_stream, "s").error, left.exists()) == (
+        "its process was killed by signal 9",
+        False,
+    )

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 
 from headwater.control.lifecycle import in_force
 from headwater.control.runs import queueing, runners
+from headwater.control.runs.journal import patiently
 from headwater.control.runs.running import Attempts
-from headwater.control.runs.task import Caller, RunRequest, Watcher, stop_by
+from headwater.control.runs.task import Caller, RunRequest, Task, Watcher, stop_by
 from headwater.control.workspace import Workspace
 from headwater.engine.context import StepContext
 from headwater.errors import BuildError, HeadwaterError, NotPassed, within
+from headwater.spec.connections import Connection
 from headwater.spec.definitions import bind_fields
 from headwater.spec.flow_steps import Call, RunCheck
 from headwater.spec.placeholders import sole_name
@@ -29,17 +31,21 @@ def run_call(
         field, name, waits = "check", call.check, True
         must_pass = bind_fields(call, context.parameters, "must_pass").must_pass
     above = (*(parent.caller.workflows if parent.caller else ()), record.name)
+
+    def find() -> tuple[Task, dict[str, Connection]]:
+        task = in_force.stored_task(workspace, parent.actor, name)
+        if isinstance(call, RunCheck) and task.spec.kind != "check":
+            raise BuildError(f'"{name}" is a {task.spec.kind}; a step of type call runs that')
+        RunRequest(task, {}).check_ends()
+        return in_force.equipped(workspace, parent.actor, task)
+
     with within(field):
         # Publishing refuses a cycle, but a file or a draft is not published.
         if name in above:
             raise BuildError(f"workflows call each other in a cycle: {' → '.join([*above, name])}")
         if len(above) >= MAX_DEPTH:
             raise BuildError(f"calls are nested deeper than {MAX_DEPTH} workflows")
-        task = in_force.stored_task(workspace, parent.actor, name)
-        if isinstance(call, RunCheck) and task.spec.kind != "check":
-            raise BuildError(f'"{name}" is a {task.spec.kind}; a step of type call runs that')
-        RunRequest(task, {}).check_ends()
-        task, connections = in_force.equipped(workspace, parent.actor, task)
+        task, connections = patiently(find, context.cancellation.sleep) if parent.has_worker else find()
     with within("parameters"):
         given = {key: _passed(text, context.parameters) for key, text in call.parameters.items()}
         request = RunRequest(

@@ -38,9 +38,18 @@ _MOST_MEGABYTES = 250
 
 
 def claim(workspace: Workspace, run_id: str, worker_id: str | None) -> bool:
-    lease = timedelta(seconds=workspace.settings.lease_seconds)
-    with workspace.store.writing() as store:
-        return run_queue.claim(store, run_id, this_process(worker_id), lease)
+    lease, own = timedelta(seconds=workspace.settings.lease_seconds), this_process(worker_id)
+    is_claimed = False
+
+    def attempt() -> bool:
+        nonlocal is_claimed
+        with workspace.store.writing() as store:
+            # The last attempt's commit may have gone through unanswered.
+            if not (is_claimed and run_queue.running_on(store, own.machine).get(run_id) == own.pid):
+                is_claimed = run_queue.claim(store, run_id, own, lease)
+        return is_claimed
+
+    return patiently(attempt)
 
 
 def carry_out(workspace: Workspace, run_id: str, begun: Callable[[Run], None] = lambda run: None) -> Status:

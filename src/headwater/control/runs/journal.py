@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 STORE_PATIENCE = timedelta(minutes=10)
 _FLUSH_SECONDS = 1.0
+_AGAIN_SECONDS = 0.5
 _LOST = "its lease ran out while its process was paused or cut off, so the run was given up"
 
 
@@ -35,7 +36,7 @@ def patiently(work: Callable[[], T], sleep: Callable[[float], None] = time.sleep
         except StoreFailed:
             if time.monotonic() >= deadline:
                 raise
-        sleep(0.5)
+        sleep(_AGAIN_SECONDS)
 
 
 class Journal:
@@ -75,6 +76,8 @@ class Journal:
         self._renewed: tuple[float, float] | None = None
         self._has_ended = False
         self._is_behind = False
+        self._has_entered = False
+        """In a transaction whose commit may have gone through unanswered."""
 
     def open(self) -> None:
         """From now on it renews the lease, until it is closed."""
@@ -252,10 +255,11 @@ class Journal:
 
     def _hold(self, store: Connection) -> None:
         from headwater.control.runs.entering import enter_running
-        from headwater.store import run_queue, runs
+        from headwater.store import run_follow_ups, run_queue, runs
 
-        if not self._is_started:
+        if not (self._is_started or (self._has_entered and run_follow_ups.whole(store, self._run.run_id))):
             enter_running(store, self._request, self._run, self._lease)
+            self._has_entered = True
         elif not run_queue.renew(store, self._run.run_id, self._lease):
             self._halt(Halt(_LOST))
             raise LeaseLost(_LOST)
