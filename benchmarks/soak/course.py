@@ -169,7 +169,8 @@ class Course:
                 return True
             if time.monotonic() > told_at + 30:
                 told_at = time.monotonic()
-                self._tell("not yet: " + "; ".join(own[:100] for own in wrong[:3]))
+                self._tell("not yet: " + "; ".join(own.splitlines()[0][:100] for own in wrong[:3]))
+        self.unrecovered.append(f"not within {self.options.patience:g} s, so the soak ended there")
         return False
 
     def _end(self) -> None:

@@ -56,8 +56,8 @@ def report(course: Course, found: Mapping[str, list[str]]) -> Iterator[str]:
     yield f"Calls: {_counted({status or 'no reply': count for status, count in statuses.items()})}"
     yield f"Rows received: {sum(len(sender.acknowledged) for sender in course.senders):,}"
     yield f"Kept for days, and left out of the store's size: {course.records.sizes()[2] / 2**20:.1f} MB\n"
-    yield from _levels(course)
-    yield ""
+    if course.rests:
+        yield from (*_levels(course), "")
     for name, faults in found.items():
         yield f"{'FAIL' if faults else 'ok':4}  {name}"
         yield from (f"        {fault}" for fault in faults[:_MOST_SHOWN])
