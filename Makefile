@@ -1,5 +1,6 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV := .venv
+BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 # uv takes a tenth of pip's time, but does not know of a mirror that is set for pip.
 INSTALL = $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements.lock $(2) --editable $(1) \
@@ -16,10 +17,11 @@ IN_MEMORY = $(shell findmnt -nbo avail,options /dev/shm 2>/dev/null | awk '$$1 >
 # The tests start Python hundreds of times.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo web servers test test-long test-quick lint lint-python lint-web api-types bench lock
+.PHONY: install demo web servers test test-long test-quick lint lint-python lint-web api-types bench lock licences
 
 # An editable package is not compiled when it is installed, and start-up is slower without.
-install: .venv/installed $(WEB_APP)
+install:
+	@$(MAKE) --silent --jobs 2 $(VENV)/installed $(WEB_APP)
 	@$(BIN)/python -m compileall -q src
 
 demo: install
@@ -27,7 +29,7 @@ demo: install
 
 web: $(WEB_APP)
 
-servers: .venv/installed-dev
+servers: $(VENV)/installed-dev
 	$(BIN)/python -m scripts.install
 
 # A third worker uses the time that the others spend waiting for servers.
@@ -38,23 +40,23 @@ test: servers web
 test-long:
 	$(MAKE) test ARGS=--long
 
-test-quick: .venv/installed-dev web
+test-quick: $(VENV)/installed-dev web
 	$(NPM) test
 	$(BIN)/pytest -n 2 -m "not servers"
 
 lint: lint-python lint-web
 
-lint-python: .venv/installed-dev
+lint-python: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-lint-web: .venv/installed-dev $(NODE_MODULES)
+lint-web: $(VENV)/installed-dev $(NODE_MODULES)
 	@$(API_TYPES) | cmp -s - web/src/api/schema.d.ts || { echo "The API has changed: run make api-types"; exit 1; }
 	$(NPM) run lint
 
-api-types: .venv/installed-dev $(NODE_MODULES)
+api-types: $(VENV)/installed-dev $(NODE_MODULES)
 	$(API_TYPES) > web/src/api/schema.d.ts
 
 bench: bench-copy
@@ -63,27 +65,32 @@ bench: bench-copy
 bench-%: servers install
 	$(BIN)/python -m benchmarks.$(subst -,_,$*) $(ARGS)
 
-lock: .venv/installed-dev
+lock: $(VENV)/installed-dev
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \
 		--output-file requirements.lock pyproject.toml
 
+licences: $(VENV)/installed-dev web
+	$(BIN)/python -m scripts.licences
+
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Headwater needs Python 3.11 or later: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
-	$(PIP) uv
+	@echo "Installing Headwater into $(VENV)"
+	@$(PYTHON) -m venv $(VENV)
+	@$(PIP) uv
 
-.venv/installed: pyproject.toml requirements.lock | $(BIN)/uv
+$(VENV)/installed: pyproject.toml requirements.lock | $(BIN)/uv
 	@$(call INSTALL,.,--compile-bytecode)
 	@touch $@
 
-.venv/installed-dev: pyproject.toml requirements.lock | $(BIN)/uv
+$(VENV)/installed-dev: pyproject.toml requirements.lock | $(BIN)/uv
 	@$(call INSTALL,'.[dev]')
 	@touch $@
 
 $(NODE_MODULES): web/package-lock.json
-	@node -e 'const [major, minor] = process.versions.node.split("."); process.exit(+(major * 100 + +minor < 2019))' \
+	@command -v npm >/dev/null && node -e 'const [major, minor] = process.versions.node.split("."); process.exit(+(major * 100 + +minor < 2019))' \
 		|| { echo "Building the web app needs Node 20.19 or later, with npm"; exit 1; }
-	npm --prefix web ci --loglevel error
+	@echo "Installing the web app's packages"
+	@npm --prefix web ci --ignore-scripts --loglevel error
 	@touch $@
 
 $(WEB_APP): $(NODE_MODULES) $(WEB_SOURCES)

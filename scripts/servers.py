@@ -19,7 +19,7 @@ from typing import Any
 import psycopg
 import pymysql
 
-from scripts.packages import AS_ROOT, CACHE, from_conda_forge, from_debian
+from scripts.packages import AS_ROOT, CACHE, from_conda_forge
 
 USER = "headwater"
 PASSWORD = "Tr1butary-s3cret"
@@ -88,18 +88,12 @@ def chromium() -> str | None:
     return next(filter(None, map(shutil.which, names)), None)
 
 
-def install_debian_packages() -> None:
-    debian = {"postgresql": ["postgresql"], "mariadb": ["mariadb-server", "mariadb-client"]}
-    packages = [name for product, names in debian.items() if not find(product) for name in names]
-    packages += [] if nss_wrapper() else ["libnss-wrapper"]
-    packages += [] if chromium() else ["chromium-headless-shell"]
-    if packages:
-        from_debian(*packages)
-
-
-def install_conda_packages() -> None:
+def install_mysql() -> None:
     if not find("mysql"):
         from_conda_forge(MYSQL_PREFIX, "mysql-server=8.4")
+
+
+def install_openssh() -> None:
     # Debian's package would start a server that the whole network can reach.
     if not (OPENSSH_PREFIX / "bin" / "sshd").exists():
         from_conda_forge(OPENSSH_PREFIX, "openssh")

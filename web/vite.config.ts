@@ -1,10 +1,11 @@
 import react from '@vitejs/plugin-react';
 import { defineConfig } from 'vite';
+import { notices } from './notices.ts';
 
 export default defineConfig({
   // The server may sit under any path prefix, which it writes into the page's <base> tag.
   base: './',
-  plugins: [react()],
+  plugins: [react(), notices()],
   resolve: { tsconfigPaths: true },
   build: {
     outDir: '../src/headwater/server/static',

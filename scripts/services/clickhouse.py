@@ -1,6 +1,5 @@
 """ClickHouse's own engine for the tests. No registry has a current server, so it is chDB behind a front."""
 
-import subprocess
 import sys
 import tempfile
 import urllib.request
@@ -9,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from scripts import servers
-from scripts.packages import CACHE
+from scripts.packages import CACHE, from_pypi
 from scripts.services.processes import serving
 
 VERSION = "26.9.0"
@@ -19,8 +18,7 @@ PREFIX = CACHE / f"chdb-{VERSION}"
 def install() -> None:
     """Without its dependencies, which only its data frames need."""
     if not (PREFIX / "chdb").exists():
-        pip = [sys.executable, "-m", "pip", "install", "-q", "--disable-pip-version-check", "--no-deps"]
-        subprocess.run([*pip, "--target", str(PREFIX), f"chdb-core=={VERSION}"], check=True)
+        from_pypi(PREFIX, f"chdb-core=={VERSION}")
 
 
 @contextmanager

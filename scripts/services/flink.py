@@ -1,23 +1,22 @@
 """What Headwater would otherwise fetch for Flink in the middle of a test."""
 
-import shutil
+import os
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.flink.jars import JARS, jars_for
-from headwater.connectors.flink.python_functions import flink_python
+from headwater.connectors.flink.python_functions import base_python, flink_python
 from headwater.connectors.flink.setup import FlinkSetup
-from scripts.packages import from_debian
-from scripts.services import kafka
+from scripts.packages import CACHE, from_conda_forge
+
+_OLDER_PYTHON = CACHE / "python-3.12" / "bin"
 
 
 def install_python() -> None:
+    os.environ["PATH"] += f"{os.pathsep}{_OLDER_PYTHON}"
+    if not base_python():
+        from_conda_forge(_OLDER_PYTHON.parent, "python=3.12")
     flink_python(FlinkSetup(), Cancellation(), print)
 
 
 def install_jars() -> None:
-    # The tests compile functions.
-    if not shutil.which("javac"):
-        from_debian("default-jdk-headless")
-    # It brings Maven, and two of those must not fill its folder at once.
-    kafka.install()
     jars_for(JARS, FlinkSetup(), Cancellation(), print)

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from scripts.packages import CACHE, from_debian
+from scripts.packages import CACHE
 from scripts.servers import PASSWORD, USER, free_port
 from scripts.services.processes import serving
 
@@ -76,8 +76,7 @@ class Server:
 def install() -> None:
     if (PREFIX / "jars").exists():
         return
-    if not (shutil.which("java") and shutil.which("mvn")):
-        from_debian("default-jre-headless", "maven")
+    print("Installing from Maven: Kafka", flush=True)
     PREFIX.mkdir(parents=True, exist_ok=True)
     (PREFIX / "pom.xml").write_text(_POM)
     goal = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"

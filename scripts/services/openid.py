@@ -20,6 +20,7 @@ _INSTALLED = PREFIX / "node_modules" / ".package-lock.json"
 
 def install() -> None:
     if not _INSTALLED.exists():
+        print("Installing from npm: oidc-provider", flush=True)
         shutil.copytree(SOURCE, PREFIX, dirs_exist_ok=True)
         subprocess.run(["npm", "ci", "--ignore-scripts", "--loglevel", "error"], cwd=PREFIX, check=True)
 

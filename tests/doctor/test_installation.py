@@ -247,9 +247,12 @@ def test_extras_and_java_are_missed_only_by_what_needs_them(apply, found, only, 
     assert found("extras", **here) == [
         (
             "fault",
-            f"{extra} is not installed, and is needed by {ref} | install Headwater with its extra [{extra}]",
+            f"{extra} is not installed, and is needed by {ref} | run {sys.executable} -m pip install {packages}",
         )
-        for extra, ref in [("flink", "stream/ticks"), ("mongodb", "connection/events")]
+        for extra, ref, packages in [
+            ("flink", "stream/ticks", "apache-flink-libraries==2.2.1 'py4j<0.11,>=0.10.9.7'"),
+            ("mongodb", "connection/events", "'pymongo>=4.13'"),
+        ]
     ]
     only("java", "fault", "stream/ticks", "| install Java 17", **here)
 

@@ -1,5 +1,8 @@
 """Which connector serves which type of connection."""
 
+import re
+import shlex
+import sys
 from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
@@ -63,7 +66,24 @@ def registered_connector(model: type[Connection]) -> object:
 def need_extra(extra: str) -> None:
     """Call this before importing a driver that the base install lacks."""
     if find_spec(module := EXTRAS[extra]) is None:
-        raise BuildError(f"this needs the package {module}; install Headwater with its extra [{extra}]")
+        raise BuildError(
+            f"this needs the package {module}, of the extra [{extra}]", advice=f"; {how_to_add(extra)}"
+        )
+
+
+def how_to_add(extra: str) -> str:
+    """By the extra's own packages, since on PyPI the name `headwater` is not this project's."""
+    from importlib import metadata
+
+    try:
+        lines = [line.partition(";") for line in metadata.requires("headwater") or []]
+    except metadata.PackageNotFoundError:
+        return f"in the checkout, run pip install '.[{extra}]'"
+    packages = [package.strip() for package, _, marker in lines if extra in re.findall(r"\w+", marker)]
+    # An environment that uv has made has no pip.
+    pip = [sys.executable, "-m", "pip", "install"]
+    uv = ["uv", "pip", "install", "--python", sys.executable]
+    return f"run {shlex.join([*(pip if find_spec('pip') else uv), *packages])}"
 
 
 def connect(connection: Connection) -> object:

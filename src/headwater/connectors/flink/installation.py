@@ -15,7 +15,7 @@ from platformdirs import user_cache_path
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.flink.setup import VERSION
-from headwater.connectors.registry import need_extra
+from headwater.connectors.registry import how_to_add, need_extra
 from headwater.errors import BuildError
 
 _LEAST_JAVA = 11
@@ -31,7 +31,8 @@ def flink_home() -> Path:
         found = None
     if found is None or found.version != VERSION:
         raise BuildError(
-            f"this needs apache-flink-libraries {VERSION}; install Headwater with its extra [flink]"
+            f"this needs apache-flink-libraries {VERSION}, of the extra [flink]",
+            advice=f"; {how_to_add('flink')}",
         )
     return Path(str(found.locate_file("pyflink")))
 

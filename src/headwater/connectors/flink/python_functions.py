@@ -1,6 +1,7 @@
 """The Python that runs users' functions. It stands apart, since `apache-flink` pins an old pyarrow."""
 
 import shutil
+import subprocess
 import sys
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -24,21 +25,32 @@ def flink_python(setup: FlinkSetup, cancellation: Cancellation, tell: Callable[[
     python, ready = cached("python") / "bin" / "python", cached("python") / "ready"
     if ready.exists() and python.exists():
         return python
-    if sys.version_info[:2] > _NEWEST:
-        raise BuildError(f"Python functions need an older Python than Headwater's; {_OWN}")
+    if not (base := base_python()):
+        raise BuildError(
+            f"Python functions need an older Python than Headwater's; put python3.12 on PATH, or {_OWN}"
+        )
     with cache_folder("python", cancellation) as folder:
         if not (ready.exists() and python.exists()):
             tell(f"installing apache-flink {VERSION} for Python functions, once, into {folder}")
-            if failure := _install(folder, python, cancellation):
+            if failure := _install(base, folder, python, cancellation):
                 raise BuildError(f"cannot install apache-flink for Python functions: {failure}; {_OWN}")
             ready.touch()
     return python
 
 
-def _install(folder: Path, python: Path, cancellation: Cancellation) -> str | None:
+def base_python() -> str | None:
+    """One that `apache-flink` runs on: Headwater's own, or else an older one on PATH."""
+    if sys.version_info[:2] <= _NEWEST:
+        return sys.executable
+    found = filter(None, map(shutil.which, ("python3.12", "python3.11")))
+    # pyenv puts every version's name on PATH, also where that version is not chosen.
+    return next((p for p in found if subprocess.run([p, "-V"], capture_output=True).returncode == 0), None)
+
+
+def _install(base: str, folder: Path, python: Path, cancellation: Cancellation) -> str | None:
     # Beam still imports pkg_resources.
     packages = [f"apache-flink=={VERSION}", "setuptools<81"]
-    if failure := run_to_end([sys.executable, "-m", "venv", "--clear", folder], folder, cancellation):
+    if failure := run_to_end([base, "-m", "venv", "--clear", folder], folder, cancellation):
         return failure
     # uv is ten times as fast, but does not know of a mirror that is set for pip.
     with_uv = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--python", python, *packages]

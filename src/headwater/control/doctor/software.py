@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from headwater.connectors.flink.installation import flink_home, java
-from headwater.connectors.registry import EXTRAS, need_extra
+from headwater.connectors.registry import EXTRAS, how_to_add, need_extra
 from headwater.control.doctor.findings import Finding, cause_of, fault, ok, some
 from headwater.control.lifecycle.deployed import resource_in_force
 from headwater.control.workspace import Workspace
@@ -53,7 +53,7 @@ def extras(needs: Needs) -> Iterator[Finding]:
         )
     for extra in missed:
         message = f"{extra} is not installed, and is needed by {some(needs[extra])}"
-        yield fault("extras", message, f"install Headwater with its extra [{extra}]")
+        yield fault("extras", message, how_to_add(extra))
 
 
 def _is_installed(extra: str) -> bool:
