@@ -17,7 +17,7 @@ IN_MEMORY = $(shell findmnt -nbo avail,options /dev/shm 2>/dev/null | awk '$$1 >
 # The tests start Python hundreds of times.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo web servers test test-long test-quick lint lint-python lint-web api-types bench lock licences
+.PHONY: install demo web servers test test-web test-long test-quick lint lint-python lint-web api-types bench soak lock licences
 
 # An editable package is not compiled when it is installed, and start-up is slower without.
 install:
@@ -33,28 +33,30 @@ servers: $(VENV)/installed-dev
 	$(BIN)/python -m scripts.install
 
 # A third worker uses the time that the others spend waiting for servers.
-test: servers web
-	$(NPM) test
+test: servers web test-web
 	$(IN_MEMORY) $(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+
+test-web: $(NODE_MODULES)
+	$(NPM) test
 
 test-long:
 	$(MAKE) test ARGS=--long
 
-test-quick: $(VENV)/installed-dev web
-	$(NPM) test
+test-quick: $(VENV)/installed-dev web test-web
 	$(BIN)/pytest -n 2 -m "not servers"
 
+# The slow linters take only the processor time that tests beside them leave.
 lint: lint-python lint-web
 
 lint-python: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	nice -n 19 $(BIN)/mypy
 	$(BIN)/lint-imports
 
 lint-web: $(VENV)/installed-dev $(NODE_MODULES)
 	@$(API_TYPES) | cmp -s - web/src/api/schema.d.ts || { echo "The API has changed: run make api-types"; exit 1; }
-	$(NPM) run lint
+	nice -n 19 $(NPM) run lint
 
 api-types: $(VENV)/installed-dev $(NODE_MODULES)
 	$(API_TYPES) > web/src/api/schema.d.ts
@@ -64,6 +66,9 @@ bench: bench-copy
 # bench-large-csv runs benchmarks/large_csv.py.
 bench-%: servers install
 	$(BIN)/python -m benchmarks.$(subst -,_,$*) $(ARGS)
+
+soak: servers install
+	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 lock: $(VENV)/installed-dev
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \

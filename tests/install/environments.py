@@ -11,7 +11,7 @@ from pathlib import Path
 
 import httpx
 
-from tests.serving import OWN_PAGE
+from tests.serving import OWN_PAGE, Caller
 
 ROOT = Path(__file__).parents[2]
 
@@ -75,8 +75,8 @@ class Environment:
                     told(demo, text) for text in (r"Headwater is at (\S+)", r"the password (\S+)")
                 )
                 check_the_pages(address)
-                with signed_in(address, password) as http:
-                    assert "SUCCESS" in {run["status"] for run in http.get("runs").json()["items"]}
+                with signed_in(address, password) as admin:
+                    assert "SUCCESS" in {run["status"] for run in admin("GET /runs")["items"]}
             finally:
                 demo.send_signal(signal.SIGTERM)
         assert demo.returncode == 0
@@ -98,6 +98,6 @@ def check_the_pages(address):
 
 @contextmanager
 def signed_in(address, password):
-    with httpx.Client(base_url=f"{address}api/v1/", headers=OWN_PAGE, timeout=100) as http:
-        http.post("session", json={"name": "admin", "password": password}).raise_for_status()
-        yield http
+    with httpx.Client(base_url=address, headers=OWN_PAGE, timeout=100) as http:
+        http.post("api/v1/session", json={"name": "admin", "password": password}).raise_for_status()
+        yield Caller(http)
