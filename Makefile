@@ -17,7 +17,7 @@ IN_MEMORY = $(shell findmnt -nbo avail,options /dev/shm 2>/dev/null | awk '$$1 >
 # The tests start Python hundreds of times.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo web servers test test-web test-long test-quick lint lint-python lint-web api-types bench soak lock licences
+.PHONY: install demo web servers test test-web test-python test-long test-quick lint lint-python lint-web api-types bench soak lock licences
 
 # An editable package is not compiled when it is installed, and start-up is slower without.
 install:
@@ -32,8 +32,10 @@ web: $(WEB_APP)
 servers: $(VENV)/installed-dev
 	$(BIN)/python -m scripts.install
 
+test: test-web test-python
+
 # A third worker uses the time that the others spend waiting for servers.
-test: servers web test-web
+test-python: servers web
 	$(IN_MEMORY) $(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 test-web: $(NODE_MODULES)
@@ -45,18 +47,18 @@ test-long:
 test-quick: $(VENV)/installed-dev web test-web
 	$(BIN)/pytest -n 2 -m "not servers"
 
-# The slow linters take only the processor time that tests beside them leave.
+# The slow linters give way to tests beside them, yet not so far that they end last.
 lint: lint-python lint-web
 
 lint-python: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	nice -n 19 $(BIN)/mypy
+	nice -n 5 $(BIN)/mypy
 	$(BIN)/lint-imports
 
 lint-web: $(VENV)/installed-dev $(NODE_MODULES)
 	@$(API_TYPES) | cmp -s - web/src/api/schema.d.ts || { echo "The API has changed: run make api-types"; exit 1; }
-	nice -n 19 $(NPM) run lint
+	nice -n 5 $(NPM) run lint
 
 api-types: $(VENV)/installed-dev $(NODE_MODULES)
 	$(API_TYPES) > web/src/api/schema.d.ts
