@@ -1,6 +1,5 @@
 """ClickHouse's own engine for the tests. No registry has a current server, so it is chDB behind a front."""
 
-import sys
 import tempfile
 import urllib.request
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from scripts import servers
 from scripts.packages import CACHE, from_pypi
+from scripts.services import older_python
 from scripts.services.processes import serving
 
 VERSION = "26.9.0"
@@ -35,7 +35,7 @@ def running() -> Iterator[str]:
             return bool(reply.read())
 
     with tempfile.TemporaryDirectory(prefix="headwater-clickhouse-") as home:
-        command = [sys.executable, "-S", "-P", front, port, servers.USER, servers.PASSWORD]
+        command = [older_python.find(), "-S", "-P", front, port, servers.USER, servers.PASSWORD]
         # Far from UTC, so that a value that leans on the server's zone shows.
         with serving(command, Path(home), is_ready, {"PYTHONPATH": str(PREFIX), "TZ": "Asia/Kolkata"}):
             yield f"clickhouse://{servers.USER}:{servers.PASSWORD}@127.0.0.1:{port}"
