@@ -87,7 +87,9 @@ def open_client(spec: SqliteConnection, cancellation: Cancellation, *, create: b
     embedded.check_place(spec, "SQLite", create=create)
     is_new = not Path(spec.path).exists()
     try:
-        connection = sqlite3.connect(spec.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(
+            spec.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
     except sqlite3.Error as error:
         raise HeadwaterError(f"{spec.path}: {error}") from None
     # Closing rolls back whatever was not committed.
