@@ -69,7 +69,7 @@ def test_the_processes_of_the_compose_file_start_at_once_and_take_over_from_each
     ]
     check_the_pages(address := told(server, r"Headwater is at (\S+)"))
     with signed_in(address, (home / "first-password").read_text().strip()) as admin:
-        eventually(lambda: sorted(worker["slots"] for worker in admin("GET /workers")) == [0, 4, 4])
+        eventually(lambda: store.query("SELECT slots FROM workers ORDER BY slots") == [(0,), (4,), (4,)])
         admin.apply(f"""
 {{kind: connection, name: shop, url: "{shop.url}"}}
 ---
