@@ -9,7 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 # Packages and modules go by their first word.
 LOADED_BY_OTHERS = {"apache", "httptools", "tzdata", "uvloop"}
-BROUGHT_BY_OTHERS = {"headwater", "botocore", "bson", "urllib3"}
+BROUGHT_BY_OTHERS = {"headwater", "bson", "urllib3"}
 
 
 def test_a_wheel_built_from_the_source_archive_has_every_file(tmp_path):

@@ -40,7 +40,7 @@ EXTRAS = {
     "kafka": "confluent_kafka",
     "mongodb": "pymongo",
     "oracle": "oracledb",
-    "s3": "boto3",
+    "s3": "botocore",
     "sqlserver": "pymssql",
 }
 """Each with a module that it brings. A type of connection needs the extra of its name."""
