@@ -43,7 +43,7 @@ def test_the_wheel_needs_no_node_and_no_compiler_and_says_how_to_add_an_extra(wh
     fresh.check_the_demo()
 
     copy = ["headwater", "copy", "mongodb://127.0.0.1:1/shop", "orders.csv", "--table", "orders"]
-    advice = re.search(r"of the extra \[mongodb\]; run (.+)", fresh.run(*copy, status=2))[1]
+    advice = re.search(r"of the extra \[mongodb\]; run (.+)", fresh.run(*copy, status=1))[1]
     assert advice == f"{fresh.folder}/bin/python -m pip install 'pymongo>=4.13'"
     fresh.run(*shlex.split(advice))
     assert "Nothing listens" in fresh.run(*copy, status=1)
