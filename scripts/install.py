@@ -7,6 +7,7 @@ import shlex
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from ctypes.util import find_library
 from shutil import which
 from subprocess import CalledProcessError
 
@@ -26,6 +27,8 @@ def install_from_debian() -> None:
         "default-jdk-headless": which("javac"),
         "maven": which("mvn"),
         "procps": which("ps"),
+        # For the Node that Playwright brings.
+        "libatomic1": find_library("atomic"),
     }
     if missing := [name for names, there in found.items() if not there for name in names.split()]:
         from_debian(*missing)
