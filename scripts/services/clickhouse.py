@@ -1,7 +1,5 @@
 """ClickHouse's own engine for the tests. No registry has a current server, so it is chDB behind a front."""
 
-import subprocess
-import sys
 import tempfile
 import urllib.request
 from collections.abc import Iterator
@@ -9,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from scripts import servers
-from scripts.packages import CACHE
+from scripts.packages import CACHE, from_pypi
+from scripts.services import older_python
 from scripts.services.processes import serving
 
 VERSION = "26.9.0"
@@ -19,8 +18,7 @@ PREFIX = CACHE / f"chdb-{VERSION}"
 def install() -> None:
     """Without its dependencies, which only its data frames need."""
     if not (PREFIX / "chdb").exists():
-        pip = [sys.executable, "-m", "pip", "install", "-q", "--disable-pip-version-check", "--no-deps"]
-        subprocess.run([*pip, "--target", str(PREFIX), f"chdb-core=={VERSION}"], check=True)
+        from_pypi(PREFIX, f"chdb-core=={VERSION}")
 
 
 @contextmanager
@@ -37,7 +35,7 @@ def running() -> Iterator[str]:
             return bool(reply.read())
 
     with tempfile.TemporaryDirectory(prefix="headwater-clickhouse-") as home:
-        command = [sys.executable, "-S", "-P", front, port, servers.USER, servers.PASSWORD]
+        command = [older_python.find(), "-S", "-P", front, port, servers.USER, servers.PASSWORD]
         # Far from UTC, so that a value that leans on the server's zone shows.
         with serving(command, Path(home), is_ready, {"PYTHONPATH": str(PREFIX), "TZ": "Asia/Kolkata"}):
             yield f"clickhouse://{servers.USER}:{servers.PASSWORD}@127.0.0.1:{port}"
