@@ -1,24 +1,34 @@
 """A tab of the web app, used as people do: by what things are called."""
 
+import json
 import os
 import re
 from contextlib import contextmanager
+from functools import reduce
+from pathlib import Path
 
 from playwright.sync_api import expect
 
+LOCALES = Path(__file__).parents[1] / "web/src/i18n/locales"
+
 
 class Tab:
-    def __init__(self, page, url):
+    def __init__(self, page, url, locale="en-US"):
+        self.words = json.loads((LOCALES / f"{locale if locale.startswith('zh-') else 'en'}.json").read_bytes())
         self.page, self.faults = page, []
         self.places = [url, "blob:", "data:"]
         self.dialog, self.main = page.get_by_role("dialog").last, page.get_by_role("main")
-        self.board, self.side = page.get_by_role("group", name="Canvas"), page.get_by_role("complementary")
+        self.board, self.side = page.get_by_role("group", name=self.word("canvas.title")), page.get_by_role("complementary")
         page.on(
             "console", lambda m: m.type == "error" and self.faults.append(f"{m.text} {m.location['url']}")
         )
         page.on("pageerror", lambda error: self.faults.append(str(error)))
         page.on("dialog", self._on_dialog)
         page.on("request", lambda r: r.url.startswith(tuple(self.places)) or self.faults.append(r.url))
+
+    def word(self, key):
+        """What the app calls something in this tab's language."""
+        return reduce(dict.get, key.split("."), self.words)
 
     def _on_dialog(self, dialog):
         if dialog.type != "beforeunload":
@@ -69,7 +79,7 @@ class Tab:
         self.page.get_by_role("menuitem", name=item, exact=True).click()
 
     def act_on(self, name, item):
-        self.pick(f"Actions for {name}", item)
+        self.pick(self.word("common.actionsFor").replace("{{name}}", name), item)
 
     def field(self, label, within=None):
         return self._scope(within).get_by_label(label, exact=True)
@@ -115,24 +125,24 @@ class Tab:
 
     def select(self, name):
         self.box(name).click()
-        expect(self.field("Name", self.side).first).to_have_value(name)
+        expect(self.field(self.word("common.name"), self.side).first).to_have_value(name)
 
     def enter(self, name):
         self.box(name).dblclick()
-        expect(self.button("Workflow", self.page)).to_be_visible()
+        expect(self.button(self.word("kind.workflow"), self.page)).to_be_visible()
 
     def add(self, type, name=None, *, at=None):
         """From the palette: dragged to a point, or clicked, which puts it after the box that is selected."""
-        item = self.button(type, self.page.get_by_role("toolbar", name="Palette"))
+        item = self.button(type, self.page.get_by_role("toolbar", name=self.word("canvas.palette")))
         item.drag_to(self.board, target_position=dict(zip("xy", at, strict=True))) if at else item.click()
         expect(self.side.get_by_role("heading")).to_have_text(type)
         if name:
-            self.field("Name", self.side).first.fill(name)
+            self.field(self.word("common.name"), self.side).first.fill(name)
             self.page.keyboard.press("Enter")
             expect(self.box(name)).to_be_visible()
 
     def link(self, source, target):
-        self.press("Show all")
+        self.press(self.word("canvas.fit"))
         self.box(source).locator(".source").drag_to(self.box(target).locator(".target"), steps=4)
         expect(self.board.get_by_label(f"{source} → {target}")).to_have_count(1)
 

@@ -68,7 +68,7 @@ def open_tab(browser, request):
         if user:
             given = {"name": user, "password": password}
             assert context.request.post("api/v1/session", data=given, headers=OWN_PAGE).ok
-        tabs.append(Tab(context.new_page(), served.url))
+        tabs.append(Tab(context.new_page(), served.url, options["locale"]))
         tabs[-1].page.goto(path or ".")
         return tabs[-1]
 

@@ -335,7 +335,6 @@ def test_a_cleaning_rule_is_tried_and_applied_and_shows_what_its_change_affects(
     tab.page.goto("develop/workflow/export?in=load")
     tab.select("rows")
     tab.add("Clean", "tidy")
-    tab.press("Add", tab.side)
     tab.tag("Columns", "phone")
     tab.choose("Cleaning rule", "phone", tab.side)
     part(tab, "Preview").get_by_text("Before and after").click()

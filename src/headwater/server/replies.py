@@ -17,7 +17,9 @@ from starlette.exceptions import HTTPException
 
 from headwater.control.lifecycle.submitting import Fault
 from headwater.errors import HeadwaterError, NotSignedIn, StoreFailed, TooMany, printable
+from headwater.languages import Language
 from headwater.server.failures import Code, ErrorDetail, ErrorReply, detail_of
+from headwater.server.speaking import language_of, spoken
 from headwater.server.uploads import BYTES
 
 _MOST_PROBLEMS = 10
@@ -28,7 +30,7 @@ def error_reply(status: int, detail: ErrorDetail, headers: dict[str, str] | None
     return Response(dumps(asdict(ErrorReply(detail))), status, headers, "application/json")
 
 
-def refusal(error: HeadwaterError) -> Response:
+def refusal(error: HeadwaterError, language: Language = "en") -> Response:
     headers = {}
     if isinstance(error, StoreFailed):
         # Its message names the store's host or file.
@@ -38,7 +40,8 @@ def refusal(error: HeadwaterError) -> Response:
         headers["Retry-After"] = str(error.seconds)
     elif isinstance(error, NotSignedIn):
         headers["WWW-Authenticate"] = "Bearer"
-    return error_reply(*detail_of(error), headers)
+    status, detail = detail_of(error)
+    return error_reply(status, spoken(detail, language), headers)
 
 
 def crash(error: Exception, route: str) -> Response:
@@ -50,11 +53,11 @@ def crash(error: Exception, route: str) -> Response:
 
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(HeadwaterError)
-    async def ours(_: Request, error: HeadwaterError) -> Response:
-        return refusal(error)
+    async def ours(request: Request, error: HeadwaterError) -> Response:
+        return refusal(error, language_of(request))
 
     @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> Response:
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
         # The library's own reply repeats the input, which may be a password.
         problems = [
             Fault(list(found["loc"][1:]), None, found["msg"][:1].lower() + found["msg"][1:])
@@ -63,7 +66,8 @@ def handle_errors(app: FastAPI) -> None:
         lines = [
             f"{printable('.'.join(map(str, p.path)))[:200] or 'the body'}: {p.message}" for p in problems
         ]
-        return error_reply(422, ErrorDetail("invalid", "\n".join(lines), "", problems))
+        detail = ErrorDetail("invalid", "\n".join(lines), "", problems)
+        return error_reply(422, spoken(detail, language_of(request)))
 
     @app.exception_handler(HTTPException)
     async def others(_: Request, error: HTTPException) -> Response:

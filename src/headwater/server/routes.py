@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache
 from typing import Annotated, Any, BinaryIO
 
 from fastapi import APIRouter, Body, Path, Query, Request, Response
@@ -18,6 +18,7 @@ from headwater.server.guard import GuardedRoute, workspace_of
 from headwater.server.operations import BASE, OPERATIONS, Operation
 from headwater.server.outside_work import OutsideWork
 from headwater.server.replies import csv_reply, file_reply
+from headwater.server.speaking import language_of, spoken
 from headwater.server.uploads import BYTES
 
 ROUTING: dict[str, Any] = {
@@ -79,9 +80,11 @@ def _endpoint(operation: Operation) -> Callable[..., Any]:
         parameters.append(_body(operation, in_body))
 
     async def endpoint(request: Request, body: BaseModel | None = None, **arguments: Any) -> Any:
-        call = partial(
-            operation.use_case, workspace_of(request), request.state.actor, **arguments, **dict(body or {})
-        )
+        def call(**more: Any) -> Any:
+            given = arguments | dict(body or {}) | more
+            result = operation.use_case(workspace_of(request), request.state.actor, **given)
+            return spoken(result, language_of(request))
+
         if not operation.waits_on_others:
             return await run_in_threadpool(call)
         outside: OutsideWork = request.app.state.outside

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from headwater.errors import quoted
+from headwater.languages import Language
 from headwater.spec.base import LocalPath, Resource, invalid
 from headwater.spec.connections import Port
 from headwater.spec.registry import Family
@@ -58,6 +59,8 @@ class Channel(Resource):
 
     kind: Literal["channel"] = "channel"
     type: str
+    language: Language = "en"
+    """Of its alerts. A `notify` step's words are sent as they are."""
 
 
 class MailChannel(Channel):

@@ -1,3 +1,4 @@
+import i18next from 'i18next';
 import createClient from 'openapi-fetch';
 import { toJson } from '@/forms/keys';
 import { ApiError, errorOf } from './errors';
@@ -13,6 +14,9 @@ export const api = createClient<Routes>({
 });
 
 api.use({
+  onRequest({ request }) {
+    request.headers.set('Accept-Language', i18next.language);
+  },
   async onResponse({ response }) {
     if (!response.ok) throw await errorOf(response);
   },

@@ -1,4 +1,5 @@
 import { GlobalOutlined, MoonOutlined, SunOutlined } from '@ant-design/icons';
+import { useQueryClient } from '@tanstack/react-query';
 import { Dropdown } from 'antd';
 import type { ReactNode } from 'react';
 import { useTranslation } from 'react-i18next';
@@ -9,6 +10,7 @@ import { IconButton } from '@/ui/IconButton';
 
 export function Preferences() {
   const { t } = useTranslation();
+  const cache = useQueryClient();
   const languages = Object.keys(LANGUAGES) as Language[];
   return (
     <>
@@ -17,7 +19,8 @@ export function Preferences() {
         icon={<GlobalOutlined />}
         value={useLanguage()}
         options={languages.map((key) => ({ key, label: LANGUAGES[key] }))}
-        onChange={(language) => void setLanguage(language)}
+        // The server's messages are in the language that was asked for.
+        onChange={(language) => void setLanguage(language).then(() => cache.invalidateQueries())}
       />
       <Choice
         label={t('app.theme')}

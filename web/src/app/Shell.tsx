@@ -3,7 +3,7 @@ import { useMutation } from '@tanstack/react-query';
 import { Avatar, Button, Dropdown } from 'antd';
 import { useState } from 'react';
 import { useTranslation } from 'react-i18next';
-import { Link, NavLink, Outlet, useNavigate } from 'react-router';
+import { Link, NavLink, Outlet, useNavigate, useNavigation } from 'react-router';
 import { signOut, useHas, useMe } from '@/session/session';
 import { menuItems } from '@/ui/ActionMenu';
 import { DialogHost } from '@/ui/dialogs';
@@ -18,13 +18,14 @@ export function Shell() {
   const { t } = useTranslation();
   const isAdmin = useHas('admin');
   const [isSearching, setIsSearching] = useState(false);
+  const isLoading = useNavigation().state === 'loading';
   useArrivals();
   useShortcut('k', () => setIsSearching(true));
 
   return (
     <DialogHost>
       <div className={styles.shell}>
-        <header className={styles.bar}>
+        <header className={styles.bar} data-loading={isLoading || undefined}>
           <Link to="/" className={styles.brand}>
             <img src="logo.svg" alt="" width={26} height={26} />
             Headwater

@@ -1,5 +1,6 @@
 import { keepPreviousData, skipToken, useQuery } from '@tanstack/react-query';
-import { Checkbox, Flex, Form, InputNumber, Select } from 'antd';
+import { Button, Checkbox, Flex, Form, InputNumber, Select } from 'antd';
+import dayjs from 'dayjs';
 import { useTranslation } from 'react-i18next';
 import { useNavigate } from 'react-router';
 import { api, body } from '@/api/client';
@@ -13,7 +14,7 @@ import { filledIn, ParameterItems, type ParameterValues } from '@/runs/Parameter
 import styles from '@/schedules/schedules.module.css';
 import { TimeList } from '@/schedules/TimeList';
 import { FormDialog } from '@/ui/FormDialog';
-import { IntervalInput, MomentInput } from '@/ui/pickers';
+import { DAY, IntervalInput, MomentInput } from '@/ui/pickers';
 import { useDebounced } from '@/ui/useDebounced';
 
 export const canBackfill = ({ may, deployed_version: deployed, offline }: Resource) =>
@@ -36,6 +37,16 @@ const rangeOf = ({ workflow, start, end, schedule, every }: Values) =>
     ? { ref: workflow, start, end, ...(schedule ? { schedule } : { every }) }
     : null;
 type Range = ReturnType<typeof rangeOf>;
+
+function daysOf(span: 'lastWeek' | 'thisMonth' | 'lastMonth') {
+  const [today, first] = [dayjs(), dayjs().startOf('month')];
+  const { start, end } = {
+    lastWeek: { start: today.subtract(7, 'day'), end: today.subtract(1, 'day') },
+    thisMonth: { start: first, end: today },
+    lastMonth: { start: first.subtract(1, 'month'), end: first.subtract(1, 'day') },
+  }[span];
+  return { start: start.format(DAY), end: end.format(DAY) };
+}
 
 const REQUIRED = [{ required: true }];
 
@@ -87,6 +98,13 @@ export function BackfillDialog({ workflow }: { workflow?: string }) {
               onChange={() => form.resetFields(['schedule', 'parameters'])}
             />
           </Form.Item>
+          <Flex gap={8} style={{ marginBottom: 12 }}>
+            {(['lastWeek', 'thisMonth', 'lastMonth'] as const).map((span) => (
+              <Button key={span} size="small" onClick={() => form.setFieldsValue(daysOf(span))}>
+                {t(`backfills.${span}`)}
+              </Button>
+            ))}
+          </Flex>
           <Flex gap={12}>
             {(['start', 'end'] as const).map((name) => (
               <Form.Item

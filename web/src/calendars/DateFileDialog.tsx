@@ -31,7 +31,7 @@ async function base64Of(file: File) {
 /** The option that would settle it. One refusal names it only in its words. */
 function askedBy(error: Error | null) {
   if (!(error instanceof ApiError)) return undefined;
-  const named = error.problems[0]?.path[0] ?? /the option "(\w+)"$/.exec(error.message)?.[1];
+  const named = error.problems[0]?.path[0] ?? /["“「](\w+)["”」]$/.exec(error.message)?.[1];
   return OPTIONS.find((option) => option === named);
 }
 

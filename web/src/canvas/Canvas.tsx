@@ -25,12 +25,14 @@ import { Board, type Selection } from './Board';
 import { drawingOf } from './boxes';
 import styles from './canvas.module.css';
 import { type Level, levelsOf, membersOf, nameOfMember, topOf } from './graph';
-import { Inspector, NOTHING, Settings } from './Inspector';
+import { Inspector, NOTHING } from './Inspector';
 import { placesOf } from './layout';
 import { Palette } from './Palette';
 import { PreviewPanel } from './PreviewPanel';
 import { requestFor, useColumns } from './previews';
+import { type Typed, valuesOf } from './PreviewValues';
 import { RunPanel } from './RunPanel';
+import { Settings } from './Settings';
 import { modelsOf } from './types';
 import { useEditing } from './useEditing';
 import { useHistory } from './useHistory';
@@ -55,7 +57,7 @@ export function Canvas(props: Props) {
   const query = useQueryString();
   const [inside, step, node] = [query.get('in'), query.get('step'), query.get('node')];
   const history = useHistory(yaml, onChange);
-  const [values, setValues] = useState('');
+  const [values, setValues] = useState<Typed>({ businessTime: '', lines: '' });
   const level = useMemo(() => {
     const levels = levelsOf(document);
     const holding = levels.find(
@@ -75,9 +77,8 @@ export function Canvas(props: Props) {
 interface LevelProps extends Props {
   level: Level;
   history: ReturnType<typeof useHistory>;
-  /** Of parameters, for previews. */
-  values: string;
-  onValues: (values: string) => void;
+  values: Typed;
+  onValues: (values: Typed) => void;
 }
 
 function LevelView({
@@ -137,7 +138,7 @@ function LevelView({
 
   const nodes = level.holds === 'nodes' ? membersOf(document, level) : [];
   const node = nodes.map(nameOfMember).find((name) => name === only);
-  const setting = { task: document, values: valuesIn(values) };
+  const setting = { task: document, values: valuesOf(values) };
   const request = node && requestFor(nodes, node, setting);
   const columns = useColumns(request);
   const column = traced?.node === node ? traced?.column : undefined;
@@ -300,9 +301,4 @@ function LevelView({
       )}
     </div>
   );
-}
-
-function valuesIn(lines: string): Record<string, string> {
-  const pairs = [...lines.matchAll(/^\s*([^=\n]*[^=\s])\s*= *(.*)$/gm)];
-  return Object.fromEntries(pairs.map(([, name = '', value = '']) => [name, value]));
 }

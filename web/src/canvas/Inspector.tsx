@@ -1,40 +1,17 @@
-import {
-  CaretRightOutlined,
-  CloseOutlined,
-  CopyOutlined,
-  DeleteOutlined,
-  ForwardOutlined,
-} from '@ant-design/icons';
+import { CaretRightOutlined, CopyOutlined, DeleteOutlined, ForwardOutlined } from '@ant-design/icons';
 import { Button, Input, Radio } from 'antd';
-import { type PropsWithChildren, type ReactNode, useMemo } from 'react';
 import { useTranslation } from 'react-i18next';
 import type { Problem } from '@/api/types';
 import { type Document, startsWith, textOf } from '@/forms/document';
-import { type FieldSchema, without } from '@/forms/schema';
-import { SchemaForm } from '@/forms/SchemaForm';
+import type { FieldSchema } from '@/forms/schema';
 import { useLookup } from '@/i18n';
 import type { RunPart } from '@/runs/RunDialog';
-import { type Action, ActionMenu } from '@/ui/ActionMenu';
-import { IconButton } from '@/ui/IconButton';
 import { linkId, type Selection } from './Board';
-import styles from './canvas.module.css';
 import { changed, isSameLink, renamed, withNoteText } from './edits';
-import {
-  insideOf,
-  type Level,
-  type Link,
-  linksInto,
-  membersOf,
-  nameOfMember,
-  noteId,
-  notesOf,
-  relinked,
-  takenNames,
-  topOf,
-  WHENS,
-} from './graph';
+import { insideOf, type Level, type Link, linksInto, membersOf, nameOfMember, noteId, notesOf, relinked, takenNames, WHENS } from './graph';
 import { MemberForm } from './MemberForm';
 import type { Setting } from './previews';
+import { Side, type SideProps } from './Side';
 import { modelsOf, TypeIcon } from './types';
 import type { Editing } from './useEditing';
 
@@ -88,33 +65,6 @@ export function Inspector(props: Props) {
         onChange={({ target }) => onChange(withNoteText(document, id, target.value), id)}
       />
     </Side>
-  );
-}
-
-interface SideProps {
-  actions: Action[];
-  onClose: () => void;
-}
-
-function Side({
-  title,
-  icon,
-  opens,
-  actions,
-  onClose,
-  children,
-}: PropsWithChildren<SideProps & { title: string; icon?: ReactNode; opens?: boolean }>) {
-  const { t } = useTranslation();
-  return (
-    <aside data-opens={opens || undefined} className={styles.side} aria-label={t('canvas.inspector')}>
-      <header>
-        {icon}
-        <h2 className="ellipsis">{title}</h2>
-        <ActionMenu small name={title} actions={actions} />
-        <IconButton size="small" label={t('common.close')} icon={<CloseOutlined />} onClick={onClose} />
-      </header>
-      <div>{children}</div>
-    </aside>
   );
 }
 
@@ -213,37 +163,3 @@ function LinkSide({
   );
 }
 
-/** The workflow's or the stream's own fields. */
-export function Settings(
-  props: Pick<Props, 'document' | 'schema' | 'problems' | 'readOnly' | 'onChange'> & {
-    title: string;
-    onClose: () => void;
-  },
-) {
-  const { title, document, problems, readOnly, onChange, onClose } = props;
-  const { holds } = topOf(document);
-  const schema = useMemo(
-    () => without(props.schema, ['name', holds, 'notes', 'positions']),
-    [props.schema, holds],
-  );
-  const { positions } = document;
-  return (
-    <Side title={title} actions={[]} onClose={onClose}>
-      <SchemaForm
-        {...{ schema, document, problems }}
-        disabled={readOnly}
-        // A field that is new goes above the steps or nodes.
-        onChange={({ [holds]: members, notes, positions: _, ...own }) => {
-          const isNew = Object.keys(own).some((name) => !(name in document));
-          const whole = isNew ? { ...own, [holds]: members, notes, positions } : { ...document, ...own };
-          onChange(
-            Object.fromEntries(
-              Object.entries(whole).filter(([name]) => name in own || !schema.properties?.[name]),
-            ),
-            '',
-          );
-        }}
-      />
-    </Side>
-  );
-}

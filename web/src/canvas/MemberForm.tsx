@@ -4,8 +4,10 @@ import { useMemo, useState } from 'react';
 import { useTranslation } from 'react-i18next';
 import type { Problem } from '@/api/types';
 import type { Document } from '@/forms/document';
+import { labelled } from '@/forms/problems';
 import { type FieldSchema, without } from '@/forms/schema';
 import { SchemaForm } from '@/forms/SchemaForm';
+import { fieldLabel } from '@/i18n';
 import { IconButton } from '@/ui/IconButton';
 import styles from './canvas.module.css';
 import { type Link, linksInto, nameOfMember, withLinks } from './graph';
@@ -45,8 +47,8 @@ export function MemberForm(props: Props) {
       <SchemaForm {...{ schema, problems, inputs, onChange }} document={member} disabled={readOnly} />
       {unplaced.length > 0 && (
         <footer className={styles.faults}>
-          {unplaced.map(({ message }) => (
-            <Alert key={message} showIcon type="error" title={message} />
+          {unplaced.map((problem) => (
+            <Alert key={problem.message} showIcon type="error" title={labelled(problem, fieldLabel)} />
           ))}
         </footer>
       )}

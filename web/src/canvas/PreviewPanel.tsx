@@ -1,8 +1,10 @@
 import { ReloadOutlined } from '@ant-design/icons';
 import { useQuery, useQueryClient } from '@tanstack/react-query';
-import { Alert, Button, Checkbox, Flex, Input, Popover, Segmented, Tag } from 'antd';
+import { Alert, Checkbox, Flex, Segmented, Tag } from 'antd';
 import { useMemo, useState } from 'react';
 import { useTranslation } from 'react-i18next';
+import { labelled } from '@/forms/problems';
+import { fieldLabel } from '@/i18n';
 import { Changes } from '@/quality/cleaning/Changes';
 import { comparisonFor } from '@/quality/cleaning/comparison';
 import { DataGrid, isNumeric } from '@/ui/DataGrid';
@@ -10,15 +12,15 @@ import { IconButton } from '@/ui/IconButton';
 import { Loaded } from '@/ui/Loaded';
 import styles from './canvas.module.css';
 import { type Previewed, previewOf, type useColumns, useSettled } from './previews';
+import { PreviewValues, type Typed } from './PreviewValues';
 
 interface Props {
   request: string;
   columns: ReturnType<typeof useColumns>;
   traced: string | undefined;
   onTrace: (column: string | undefined) => void;
-  /** Lines of `name = value`. */
-  values: string;
-  onValues: (values: string) => void;
+  values: Typed;
+  onValues: (values: Typed) => void;
 }
 
 type View = 'columns' | 'rows' | 'changes';
@@ -45,17 +47,6 @@ export function PreviewPanel({ request, columns, traced, onTrace, values, onValu
   const rowsHint = ending
     ? t(`previewEnding.${ending}`, { total: rows.data?.rows.length })
     : t('preview.rowsHint', { total: ROWS });
-  const typed = (
-    <Input.TextArea
-      rows={3}
-      className="code"
-      style={{ width: 320 }}
-      aria-label={t('runs.parameters')}
-      placeholder="day = 2026-01-31"
-      value={values}
-      onChange={({ target }) => onValues(target.value)}
-    />
-  );
   return (
     <section className={styles.panel} aria-label={t('preview.title')}>
       <Flex align="center" gap={12}>
@@ -72,9 +63,7 @@ export function PreviewPanel({ request, columns, traced, onTrace, values, onValu
         <span className="muted ellipsis" style={{ flex: 1 }}>
           {showsRows ? rowsHint : hasTraces && t('preview.columnsHint')}
         </span>
-        <Popover trigger="click" title={t('preview.valuesHint')} content={typed}>
-          <Button size="small">{t('runs.parameters')}</Button>
-        </Popover>
+        <PreviewValues typed={values} onChange={onValues} />
         {showsRows && (
           <Checkbox checked={isCached} onChange={({ target }) => setIsCached(target.checked)}>
             {t('preview.cache')}
@@ -101,7 +90,7 @@ export function PreviewPanel({ request, columns, traced, onTrace, values, onValu
                 title={
                   <span className="lines">
                     {place}
-                    {problem.message}
+                    {labelled(problem, fieldLabel)}
                   </span>
                 }
               />
@@ -112,7 +101,7 @@ export function PreviewPanel({ request, columns, traced, onTrace, values, onValu
             <>
               {found.detected.length > 0 && (
                 <small className="muted" style={{ padding: '2px 12px' }}>
-                  {t('preview.detected', { facts: found.detected.join('; ') })}
+                  {t('preview.detected', { facts: found.detected.join(' · ') })}
                 </small>
               )}
               {view === 'changes' ? (

@@ -1,6 +1,8 @@
 import type { Api, Problem } from '@/api/types';
 import { type Document, startsWith, textOf } from '@/forms/document';
+import { labelled } from '@/forms/problems';
 import type { FieldSchema } from '@/forms/schema';
+import { fieldLabel } from '@/i18n';
 import { turnsOf } from '@/runs/labels';
 import type { BoxData } from './Box';
 import {
@@ -48,7 +50,7 @@ export function drawingOf(
       isLeftOut: off.has(id),
       problems: problems
         .filter(({ path }) => startsWith(path, [...level.path, index]))
-        .map(({ message }) => message),
+        .map((problem) => labelled(problem, fieldLabel)),
       run: step && { status: step.status, rows: step.rows_written || step.rows_read, turns: turnsOf(step) },
       traced: trace && tracedIn(id, trace),
     });

@@ -3,6 +3,7 @@ import { stringify } from 'yaml';
 import { type Document, isDocument, isList, textOf } from '@/forms/document';
 import { toMaps } from '@/forms/keys';
 import type { FieldSchema } from '@/forms/schema';
+import { useLanguage, useLookup } from '@/i18n';
 import { readLoosely } from '@/resources/editing/yaml';
 import { FIT, linkId, type Selection } from './Board';
 import { added, addedNote, copiesOf, linked, moved, removed } from './edits';
@@ -34,6 +35,7 @@ export const givesRows = (member: Document) => member.type !== 'write';
 
 /** What the palette, the mouse and the keys do to the level that is on the screen. */
 export function useEditing({ document, level, models, places, selection, apply }: Props) {
+  const [language, lookup] = [useLanguage(), useLookup()];
   const flow = useReactFlow();
   const members = membersOf(document, level);
   const find = (name?: string) => members.find((member) => nameOfMember(member) === name);
@@ -69,9 +71,10 @@ export function useEditing({ document, level, models, places, selection, apply }
       const [longer, id] = addedNote(pinned(), level, place);
       return apply(longer, [id]);
     }
-    const name = freeName(type, takenNames(document, level));
+    const label = language === 'en' ? undefined : lookup(`type.${type}`);
+    const name = freeName(label?.replaceAll(' ', '') ?? type, takenNames(document, level));
     const holds = level.holds === 'steps' ? insideOf({ type }) : undefined;
-    const member = { name, type, ...(holds && { [holds]: [] }) };
+    const member = { name, type, ...(holds && { [holds]: [] }), ...(type === 'clean' && { rules: [{}] }) };
     const longer = added(pinned(), level, member, place);
     apply(last && givesRows(last) ? withLink(longer, nameOfMember(last), member) : longer, [name]);
   }

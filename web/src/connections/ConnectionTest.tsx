@@ -4,12 +4,16 @@ import { Alert, Button, Flex } from 'antd';
 import { useTranslation } from 'react-i18next';
 import { api, body } from '@/api/client';
 import type { Resource } from '@/api/types';
+import { textOf } from '@/forms/document';
 import { type Edit, submitted } from '@/resources/editing/edit';
 import type { Draft } from '@/resources/editing/useDraft';
 import { ErrorAlert } from '@/ui/ErrorAlert';
 import { Time } from '@/ui/Time';
 import styles from './connections.module.css';
 import { testConnection, useConnection } from './queries';
+
+/** As the refusal of a host that is not known yet gives it, in any language. */
+const FINGERPRINT = /SHA256:[\w+/]{43}(?=[;；])/;
 
 /** Tests what the editor shows, saved or not. For the version that runs use, the last result is kept. */
 export function ConnectionTest({ draft, resource }: { draft: Draft; resource?: Resource }) {
@@ -35,6 +39,10 @@ export function ConnectionTest({ draft, resource }: { draft: Draft; resource?: R
   // A result says nothing about what was typed after it.
   const isCurrent = JSON.stringify(test.variables) === JSON.stringify(draft.edit);
   const result = (isCurrent ? test.data : undefined) ?? (testsKept && !test.isPending ? kept : undefined);
+  // Only where none is set: a key that has changed is not to be waved through.
+  const { document } = draft;
+  const isUnpinned = document && !document.host_key && !document.tunnel && ['ssh', 'sftp'].includes(textOf(document.type));
+  const offered = isUnpinned && isCurrent && result?.passed === false ? FINGERPRINT.exec(result.message)?.[0] : undefined;
 
   return (
     <Flex align="start" gap={12} className={styles.test}>
@@ -59,9 +67,15 @@ export function ConnectionTest({ draft, resource }: { draft: Draft; resource?: R
               </span>
             }
             action={
-              <span className="muted">
-                <Time value={result.time} />
-              </span>
+              offered ? (
+                <Button size="small" onClick={() => draft.setDocument({ ...document, host_key: offered })}>
+                  {t('connections.trust')}
+                </Button>
+              ) : (
+                <span className="muted nowrap">
+                  <Time value={result.time} />
+                </span>
+              )
             }
           />
         )

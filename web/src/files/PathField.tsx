@@ -1,9 +1,10 @@
-import { FolderOpenOutlined } from '@ant-design/icons';
-import { Button, Flex, Input, Space } from 'antd';
-import { type ReactNode, useState } from 'react';
+import { CalendarOutlined, FolderOpenOutlined } from '@ant-design/icons';
+import { Button, Dropdown, Flex, Input, type InputRef, Space } from 'antd';
+import { type ReactNode, useRef, useState } from 'react';
 import { useTranslation } from 'react-i18next';
 import { type ControlProps, useControl } from '@/forms/context';
 import { textOf } from '@/forms/document';
+import { useBusinessDates } from '@/forms/fields/useBusinessDates';
 import { Dialog } from '@/ui/Dialog';
 import { useCloseDialog, useOpenDialog } from '@/ui/dialogs';
 import { IconButton } from '@/ui/IconButton';
@@ -18,9 +19,20 @@ export function PathField({ connection, ...props }: ControlProps & { connection:
   const openDialog = useOpenDialog();
   const { input, set } = useControl(props);
   const path = textOf(props.formData);
+  const box = useRef<InputRef>(null);
+  const dates = useBusinessDates().map(({ value, label }) => ({ key: value, label }));
+
+  function insert({ key }: { key: string }) {
+    const { selectionStart, selectionEnd } = box.current?.input ?? {};
+    set(path.slice(0, selectionStart ?? undefined) + key + path.slice(selectionEnd ?? path.length));
+  }
+
   return (
     <Space.Compact block>
-      <Input {...input} autoComplete="off" value={path} onChange={(event) => set(event.target.value)} />
+      <Input {...input} ref={box} autoComplete="off" value={path} onChange={(event) => set(event.target.value)} />
+      <Dropdown destroyOnHidden trigger={['click']} menu={{ items: dates, onClick: insert }}>
+        <IconButton type="default" label={t('files.insertDate')} icon={<CalendarOutlined />} disabled={input.disabled} />
+      </Dropdown>
       <IconButton
         type="default"
         label={t('files.choose')}

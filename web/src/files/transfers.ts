@@ -1,3 +1,4 @@
+import i18next from 'i18next';
 import { api, body } from '@/api/client';
 import { ApiError, errorOf } from '@/api/errors';
 import { address, type Query } from '@/ui/address';
@@ -47,6 +48,7 @@ export async function upload(given: Upload) {
   const request = new XMLHttpRequest();
   request.open('PUT', fileUrl(connection, { path, overwrite: String(overwrite) }));
   request.setRequestHeader('X-Requested-With', 'Headwater');
+  request.setRequestHeader('Accept-Language', i18next.language);
   request.setRequestHeader('Content-Type', 'application/octet-stream');
   request.upload.onprogress = ({ loaded }) => onProgress(loaded);
   signal.addEventListener('abort', () => request.abort());

@@ -8,6 +8,9 @@ const SPANS = [
 
 export const BROWSER_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
+/** For a new task. In UTC, its "today" would be yesterday when a schedule in China starts it at 07:00. */
+export const OWN_ZONE = BROWSER_ZONE === 'UTC' ? {} : { timezone: BROWSER_ZONE };
+
 export function formatInstant(instant: string, language: Language): string {
   return new Date(instant).toLocaleString(language, {
     dateStyle: 'medium',

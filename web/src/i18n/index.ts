@@ -40,6 +40,12 @@ export async function setLanguage(language: Language) {
 
 export const useLanguage = () => bestLanguage([useTranslation().i18n.language]);
 
+/** For where no schema is at hand, and so no model's own label. */
+export function fieldLabel(field: string): string | undefined {
+  const key = `schema.label.${field}`;
+  return i18next.exists(key) ? i18next.t(key, { defaultValue: field }) : undefined;
+}
+
 /**
  * Looks up words whose keys come from the server, and so may be a plug-in's: the text of the first key
  * that has one.

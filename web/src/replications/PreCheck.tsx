@@ -1,9 +1,10 @@
 import { useQuery } from '@tanstack/react-query';
-import { Alert, Button, Table, Typography } from 'antd';
+import { Alert, Button, Typography } from 'antd';
 import { useTranslation } from 'react-i18next';
 import { api, body } from '@/api/client';
 import type { Api } from '@/api/types';
 import type { Document } from '@/forms/document';
+import { TablesTable } from '@/syncs/TablesTable';
 import { Count } from '@/ui/Count';
 import { Loaded } from '@/ui/Loaded';
 
@@ -46,13 +47,8 @@ export function PreCheck({ document }: { document: Document }) {
             />
           ))}
           {tables.length > 0 && (
-            <Table<Api['TakenTable']>
-              size="small"
-              rowKey="name"
-              tableLayout="fixed"
-              aria-label={t('syncs.tables')}
+            <TablesTable<Api['TakenTable']>
               dataSource={tables}
-              pagination={{ pageSize: 50, hideOnSinglePage: true, showSizeChanger: false }}
               columns={[
                 { title: t('schema.label.source'), ellipsis: true, dataIndex: 'name' },
                 { title: t('schema.label.target'), ellipsis: true, dataIndex: 'to' },

@@ -1,8 +1,9 @@
 import { DiffOutlined, ThunderboltOutlined } from '@ant-design/icons';
-import { Descriptions, Flex, Popover, Table, Typography } from 'antd';
+import { Descriptions, Flex, Popover, Typography } from 'antd';
 import { useState } from 'react';
 import { useTranslation } from 'react-i18next';
 import type { Api } from '@/api/types';
+import { TablesTable } from '@/syncs/TablesTable';
 import { ActionMenu, useDialogAction } from '@/ui/ActionMenu';
 import { Count } from '@/ui/Count';
 import { EmptyState } from '@/ui/EmptyState';
@@ -71,13 +72,8 @@ export function TableStates({ replication }: { replication: Replication }) {
       {tables.length > FEW && (
         <SearchBox label={t('folders.filter')} width={240} value={text} onChange={setText} />
       )}
-      <Table<State>
-        size="small"
-        rowKey="name"
-        tableLayout="fixed"
-        aria-label={t('syncs.tables')}
+      <TablesTable<State>
         dataSource={shown}
-        pagination={{ pageSize: 50, hideOnSinglePage: true, showSizeChanger: false }}
         expandable={{
           showExpandColumn: false,
           expandedRowKeys: shown.filter(({ note }) => note).map(({ name }) => name),

@@ -1,6 +1,6 @@
 import { useMutation } from '@tanstack/react-query';
 import { Button, Flex } from 'antd';
-import { useMemo } from 'react';
+import { useMemo, useState } from 'react';
 import { useTranslation } from 'react-i18next';
 import { useParams } from 'react-router';
 import { stringify } from 'yaml';
@@ -11,8 +11,8 @@ import type { Api } from '@/api/types';
 import { NotFound } from '@/app/DeadEnds';
 import { ConnectionTest } from '@/connections/ConnectionTest';
 import { TypeChooser } from '@/connections/TypeChooser';
-import { useLookup } from '@/i18n';
-import { BROWSER_ZONE } from '@/i18n/format';
+import { useLanguage, useLookup } from '@/i18n';
+import { BROWSER_ZONE, OWN_ZONE } from '@/i18n/format';
 import { replicationPage } from '@/replications/addresses';
 import { useDeployApp } from '@/services/apps/useDeployApp';
 import { useFirstSchedule } from '@/syncs/useFirstSchedule';
@@ -88,6 +88,7 @@ function NewResource({ kind, type, schemas }: { kind: Kind; type?: string; schem
     isSharedRule(kind) ||
     ['check', 'api', 'api_policy'].includes(kind);
   const schedule = useFirstSchedule(schemas);
+  const [language] = useState(useLanguage());
   const blank = useMemo(() => {
     const document = {
       kind,
@@ -95,13 +96,15 @@ function NewResource({ kind, type, schemas }: { kind: Kind; type?: string; schem
       ...(type && { type }),
       ...(task && kind === 'schedule' && { tasks: [task] }),
       ...(isSchedule(kind) && { timezone: BROWSER_ZONE }),
+      ...(['check', 'sync', 'api'].includes(kind) && OWN_ZONE),
+      ...(kind === 'channel' && language !== 'en' && { language }),
       ...(kind === 'check' && { tables: [{}] }),
       ...(kind === 'api' && connection && { source: { connection, table } }),
       ...(kind === 'app' && { auth: { type: 'app_code' } }),
       ...(kind === 'event_schedule' && { groups: [{}, {}] }),
     };
     return { document, yaml: stringify(document), revision: 0 };
-  }, [kind, type, task, connection, table]);
+  }, [kind, type, task, connection, table, language]);
 
   const create = useMutation({
     async mutationFn({ edit, deploy }: { edit: Edit; deploy: boolean }) {

@@ -1,6 +1,7 @@
 import { useTranslation } from 'react-i18next';
 import { useNavigate } from 'react-router';
 import { api, body } from '@/api/client';
+import { OWN_ZONE } from '@/i18n/format';
 import { FormDialog } from '@/ui/FormDialog';
 import { resourcePage } from './addresses';
 import { writeLoosely } from './editing/yaml';
@@ -15,7 +16,7 @@ export function NewWorkflowDialog({ folder }: { folder: string }) {
       title={t('new.workflow')}
       action={t('common.create')}
       onSubmit={async ({ name }) => {
-        const definition = { yaml: writeLoosely({ kind: 'workflow', name: name.trim(), steps: [] }) };
+        const definition = { yaml: writeLoosely({ kind: 'workflow', name: name.trim(), ...OWN_ZONE, steps: [] }) };
         await navigate(
           resourcePage(
             await body(api.POST('/resources', { body: { definition, folder, unfinished: true } })),

@@ -8,7 +8,7 @@ export const filledIn = (given: ParameterValues = {}) =>
     Object.entries(given).flatMap(([name, value]) => (value?.length ? [[name, value] as const] : [])),
   );
 
-export const EXAMPLES: Record<string, string> = { date: 'YYYY-MM-DD', timestamp: 'YYYY-MM-DD hh:mm:ss' };
+const EXAMPLES: Record<string, string> = { date: 'YYYY-MM-DD', timestamp: 'YYYY-MM-DD hh:mm:ss' };
 
 interface Props {
   /** A task. */

@@ -1,4 +1,4 @@
-import { Form, Input, Radio } from 'antd';
+import { Form, Radio } from 'antd';
 import { useState } from 'react';
 import { useTranslation } from 'react-i18next';
 import { useNavigate } from 'react-router';
@@ -9,8 +9,9 @@ import { isTask } from '@/resources/kinds';
 import { useShown } from '@/resources/queries';
 import { FormDialog } from '@/ui/FormDialog';
 import { Loaded } from '@/ui/Loaded';
+import { MomentInput } from '@/ui/pickers';
 import { runPage } from './labels';
-import { EXAMPLES, filledIn, ParameterItems, type ParameterValues } from './ParameterItems';
+import { filledIn, ParameterItems, type ParameterValues } from './ParameterItems';
 
 const runsDeployed = (resource: Resource) => Boolean(resource.deployed_version) && !resource.offline;
 const runsDraft = (resource: Resource) => resource.may.includes('edit');
@@ -79,7 +80,7 @@ export function RunDialog({ resource, prefersDraft, like, part, watchAt = runPag
         extra={t('runs.businessTimeHint')}
         initialValue={like?.business_time ?? undefined}
       >
-        <Input placeholder={EXAMPLES.timestamp} />
+        <MomentInput aria-label={t('runs.businessTime')} />
       </Form.Item>
     </FormDialog>
   );

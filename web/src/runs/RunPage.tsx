@@ -1,5 +1,5 @@
 import { CaretRightOutlined } from '@ant-design/icons';
-import { Alert, Breadcrumb, Button } from 'antd';
+import { Alert, Breadcrumb, Button, Flex } from 'antd';
 import { useTranslation } from 'react-i18next';
 import { Link, useNavigate, useParams } from 'react-router';
 import { DeliveryTable } from '@/alerts/DeliveryTable';
@@ -21,7 +21,8 @@ import { Page } from '@/ui/Page';
 import { Section } from '@/ui/Section';
 import { useTabs } from '@/ui/useTabs';
 import { DirtyRows } from './dirty/DirtyRows';
-import { isOfCheck, isOfDraft, isOfStream, isOfSync, runPage, runsPage, StatusTag } from './labels';
+import { FailedChild } from './FailedChild';
+import { hasFailed, isOfCheck, isOfDraft, isOfStream, isOfSync, runPage, runsPage, StatusTag } from './labels';
 import { useRun } from './queries';
 import { RetryButtons } from './RetryButtons';
 import { canRun, RunDialog } from './RunDialog';
@@ -44,12 +45,13 @@ export function RunPage() {
 function RunView({ run }: { run: Run }) {
   const { t } = useTranslation();
   const deliveries = useDeliveries({ run: run.run_id }).data;
+  const calls = run.steps.filter(({ type }) => type === 'call' || type === 'check');
   const [tab, tabs] = useTabs({
     results: isOfCheck(run) && t('checks.results'),
     steps: t(isOfSync(run) ? 'syncs.tables' : 'runs.steps'),
     timeline: t('runs.timeline'),
     lineage: t('lineage.title'),
-    called: run.steps.some(({ type }) => type === 'call' || type === 'check') && t('runs.called'),
+    called: calls.length > 0 && t('runs.called'),
     dirty: run.dirty_rows > 0 && t('runs.dirty'),
     alerts: Boolean(deliveries?.length) && t('alerts.title'),
   });
@@ -76,11 +78,14 @@ function RunView({ run }: { run: Run }) {
               type={run.status === 'ERROR' || run.status === 'BUILD_FAIL' ? 'error' : 'warning'}
               title={<span className="lines">{run.error}</span>}
               action={
-                run.retried_by && (
-                  <ButtonLink size="small" to={runPage(run.retried_by)}>
-                    {t('runs.openRetry')}
-                  </ButtonLink>
-                )
+                <Flex gap={8}>
+                  {calls.some(hasFailed) && <FailedChild parent={run.run_id} />}
+                  {run.retried_by && (
+                    <ButtonLink size="small" to={runPage(run.retried_by)}>
+                      {t('runs.openRetry')}
+                    </ButtonLink>
+                  )}
+                </Flex>
               }
             />
           )}

@@ -2,6 +2,7 @@ import { Form, Radio } from 'antd';
 import { useTranslation } from 'react-i18next';
 import { useNavigate } from 'react-router';
 import { api, body } from '@/api/client';
+import { OWN_ZONE } from '@/i18n/format';
 import { resourcePage, TOP } from '@/resources/addresses';
 import { writeLoosely } from '@/resources/editing/yaml';
 import { FolderItem, NameItem } from '@/resources/organising';
@@ -25,6 +26,7 @@ export function NewStreamDialog({ folder: given }: { folder?: string }) {
     const yaml = writeLoosely({
       kind: 'stream',
       name: name.trim(),
+      ...OWN_ZONE,
       ...(mode === 'batch' && { mode }),
       ...(from === 'sql' ? { sql: '' } : { nodes: [] }),
     });

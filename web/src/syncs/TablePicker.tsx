@@ -1,5 +1,5 @@
 import { useQuery } from '@tanstack/react-query';
-import { Button, Flex, Modal, Radio, Table } from 'antd';
+import { Button, Flex, Modal, Radio } from 'antd';
 import { type ReactNode, useState } from 'react';
 import { useTranslation } from 'react-i18next';
 import { api } from '@/api/client';
@@ -13,6 +13,7 @@ import { Count } from '@/ui/Count';
 import { Loaded } from '@/ui/Loaded';
 import { SearchBox } from '@/ui/SearchBox';
 import { isTaken, listedIn, placeOf, takesPatterns, withListed, withPatterns, withTaken } from './choice';
+import { TablesTable } from './TablesTable';
 
 type Summary = Api['TableSummary'];
 
@@ -92,13 +93,8 @@ function Tables({ all, ...props }: SyncProps & { all: Summary[] }) {
         <SearchBox label={t('folders.filter')} width={240} value={text} onChange={setText} />
         <span className="muted">{t('syncs.chosen', { taken: taken.size, total: all.length })}</span>
       </Flex>
-      <Table<Summary>
-        size="small"
-        rowKey="name"
-        tableLayout="fixed"
-        aria-label={t('syncs.tables')}
+      <TablesTable<Summary>
         dataSource={shown}
-        pagination={{ pageSize: 50, hideOnSinglePage: true, showSizeChanger: false }}
         rowSelection={{
           columnWidth: 40,
           selectedRowKeys: [...taken, ...lost.map(({ name }) => name)],

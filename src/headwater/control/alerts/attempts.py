@@ -17,6 +17,7 @@ from headwater.control.lifecycle.reading import reading
 from headwater.control.lifecycle.recipients import channel_of
 from headwater.control.workspace import Workspace
 from headwater.errors import Cancelled, HeadwaterError, StoreFailed
+from headwater.languages.translating import translated, translated_title
 from headwater.spec.channels import Channel, MailChannel
 from headwater.store import channel_gates, deliveries
 from headwater.store.deliveries import Content, StoredDelivery
@@ -119,12 +120,13 @@ def _message(delivery: StoredDelivery, content: Content, channel: Channel, publi
             page = f"pipelines/{kind}s/{quote(str(name))}"
     page = page or ("services/calls" if delivery.occasion.startswith("api_") else None)
     link = f"{public_url.rstrip('/')}/{page}" if public_url and page else None
+    language = "en" if delivery.occasion == "notify" else channel.language
     return Message(
         delivery.id,
         delivery.created_at,
         delivery.occasion,
-        content.title,
-        content.text,
+        translated_title(content.title, language),
+        translated(content.text, language),
         run_id,
         link,
         content.facts,

@@ -17,6 +17,8 @@ from headwater.control.quality.views import CheckResults
 from headwater.control.runs.history import RunId
 from headwater.control.workspace import Workspace
 from headwater.engine.databases.download import as_csv
+from headwater.languages import Language
+from headwater.languages.translating import report_word, translated
 
 Cells: TypeAlias = Sequence[str | int | Decimal | None]
 ReportFormat = Literal["csv", "xlsx"]
@@ -36,41 +38,44 @@ def download_report(
     format: Annotated[
         ReportFormat, Field(description="A workbook also has the samples that you may see.")
     ] = "csv",
+    language: Annotated[Language, Field(description="Of its headings, verdicts and messages.")] = "en",
     *,
     cancellation: Cancellation,
 ) -> BinaryIO:
     """A row for each rule."""
+    headings = [report_word(heading, language) for heading in _HEADINGS]
     with reading(workspace, actor) as read:
         results = results_of(read, run_id)
         if format == "csv":
-            rows = [[None if cell is None else _text(cell) for cell in row] for row in _rules(results)]
-            return BytesIO(as_csv(_HEADINGS, rows))
-        samples = list(_samples(read, results, cancellation))
+            rows = [[None if cell is None else _text(cell) for cell in row] for row in _rules(results, language)]
+            return BytesIO(as_csv(headings, rows))
+        samples = list(_samples(read, results, language, cancellation))
     if samples:
         run = results.run
         with editing(workspace, actor) as edit:
             edit.note_of("download", run.run_id, "run", run.name, f"failing rows of run {run.run_id[:8]}")
     sheets = {
-        "Rules": [(_HEADINGS, True), *((row, False) for row in _rules(results))],
+        "Rules": [(headings, True), *((row, False) for row in _rules(results, language))],
         "Failing rows": samples,
     }
-    return _workbook(workspace, {name: rows for name, rows in sheets.items() if rows})
+    return _workbook(workspace, {report_word(name, language): rows for name, rows in sheets.items() if rows})
 
 
-def _rules(results: CheckResults) -> Iterator[Cells]:
+def _rules(results: CheckResults, language: Language) -> Iterator[Cells]:
     run = results.run
     heading = run.name, run.run_id, (run.business_time or run.started_at).isoformat()
     for table in results.tables:
         for rule in table.rules:
             yield (
                 *(*heading, table.name, table.rows, rule.name, rule.type, ", ".join(rule.columns) or None),
-                *(rule.verdict, None if rule.value is None else Decimal(rule.value), rule.failing_rows),
-                *(rule.message, rule.shared_rule, rule.shared_version),
+                report_word(rule.verdict, language),
+                *(None if rule.value is None else Decimal(rule.value), rule.failing_rows),
+                *(translated(rule.message, language), rule.shared_rule, rule.shared_version),
             )
 
 
 def _samples(
-    read: Reading, results: CheckResults, cancellation: Cancellation
+    read: Reading, results: CheckResults, language: Language, cancellation: Cancellation
 ) -> Iterator[tuple[Cells, bool]]:
     """Each under its own headings, which are marked."""
     count = 0
@@ -78,10 +83,11 @@ def _samples(
         for rule in (rule for rule in table.rules if rule.sampled_rows):
             cancellation.check()
             if (count := count + rule.sampled_rows) > _MOST_SAMPLED_ROWS:
-                yield [f"The rest is left out: a report holds {_MOST_SAMPLED_ROWS:,} failing rows."], True
+                note = f"The rest is left out: a report holds {_MOST_SAMPLED_ROWS:,} failing rows."
+                yield [translated(note, language)], True
                 return
             sample = sample_of(read, results.run.run_id, table.name, rule.name)
-            yield ["table", "rule", *sample.columns], True
+            yield [report_word("table", language), report_word("rule", language), *sample.columns], True
             yield from (([table.name, rule.name, *row], False) for row in sample.rows)
 
 

@@ -7,6 +7,7 @@ import { SqlEditor } from '@/editor/SqlEditor';
 import { EmptyState } from '@/ui/EmptyState';
 import { ErrorAlert } from '@/ui/ErrorAlert';
 import { MODIFIER } from '@/ui/useShortcut';
+import ui from '@/ui/ui.module.css';
 import styles from '../databases.module.css';
 import { useCompletions } from '../queries';
 import { Results } from './Results';
@@ -55,7 +56,7 @@ export function Console({ connection, sql, onChange, readOnly, selected, script,
 
   return (
     <Splitter orientation="vertical" className={styles.console}>
-      <Splitter.Panel defaultSize="42%" min={170} className={styles.pane}>
+      <Splitter.Panel defaultSize="42%" min={170} className={ui.pane}>
         <SqlEditor
           label="SQL"
           placeholder={t('console.placeholder')}
@@ -94,7 +95,7 @@ export function Console({ connection, sql, onChange, readOnly, selected, script,
           />
         </Flex>
       </Splitter.Panel>
-      <Splitter.Panel min={100} className={styles.pane}>
+      <Splitter.Panel min={100} className={ui.pane}>
         {outcome}
       </Splitter.Panel>
     </Splitter>

@@ -2,13 +2,18 @@ import { AutoComplete, Input, Select } from 'antd';
 import { useTranslation } from 'react-i18next';
 import { type ControlProps, useControl } from '../context';
 import { textOf } from '../document';
+import { useBusinessDates } from './useBusinessDates';
 import { useSuggestions } from './useSuggestions';
 
 export function TextField(props: ControlProps) {
   const { input, set } = useControl(props);
   const suggestions = useSuggestions(props.fieldPathId.path);
+  const dates = useBusinessDates();
   const shared = { ...input, value: textOf(props.formData), placeholder: props.schema.fallback };
 
+  if (props.name === 'default' && props.fieldPathId.path.at(-3) === 'parameters') {
+    return <AutoComplete {...shared} className="full-width" options={shared.value ? [] : dates} onChange={set} />;
+  }
   if (suggestions) {
     return (
       <AutoComplete

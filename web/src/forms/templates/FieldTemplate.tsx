@@ -1,6 +1,7 @@
 import type { FieldTemplateProps } from '@rjsf/utils';
 import { useOwnProblems } from '../context';
 import styles from '../forms.module.css';
+import { labelled } from '../problems';
 import { type FieldSchema, isTextList } from '../schema';
 
 /** A field's label, help and problems, around its control. */
@@ -13,9 +14,9 @@ export function FieldTemplate(props: FieldTemplateProps<unknown, FieldSchema>) {
   const label = { className: styles.label, 'data-required': required || undefined };
   const notes = (
     <div id={`${id}-notes`} className={styles.notes}>
-      {problems.map(({ message }) => (
-        <div key={message} className={styles.problem}>
-          {message}
+      {problems.map((problem) => (
+        <div key={problem.message} className={styles.problem}>
+          {labelled(problem, () => schema.title)}
         </div>
       ))}
       {schema.description}

@@ -10,7 +10,7 @@ export const fieldsOf = ({ properties }: RecordProps, names: string, hidden: rea
     .filter((name) => !hidden.includes(name))
     .map((name) => properties.find((property) => property.name === name)?.content);
 
-const CHAT = 'name url secret';
+const CHAT = 'name url secret language';
 const RULE = 'severity tolerance name';
 const BOUNDED = 'column severity min max tolerance name';
 
@@ -90,7 +90,7 @@ export const LAYOUTS = new Map(
     KafkaConnection: 'name hosts user password',
     MongoConnection: 'name hosts database user password',
     FlinkConnection: 'name host port folder python',
-    MailChannel: 'name host port user password sender to tls',
+    MailChannel: 'name host port user password sender to tls language',
     WebhookChannel: CHAT,
     WeComChannel: CHAT,
     DingTalkChannel: CHAT,

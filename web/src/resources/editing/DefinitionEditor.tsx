@@ -2,7 +2,7 @@ import { CheckCircleOutlined, CloseCircleOutlined } from '@ant-design/icons';
 import { Alert, Button, Flex, Popover, Segmented } from 'antd';
 import { type ReactNode, useMemo } from 'react';
 import { useTranslation } from 'react-i18next';
-import type { Api, Problem } from '@/api/types';
+import type { Api } from '@/api/types';
 import { Canvas } from '@/canvas/Canvas';
 import { ScriptEditor } from '@/databases/console/ScriptEditor';
 import { YamlEditor } from '@/editor/YamlEditor';
@@ -20,6 +20,7 @@ import { StreamEditor } from '@/streams/editing/StreamEditor';
 import { SyncEditor } from '@/syncs/SyncEditor';
 import { EmptyState } from '@/ui/EmptyState';
 import styles from '../resources.module.css';
+import { Problems } from './Problems';
 import type { Draft, View } from './useDraft';
 import { readLoosely } from './yaml';
 
@@ -100,7 +101,7 @@ export function DefinitionEditor(props: Props) {
           </span>
         )}
         {fillsPage && !isBlank(document) && problems.length > 0 && (
-          <Popover trigger="click" placement="bottomRight" content={<Problems problems={problems} />}>
+          <Popover trigger="click" placement="bottomRight" content={<Problems {...{ problems, document }} />}>
             <Button danger size="small" type="text" icon={<CloseCircleOutlined aria-hidden />}>
               {t('draft.problemCount', { total: problems.length })}
             </Button>
@@ -162,7 +163,7 @@ export function DefinitionEditor(props: Props) {
       {stored && leavesSecret(draft, stored) && (
         <Alert showIcon type="warning" title={t('draft.secretStays')} />
       )}
-      {!fillsPage && <Problems problems={problems} />}
+      {!fillsPage && <Problems {...{ problems, document }} />}
       {footer}
     </>
   );
@@ -185,20 +186,4 @@ function useFormSchema(schema: FieldSchema, stored?: Api['Shown'], forbidden: st
     // A rename has an action of its own, and a script's SQL an editor.
     return without(schema, [...unset, ...(document ? ['name'] : []), 'sql']);
   }, [schema, document, forbidden]);
-}
-
-function Problems({ problems }: { problems: readonly Problem[] }) {
-  const { t } = useTranslation();
-  if (!problems.length) return null;
-  return (
-    <ul className={styles.problems} role="alert" aria-label={t('draft.problems')}>
-      {problems.map(({ line, path, message }, index) => (
-        <li key={index}>
-          <CloseCircleOutlined aria-hidden />
-          {(line ?? path.length > 0) && <code>{line ? t('common.line', { line }) : path.join('.')}</code>}
-          <span className="lines">{message}</span>
-        </li>
-      ))}
-    </ul>
-  );
 }

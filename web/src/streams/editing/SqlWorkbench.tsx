@@ -7,6 +7,7 @@ import type { Document } from '@/forms/document';
 import { type FieldSchema, without } from '@/forms/schema';
 import { SchemaForm } from '@/forms/SchemaForm';
 import { isBlank } from '../definition';
+import ui from '@/ui/ui.module.css';
 import styles from '../streams.module.css';
 import { Outcome } from './Outcome';
 import { Texts } from './Texts';
@@ -35,7 +36,7 @@ export function SqlWorkbench(props: Props) {
   return (
     <div className={styles.editor}>
       <Splitter orientation="vertical" className={styles.work}>
-        <Splitter.Panel defaultSize={readOnly ? '100%' : '54%'} min={210} className={styles.pane}>
+        <Splitter.Panel defaultSize={readOnly ? '100%' : '54%'} min={210} className={ui.pane}>
           <Texts {...{ stream, readOnly, onChange }} problems={trial.problems} />
           {!readOnly && (
             <Flex gap={8}>
@@ -52,7 +53,7 @@ export function SqlWorkbench(props: Props) {
           )}
         </Splitter.Panel>
         {!readOnly && (
-          <Splitter.Panel min={100} className={styles.pane}>
+          <Splitter.Panel min={100} className={ui.pane}>
             <Outcome {...{ trial, stream }} />
           </Splitter.Panel>
         )}

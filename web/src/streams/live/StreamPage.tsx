@@ -16,8 +16,11 @@ import { Time } from '@/ui/Time';
 import { useTabs } from '@/ui/useTabs';
 import { isAtRest, StateTag, type Stream } from '../labels';
 import { Checkpoints, Exceptions } from './JobTables';
+import { DirtyMessages } from './DirtyMessages';
+import { Lineage } from './Lineage';
+import { Log } from './Log';
 import { Overview } from './Overview';
-import { DirtyMessages, Lineage, Log, Starts } from './records';
+import { Starts } from './Starts';
 import { Steering } from './Steering';
 
 export function StreamPage() {

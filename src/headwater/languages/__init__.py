@@ -1,0 +1,5 @@
+"""Messages in their reader's language. They are made and stored in English, and translated when they are shown."""
+
+from typing import Literal, TypeAlias
+
+Language: TypeAlias = Literal["en", "zh-CN", "zh-TW"]
