@@ -23,7 +23,8 @@ _FIELD = re.compile(r"(?<![$\w])\{[a-z_]*(:,)?\}")
 _EDGES = re.compile(rf"^({_HOLE}?[:;,.] |\s)+|(\s|[:;,.] {_HOLE}|(?<!\$)\.{_HOLE}|[.:;,])+$")
 _PROSE = re.compile(rf'(^|[ "])[A-Za-z][a-z]+[,:;]? ["({_HOLE}a-zA-Z0-9]|["){_HOLE}A-Z] [a-z]{{2}}')
 _SQL = re.compile(
-    r"\b(SELECT|FROM|WHERE|AS|JOIN|ON|AND|OR|CASE|WHEN|THEN|SET|IS|CAST|BY|PRAGMA|TABLE|IN)\b.*[(=]|^[A-Z]{4,} |\w\(.*\0.*\)"
+    r"\b(SELECT|FROM|WHERE|AS|JOIN|ON|AND|OR|CASE|WHEN|THEN|SET|IS|CAST|BY|PRAGMA|TABLE|IN)\b.*[(=]"
+    r"|^[A-Z]{4,} |\w\(.*\0.*\)"
 )
 
 
@@ -57,7 +58,9 @@ def _texts(node: ast.AST, is_part: bool = False) -> Iterator[str]:
     match node:
         case ast.Expr(value=ast.Constant()) | ast.Assert():
             return
-        case ast.Call(func=ast.Name(id=name) | ast.Attribute(value=ast.Name(id=name))) if name in _NOT_FOR_USERS:
+        case ast.Call(func=ast.Name(id=name) | ast.Attribute(value=ast.Name(id=name))) if (
+            name in _NOT_FOR_USERS
+        ):
             return
         case (
             ast.Constant()

@@ -14,11 +14,16 @@ LOCALES = Path(__file__).parents[1] / "web/src/i18n/locales"
 
 class Tab:
     def __init__(self, page, url, locale="en-US"):
-        self.words = json.loads((LOCALES / f"{locale if locale.startswith('zh-') else 'en'}.json").read_bytes())
+        self.words = json.loads(
+            (LOCALES / f"{locale if locale.startswith('zh-') else 'en'}.json").read_bytes()
+        )
         self.page, self.faults = page, []
         self.places = [url, "blob:", "data:"]
         self.dialog, self.main = page.get_by_role("dialog").last, page.get_by_role("main")
-        self.board, self.side = page.get_by_role("group", name=self.word("canvas.title")), page.get_by_role("complementary")
+        self.board, self.side = (
+            page.get_by_role("group", name=self.word("canvas.title")),
+            page.get_by_role("complementary"),
+        )
         page.on(
             "console", lambda m: m.type == "error" and self.faults.append(f"{m.text} {m.location['url']}")
         )

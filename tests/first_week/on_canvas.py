@@ -113,9 +113,8 @@ def read_report(tab, day):
 
 def clean_report(tab):
     tab.add("数据清洗", "清洗")
-    for number, (column, steps) in enumerate(
-        {"门店编号": ["全角转半角", "去除首尾空白", "大小写转换"], "销售额": ["数字标准化"]}.items()
-    ):
+    cleanings = {"门店编号": ["全角转半角", "去除首尾空白", "大小写转换"], "销售额": ["数字标准化"]}
+    for number, (column, steps) in enumerate(cleanings.items()):
         if number:
             tab.press("添加", tab.side)
         tab.field("字段", tab.side).last.fill(column)

@@ -1,4 +1,4 @@
-"""Messages in their reader's language. They are made and stored in English, and translated when they are shown."""
+"""Messages in their reader's language. They are stored in English, and translated when they are shown."""
 
 from typing import Literal, TypeAlias
 

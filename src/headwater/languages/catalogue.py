@@ -1,9 +1,9 @@
 """The patterns of a language's file.
 
-An entry's key is a message as the source has it, with `{0}`, `{1}`… for its values. In the translation, `{0}` is
-that value as it is, and `{0:t}` a value that is a message itself. `own` has what is written out in the source,
-and a test holds it to that. `others` has what is put together there, or comes from a library or a server.
-`reports` has the headings and verdicts of a check's report.
+An entry's key is a message as the source has it, with `{0}`, `{1}`… for its values. In the translation,
+`{0}` is that value as it is, and `{0:t}` a value that is a message itself. `own` has what is written out in
+the source, and a test holds it to that. `others` has what is put together there, or comes from a library or
+a server. `reports` has the headings and verdicts of a check's report.
 """
 
 import json

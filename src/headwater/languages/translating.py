@@ -1,4 +1,4 @@
-"""Takes a message apart into the patterns of a catalogue. What none fits stays as it is, and so do all values."""
+"""Takes a message apart into the patterns of a catalogue. Values, and what none fits, stay as they are."""
 
 import re
 from contextlib import suppress
@@ -88,7 +88,9 @@ class _Reader:
                 if ends_known or part.known:
                     is_listed = is_value and mark == ", " and " " not in text[starts[first] : end]
                     mark = "、" if is_listed else _FULL_WIDTH[mark.strip()]
-                readings.append((_Read(before.known + part.known, before.text + mark + part.text), part.known > 0))
+                readings.append(
+                    (_Read(before.known + part.known, before.text + mark + part.text), part.known > 0)
+                )
             best.append(max(readings, key=lambda reading: reading[0].known))
         return best[-1][0]
 

@@ -15,9 +15,10 @@ T = TypeVar("T")
 MESSAGES = {
     name: fields.split()
     for fields, names in {
-        "error": """Acted BackfillInfo CaptureInfo Released ReplicationInfo ReplicationSummary RunInfo RunSummary
-            StatementResult StreamInfo StreamStart StreamSummary""",
-        "message": "ErrorDetail Fault LineageIssue LogLine NewIssue NodeFault RuleOutcome RulePoint StreamLine Tested",
+        "error": """Acted BackfillInfo CaptureInfo Released ReplicationInfo ReplicationSummary
+            RunInfo RunSummary StatementResult StreamInfo StreamStart StreamSummary""",
+        "message": """ErrorDetail Fault LineageIssue LogLine NewIssue NodeFault RuleOutcome RulePoint
+            StreamLine Tested""",
         "cause": "CellDifference DirtyMessage RecordedCall RefusedChange RefusedRow",
         "problem": "CleanedValue Flagged",
         "warnings": "ApiWarnings Applied Published",
@@ -71,7 +72,7 @@ def _spoken(value: Any, language: Language) -> Any:
     if changes.get("level") == "OUTPUT":
         return value
     if changes.get("occasion") == "notify":
-        changes |= {name: getattr(value, name) for name in changes.keys() & {"body"}}
+        changes.pop("body", None)
     elif type(value).__name__.startswith("Delivery"):
         changes["title"] = translated_title(changes["title"], language)
     for name in MESSAGES.get(type(value).__name__, ()):

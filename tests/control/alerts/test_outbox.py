@@ -316,3 +316,18 @@ def test_pruning_takes_only_what_ended_before(store, office, hook):
         assert deliveries.prune(connection, office.now - timedelta(days=1)) == 2
 
     assert [d.status for d in office.deliveries()] == ["WAITING", "FAILED"]
+
+
+def test_an_alert_is_in_the_language_of_its_channel_and_a_step_s_words_are_left_alone(office, hook):
+    office.channel("hook", hook, language="zh-CN")
+    office.post("hook", title="nightly load failed", text="step one: timed out after 5m")
+    with office.workspace.store.writing() as store:
+        notice = outbox.Notice("notify", "nightly load failed", "timed out", None, None)
+        outbox.post(store, notice, [Recipients(channels=["hook"])], office.now)
+
+    office.drain("hook")
+
+    assert [(body["title"], body["text"]) for body in hook.taken] == [
+        ("nightly load 失败", "步骤 one：运行 5m 后超时"),
+        ("nightly load failed", "timed out"),
+    ]

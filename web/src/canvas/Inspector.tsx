@@ -8,7 +8,19 @@ import { useLookup } from '@/i18n';
 import type { RunPart } from '@/runs/RunDialog';
 import { linkId, type Selection } from './Board';
 import { changed, isSameLink, renamed, withNoteText } from './edits';
-import { insideOf, type Level, type Link, linksInto, membersOf, nameOfMember, noteId, notesOf, relinked, takenNames, WHENS } from './graph';
+import {
+  insideOf,
+  type Level,
+  type Link,
+  linksInto,
+  membersOf,
+  nameOfMember,
+  noteId,
+  notesOf,
+  relinked,
+  takenNames,
+  WHENS,
+} from './graph';
 import { MemberForm } from './MemberForm';
 import type { Setting } from './previews';
 import { Side, type SideProps } from './Side';
@@ -162,4 +174,3 @@ function LinkSide({
     </Side>
   );
 }
-

@@ -37,7 +37,7 @@ export function PreviewValues({ typed, onChange }: { typed: Typed; onChange: (ty
     </Flex>
   );
   return (
-    <Popover trigger="click" content={form}>
+    <Popover trigger="click" placement="topRight" content={form}>
       <Button size="small">
         {typed.businessTime ? `${t('runs.businessTime')} ${typed.businessTime}` : t('preview.values')}
       </Button>

@@ -41,8 +41,10 @@ export function ConnectionTest({ draft, resource }: { draft: Draft; resource?: R
   const result = (isCurrent ? test.data : undefined) ?? (testsKept && !test.isPending ? kept : undefined);
   // Only where none is set: a key that has changed is not to be waved through.
   const { document } = draft;
-  const isUnpinned = document && !document.host_key && !document.tunnel && ['ssh', 'sftp'].includes(textOf(document.type));
-  const offered = isUnpinned && isCurrent && result?.passed === false ? FINGERPRINT.exec(result.message)?.[0] : undefined;
+  const isUnpinned =
+    document && !document.host_key && !document.tunnel && ['ssh', 'sftp'].includes(textOf(document.type));
+  const offered =
+    isUnpinned && isCurrent && result?.passed === false ? FINGERPRINT.exec(result.message)?.[0] : undefined;
 
   return (
     <Flex align="start" gap={12} className={styles.test}>

@@ -29,9 +29,20 @@ export function PathField({ connection, ...props }: ControlProps & { connection:
 
   return (
     <Space.Compact block>
-      <Input {...input} ref={box} autoComplete="off" value={path} onChange={(event) => set(event.target.value)} />
+      <Input
+        {...input}
+        ref={box}
+        autoComplete="off"
+        value={path}
+        onChange={(event) => set(event.target.value)}
+      />
       <Dropdown destroyOnHidden trigger={['click']} menu={{ items: dates, onClick: insert }}>
-        <IconButton type="default" label={t('files.insertDate')} icon={<CalendarOutlined />} disabled={input.disabled} />
+        <IconButton
+          type="default"
+          label={t('files.insertDate')}
+          icon={<CalendarOutlined />}
+          disabled={input.disabled}
+        />
       </Dropdown>
       <IconButton
         type="default"

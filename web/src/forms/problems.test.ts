@@ -14,5 +14,7 @@ test('a translated message names its field by its label', () => {
 test('a place is told by names and labels', () => {
   const document = { steps: [{ name: '汇总', nodes: [{ name: '当天', rules: [{}] }] }] };
   expect(placeOf(['steps', 0, 'nodes', 0, 'where'], document, labelOf)).toBe('汇总 › 当天 › 条件');
-  expect(placeOf(['steps', 0, 'nodes', 0, 'rules', 0, 'x'], document, labelOf)).toBe('汇总 › 当天 › 规则 › #1 › x');
+  expect(placeOf(['steps', 0, 'nodes', 0, 'rules', 0, 'x'], document, labelOf)).toBe(
+    '汇总 › 当天 › 规则 › #1 › x',
+  );
 });

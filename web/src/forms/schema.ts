@@ -111,6 +111,12 @@ const CONTROLS = new Map<string, Map<string, Control>>([
   ['Cleaning', new Map([['steps', 'cleaningSteps']])],
 ]);
 
+/** Their models take the signs themselves too, and so list no choices. */
+const MARKS = new Map([
+  ['decimal', ['point', 'comma']],
+  ['thousands', ['comma', 'point', 'space', 'apostrophe', 'none']],
+]);
+
 const OF_CHECKED_SOURCES = {
   unused: ['columns', 'split', 'only_new', 'if_changed', 'quiet_seconds'],
   either: ['table', 'query'],
@@ -168,7 +174,7 @@ export function simplify(root: Document, words: Words): FieldSchema {
             most: Number(node.maxItems) || undefined,
           };
     }
-    const choices = (isList(node.enum) ? node.enum : [])
+    const choices = (isList(node.enum) ? node.enum : (MARKS.get(name) ?? []))
       .map(textOf)
       .map((value) => ({ value, label: words.choice(name, value) ?? value }));
     return {

@@ -46,6 +46,9 @@ export function formatInterval(text: string, language: Language): string {
   );
 }
 
+/** Intl has only "at present", which Chinese does not say of what has happened. */
+const JUST_NOW: Partial<Record<Language, string>> = { 'zh-CN': '刚刚', 'zh-TW': '剛剛' };
+
 /** "5 minutes ago"; the date, once that is over a week. */
 export function formatAgo(instant: string, now: number, language: Language, style?: 'narrow'): string {
   const seconds = (Date.parse(instant) - now) / 1000;
@@ -56,7 +59,8 @@ export function formatAgo(instant: string, now: number, language: Language, styl
   const span = SPANS.find(([, length]) => Math.abs(seconds) >= length);
   // "Tomorrow" is a day of the calendar, and not so many hours.
   if (span?.[0] === 'day') return words.format(dayOf(Date.parse(instant)) - dayOf(now), 'day');
-  return span ? words.format(Math.trunc(seconds / span[1]), span[0]) : words.format(0, 'second');
+  if (span) return words.format(Math.trunc(seconds / span[1]), span[0]);
+  return (seconds < 2 && JUST_NOW[language]) || words.format(0, 'second');
 }
 
 export function formatDuration(seconds: number, language: Language): string {

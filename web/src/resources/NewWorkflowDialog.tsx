@@ -16,7 +16,9 @@ export function NewWorkflowDialog({ folder }: { folder: string }) {
       title={t('new.workflow')}
       action={t('common.create')}
       onSubmit={async ({ name }) => {
-        const definition = { yaml: writeLoosely({ kind: 'workflow', name: name.trim(), ...OWN_ZONE, steps: [] }) };
+        const definition = {
+          yaml: writeLoosely({ kind: 'workflow', name: name.trim(), ...OWN_ZONE, steps: [] }),
+        };
         await navigate(
           resourcePage(
             await body(api.POST('/resources', { body: { definition, folder, unfinished: true } })),

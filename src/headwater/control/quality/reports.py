@@ -47,7 +47,9 @@ def download_report(
     with reading(workspace, actor) as read:
         results = results_of(read, run_id)
         if format == "csv":
-            rows = [[None if cell is None else _text(cell) for cell in row] for row in _rules(results, language)]
+            rows = [
+                [None if cell is None else _text(cell) for cell in row] for row in _rules(results, language)
+            ]
             return BytesIO(as_csv(headings, rows))
         samples = list(_samples(read, results, language, cancellation))
     if samples:

@@ -12,7 +12,9 @@ export function TextField(props: ControlProps) {
   const shared = { ...input, value: textOf(props.formData), placeholder: props.schema.fallback };
 
   if (props.name === 'default' && props.fieldPathId.path.at(-3) === 'parameters') {
-    return <AutoComplete {...shared} className="full-width" options={shared.value ? [] : dates} onChange={set} />;
+    return (
+      <AutoComplete {...shared} className="full-width" options={shared.value ? [] : dates} onChange={set} />
+    );
   }
   if (suggestions) {
     return (

@@ -19,7 +19,7 @@ export function useBusinessDates() {
     label: (
       <Flex vertical>
         {t(`businessDate.${name}`)}
-        <small className="muted code">{DATES[name]}</small>
+        <small className="muted code ellipsis">{DATES[name]}</small>
       </Flex>
     ),
   }));

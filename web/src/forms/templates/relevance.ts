@@ -105,6 +105,7 @@ export function relevanceOf(schema: FieldSchema, data: unknown, holds?: string) 
     isZip && 'member',
     path && !named && 'format',
     'sheet rows',
+    format === 'excel' && 'skip_footer',
     isPattern(path) && 'file_column only_new if_changed max_rows',
   ];
   return { unused, leading: leading.flatMap((names) => (names ? names.split(' ') : [])) };
