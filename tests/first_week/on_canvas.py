@@ -136,7 +136,7 @@ def clean_report(tab):
 def keep_the_day(tab):
     tab.add("过滤", "当天")
     tab.write("条件", f"日起 = {DAY}")
-    tab.shows("没有字段“日起”。是否想用“日期”？", tab.side)
+    tab.shows("没有字段“日起”。可选项：日期", tab.side)
     tab.shot("typo")
     tab.write("条件", f"日期 = {DAY}")
 
@@ -153,8 +153,9 @@ def write_the_day(tab, table):
     tab.shot(f"target-{table}")
 
 
-def run(tab, day):
+def run(tab, day, version="草稿"):
     tab.press("运行")
+    tab.dialog.get_by_label(version).check()
     set_day(tab, "业务时间", day, tab.dialog)
     tab.shot("run")
     tab.confirm("运行")
@@ -288,7 +289,7 @@ def schedule(tab):
 def find_the_failing_rows(tab, link):
     """Gives the workbook of them."""
     tab.page.goto(link)
-    tab.shows("5 行中有 1 行不符合")
+    tab.shows("10 行中有 1 行不符合")
     tab.shot("failed")
     tab.follow("查看检查结果")
     tab.shows("不通过", tab.row("引用完整性"))

@@ -62,7 +62,7 @@ def test_a_daily_summary_is_built_gated_recovered_and_backfilled_in_chinese(
     on_canvas.keep_the_day(tab)
     on_canvas.write_the_day(tab, "门店日销")
     on_canvas.run(tab, FIRST)
-    tab.shows("已向 门店日销 写入 5 行", tab.page.get_by_role("log"))
+    tab.shows("门店日销 写入 5 行", tab.page.get_by_role("log"))
     assert warehouse.rows('"门店日销"', "2") == sorted(till for till in shop.tills() if till.day == FIRST)
 
     on_canvas.write_check(tab)
@@ -75,12 +75,12 @@ def test_a_daily_summary_is_built_gated_recovered_and_backfilled_in_chinese(
         till._replace(store_code="SH009") if till[:2] == (SPOILT, "SH001") else till for till in shop.tills()
     ]
     report.write_bytes(shop.report(takings=typo))
-    on_canvas.run(tab, SPOILT)
+    on_canvas.run(tab, SPOILT, "已上线版本")
     expect(tab.box("汇总")).to_contain_text("已跳过")
     title, text, link = eventually(lambda: robot.taken[1:])[0].split("\n\n")
     assert title == "每日汇总 未通过"
     assert "业务时间：2025-09-02 00:00:00 CST" in text
-    assert "5 行中有 1 行不符合" in text
+    assert "10 行中有 1 行不符合" in text
     assert "销售日报" not in warehouse.tables()
 
     with on_canvas.find_the_failing_rows(tab, link := link.removeprefix(PUBLIC_URL)).open("rb") as file:

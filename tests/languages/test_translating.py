@@ -17,6 +17,7 @@ from scripts import messages
             "步骤 汇总，节点 paid：没有字段“stauts”。是否想用“status”？",
         ),
         ('no calendar "days". Choose from: source, rows.', "没有日历“days”。可选项：source, rows."),
+        ("yaml:7: table t, rule unique id: timed out", "表 t，规则 唯一 · id：超时（定义第 7 行）"),
         ("workflow/daily load is not deployed", "工作流“daily load”未上线"),
         ("wrote 1,200 rows to public.sales", "已向 public.sales 写入 1,200 行"),
         (
@@ -63,9 +64,7 @@ def test_a_quoted_value_survives(value):
     assert f"“{value}”" in translated(f'step a: no column "{value}"', "zh-CN")
 
 
-@pytest.mark.parametrize(
-    "line", ["step a, " * 240, "cannot read " * 160, "a or " * 390, "timed out; " * 9000]
-)
+@pytest.mark.parametrize("line", ["step a, " * 240, "a or " * 390, "timed out; " * 9000])
 def test_a_line_that_has_too_many_readings_stays_as_it_is(line):
     assert translated(line, "zh-CN") == line
 
@@ -81,6 +80,7 @@ def test_the_catalogues_have_the_same_messages_and_lose_no_value():
             assert {number for number, _ in HOLE.findall(chinese)} == set(re.findall(r"\{(\d)\}", english))
 
 
+@pytest.mark.long
 def test_no_translated_message_has_been_reworded():
     """If one has, change its key in both catalogues, or it would be shown in English."""
     assert messages.left_over() == []

@@ -14,7 +14,7 @@ _MOST_STEPS = 20_000
 _QUOTED = r'"[^"]*"'
 _MARKS = re.compile(rf"{_QUOTED}|([.;:,] |[.:]$|(?<=\?) )")
 _FULL_WIDTH = {".": "。", ";": "；", ":": "：", ",": "，", "": ""}
-_PROSE = re.compile(rf"{_QUOTED}|((?<!,) [a-z])")
+_PROSE = re.compile(rf"{_QUOTED}|((?<!,) [a-z]|[,;:]$)")
 _HAN, _WIDE = "[\u3400-\u9fff]", "[\u3000-\u9fff\uff00-\uffef“”]"
 
 
@@ -22,6 +22,8 @@ class _Read(NamedTuple):
     known: int
     """How many characters were the catalogue's own. Of several readings, the one with the most is taken."""
     text: str
+    has_prose: bool = False
+    """Some of it is a sentence that no pattern fits."""
 
 
 class _TooInvolved(Exception):
@@ -73,24 +75,23 @@ class _Reader:
         """As a row of messages, with punctuation between them."""
         marks = [found for found in _MARKS.finditer(text) if found[1]]
         starts, ends = [0, *(m.end() for m in marks)], [*(m.start() for m in marks), len(text)]
+        # Words are looked up alone or in a plain list. After a colon they are a user's names.
+        is_value = is_value and all(found[1] == ", " for found in marks)
         # For each clause, the best reading up to its end; and whether the last part of that is translated.
-        best: list[tuple[_Read, bool]] = []
+        best = [(_Read(0, ""), False)]
         for last, end in enumerate(ends):
             readings = []
-            for first in range(last + 1):
-                part = self.matched(text[starts[first] : end], is_value=is_value)
+            for first, (before, ends_known) in enumerate(best):
+                span, mark = text[starts[first] : end], marks[first - 1][1] if first else ""
+                part = self.matched(span, is_value=is_value)
                 if part is None and first < last:
                     continue
-                part = part or _Read(0, text[starts[first] : end])
-                (before, ends_known), mark = (
-                    (best[first - 1], marks[first - 1][1]) if first else ((_Read(0, ""), False), "")
-                )
-                if ends_known or part.known:
-                    is_listed = is_value and mark == ", " and " " not in text[starts[first] : end]
-                    mark = "、" if is_listed else _FULL_WIDTH[mark.strip()]
-                readings.append(
-                    (_Read(before.known + part.known, before.text + mark + part.text), part.known > 0)
-                )
+                part = part or _Read(0, span, has_prose=not _is_name(span))
+                if mark and (ends_known or part.known):
+                    mark = "、" if is_value and " " not in span else _FULL_WIDTH[mark.strip()]
+                joined = before.text + mark + part.text
+                whole = _Read(before.known + part.known, joined, before.has_prose or part.has_prose)
+                readings.append((whole, part.known > 0))
             best.append(max(readings, key=lambda reading: reading[0].known))
         return best[-1][0]
 
@@ -111,12 +112,12 @@ class _Reader:
         known, (written, *rest) = sum(map(len, pattern.literals)), HOLE.split(pattern.translation)
         for number, is_message, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
             given, before = values[int(number)], pattern.literals[int(number)]
-            value = self._value(given.strip()) if is_message else _Read(0, given)
+            value = self._value(given.strip()) if is_message else _Read(0, given, not _is_name(given))
             if before.endswith('"') and not is_message:
                 if '" ' in given:
                     return None
             # A word or two may well be part of another's sentence.
-            elif len(pattern.words) < 3 and not (value.known or before.endswith("/") or _is_name(given)):
+            elif len(pattern.words) < 3 and value.has_prose and not before.endswith("/"):
                 return None
             known += value.known
             written = _joined(_joined(written, value.text), after) if is_message else written + given + after

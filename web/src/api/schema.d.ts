@@ -13350,6 +13350,8 @@ export interface operations {
             query?: {
                 /** @description A workbook also has the samples that you may see. */
                 format?: "csv" | "xlsx";
+                /** @description Of its headings, verdicts and messages. */
+                language?: "en" | "zh-CN" | "zh-TW";
             };
             header?: never;
             path: {

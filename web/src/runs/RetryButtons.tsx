@@ -27,8 +27,11 @@ export function RetryButtons({ run, size, onQueued }: Props) {
   const hasFailedStep = run.steps.some(hasFailed);
   if (!run.may_retry || run.retried_by || (hasSucceeded(run.status) && !hasFailedStep)) return null;
 
+  // From the failed step, a check would only look at the same rows again.
+  const mainIsFromFailed = run.status !== 'NOT_PASS';
   const button = (fromFailedStep: boolean) => ({
     size,
+    type: !size && fromFailedStep === mainIsFromFailed ? ('primary' as const) : undefined,
     loading: retry.isPending && retry.variables === fromFailedStep,
     onClick: () => !retry.isPending && retry.mutate(fromFailedStep),
   });
@@ -40,7 +43,6 @@ export function RetryButtons({ run, size, onQueued }: Props) {
       {hasFailedStep && !isOfStream(run) && !isOfCheck(run) && (
         <Button
           {...button(true)}
-          type={size ? 'default' : 'primary'}
           title={t(isOfSync(run) ? 'syncs.retryFailedHint' : 'runs.retryFromHint')}
           icon={<StepForwardOutlined aria-hidden />}
         >

@@ -22,7 +22,16 @@ import { Section } from '@/ui/Section';
 import { useTabs } from '@/ui/useTabs';
 import { DirtyRows } from './dirty/DirtyRows';
 import { FailedChild } from './FailedChild';
-import { hasFailed, isOfCheck, isOfDraft, isOfStream, isOfSync, runPage, runsPage, StatusTag } from './labels';
+import {
+  hasFailed,
+  isOfCheck,
+  isOfDraft,
+  isOfStream,
+  isOfSync,
+  runPage,
+  runsPage,
+  StatusTag,
+} from './labels';
 import { useRun } from './queries';
 import { RetryButtons } from './RetryButtons';
 import { canRun, RunDialog } from './RunDialog';

@@ -48,4 +48,3 @@ export function DirtyMessages({ stream }: { stream: Stream }) {
     </Loaded>
   );
 }
-

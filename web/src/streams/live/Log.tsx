@@ -33,4 +33,3 @@ export function Log({ stream }: { stream: Stream }) {
     />
   );
 }
-

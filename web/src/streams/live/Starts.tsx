@@ -99,4 +99,3 @@ function StartFacts({ start }: { start: Api['StreamStart'] }) {
     />
   );
 }
-
