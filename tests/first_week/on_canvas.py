@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 from scripts.servers import PASSWORD, USER
 
 WORKFLOW, WAREHOUSE, DAY = "每日汇总", "数据仓库", "${业务日期}"
-ONLINE = f"""SELECT store_id, count(DISTINCT id) AS 线上订单数, sum(amount) AS 线上销售额
+ONLINE = f"""SELECT store_id, count(DISTINCT id) AS 线上订单数,
+  CAST(sum(amount) AS numeric(12, 2)) AS 线上销售额
 FROM orders JOIN order_items ON order_id = id
 WHERE status IN ('paid', 'shipped') AND CAST(ordered_at AS date) = {DAY} GROUP BY store_id"""
 

@@ -18,6 +18,7 @@ from scripts import messages
         ),
         ('no calendar "days". Choose from: source, rows.', "没有日历“days”。可选项：source, rows."),
         ("yaml:7: table t, rule unique id: timed out", "表 t，规则 唯一 · id：超时（定义第 7 行）"),
+        ("cast it, as in CAST(x)", "cast it, as in CAST(x)"),
         ("workflow/daily load is not deployed", "工作流“daily load”未上线"),
         ("wrote 1,200 rows to public.sales", "已向 public.sales 写入 1,200 行"),
         (

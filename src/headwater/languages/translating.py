@@ -14,7 +14,7 @@ _MOST_STEPS = 20_000
 _QUOTED = r'"[^"]*"'
 _MARKS = re.compile(rf"{_QUOTED}|([.;:,] |[.:]$|(?<=\?) )")
 _FULL_WIDTH = {".": "。", ";": "；", ":": "：", ",": "，", "": ""}
-_PROSE = re.compile(rf"{_QUOTED}|((?<!,) [a-z]|[,;:]$)")
+_PROSE = re.compile(rf"{_QUOTED}|((?<!,) [a-z]|^[a-z]+ |[,;:]$)")
 _HAN, _WIDE = "[\u3400-\u9fff]", "[\u3000-\u9fff\uff00-\uffef“”]"
 
 
