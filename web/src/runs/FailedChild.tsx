@@ -1,6 +1,6 @@
 import { useTranslation } from 'react-i18next';
 import { ButtonLink } from '@/ui/ButtonLink';
-import { hasFailed, isOfCheck, runPage } from './labels';
+import { hasFailed, runPage } from './labels';
 import { useRuns } from './queries';
 
 /** Leads to the check or the called task that made a run fail, where its cause can be seen. */
@@ -10,7 +10,7 @@ export function FailedChild({ parent }: { parent: string }) {
   return (
     child && (
       <ButtonLink size="small" to={runPage(child.run_id)}>
-        {t(isOfCheck(child) ? 'runs.openResults' : 'runs.openCalled')}
+        {t(child.resource?.startsWith('check:') ? 'runs.openResults' : 'runs.openCalled')}
       </ButtonLink>
     )
   );
