@@ -57,6 +57,10 @@ lint-web: .venv/installed-dev $(NODE_MODULES)
 api-types: .venv/installed-dev $(NODE_MODULES)
 	$(API_TYPES) > web/src/api/schema.d.ts
 
+.PHONY: docs
+docs: .venv/installed-dev
+	$(BIN)/python -m scripts.reference
+
 bench: bench-copy
 
 # bench-large-csv runs benchmarks/large_csv.py.

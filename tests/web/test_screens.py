@@ -232,7 +232,6 @@ def test_every_field_choice_and_type_of_the_models_has_words():
             wanted.extend(
                 (english["schema"]["choice"], {f"{name}/{value}"}) for value in field.get("enum", ())
             )
-            wanted.extend([(english["schema"]["help"], keys)] if "description" in field else [])
         for value in node.values():
             for child in value if isinstance(value, list) else [value]:
                 if isinstance(child, dict):

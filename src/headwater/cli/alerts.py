@@ -23,10 +23,11 @@ Id = Annotated[str, Argument(metavar="ID", help="The start of it will do.")]
 def list_deliveries(
     context: typer.Context,
     status: Annotated[
-        Literal["WAITING", "SENDING", "SENT", "FAILED"] | None, Option(case_sensitive=False)
+        Literal["WAITING", "SENDING", "SENT", "FAILED"] | None,
+        Option(case_sensitive=False, help="Only with this status."),
     ] = None,
-    channel: Annotated[str | None, Option(metavar="NAME")] = None,
-    run: Annotated[str | None, Option(metavar="ID")] = None,
+    channel: Annotated[str | None, Option(metavar="NAME", help="Only through this channel.")] = None,
+    run: Annotated[str | None, Option(metavar="ID", help="Only of this run.")] = None,
     limit: Limit = 20,
     as_json: Json = False,
 ) -> None:
@@ -61,7 +62,7 @@ def show(delivery_id: Id, as_json: Json = False) -> None:
 
 @app.command()
 def resend(delivery_id: Id, as_json: Json = False) -> None:
-    """Try a failed delivery again."""
+    """Try a failed delivery again, with the channel and the addresses as they are now."""
     from headwater.cli import desk
     from headwater.connectors.cancellation import Cancellation
     from headwater.control.alerts import by_hand
@@ -73,14 +74,20 @@ def resend(delivery_id: Id, as_json: Json = False) -> None:
 
 @app.command("test")
 def check(
-    name: Annotated[str, Argument(metavar="CHANNEL")],
+    name: Annotated[
+        str,
+        Argument(
+            metavar="CHANNEL",
+            help="The channel. Mail goes to --user, else to its own addresses, else to you.",
+        ),
+    ],
     draft: Annotated[bool, Option("--draft", help="The draft, and not the deployed version.")] = False,
     user: Annotated[
         str | None, Option(metavar="NAME", help="Who gets the mail, in place of the channel's own addresses.")
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Send a message through a channel, and say how that went."""
+    """Send a message through a channel, once, and say how that went. It is recorded as a delivery."""
     from headwater.cli import desk, lifecycle
     from headwater.connectors.cancellation import Cancellation
     from headwater.control.alerts import by_hand

@@ -21,8 +21,9 @@ apis = typer.Typer(
     help="List and try the APIs of the data service, and see their calls.", rich_markup_mode=None
 )
 apps = typer.Typer(help="List the apps that call APIs, and rotate their credentials.", rich_markup_mode=None)
-Name = Annotated[str, Argument(metavar="NAME")]
-Only = Annotated[str | None, Option(metavar="NAME")]
+Name = Annotated[str, Argument(metavar="NAME", help="The app.")]
+OfApp = Annotated[str | None, Option(metavar="NAME", help="Only those of this app.")]
+OfApi = Annotated[str | None, Option(metavar="NAME", help="Only those of this API.")]
 _COUNTS = ["calls", "refused", "failed", "mean ms"]
 
 
@@ -57,7 +58,10 @@ def list_apis(context: typer.Context, as_json: Json = False) -> None:
 
 
 @apis.command("try")
-def try_out(name: Annotated[str, Argument(metavar="NAME|FILE")], parameters: Parameters = None) -> None:
+def try_out(
+    name: Annotated[str, Argument(metavar="NAME|FILE", help="A stored API, or a file that holds one.")],
+    parameters: Parameters = None,
+) -> None:
     """Print the reply of a draft, or of the API in a file. It takes no app."""
     from headwater.cli import desk
     from headwater.connectors.cancellation import Cancellation
@@ -92,9 +96,11 @@ def _definition(name: str) -> "Submission":
 
 @apis.command()
 def calls(
-    app: Only = None,
-    api: Only = None,
-    outcome: Annotated[Literal["succeeded", "refused", "failed"] | None, Option()] = None,
+    app: OfApp = None,
+    api: OfApi = None,
+    outcome: Annotated[
+        Literal["succeeded", "refused", "failed"] | None, Option(help="Only those that ended so.")
+    ] = None,
     limit: Limit = 20,
     as_json: Json = False,
 ) -> None:
@@ -114,9 +120,9 @@ def calls(
 
 @apis.command()
 def usage(
-    app: Only = None,
-    api: Only = None,
-    hours: Annotated[int, Option(min=1, max=24 * 366, metavar="N")] = 24,
+    app: OfApp = None,
+    api: OfApi = None,
+    hours: Annotated[int, Option(min=1, max=24 * 366, metavar="N", help="Of the last so many hours.")] = 24,
     as_json: Json = False,
 ) -> None:
     """Count calls by API and by app."""
@@ -134,7 +140,9 @@ def usage(
 
 
 @apis.command()
-def queues(name: Name, as_json: Json = False) -> None:
+def queues(
+    name: Annotated[str, Argument(metavar="NAME", help="A connection of type queue.")], as_json: Json = False
+) -> None:
     """List the queues of a connection, with their offsets."""
     from headwater.cli import desk
     from headwater.control.apis.queues import list_queues

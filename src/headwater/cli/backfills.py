@@ -13,29 +13,51 @@ if TYPE_CHECKING:
 app = typer.Typer(
     help="Run a workflow for a range of business times.", no_args_is_help=True, rich_markup_mode=None
 )
-Id = Annotated[str, Argument(metavar="ID")]
+Id = Annotated[str, Argument(metavar="ID", help="A backfill, as the list shows it.")]
 Wait = Annotated[bool, Option("--wait", help="Until it has ended.")]
 
 
 @app.command()
 def start(
-    workflow: Annotated[str, Argument(metavar="NAME")],
-    first: Annotated[str, Option("--from", metavar="TIME", help="A date, or a date and a time.")],
-    last: Annotated[str, Option("--to", metavar="TIME", help="It is included.")],
-    every: Annotated[str | None, Option(metavar="DURATION", help="By default 1d.")] = None,
+    workflow: Annotated[str, Argument(metavar="NAME", help="A deployed task.")],
+    first: Annotated[
+        str,
+        Option(
+            "--from", metavar="TIME", help="The first time: a date, or a date and a time, in the task's zone."
+        ),
+    ],
+    last: Annotated[
+        str,
+        Option("--to", metavar="TIME", help="The last, which is included. There are at most 10,000 times."),
+    ],
+    every: Annotated[
+        str | None, Option(metavar="DURATION", help="The step from the first; by default 1d.")
+    ] = None,
     schedule: Annotated[
-        str | None, Option(metavar="NAME", help="Take this one's times and parameters.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Take this one's times, zone, calendar and parameters. Its end does not count, and its "
+            "start only for every.",
+        ),
     ] = None,
     parameter: Annotated[
         list[str] | None, Option("-p", "--parameter", metavar="KEY=VALUE", help="A parameter; may repeat.")
     ] = None,
-    parallel: Annotated[int, Option(min=1, max=100, metavar="N", help="How many at once.")] = 1,
-    keep_going: Annotated[bool, Option("--keep-going", help="Go on after a run that fails.")] = False,
+    parallel: Annotated[
+        int, Option(min=1, max=100, metavar="N", help="How many at once. With 1, they run in order.")
+    ] = 1,
+    keep_going: Annotated[
+        bool, Option("--keep-going", help="Go on after a run has failed for good.")
+    ] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only print the business times.")] = False,
     wait: Wait = False,
     as_json: Json = False,
 ) -> None:
-    """Queue a run of a deployed workflow for each time. A server or a worker carries them out."""
+    """Queue a run of a deployed workflow for each time. A server or a worker carries them out.
+
+    With --wait, the exit status is 1 unless all of them succeed.
+    """
     from headwater.cli import desk
     from headwater.cli.layout import json_text
     from headwater.control.scheduling import backfills

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from headwater.control.backups.taking import BackupInfo
     from headwater.control.settings import Settings
 
-File = Annotated[Path, Argument(metavar="FILE")]
+File = Annotated[Path, Argument(metavar="FILE", help="The backup, a zip.")]
 key = typer.Typer(help="Show or rotate the key that encrypts secrets.", rich_markup_mode=None)
 
 

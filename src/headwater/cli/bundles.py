@@ -58,7 +58,14 @@ def import_(
         Option("--map", metavar="OLD=NEW", help="Use the connection NEW for the bundle's OLD; may repeat."),
     ] = None,
     deploy: Annotated[bool, Option("--deploy", help="Also publish each, and put it in force.")] = False,
-    start: Annotated[bool, Option("--start", help="Also turn on new schedules and replications.")] = False,
+    start: Annotated[
+        bool,
+        Option(
+            "--start",
+            help="With --deploy: also turn on the schedules, event schedules and replications that have "
+            "never been on here.",
+        ),
+    ] = False,
     overwrite: Annotated[
         list[str] | None, Option(metavar="NAME", help="Take the bundle's, whatever is here; may repeat.")
     ] = None,
@@ -66,10 +73,18 @@ def import_(
         list[str] | None, Option(metavar="NAME", help="Leave it as it is here; may repeat.")
     ] = None,
     on_conflict: Annotated[OnConflict, Option(help="For the conflicts that those leave.")] = OnConflict.STOP,
-    dry_run: Annotated[bool, Option("--dry-run", help="Only show the plan.")] = False,
-    diff: Annotated[bool, Option("--diff", help="In the plan, show how each differs.")] = False,
+    dry_run: Annotated[
+        bool,
+        Option("--dry-run", help="Only show the plan. The exit status is 1 if the import would be refused."),
+    ] = False,
+    diff: Annotated[bool, Option("--diff", help="In the plan, show how the first 200 differ.")] = False,
     plan: Annotated[
-        str | None, Option(metavar="ID", help="Refuse unless the plan is still this one.")
+        str | None,
+        Option(
+            metavar="ID",
+            help="Refuse unless the plan is still the one that --dry-run gave, as for a release that "
+            "someone has approved.",
+        ),
     ] = None,
     yes: Annotated[bool, Option("--yes", "-y", help="On a terminal, do not ask.")] = False,
     message: Message = "",

@@ -13,7 +13,7 @@ app = typer.Typer(help="Fill calendars with dates.", no_args_is_help=True, rich_
 
 @app.command("import")
 def import_dates(
-    name: Annotated[str, Argument(metavar="NAME")],
+    name: Annotated[str, Argument(metavar="NAME", help="The calendar.")],
     file: Annotated[Path, Argument(metavar="FILE", help="CSV, text or Excel.")],
     deploy: Annotated[bool, Option("--deploy", help="Also publish the draft, and put it in force.")] = False,
     order: Annotated[

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from headwater.control.replication.captures import CaptureInfo
 
 app = typer.Typer(help="List the readers of sources' logs, which replications share.", rich_markup_mode=None)
-Name = Annotated[str, Argument(metavar="CAPTURE")]
+Name = Annotated[str, Argument(metavar="CAPTURE", help="As the list shows it.")]
 
 
 @app.callback(invoke_without_command=True)
@@ -68,7 +68,11 @@ def _measured(desk: "Desk", capture: "CaptureInfo") -> "CaptureInfo":
 
 @app.command()
 def pause(name: Name, as_json: Json = False) -> None:
-    """Stop reading a source's log, for all its replications."""
+    """Stop reading a source's log, for all its replications.
+
+    They apply what the change log has, finish their first loads, and wait; one with --until-caught-up fails.
+    The source keeps its log meanwhile, MySQL only until it expires.
+    """
     from headwater.cli import desk
     from headwater.control.replication import captures
 
@@ -92,7 +96,11 @@ def drop(
     force: Annotated[bool, Option("--force", help="Forget it even if its source is gone.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Remove the slot and the change log of a capture that has no consumers."""
+    """Remove the slot and the change log of a capture that has no consumers.
+
+    They go with the last consumer by themselves. If the source cannot be reached then, the capture stays
+    listed, and workers try each minute. This tries now.
+    """
     from dataclasses import replace
 
     from headwater.cli import desk
@@ -108,7 +116,10 @@ def drop(
 
 @app.command()
 def unpin(name: Name, as_json: Json = False) -> None:
-    """Give up a change log whose host is gone, so that its replications can run elsewhere."""
+    """Give up a change log whose host is gone, so that its replications can run elsewhere.
+
+    It is for a shared store. Tables from PostgreSQL must then be copied afresh.
+    """
     from headwater.cli import desk
     from headwater.control.replication import captures
 

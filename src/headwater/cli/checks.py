@@ -42,7 +42,10 @@ def list_checks(
 
 @app.command()
 def results(run_id: RunId = "latest", as_json: Json = False) -> None:
-    """Show the verdict and the value of each rule in a run."""
+    """Show the verdict and the value of each rule in a run.
+
+    With --json, it also has the version of each shared rule.
+    """
     from headwater.cli import check_text, desk
     from headwater.control.quality.results import show_results
 
@@ -73,7 +76,7 @@ def trace(run_id: Run, table: Table, rule: Rule, as_json: Json = False) -> None:
 
 @app.command()
 def history(
-    name: Annotated[str, Argument(metavar="NAME")],
+    name: Annotated[str, Argument(metavar="NAME", help="The check.")],
     table: Annotated[str | None, Argument(metavar="[TABLE]", help="As the results call it.")] = None,
     rule: Annotated[str | None, Argument(metavar="[RULE]", help="Likewise.")] = None,
     limit: Limit = 20,
@@ -97,7 +100,10 @@ def history(
 def report(
     run_id: Run, output: Annotated[Path, Argument(metavar="FILE", help="A .csv or .xlsx file.")]
 ) -> None:
-    """Write the results of a run to a file. A workbook also has the failing rows."""
+    """Write the results of a run to a file.
+
+    A workbook also has up to 100,000 of the failing rows that were kept. No cell is a formula.
+    """
     from headwater.cli import desk
     from headwater.connectors.cancellation import Cancellation
     from headwater.control.quality.reports import download_report
@@ -116,8 +122,10 @@ def report(
 
 def profile(
     source: Annotated[str, Argument(metavar="SRC", help="A URL, a file, or a connection's name.")],
-    table: Annotated[str | None, Option(metavar="T")] = None,
-    query: Annotated[str | None, Option(metavar="SQL")] = None,
+    table: Annotated[
+        str | None, Option(metavar="T", help="The table to look at, unless SRC is a file.")
+    ] = None,
+    query: Annotated[str | None, Option(metavar="SQL", help="In place of a table.")] = None,
     path: Annotated[str | None, Option(metavar="FILE", help="A file below the connection's root.")] = None,
     option: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="Any other field of a source; may repeat.")

@@ -17,18 +17,21 @@ app = typer.Typer(
 
 @app.command()
 def preview(
-    rule: Annotated[str, Argument(metavar="NAME|FILE")],
-    values: Annotated[list[str] | None, Argument(metavar="[VALUE]...")] = None,
+    rule: Annotated[str, Argument(metavar="NAME|FILE", help="A stored rule, or a file that holds one.")],
+    values: Annotated[list[str] | None, Argument(metavar="[VALUE]...", help="Texts to try it on.")] = None,
     version: Annotated[str, Option(metavar="V", help="A number, or draft, deployed or latest.")] = "draft",
     connection: Annotated[str | None, Option(metavar="NAME", help="Take the values from here.")] = None,
-    table: Annotated[str | None, Option(metavar="T")] = None,
-    query: Annotated[str | None, Option(metavar="SQL")] = None,
-    path: Annotated[str | None, Option(metavar="FILE")] = None,
-    column: Annotated[str | None, Option(metavar="COL")] = None,
+    table: Annotated[str | None, Option(metavar="T", help="The table there.")] = None,
+    query: Annotated[str | None, Option(metavar="SQL", help="In place of a table.")] = None,
+    path: Annotated[str | None, Option(metavar="FILE", help="In place of a table: a file.")] = None,
+    column: Annotated[str | None, Option(metavar="COL", help="The column whose values to take.")] = None,
     limit: Annotated[int, Option(min=1, max=1000, metavar="N", help="The most rows to read.")] = 20,
     as_json: Json = False,
 ) -> None:
-    """Show values before and after a rule. The exit status is 1 if one would fail a run."""
+    """Show values before and after a rule. The exit status is 1 if one would fail a run.
+
+    With --json, it also has the value after each step.
+    """
     from headwater.cli import desk
     from headwater.connectors.cancellation import Cancellation
     from headwater.control.cleaning.previewing import preview_cleaning_rule
@@ -65,7 +68,9 @@ def _shown(value: str | None) -> str:
 
 
 @app.command()
-def uses(rule: Annotated[str, Argument(metavar="NAME")], as_json: Json = False) -> None:
+def uses(
+    rule: Annotated[str, Argument(metavar="NAME", help="The cleaning rule.")], as_json: Json = False
+) -> None:
     """List the tasks, steps, nodes and columns that a change of a rule affects."""
     from headwater.cli import desk
     from headwater.control.cleaning.uses import list_cleaning_uses

@@ -22,7 +22,7 @@ def list_connections(context: typer.Context, as_json: Json = False) -> None:
 
 @app.command("test")
 def check(
-    name: Annotated[str, Argument(metavar="NAME|URL")],
+    name: Annotated[str, Argument(metavar="NAME|URL", help="A stored connection, or a URL.")],
     draft: Annotated[bool, Option("--draft", help="The draft, and not the deployed version.")] = False,
     as_json: Json = False,
 ) -> None:

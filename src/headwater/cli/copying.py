@@ -14,10 +14,20 @@ def copy(
     context: typer.Context,
     source: Annotated[str, Argument(metavar="SRC", help=_PLACE)],
     target: Annotated[str, Argument(metavar="DST", help="Likewise.")],
-    table: Annotated[list[str] | None, Option(metavar="T", help="A table to copy; may repeat.")] = None,
+    table: Annotated[
+        list[str] | None,
+        Option(
+            metavar="T",
+            help="A table, or in a folder a file. It may repeat: they go in order, each atomic by itself.",
+        ),
+    ] = None,
     query: Annotated[str | None, Option(metavar="SQL", help="A query whose rows to copy.")] = None,
     to: Annotated[
-        str | None, Option(metavar="T", help="The target table. By default named as the source.")
+        str | None,
+        Option(
+            metavar="T",
+            help="The target table or file. By default named as the source's table, or as its file's stem.",
+        ),
     ] = None,
     mode: Annotated[
         str, Option("--mode", metavar="MODE", help="append, replace, upsert, ignore, overwrite or merge.")
@@ -84,7 +94,11 @@ def copy(
     to_delimiter: Annotated[str | None, Option(metavar="CHAR", help="Of the target file.")] = None,
     option: Annotated[
         list[str] | None,
-        Option(metavar="NAME=VALUE", help="Any other field of the source, such as sheet=Sales; may repeat."),
+        Option(
+            metavar="NAME=VALUE",
+            help="Any other field of the source, such as sheet=Sales; may repeat. A dot leads into a "
+            "field, as in types.id=text, and a value in [ ] or { } is YAML.",
+        ),
     ] = None,
     to_option: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="Likewise, of the target.")

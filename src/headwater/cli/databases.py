@@ -17,7 +17,7 @@ _MAX_SQL_BYTES = 2_000_000
 
 
 def tables(
-    connection: Annotated[str, Argument(metavar="CONNECTION")],
+    connection: Annotated[str, Argument(metavar="CONNECTION", help="The database.")],
     table: Annotated[str | None, Argument(metavar="[TABLE]", help="Show its columns and keys.")] = None,
     schema: Annotated[str | None, Option(metavar="NAME", help="By default the connection's own.")] = None,
     schemas: Annotated[bool, Option("--schemas", help="List the schemas.")] = False,
@@ -53,14 +53,14 @@ def tables(
 
 
 def sql(
-    connection: Annotated[str | None, Argument(metavar="[CONNECTION]")] = None,
+    connection: Annotated[str | None, Argument(metavar="[CONNECTION]", help="The database.")] = None,
     text: Annotated[str | None, Argument(metavar="[SQL]", help="By default, standard input.")] = None,
     script: Annotated[str | None, Option(metavar="NAME", help="Run the draft of a saved script.")] = None,
     max_rows: Annotated[int, Option(min=1, max=10_000, metavar="N", help="Of each result.")] = 1000,
     output: Annotated[Path | None, Option(metavar="FILE", help="Save all rows of one query as CSV.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Run statements on a connection, and print their results."""
+    """Run statements on a connection, and print their results. The exit status is 1 if one fails."""
     from headwater.cli import desk
     from headwater.connectors.cancellation import Cancellation
     from headwater.control.databases import console

@@ -21,9 +21,20 @@ def diff(
     to: Annotated[str | None, Option(metavar="T", help="The target's. By default named the same.")] = None,
     key: Annotated[
         list[str] | None,
-        Option(metavar="COL", help="A column of the key; may repeat. By default the primary key."),
+        Option(
+            metavar="COL",
+            help="A source column of the key; may repeat. By default the source's primary key, else the "
+            "target's, else none.",
+        ),
     ] = None,
-    repair: Annotated[bool, Option("--repair", help="Make the target's rows equal the source's.")] = False,
+    repair: Annotated[
+        bool,
+        Option(
+            "--repair",
+            help="Make the target's rows equal the source's. The report and the exit status then tell of "
+            "what is left.",
+        ),
+    ] = False,
     column: Annotated[
         list[str] | None, Option(metavar="COL", help="Compare only this column; may repeat.")
     ] = None,
@@ -34,19 +45,32 @@ def diff(
         str, Option(metavar="name|position", help="How columns find their target columns.")
     ] = "name",
     deleted_column: Annotated[
-        str | None, Option(metavar="COL", help="The target's column that marks deleted rows.")
+        str | None,
+        Option(
+            metavar="COL",
+            help="Target rows that are true here count as absent. A repair marks rows, and deletes none.",
+        ),
     ] = None,
     update_time_column: Annotated[
         str | None, Option(metavar="COL", help="The target's column that a repair sets to the time.")
     ] = None,
     shard: Annotated[
-        str | None, Option(metavar="COL=VALUE", help="Only the target's rows that have this value.")
+        str | None,
+        Option(
+            metavar="COL=VALUE",
+            help="Only the target's rows that have this value, where several tables go into one. A repair "
+            "fills it in.",
+        ),
     ] = None,
-    limit: Annotated[int, Option(metavar="N", help="How many rows to list.")] = 20,
+    limit: Annotated[int, Option(metavar="N", help="How many rows to list, by key.")] = 20,
     wait: Annotated[float, Option(metavar="SECONDS", help="Before rows that differ are read again.")] = 2,
     as_json: Json = False,
 ) -> int:
-    """Compare a table in two places, value by value. The exit status is 1 if they differ."""
+    """Compare a table in two places, value by value.
+
+    The exit status is 1 if a row differs or the target lacks a column. Columns that only the target has are
+    listed, and do not count.
+    """
     from headwater.cli import desk
     from headwater.connectors.cancellation import Cancellation
     from headwater.control import diffing

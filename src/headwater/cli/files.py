@@ -12,7 +12,7 @@ from headwater.cli.options import Json, fields_of
 from headwater.errors import Conflict, DefinitionError, HeadwaterError, printable
 
 app = typer.Typer(no_args_is_help=True, help="List, preview, upload and download the files of a connection.")
-Connection = Annotated[str, Argument(metavar="CONNECTION")]
+Connection = Annotated[str, Argument(metavar="CONNECTION", help="A folder, server or bucket.")]
 FilePath = Annotated[str, Argument(metavar="PATH", help="Below the connection's root.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a file that is there.")]
 
@@ -23,7 +23,7 @@ def list_(
     folder: Annotated[str, Argument(metavar="[FOLDER]", help="By default the root.")] = "",
     as_json: Json = False,
 ) -> None:
-    """List what is in a folder."""
+    """List what is in a folder, without Headwater's own hidden files."""
     from headwater.cli import desk
     from headwater.connectors.cancellation import Cancellation
     from headwater.control.files import browsing
@@ -81,7 +81,7 @@ def preview(
 @app.command()
 def upload(
     connection: Connection,
-    files: Annotated[list[Path], Argument(metavar="FILE...")],
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Each has at most 4 GB.")],
     to: Annotated[
         str, Option(metavar="PATH", help="A folder, ending in /, or one file's path. By default the root.")
     ] = "",

@@ -24,7 +24,7 @@ def cluster(
     port: Annotated[
         int, Option(min=1, max=65535, metavar="N", help="Of its REST API and its own pages.")
     ] = 8081,
-    task_managers: Annotated[int, Option(min=1, max=64, metavar="N")] = 1,
+    task_managers: Annotated[int, Option(min=1, max=64, metavar="N", help="How many to start.")] = 1,
     slots: Annotated[int, Option(min=1, max=256, metavar="N", help="Of each TaskManager.")] = 4,
 ) -> None:
     """Run a session cluster on this machine's loopback, for streams to share. Ctrl-C stops it."""
@@ -38,7 +38,7 @@ def cluster(
 
 
 @app.command()
-def jars(folder: Annotated[Path, Argument(metavar="FOLDER")]) -> None:
+def jars(folder: Annotated[Path, Argument(metavar="FOLDER", help="Where they go.")]) -> None:
     """Fetch the jars of all connectors, for the setting flink_jars at a site with no network."""
     from headwater.control.settings import load_settings
     from headwater.control.streams.clusters import gather_jars

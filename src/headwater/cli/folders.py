@@ -26,7 +26,10 @@ def list_folders(context: typer.Context, as_json: Json = False) -> None:
 
 
 @app.command("set")
-def set_folder(path: FolderPath, description: Annotated[str | None, Option(metavar="TEXT")] = None) -> None:
+def set_folder(
+    path: FolderPath,
+    description: Annotated[str | None, Option(metavar="TEXT", help="What it is for.")] = None,
+) -> None:
     """Make a folder, or describe one that exists."""
     from headwater.cli import desk
     from headwater.control.lifecycle import organising

@@ -13,8 +13,9 @@ from headwater.errors import DefinitionError, suggestion
 T = TypeVar("T", bound=str)
 roles_app = typer.Typer(help="List the roles, or make, change and delete one.", rich_markup_mode=None)
 app = typer.Typer(help="List the grants, or give and revoke one.", rich_markup_mode=None)
-Name = Annotated[str, Argument(metavar="NAME")]
-User = Annotated[str | None, Option(metavar="NAME")]
+Name = Annotated[str, Argument(metavar="NAME", help="The role.")]
+User = Annotated[str | None, Option(metavar="NAME", help="A user's name.")]
+Role = Annotated[str | None, Option(metavar="NAME", help="A role's name.")]
 Folder = Annotated[str | None, Option(metavar="PATH", help="It covers all below it but connections.")]
 Connection = Annotated[str | None, Option(metavar="NAME", help="Or * for every connection.")]
 
@@ -35,9 +36,9 @@ def list_roles(context: typer.Context, as_json: Json = False) -> None:
 def set_role(
     name: Name,
     permissions: Annotated[
-        str | None, Option(metavar="LIST", help="Of admin, connect and local, with commas; or none.")
+        str | None, Option(metavar="LIST", help="Of admin, connect, lineage and local, with commas; or none.")
     ] = None,
-    description: Annotated[str | None, Option(metavar="TEXT")] = None,
+    description: Annotated[str | None, Option(metavar="TEXT", help="What it is for.")] = None,
 ) -> None:
     """Make a role, or change one."""
     from headwater.cli import desk
@@ -64,7 +65,7 @@ def list_grants(
     folder: Folder = None,
     connection: Connection = None,
     user: User = None,
-    role: User = None,
+    role: Role = None,
     as_json: Json = False,
 ) -> None:
     if context.invoked_subcommand:
@@ -94,7 +95,7 @@ def set_grant(
     folder: Folder = None,
     connection: Connection = None,
     user: User = None,
-    role: User = None,
+    role: Role = None,
 ) -> None:
     """Say what a user or role may do in a folder or with a connection."""
     from headwater.cli import desk

@@ -13,8 +13,10 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Look into the lineage graph, and tend it.", rich_markup_mode=None)
 tags = typer.Typer(help="Put tags on columns, and see where they end up.", rich_markup_mode=None)
-Tag = Annotated[str, Argument(metavar="TAG")]
-Places = Annotated[list[str], Argument(metavar="TABLE.COLUMN...")]
+Tag = Annotated[str, Argument(metavar="TAG", help="A word such as personal.")]
+Places = Annotated[
+    list[str], Argument(metavar="TABLE.COLUMN...", help="The columns. An end of a table's name is enough.")
+]
 
 
 def _report(found: "LineageSummary", as_json: bool = False) -> None:
@@ -34,7 +36,10 @@ def summary(context: typer.Context, as_json: Json = False) -> None:
 
 
 @app.command()
-def search(words: Annotated[list[str], Argument(metavar="WORD...")], as_json: Json = False) -> None:
+def search(
+    words: Annotated[list[str], Argument(metavar="WORD...", help="What their names must hold.")],
+    as_json: Json = False,
+) -> None:
     """Find tables, columns and tasks."""
     from headwater.cli import desk
     from headwater.cli.layout import json_text, text_table
@@ -90,7 +95,9 @@ def others(limit: Limit = 1000, as_json: Json = False) -> None:
 
 
 @app.command()
-def forget(task: Annotated[str, Argument(metavar="[KIND/]NAME|ID")]) -> None:
+def forget(
+    task: Annotated[str, Argument(metavar="[KIND/]NAME|ID", help="One that graph others lists.")],
+) -> None:
     """Take one of those out of the graph."""
     from headwater.cli import desk
     from headwater.control.graph.tending import forget_lineage_task
@@ -99,8 +106,10 @@ def forget(task: Annotated[str, Argument(metavar="[KIND/]NAME|ID")]) -> None:
 
 
 @app.command()
-def views(connection: Annotated[str | None, Argument(metavar="[CONNECTION]")] = None) -> None:
-    """Read the views of a connection again, or of all."""
+def views(
+    connection: Annotated[str | None, Argument(metavar="[CONNECTION]", help="By default all.")] = None,
+) -> None:
+    """Read the views of a connection again, or of all, and trace its APIs again."""
     from headwater.cli import desk
     from headwater.control.graph.tending import refresh_views
 
@@ -109,7 +118,10 @@ def views(connection: Annotated[str | None, Argument(metavar="[CONNECTION]")] = 
 
 @app.command()
 def rebuild() -> None:
-    """Make the graph anew from the definitions and their runs."""
+    """Make the graph anew from the definitions, the records of their runs, and the views.
+
+    What other tools sent, and tags, stay.
+    """
     from headwater.cli import desk
     from headwater.control.graph.tending import rebuild_lineage
 

@@ -24,7 +24,11 @@ def lineage(
     ] = None,
     dialect: Annotated[
         str | None,
-        Option(metavar="D", help="Such as flink, hive, postgres or tsql. By default ansi, which is lenient."),
+        Option(
+            metavar="D",
+            help="Such as flink, hive, postgres or tsql. By default that of --connection, or else ansi, "
+            "which is lenient.",
+        ),
     ] = None,
     schema: Annotated[
         list[str] | None, Option(metavar="FILE", help="Tables' columns, as JSON or as DDL; may repeat.")
@@ -36,7 +40,11 @@ def lineage(
         bool, Option("--project", help="Let each file see the tables and views that the others make.")
     ] = False,
     column: Annotated[
-        str | None, Option(metavar="[TABLE.]COLUMN", help="Show only the edges of this column.")
+        str | None,
+        Option(
+            metavar="[TABLE.]COLUMN",
+            help="Only the edges into this column; in a file that does not write it, those out of it.",
+        ),
     ] = None,
     output: Annotated[Format, Option("--format", help="How to print it.")] = Format.TABLE,
     encoding: Annotated[
@@ -58,7 +66,10 @@ def lineage(
         str | None, Option(metavar="NS", help="In the graph, of the tables that only their names place.")
     ] = None,
 ) -> None:
-    """Show which source columns bear on each column that SQL writes, and how. Nothing is run."""
+    """Show which source columns bear on each column that SQL writes, and how. Nothing is run.
+
+    The exit status is 0 whatever the files' statuses, and 2 for a wrong option or a path that does not exist.
+    """
     if not paths and sys.stdin.isatty():
         raise DefinitionError("give SQL files or folders, or pipe SQL in")
     if push:

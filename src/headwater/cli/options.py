@@ -18,7 +18,10 @@ Message = Annotated[
 Parameters = Annotated[
     list[str] | None, typer.Option("-p", "--parameter", metavar="KEY=VALUE", help="A parameter; may repeat.")
 ]
-Ref = Annotated[str, typer.Argument(metavar="[KIND/]NAME")]
+Ref = Annotated[
+    str,
+    typer.Argument(metavar="[KIND/]NAME", help="A resource. Give its kind where two kinds share the name."),
+]
 Limit = Annotated[int, typer.Option(min=1, max=100_000, metavar="N", help="The most to list.")]
 
 

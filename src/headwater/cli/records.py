@@ -24,12 +24,15 @@ def list_bin(context: typer.Context, as_json: Json = False) -> None:
 
 @recycle_bin.command()
 def restore(
-    ref: Annotated[str, Argument(metavar="NAME|ID")],
+    ref: Annotated[str, Argument(metavar="NAME|ID", help="As the bin lists it.")],
     name: Annotated[
         str | None, Option("--as", metavar="NEW", help="Another name, if its own is taken.")
     ] = None,
 ) -> None:
-    """Bring a resource back to its old folder. One that was deployed comes back offline."""
+    """Bring a resource back to its old folder. One that was deployed comes back offline.
+
+    A folder that is gone is made again, with no description. Its users do not follow it to a new name.
+    """
     from headwater.cli.lifecycle import act
     from headwater.control.lifecycle import recycling
 
@@ -38,10 +41,10 @@ def restore(
 
 @recycle_bin.command()
 def purge(
-    refs: Annotated[list[str] | None, Argument(metavar="[NAME|ID]...")] = None,
+    refs: Annotated[list[str] | None, Argument(metavar="[NAME|ID]...", help="As the bin lists them.")] = None,
     everything: Annotated[bool, Option("--all", help="Empty the bin.")] = False,
 ) -> None:
-    """Delete resources for good, with their versions and secrets."""
+    """Delete resources for good, with their versions and secrets. The records of their runs stay."""
     from headwater.cli import desk
     from headwater.control.lifecycle import recycling
 

@@ -45,7 +45,8 @@ def replicate(
     ] = None,
     first_load: Annotated[bool, Option(help="Whether the rows that are there are copied first.")] = True,
     start: Annotated[
-        str | None, Option(metavar="POSITION", help="With --no-first-load: where in the source's log.")
+        str | None,
+        Option(metavar="POSITION", help="With --no-first-load: a time, or a position in the source's log."),
     ] = None,
     table_changes: Annotated[
         str | None, Option(metavar="apply|ignore|stop", help="When a source table's columns change.")
@@ -65,7 +66,12 @@ def replicate(
     events: Events = None,
     as_json: Json = False,
 ) -> None:
-    """Keep tables equal to their source, by its log. Ctrl-C stops it."""
+    """Keep tables equal to their source, by its log. Ctrl-C stops it.
+
+    The exit status is 0 once it has caught up or, without --until-caught-up, is stopped by a signal; and 130
+    if it is stopped before it has caught up. It is 1 if it fails or a table has stopped. The other tables go
+    on, and the command ends early only if all have stopped.
+    """
     from headwater.connectors.cancellation import Cancellation
     from headwater.control.interrupts import stoppable
     from headwater.control.replication import foreground

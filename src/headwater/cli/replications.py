@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Watch and steer replications.", rich_markup_mode=None)
 _FULL = "its change log is full"
 _PAUSED = "its capture is paused"
-Name = Annotated[str, Argument(metavar="NAME")]
+Name = Annotated[str, Argument(metavar="NAME", help="The replication.")]
 Tables = Annotated[list[str] | None, Option("--table", metavar="T", help="May repeat. By default all.")]
 Table = Annotated[str | None, Option(metavar="T", help="Only of this table.")]
 Rows = Annotated[
@@ -131,7 +131,7 @@ def resume(name: Name, tables: Tables = None, as_json: Json = False) -> None:
 
 @app.command()
 def afresh(name: Name, tables: Tables = None, as_json: Json = False) -> None:
-    """Empty tables in the target, and load them again."""
+    """Delete or mark the rows of tables in the target, and load them again."""
     from headwater.cli import desk
     from headwater.control.replication import ordering
 
@@ -141,11 +141,11 @@ def afresh(name: Name, tables: Tables = None, as_json: Json = False) -> None:
 @app.command()
 def compare(
     name: Name,
-    table: Annotated[str, Option(metavar="T")],
+    table: Annotated[str, Option(metavar="T", help="The source's table.")],
     repair: Annotated[bool, Option("--repair", help="Make the target's table equal.")] = False,
     as_json: Json = False,
 ) -> int:
-    """Compare a table with its source, as a stored replication maps it."""
+    """Compare a table with its source, as a stored replication maps it. Not for Kafka."""
     from headwater.cli import desk
     from headwater.cli.diffing import report_diff
     from headwater.connectors.cancellation import Cancellation
@@ -188,7 +188,7 @@ def list_dirty(
 
 @app.command()
 def replay(name: Name, rows: Rows = None, table: Table = None, as_json: Json = False) -> None:
-    """Have the replication write dirty rows again."""
+    """Have the replication write dirty rows again. A table that has stopped is tried again."""
     from headwater.cli import desk
     from headwater.control.replication import dirty
 
@@ -198,7 +198,7 @@ def replay(name: Name, rows: Rows = None, table: Table = None, as_json: Json = F
 
 @app.command()
 def dismiss(name: Name, rows: Rows = None, table: Table = None, as_json: Json = False) -> None:
-    """Close dirty rows without writing them."""
+    """Close dirty rows without writing them. A table that has stopped is tried again."""
     from headwater.cli import desk
     from headwater.control.replication import dirty
 
@@ -242,7 +242,10 @@ def catch_ups(name: Name, limit: Limit = 50, as_json: Json = False) -> None:
 
 @app.command()
 def delete(name: Name, as_json: Json = False) -> None:
-    """Forget a replication that does not run. With the last one of a source go its slot and change log."""
+    """Forget a replication that is not running, or is offline.
+
+    The target and a resource stay. With the last one of a source go its slot and change log.
+    """
     from headwater.cli import desk
     from headwater.connectors.cancellation import Cancellation
     from headwater.control.replication import releasing

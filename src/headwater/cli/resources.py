@@ -69,7 +69,10 @@ def edit(
         int | None, Option(metavar="N", help="The revision that --file was made from.")
     ] = None,
 ) -> None:
-    """Change the draft in your editor. If someone else changed it meanwhile, your text is kept in a file."""
+    """Change the draft in the editor that VISUAL or EDITOR names.
+
+    If someone else changed it meanwhile, your text is kept in a file.
+    """
     from headwater.cli import editor, lifecycle
     from headwater.cli.desk import at_desk
 
@@ -85,7 +88,7 @@ def edit(
 @app.command()
 def copy(
     ref: Ref,
-    name: Annotated[str, Argument(metavar="NEW")],
+    name: Annotated[str, Argument(metavar="NEW", help="The new one's name.")],
     folder: Annotated[str | None, Option(metavar="PATH", help="By default the same.")] = None,
 ) -> None:
     """Make a new resource from another's draft, without its secrets."""
@@ -111,8 +114,12 @@ def move(
 
 
 @app.command()
-def rename(ref: Ref, name: Annotated[str, Argument(metavar="NEW")]) -> None:
-    """Give a resource another name, also in all that use it."""
+def rename(ref: Ref, name: Annotated[str, Argument(metavar="NEW", help="Its new name.")]) -> None:
+    """Give a resource another name.
+
+    That holds in every draft and version that uses it, so old versions still run. Your files are yours to
+    change.
+    """
     from headwater.cli.lifecycle import act
     from headwater.control.lifecycle import drafts
 
@@ -127,7 +134,11 @@ def validate(
         str, Option(metavar="PATH", help="Of all, only those in this folder or below it.")
     ] = "",
 ) -> None:
-    """Check that a draft could be published; or list all drafts and deployed versions that could not."""
+    """Check that a draft could be published; or list all drafts and deployed versions that could not.
+
+    Those are unfinished, or name what is gone or what you may not view; the exit status is 1 if there are
+    any. Listing them reaches no database.
+    """
     from headwater.cli import desk, lifecycle
     from headwater.control.lifecycle import releases, validity
 
@@ -149,7 +160,7 @@ def publish(
     deploy: Annotated[bool, Option("--deploy", help="Also put it in force.")] = False,
     revision: Revision = None,
 ) -> None:
-    """Freeze the draft as the next version."""
+    """Freeze the draft as the next version, unless it equals the latest."""
     from headwater.cli.lifecycle import act
     from headwater.control.lifecycle import releases
 
@@ -167,7 +178,7 @@ def deploy(ref: Ref, version: Number = None) -> None:
 
 @app.command()
 def rollback(ref: Ref) -> None:
-    """Go back to the version that was deployed before."""
+    """Go back to the version that was deployed before, up to 100 times. The draft stays."""
     from headwater.cli.lifecycle import act
     from headwater.control.lifecycle import releases
 
@@ -184,8 +195,20 @@ def offline(ref: Ref, force: Force = False) -> None:
 
 
 @app.command()
-def control(ref: Ref, values: Annotated[list[str], Argument(metavar="KEY=VALUE...")]) -> None:
-    """Change the deployed version's control, such as max_dirty, without publishing."""
+def control(
+    ref: Ref,
+    values: Annotated[
+        list[str],
+        Argument(
+            metavar="KEY=VALUE...",
+            help="Fields of its control, such as retries=3. An empty value turns one off.",
+        ),
+    ],
+) -> None:
+    """Change the deployed version's control, such as max_dirty, without publishing.
+
+    It holds until the next deploy.
+    """
     from headwater.cli.lifecycle import act
     from headwater.control.lifecycle import releases
 
@@ -194,7 +217,7 @@ def control(ref: Ref, values: Annotated[list[str], Argument(metavar="KEY=VALUE..
 
 @app.command()
 def revert(ref: Ref, version: Number = None, revision: Revision = None) -> None:
-    """Make the draft what a version was."""
+    """Make the draft what a version was. To discard unpublished edits, give their --revision."""
     from headwater.cli.lifecycle import act
     from headwater.control.lifecycle import drafts
 
@@ -238,7 +261,10 @@ def users(ref: Ref, as_json: Json = False) -> None:
 
 
 @app.command()
-def delete(refs: Annotated[list[str], Argument(metavar="[KIND/]NAME...")], force: Force = False) -> None:
+def delete(
+    refs: Annotated[list[str], Argument(metavar="[KIND/]NAME...", help="The resources.")],
+    force: Force = False,
+) -> None:
     """Put resources in the recycle bin."""
     from headwater.cli import desk, lifecycle
     from headwater.control.lifecycle import recycling

@@ -121,7 +121,9 @@ def show(run_id: RunId = "latest", as_json: Json = False) -> None:
 
 
 @history.command()
-def stop(run_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
+def stop(
+    run_id: Annotated[str, typer.Argument(metavar="ID", help="A run's id, its start, or latest.")],
+) -> None:
     """Stop a run, wherever it is under way, or drop one that waits."""
     from headwater.cli import desk
     from headwater.control.runs.queueing import stop_run
@@ -133,7 +135,7 @@ def stop(run_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
 @history.command()
 def retry(
     context: typer.Context,
-    run_id: Annotated[str, typer.Argument(metavar="ID")],
+    run_id: Annotated[str, typer.Argument(metavar="ID", help="A run's id, its start, or latest.")],
     from_failed: Annotated[
         bool, typer.Option("--from-failed", help="Keep what the steps before the failed one did.")
     ] = False,

@@ -76,7 +76,10 @@ def demo(
     host: Host = "127.0.0.1",
     port: Port = 8420,
 ) -> None:
-    """Serve a workspace that has connections, data and runs to look at."""
+    """Serve a workspace that has connections, data and runs to look at.
+
+    It has a home of its own, the folder demo in Headwater's. Remove that to start afresh.
+    """
     from headwater.cli.reporting import demo_text
     from headwater.control.demo import app_code, demo_workspace, summarise_orders
 

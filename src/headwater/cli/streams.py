@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from headwater.control.streams.trying import StreamFault
 
 app = typer.Typer(help="Try, start, stop and watch streams.", rich_markup_mode=None)
-Name = Annotated[str, Argument(metavar="NAME")]
+Name = Annotated[str, Argument(metavar="NAME", help="The stream.")]
 Wanted = Annotated[
     str, Argument(metavar="NAME|FILE", help="A stream's draft, or a file or folder that holds one.")
 ]
@@ -121,11 +121,15 @@ def preview(
     parameter: Parameters = None,
     node: Annotated[str | None, Option(metavar="NAME", help="The rows of this node.")] = None,
     target: Annotated[str | None, Option(metavar="T", help="The rows for this table of its SQL.")] = None,
-    rows: Annotated[int, Option(min=1, max=1000, metavar="N")] = 20,
+    rows: Annotated[int, Option(min=1, max=1000, metavar="N", help="The most to show.")] = 20,
     seconds: Annotated[float, Option(min=0.1, max=120, metavar="N", help="How long to wait for them.")] = 10,
     as_json: Json = False,
 ) -> None:
-    """Show its first rows, and write nothing."""
+    """Show its first rows, and write nothing.
+
+    It runs the last bare query, or what one insert or node gives, until it has so many rows or has had its
+    time. No position of a source moves.
+    """
     from headwater.cli import desk
     from headwater.connectors.cancellation import Cancellation
     from headwater.control.streams import trying
@@ -151,7 +155,7 @@ def compile_plan(
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="For a stream's plan_file.")],
     parameter: Parameters = None,
 ) -> None:
-    """Save Flink's plan with its lineage, to run it later as it is."""
+    """Save Flink's plan with its lineage, to run it later as it is. It creates missing target tables."""
     from headwater.cli import desk
     from headwater.connectors.cancellation import Cancellation
     from headwater.control.streams import trying
@@ -186,7 +190,11 @@ def start(
     wait: Wait = False,
     as_json: Json = False,
 ) -> None:
-    """Have a worker keep it running, from where it stopped."""
+    """Have a worker keep it running, from where it stopped.
+
+    It goes on from its last savepoint or checkpoint, by default with its last parameters. With --afresh, its
+    job is stopped and starts with no state; the targets keep their rows.
+    """
     from headwater.cli import desk
     from headwater.control.streams import steering
 
@@ -202,7 +210,10 @@ def stop(
     wait: Wait = False,
     as_json: Json = False,
 ) -> None:
-    """Stop its job, with a savepoint."""
+    """Stop its job, with a savepoint.
+
+    Without one it is cancelled, even while one is being taken, or given up if its cluster is out of reach.
+    """
     from headwater.cli import desk
     from headwater.control.streams import steering
 
@@ -226,7 +237,11 @@ def starts(name: Name, limit: Limit = 20, as_json: Json = False) -> None:
 
 @app.command()
 def log(name: Name, limit: Limit = 50, as_json: Json = False) -> None:
-    """Show the latest lines of its log."""
+    """Show the latest lines of its log.
+
+    That has what the TaskManager of a local cluster warns of and prints. It keeps what control.log_level said
+    when its process began.
+    """
     from headwater.cli import desk
     from headwater.control.streams import showing
 
@@ -239,7 +254,7 @@ def log(name: Name, limit: Limit = 50, as_json: Json = False) -> None:
 
 @app.command()
 def dirty(name: Name, as_json: Json = False) -> None:
-    """List messages that it could not read."""
+    """List up to 100 messages that it could not read."""
     from headwater.cli import desk
     from headwater.control.streams import showing
 
@@ -251,7 +266,10 @@ def dirty(name: Name, as_json: Json = False) -> None:
 
 @app.command()
 def forget(name: Name) -> None:
-    """Delete the saved state, starts and log of one that is stopped."""
+    """Delete the saved state, starts and log of one that is stopped.
+
+    State in the folder of a shared cluster stays.
+    """
     from headwater.cli import desk
     from headwater.control.streams import steering
 

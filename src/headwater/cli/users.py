@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="List the users, or make, change and delete one.", rich_markup_mode=None)
 token = typer.Typer(help="List the tokens, or make and revoke one.", rich_markup_mode=None)
-Name = Annotated[str, Argument(metavar="NAME")]
-FullName = Annotated[str | None, Option(metavar="TEXT")]
+Name = Annotated[str, Argument(metavar="NAME", help="The user.")]
+TokenName = Annotated[str, Argument(metavar="NAME", help="Tells it from its user's other tokens.")]
+FullName = Annotated[str | None, Option(metavar="TEXT", help="What others see beside the name.")]
 Email = Annotated[str | None, Option(metavar="ADDRESS", help="Where their alerts go. Empty for none.")]
 Roles = Annotated[
     list[str] | None, Option("--role", metavar="NAME", help="May repeat. They replace the roles before.")
@@ -75,7 +76,10 @@ def change_user(
         bool | None, Option("--disable/--enable", help="A disabled user cannot get in.")
     ] = None,
 ) -> None:
-    """Change a user."""
+    """Change a user.
+
+    A disabled user's sessions end, and their tokens do not work meanwhile.
+    """
     from headwater.cli import desk
     from headwater.control.access import users
 
@@ -95,7 +99,10 @@ def profile(email: Annotated[str, Option(metavar="ADDRESS", help="Empty for none
 
 @app.command()
 def reset_password(name: Name, ask: Ask = False) -> None:
-    """Give a user a new password, and end their sessions."""
+    """Give a user a new password, and end their sessions. Their tokens stay.
+
+    On the server's machine, this is the way back in.
+    """
     from headwater.cli import desk
     from headwater.control.access import users
 
@@ -107,7 +114,11 @@ def reset_password(name: Name, ask: Ask = False) -> None:
 def link(
     name: Name, subject: Annotated[str, Option(metavar="TEXT", help="Their claim sub at the provider.")]
 ) -> None:
-    """Have a user sign in by single sign-on, in place of their password."""
+    """Have a user sign in by single sign-on, in place of their password.
+
+    The password is removed and sessions end; roles, grants and tokens stay. It also moves a user to a new
+    oidc_issuer.
+    """
     from headwater.cli import desk
     from headwater.control.access.sso import linking
 
@@ -116,7 +127,11 @@ def link(
 
 @app.command()
 def unlink(name: Name) -> None:
-    """Part a user from the provider, and from the roles of their groups."""
+    """Part a user from the provider, and from the roles of their groups.
+
+    Their sessions end. Tokens that had stopped are revoked; the others stay, with no limit of
+    oidc_token_days. Give them a password with reset-password.
+    """
     from headwater.cli import desk
     from headwater.control.access.sso import linking
 
@@ -127,7 +142,10 @@ def unlink(name: Name) -> None:
 
 @app.command("delete")
 def delete_user(name: Name) -> None:
-    """Delete a user, with their grants and tokens."""
+    """Delete a user, with their grants and tokens.
+
+    A later user of that name sees none of their single copies or audit entries.
+    """
     from headwater.cli import desk
     from headwater.control.access import users
 
@@ -167,7 +185,7 @@ def list_tokens(
 
 @token.command("create")
 def create_token(
-    name: Name,
+    name: TokenName,
     user: Owner = None,
     days: Annotated[
         int | None, Option(min=1, max=36_500, metavar="N", help="By default it lasts until it is revoked.")
@@ -181,7 +199,7 @@ def create_token(
 
 
 @token.command()
-def revoke(name: Name, user: Owner = None) -> None:
+def revoke(name: TokenName, user: Owner = None) -> None:
     """End a token at once."""
     from headwater.cli import desk
     from headwater.control.access import tokens

@@ -27,7 +27,7 @@ _RECORDS = ("none", "failures", "calls", "parameters")
 class Settings:
     home: Path
     memory_limit: str = "2GB"
-    """What one dataflow may use before it spills to disk."""
+    """What one dataflow, diff, check or sync may use before it spills to disk."""
     lineage_namespace: str = "headwater"
     """The namespace of jobs in OpenLineage events."""
     lineage_compact: bool = False
@@ -35,81 +35,115 @@ class Settings:
     lineage_view_minutes: int = 60
     """How often a server reads the views of its databases again, for the lineage graph; 0 is never."""
     lineage_transports: str = ""
-    """Where the OpenLineage events of all runs are sent."""
+    """Where the OpenLineage events of all runs are sent: URLs, connections or files."""
     lineage_outbox_events: int = 50_000
     """The most events that are kept for one transport."""
     store: str | None = field(default=None, repr=False)
     """The URL of a PostgreSQL database to be the store, in place of the file `headwater.db`."""
     secret_key: str | None = field(default=None, repr=False)
-    """Encrypts stored secrets, in place of the file `secret.key`. Any further keys only decrypt."""
+    """32 random bytes in base64, which encrypt stored secrets, in place of the file `secret.key`. Further
+    keys, after commas, only decrypt.
+    """
     upgrade_backup: bool = True
     """Whether a store is backed up before it is migrated."""
     server: str | None = None
     """The URL of a server for commands to work on, in place of this home."""
     token: str | None = field(default=None, repr=False)
+    """The token for that server."""
     admin_password: str | None = field(default=None, repr=False)
-    """Of the first administrator, in place of one that is made up."""
+    """Of the first administrator, in place of one that is made up. It has no effect once there is one."""
     path_prefix: str = ""
+    """Where a proxy shows the server, such as `/headwater`."""
     public_url: str | None = None
-    """Where people open the web app, for the links in alerts."""
+    """Where people open the web app, with any prefix. Alerts then link to their runs, replications and
+    streams.
+    """
     trusted_proxies: str | None = None
-    """Whose X-Forwarded-For and X-Forwarded-Proto are believed. Unset, the data service believes nobody's."""
+    """The addresses or networks whose `X-Forwarded-For` and `X-Forwarded-Proto` are believed. Unset, the web
+    app believes loopback, and the data service nobody.
+    """
     service_connections: int = 8
     """The most that one process of the data service has to one database."""
     call_records: str = "calls"
-    """How much is recorded of the data service's calls."""
+    """Which calls of the data service are recorded: `none`, `failures`, `calls`, or `parameters`, which keeps
+    their values too. Every call is counted in charts, metrics and alerts.
+    """
     call_days: int = 7
-    """How long that is kept; 0 is for ever."""
+    """How long those records are kept; 0 is for ever. Hourly counts are kept for `keep_days`."""
     call_millions: int = 5
-    """The most calls that are kept."""
+    """The most of them that are kept, in millions."""
     session_hours: int = 168
+    """How long a sign-in lasts."""
     password_sign_in: bool = True
+    """Whether a password opens a session."""
     oidc_issuer: str | None = None
-    """The OpenID provider, for single sign-on."""
+    """The OpenID provider, exactly as it spells itself, with or without a last `/`. It, the provider's
+    endpoints and `public_url` need `https`, except on loopback.
+    """
     oidc_client_id: str | None = None
+    """Headwater's, at the provider."""
     oidc_client_secret: str | None = field(default=None, repr=False)
+    """Only `headwater serve` needs it. No command hands it to a process that it starts."""
     oidc_client_auth: str | None = None
-    """How the secret is sent. Unset, as the provider's description says."""
+    """`client_secret_basic` or `client_secret_post`. Unset, as the provider's description says."""
     oidc_roles: str = ""
-    """The roles that each group gives."""
+    """Each group's role, or list of roles. As a variable, `etl=developer,staff=viewer`, or the table in JSON.
+    Groups are case-sensitive, and `*` is everyone whom the provider lets in.
+    """
     oidc_groups_claim: str = "groups"
+    """Where the groups are. Dots lead into objects, as in `realm_access.roles`. If the ID token lacks it, the
+    user info is asked.
+    """
     oidc_name_claim: str = "preferred_username"
+    """Names a new user; failing that, `email` or `sub` does. What a name cannot hold becomes `_`."""
     oidc_scopes: str = "openid profile email"
+    """What is asked of the provider."""
     oidc_label: str = ""
     """What the sign-in page calls the provider."""
     oidc_tls_ca: str | None = None
+    """A PEM file with the provider's authority. A relative path starts at the home."""
     oidc_sign_out: bool = False
-    """Signing out also leads to the provider's page for that."""
+    """Signing out leads on to the provider's own sign-out; register `public_url` and a `/` as the address
+    after it. Otherwise the provider's session stays, and the button lets the same person straight back in.
+    """
     oidc_token_days: int = 30
     """How long after such a user's last sign-in their tokens work; 0 is for ever."""
     parallel_runs: int = 4
-    """How many runs one worker has under way."""
+    """How many runs one worker has under way. With 0, a server runs none."""
     max_runs: int = 0
     """How many runs all workers together have under way; 0 is no limit."""
     lease_seconds: int = 60
-    """How long a run's process may be silent before the run counts as lost."""
+    """How long a run's process may be silent before the run counts as lost; or a replication's or stream's,
+    before it is taken over.
+    """
     keep_days: int = 90
-    """How long the records of runs and alerts are kept; 0 is for ever."""
+    """How long the records of runs and alerts, the logs of replications and streams, streams' starts, and
+    closed dirty rows are kept; 0 is for ever.
+    """
     shutdown_seconds: int = 20
     """How long a worker that is told to stop lets its runs go on."""
     http_hosts: str = "*"
     """The hosts that HTTP connections, webhooks and chats may call."""
     change_log: str = "files"
-    """Where new captures keep their change logs: in the home, or in the Kafka connection of this name."""
+    """Where new captures keep their change logs: in segment files under `changes` in the home, or in a topic
+    of the Kafka connection of this name. A capture keeps the kind that it was made with.
+    """
     change_log_mb: int = 10_240
-    """The most that one change log may hold."""
+    """The most that one change log may hold. One transaction must fit in three quarters of it."""
     change_log_hours: int = 24
     """How long changes are kept after all consumers have them, as long as there is room."""
     finedb_timezone: str = "UTC"
     """In which queries on the connection finedb see days and times."""
     flink_jars: str | None = None
-    """A folder with the jars of Flink's connectors, so that none is fetched."""
+    """A folder with the jars of Flink's connectors, so that none is fetched. Every other jar in it goes with
+    each job. `headwater flink jars FOLDER` fills one.
+    """
     maven_repository: str | None = field(default=None, repr=False)
     """The URL that they are fetched from. Without it, Maven fetches them."""
     flink_python: str | None = None
-    """An interpreter that has `apache-flink`, in place of the one that Headwater sets up."""
+    """An interpreter that has `apache-flink` 2.2.1, in place of the one that Headwater sets up."""
     flink_memory_mb: int = 1536
-    """Of the TaskManager of a cluster that Headwater starts."""
+    """For the heap, buffers and managed memory of a TaskManager that Headwater starts."""
 
     @property
     def flink(self) -> FlinkSetup:

@@ -16,12 +16,16 @@ NOWHERE: Place = (None, None)
 
 
 class Role(StrEnum):
+    """Whether a source gives a column its value, only bears on it, or is not there."""
+
     DIRECT = "DIRECT"
     INDIRECT = "INDIRECT"
     SYSTEM = "SYSTEM"
 
 
 class Subtype(StrEnum):
+    """How it does so."""
+
     IDENTITY = "IDENTITY"
     TRANSFORMATION = "TRANSFORMATION"
     AGGREGATION = "AGGREGATION"
@@ -48,12 +52,19 @@ class Edge(NamedTuple):
     """How one source column bears on one target column. A SYSTEM edge has no source."""
 
     target_table: str
+    """The table that is written."""
     target_column: str
+    """Its column."""
     source_table: str | None
+    """The table that is read."""
     source_column: str | None
+    """Its column."""
     role: Role
+    """Whether the value is carried over."""
     subtype: Subtype
+    """How it bears on the target."""
     expression: str = ""
+    """What gave it that subtype, as it was written."""
     line: int | None = None
     """Of the expression, in its SQL."""
     node: str | None = None
@@ -71,8 +82,11 @@ class Issue(NamedTuple):
     """Something that lineage could not settle. Lines and columns count from 1."""
 
     message: str
+    """What is missing, and why."""
     line: int | None = None
+    """Where in the SQL, if that is known."""
     column: int | None = None
+    """Where in that line."""
 
 
 class TableDataset(NamedTuple):
@@ -86,15 +100,22 @@ class TableDataset(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Lineage:
+    """What a script or a step reads and writes."""
+
     status: Status
+    """`COMPLETE`, `PARTIAL` or `UNAVAILABLE`."""
     tables: tuple[TableEdge, ...] = ()
+    """Which table feeds which."""
     columns: tuple[Edge, ...] = ()
+    """The edges between their columns."""
     issues: tuple[Issue, ...] = ()
+    """What could not be traced."""
     targets: tuple[str, ...] = ()
     """Every table that is written, sorted. One that no table feeds appears in no table edge."""
     computed: tuple[Edge, ...] = ()
     """What the computed columns of tables are computed from."""
     datasets: tuple[TableDataset, ...] = ()
+    """The topic, database table or path behind each table that has one."""
 
     def __post_init__(self) -> None:
         targets = {*self.targets, *(e.target for e in self.tables), *(e.target_table for e in self.columns)}

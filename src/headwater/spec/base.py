@@ -13,6 +13,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    GetJsonSchemaHandler,
     SecretStr,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
@@ -63,6 +64,17 @@ class Model(BaseModel):
             # A field with nothing after its colon is as good as left out.
             return {key: value for key, value in data.items() if value is not None}
         return data
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        from headwater.spec.descriptions import field_descriptions
+
+        schema = handler(core_schema)
+        fields = handler.resolve_ref_schema(schema).get("properties", {})
+        for name, text in field_descriptions(cls).items():
+            if name in fields:
+                fields[name]["description"] = text
+        return schema
 
 
 def without_marks(name: str) -> str:
@@ -163,7 +175,9 @@ class Resource(Model):
 
     kind: str
     name: Name
+    """Unique within its kind, whatever the folder. Workflows, syncs, streams and checks share their names."""
     description: str = ""
+    """A note, which searches look in too."""
 
     keeps_secrets: ClassVar[bool] = False
     """Headwater can make its secrets, so a file that leaves one out does not remove it."""

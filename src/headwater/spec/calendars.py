@@ -31,26 +31,33 @@ def _has(days: list[date], day: date) -> bool:
 
 
 class Calendar(Resource):
-    """The days on which schedules may fire."""
+    """The days on which schedules may fire: a list of `dates`, or the working days of a `country`."""
 
     kind: Literal["calendar"] = "calendar"
     dates: DateList = Field(default_factory=list)
+    """At most 10,000. They are kept in order, and each once."""
     imported_from: Annotated[Note, Field(max_length=1000)] | None = None
-    """The name of the file from which dates were last read. It is only a note."""
+    """The name of the file from which dates were last read. An import sets it, and it is only a note."""
     country: Annotated[str, AfterValidator(working_days.country_code)] | None = None
-    """In place of dates: its working days, with make-up days. A code such as CN or US."""
+    """A code of ISO 3166, or the name in English. Its working days are from the `holidays` library: no
+    weekends and no public holidays, but the weekend days that are worked to make up for one.
+    """
     subdivision: str | None = None
-    """A state or province whose own holidays count too."""
+    """A state or province whose own holidays count too, such as `BY` in `DE`."""
     include: DateList = Field(default_factory=list)
     """Days to add."""
     exclude: DateList = Field(default_factory=list)
     """Days to leave out."""
     known_until: Day | None = None
-    """Up to when the country's days are right, with your corrections. The calendar lasts so long."""
+    """With `country`: the calendar lasts until this date, or as long as the library knows its make-up days,
+    whichever is later.
+    """
     warn_days: Annotated[int, Field(ge=0, le=3660)] = 30
     """How many days before the calendar runs out the warning is given."""
     warn: Recipients | None = None
-    """Who gets that warning."""
+    """Who gets that warning. It repeats weekly, and once the calendar has run out. Only a deployed one
+    warns.
+    """
 
     @field_validator("subdivision")
     @classmethod

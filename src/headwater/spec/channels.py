@@ -65,16 +65,21 @@ class MailChannel(Channel):
 
     type: Literal["mail"] = "mail"
     host: Annotated[str, AfterValidator(_host)]
+    """The SMTP server."""
     port: Port | None = None
     """By default 587, 465 or 25, as `tls` is."""
     tls: Literal["starttls", "implicit", "off"] = "starttls"
-    """With TLS, the server's certificate is always checked."""
+    """With TLS, the server's certificate is always checked, and nothing falls back to plain text."""
     tls_ca: LocalPath | None = None
     """The certificate of the authority that signed the server's, if this machine does not know it."""
     user: str | None = None
+    """It signs in by PLAIN, LOGIN or CRAM-MD5. There is no OAuth."""
     password: SecretStr | None = None
+    """That user's."""
     sender: Address
+    """The address that mail comes from."""
     sender_name: Annotated[str, Field(max_length=100)] = "Headwater"
+    """The name beside it."""
     to: list[Address] = Field(default_factory=list)
     """Who gets what names no users and no roles."""
     per_minute: PerMinute = 60
@@ -102,7 +107,7 @@ class MailChannel(Channel):
 
 class HttpChannel(Channel):
     url: Annotated[SecretStr, AfterValidator(_url)] | None = None
-    """Whoever has it can post there, so it is a secret."""
+    """Where messages are posted. Whoever has it can post there, so it is a secret."""
 
     def audience(self) -> str:
         # The address is itself one of the secrets, and the other is never sent.
@@ -114,7 +119,7 @@ class HttpChannel(Channel):
 
 class SigningChannel(HttpChannel):
     secret: SecretStr | None = None
-    """Signs each message."""
+    """The key that signs each message."""
 
 
 class WebhookChannel(SigningChannel):

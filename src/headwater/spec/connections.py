@@ -46,7 +46,9 @@ class Connection(Resource):
     kind: Literal["connection"] = "connection"
     type: str
     namespace: str | None = None
-    """Names the instance in lineage and in checkpoints, in place of its address."""
+    """Names the instance in lineage and in checkpoints, in place of its address. Set it from the start if the
+    address may change.
+    """
     aliases: Annotated[list[Annotated[str, AfterValidator(_alias)]], Field(max_length=100)] = Field(
         default_factory=list
     )
@@ -118,7 +120,9 @@ class Connection(Resource):
 
 class DatabaseConnection(Connection):
     letter_case: Literal["keep", "lower", "upper"] = "keep"
-    """Of the names of the tables that Headwater creates, and of their columns."""
+    """Of the names of the tables that a load creates, and of their columns. Tables that exist, and your own
+    SQL, are left as they are.
+    """
 
     def spelt(self, name: str) -> str:
         return {"keep": name, "lower": name.lower(), "upper": name.upper()}[self.letter_case]
@@ -136,17 +140,29 @@ def _host_key(text: str) -> str:
 
 
 class SshConnection(Connection):
+    """A host for tunnels and programs. It signs in with a password or a key, and uses no agent and no
+    `~/.ssh/config`.
+    """
+
     type: Literal["ssh"] = "ssh"
     host: str
+    """Its name or address."""
     port: Port = 22
+    """Of its SSH server."""
     user: str
+    """Who signs in."""
     password: SecretStr | None = None
+    """That user's."""
     private_key: SecretStr | None = None
-    """The text of a key."""
+    """The text of an Ed25519, ECDSA or RSA key."""
     key_file: LocalPath | None = None
+    """In place of that: its file."""
     passphrase: SecretStr | None = None
+    """The key's, if it has one."""
     host_key: Annotated[str, AfterValidator(_host_key)] | None = None
-    """The fingerprint that the host must show. Without one, it must be in `~/.ssh/known_hosts`."""
+    """The fingerprint that the host must show. Without one, it must be among the plain or hashed names in
+    `~/.ssh/known_hosts`.
+    """
 
     @model_validator(mode="after")
     def _one_key(self) -> Self:
@@ -157,17 +173,28 @@ class SshConnection(Connection):
 
 class ServerConnection(DatabaseConnection):
     host: str = "localhost"
+    """Its name or address; with a `tunnel`, as the SSH host sees it."""
     port: Port
+    """Where it listens."""
     database: str | None = None
+    """The one to work in."""
     user: str | None = None
+    """Who signs in."""
     password: SecretStr | None = None
+    """That user's."""
     options: dict[str, str] = Field(default_factory=dict)
-    """Settings for the driver, as in the query string of a URL."""
+    """Settings for the driver, as in the query string of a URL. They cannot hold a secret."""
     tls: Literal["off", "prefer", "require", "verify"] | None = None
-    """By default `verify` if there is a `tls_ca`, and else `prefer`."""
+    """Never; if the server offers it; always, with any certificate; or always, with a certificate for `host`
+    from `tls_ca` or an authority that the system trusts. By default `verify` if there is a `tls_ca`,
+    `require` if there is a `tls_cert`, and else `prefer`.
+    """
     tls_ca: LocalPath | None = None
+    """A PEM file with the authority that signed the server's certificate."""
     tls_cert: LocalPath | None = None
+    """A PEM file with the client's certificate."""
     tls_key: LocalPath | None = None
+    """A PEM file with its key, which has no passphrase."""
     tunnel: Name | None = None
     """The SSH connection that it is reached through."""
     _via: SshConnection | None = None
@@ -237,6 +264,8 @@ class ServerConnection(DatabaseConnection):
 
 
 class PostgresConnection(ServerConnection):
+    """PostgreSQL. Its `options` are libpq's, such as `connect_timeout`."""
+
     schemes = ("postgresql", "postgres")
 
     type: Literal["postgresql"] = "postgresql"
@@ -255,7 +284,12 @@ class PostgresConnection(ServerConnection):
 
 
 class MySqlConnection(ServerConnection):
-    """MySQL or MariaDB."""
+    """MySQL or MariaDB.
+
+    Its `options` are `ssl_ca`, `ssl_cert`, `ssl_key`, `ssl_verify_cert`, `ssl_verify_identity`,
+    `ssl_disabled`, `unix_socket` and `connect_timeout`. `charset` is accepted and ignored: the connection is
+    always utf8mb4.
+    """
 
     schemes = ("mysql", "mariadb")
 
@@ -265,6 +299,7 @@ class MySqlConnection(ServerConnection):
 
 class EmbeddedConnection(DatabaseConnection):
     path: LocalPath
+    """The database's file. A missing one is created for writing."""
     lock_timeout: Annotated[float, Field(ge=0)] = 60
     """Seconds to wait for another process to let go of the file."""
 
@@ -281,12 +316,16 @@ class EmbeddedConnection(DatabaseConnection):
 
 
 class SqliteConnection(EmbeddedConnection):
+    """A SQLite file."""
+
     schemes = ("sqlite",)
 
     type: Literal["sqlite"] = "sqlite"
 
 
 class DuckDbConnection(EmbeddedConnection):
+    """A DuckDB file."""
+
     schemes = ("duckdb",)
 
     type: Literal["duckdb"] = "duckdb"
@@ -299,6 +338,7 @@ class FilesConnection(Connection):
 
     type: Literal["files"] = "files"
     root: LocalPath
+    """A folder on Headwater's machine, which must exist."""
 
 
 CONNECTIONS: Family[Connection] = Family(

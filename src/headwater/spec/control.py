@@ -17,7 +17,10 @@ Overlap = Literal["queue", "latest", "allow"]
 
 
 class Recipients(Model):
+    """Who gets a message."""
+
     channels: Annotated[list[Name], Field(min_length=1)]
+    """The channels that it goes through. They must be stored, even when a file is run."""
     users: list[str] = Field(default_factory=list)
     """They get it at their own addresses, through the mail channels among `channels`."""
     roles: list[str] = Field(default_factory=list)
@@ -29,8 +32,11 @@ class Recipients(Model):
 
 class Alert(Recipients):
     when: Annotated[list[Occasion], Field(min_length=1)] = Field(default=["failure"])
+    """The occasions that raise it."""
     details: bool = False
-    """The message also lists the run's steps, and the columns that had dirty rows."""
+    """The message also lists the run's steps with their counts and times, and its dirty rows by step and
+    column: up to 30 lines of each, and no values.
+    """
 
 
 def _is_time_of_day(text: str) -> bool:
@@ -49,24 +55,29 @@ class Control(Model):
     """How a task runs."""
 
     timeout: Duration | None = None
-    """A run that takes longer is stopped, and fails."""
+    """For each attempt, from its start. Its queries and programs are then stopped, and it ends as `ERROR`."""
     retries: Annotated[int, Field(ge=0, le=100)] = 0
-    """How often a run that fails is tried again."""
+    """How often a run that fails or is lost is tried again."""
     retry_delay: Delay = "1m"
+    """How much later."""
     retry_from: Literal["failed_step", "start"] = "failed_step"
+    """Where such a retry begins."""
     max_dirty: Count = 0
-    """How many rows the targets of each step may refuse."""
+    """How many dirty rows each step may have."""
     parallel_steps: Positive = 4
     """How many independent steps run side by side."""
     priority: Annotated[int, Field(ge=-100, le=100)] = 0
-    """Of the runs that wait, those with the highest start first."""
+    """Of the runs that wait, those with the highest start first. None is interrupted for it."""
     overlap: Overlap = "queue"
-    """While one run is under way, later ones wait in order, or only the latest waits, or they start."""
+    """While a run is under way, later ones wait in order. With `latest`, a new one replaces those that wait,
+    which end as `INVALID`. With `allow`, they start.
+    """
     log_level: LogLevel = "INFO"
-    """The least that is kept in a run's log."""
+    """The least that is kept in a run's log. Above `INFO`, that has no output of programs."""
     deadline: Annotated[str, AfterValidator(_deadline)] | None = None
     """By when a run must have succeeded: so long after it was due, or the next such time of day."""
     alerts: list[Alert] = Field(default_factory=list)
+    """Who hears of what."""
 
     def deadline_after(self, due: datetime, timezone: str) -> datetime | None:
         if self.deadline is None or not _is_time_of_day(self.deadline):

@@ -28,6 +28,7 @@ _TABLES = For("tables")
 
 class Endpoint(Model):
     connection: Name
+    """The system that holds the rows."""
     table: Annotated[str | None, For("tables", "documents", "topics", "queues")] = None
     """`name` or `schema.name`; a collection, topic or queue. Put a name that holds a dot in double quotes."""
     path: Annotated[str | None, For("files", "http")] = None
@@ -56,7 +57,9 @@ class Split(Model):
     """Read ranges of an integer column side by side, all from one snapshot."""
 
     column: str
+    """Its values are cut into ranges."""
     readers: Late[Annotated[int, Field(ge=1, le=32)]] = 2
+    """How many ranges are read at a time."""
 
 
 class Source(
@@ -70,11 +73,14 @@ class Source(
     TextReading,
     Endpoint,
 ):
+    """What a task reads: a `table`, a `query` or a `path` of a connection."""
+
     query: Annotated[str | None, SqlText, _TABLES] = None
-    """One query in the connection's own dialect. It runs read-only."""
+    """One query in the connection's own dialect. It runs read-only, in UTC."""
     columns: Late[Annotated[list[str], Field(min_length=1)] | None] = None
     """The columns to read; by default all."""
     split: Annotated[Split | None, _TABLES] = None
+    """PostgreSQL and MySQL: read a table with several readers. Rows then come in no set order."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -88,15 +94,17 @@ class Marker(Model):
     """The column that tells a merge what to do with each row, and what its values mean."""
 
     column: str = "change"
-    """A source column. It is not written."""
+    """A source column. It is not written, and a new table does not get it."""
     insert: Late[list[str]] = Field(default=["added"])
-    """Values that mark a new row. If its key is there already, that row is updated."""
+    """Values that mark a new row. If its key is there already, that row is updated, so changes can be applied
+    twice.
+    """
     update: Late[list[str]] = Field(default=["changed"])
     """Values that mark a changed row. If its key is not there, it is inserted."""
     delete: Late[list[str]] = Field(default=["removed"])
-    """Values that mark a row to delete. Only its key is read."""
+    """Values that mark a row to delete, if there is one. Only its key is checked."""
     skip: Late[list[str]] = Field(default=["same"])
-    """Values that mark a row to pass over."""
+    """Values that mark a row to pass over unchecked."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -128,7 +136,10 @@ class Target(
     TextWriting,
     Endpoint,
 ):
+    """Where a task writes: a `table` or a `path` of a connection."""
+
     mode: Late[Mode] = "append"
+    """What becomes of the rows that are there. A file takes `append` and `replace`."""
     key: Late[list[str]] = Field(default_factory=list)
     """Target columns that identify a row. By default the target's primary key, else the source's."""
     match: Late[Literal["name", "position"]] = "name"
@@ -136,7 +147,9 @@ class Target(
     rename: dict[str, str] = Field(default_factory=dict)
     """Source column to target column, where the names differ."""
     truncate: Late[bool] = False
-    """PostgreSQL: replace with TRUNCATE, which is faster than DELETE but makes readers wait."""
+    """PostgreSQL: replace with TRUNCATE, which is faster than DELETE but makes readers wait. A copy within
+    one database still deletes.
+    """
     where: Annotated[str | None, SqlText] = None
     """Mode overwrite: the rows to replace, as a condition in the target's dialect. New rows must match it."""
     marker: Marker | None = None
@@ -191,8 +204,10 @@ class Incremental(Model):
     """Load only the rows at or past where the last load ended."""
 
     cursor: str
-    """A source column that grows: a number, date or timestamp."""
+    """A source column that grows: a number, a date, a timestamp, or text that holds timestamps."""
     lookback: Late[Lookback | None] = None
-    """How far before the last cursor to read again, for transactions that commit late."""
+    """How far before the last cursor to read again, for transactions that commit late: a span in `s`, `m`,
+    `h` or `d`, or a plain number for a numeric cursor. It needs the mode `upsert`, `ignore` or `merge`.
+    """
     name: Annotated[str | None, Field(max_length=100)] = None
     """Names the checkpoint, which otherwise starts afresh when the source's address or query changes."""

@@ -25,23 +25,33 @@ def _fresh(text: str) -> str:
 
 
 class Group(Model):
-    """Tasks that start together. With neither `after` nor `judge`, they are only watched."""
+    """Tasks that start together. With neither `after` nor `judge`, they are only watched, and something else
+    starts them.
+    """
 
     name: Name
+    """By which other groups follow it."""
     tasks: Annotated[list[Name], Field(min_length=1)]
+    """Those that it starts, or watches."""
     after: list[Name] = Field(default_factory=list)
     """The groups whose tasks it waits for."""
     wait_for: Literal["all", "any"] = "all"
-    """Of those tasks."""
+    """Whether all of those tasks must have run, or any one."""
     when: Literal["success", "finished"] = "success"
-    """Whether a run that failed counts too."""
+    """With `finished`, a run that failed, did not pass or was stopped counts too."""
     fresh: Annotated[str, AfterValidator(_fresh)] | None = None
     """Only runs count that ended `today`, or within so long."""
     use_once: bool = True
-    """Each upstream run starts it at most once. Otherwise the latest run of each task counts."""
+    """Each upstream run starts it at most once. Otherwise the latest run of each task counts, again and
+    again.
+    """
     judge: Times | None = None
-    """Look at these times, and not whenever an upstream run ends."""
+    """Look at these times, and not whenever an upstream run ends. If it is not ready then, the history shows
+    a skipped run that says why. Of missed times, only the last is looked at. A first group with `judge`
+    starts itself.
+    """
     disabled: bool = False
+    """It starts nothing."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -59,9 +69,11 @@ class EventSchedule(Resource):
 
     kind: Literal["event_schedule"] = "event_schedule"
     groups: Annotated[list[Group], Field(min_length=1, max_length=500)]
+    """Each follows those in its `after`."""
     timezone: Zone = "UTC"
     """Of `fresh: today`, and of set times that name no zone."""
     disabled: bool = False
+    """It starts nothing."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

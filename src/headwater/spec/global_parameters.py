@@ -10,15 +10,23 @@ from headwater.spec.parameters import Parameter, ParameterType, check_only_built
 
 
 class GlobalParameter(Resource):
+    """A value that all tasks can use as `${name}`. It has either a `value` or a `source`."""
+
     kind: Literal["parameter"] = "parameter"
     type: ParameterType = "text"
+    """What the value is read as."""
     many: bool = False
     """The value is a list."""
     value: str | list[str] | None = None
+    """It may use the built-in parameters."""
     source: Source | None = None
-    """In place of a value: one column, which is read at the start of each run."""
+    """One column, which is read once at the start of each run that uses it. It gives one row, or with `many`
+    up to 100,000. With no row, the value is NULL or an empty list. It may use the built-in parameters.
+    """
     preview_value: str | list[str] | None = None
-    """With a source: what previews use, so that they need not read it."""
+    """With a source: what the previews of nodes, syncs and streams use, so that they need not read it. No run
+    does.
+    """
 
     @property
     def declaration(self) -> Parameter:

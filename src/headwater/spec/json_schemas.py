@@ -1,11 +1,7 @@
 """The JSON Schema of each kind, for forms and for completion in editors."""
 
-import ast
-import inspect
 import json
-import textwrap
 from functools import cache
-from itertools import pairwise
 from typing import Any
 
 from pydantic import BaseModel
@@ -17,6 +13,7 @@ from headwater.spec.base import For, SqlText
 from headwater.spec.channels import CHANNELS
 from headwater.spec.connections import CONNECTIONS
 from headwater.spec.definitions import MODELS
+from headwater.spec.descriptions import declarer
 from headwater.spec.flow_steps import ANY_STEP
 from headwater.spec.program_steps import Program
 from headwater.spec.registry import Family, load_plugins
@@ -50,7 +47,7 @@ _CONNECTION_TYPES: list[tuple[type[BaseModel], str, list[str]]] = [
 
 
 class _Generator(GenerateJsonSchema):
-    """A field is left out rather than null, and is described by the docstring below it."""
+    """A field is left out rather than null, and says how a form should ask for it."""
 
     def nullable_schema(self, schema: Any) -> Schema:
         return self.generate_inner(schema["schema"])
@@ -60,8 +57,7 @@ class _Generator(GenerateJsonSchema):
 
     def model_schema(self, schema: Any) -> Schema:
         found = super().model_schema(schema)
-        descriptions = _descriptions(schema["cls"])
-        if not schema["cls"].__module__.startswith("headwater."):
+        if not _is_ours(schema["cls"]):
             found["x-plugin"] = True
         for name, field in found.get("properties", {}).items():
             if field.get("default", "") is None:
@@ -79,24 +75,13 @@ class _Generator(GenerateJsonSchema):
                 field |= {"x-holds": list(mark.holds)} | (
                     {"x-formats": list(mark.formats)} if mark.formats else {}
                 )
-            if name in descriptions:
-                field["description"] = descriptions[name]
+            if "x-plugin" in found and _is_ours(declarer(schema["cls"], name)):
+                field["x-inherited"] = True
         return found
 
 
-def _descriptions(model: type[BaseModel]) -> dict[str, str]:
-    # Pydantic can do this too, but only for every model on every start.
-    found = {}
-    for base in reversed(model.__mro__[: model.__mro__.index(BaseModel)]):
-        try:
-            body = ast.parse(textwrap.dedent(inspect.getsource(base))).body[0].body  # type: ignore[attr-defined]
-        except OSError:
-            continue
-        for pair in pairwise(body):
-            match pair:
-                case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
-                    found[name] = inspect.cleandoc(text)
-    return found
+def _is_ours(model: type) -> bool:
+    return model.__module__.startswith("headwater.")
 
 
 @cache

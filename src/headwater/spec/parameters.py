@@ -68,12 +68,15 @@ def check_only_built_ins(texts: Iterable[tuple[FieldPath, str]]) -> None:
 
 class Parameter(Model):
     type: ParameterType = "text"
+    """What a given value is read as."""
     many: bool = False
-    """The value is a list, given on the command line with commas between its items."""
+    """The value is a list; on the command line, `-p ids=1,2,3`."""
     default: str | list[str] | None = None
+    """Its value if the caller gives none. It may use the built-in parameters."""
     required: bool | None = None
     """By default, a parameter is required unless it has a default. An optional one may be NULL."""
     description: str = ""
+    """A note."""
 
     @model_validator(mode="after")
     def _default_fits(self) -> Self:

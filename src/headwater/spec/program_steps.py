@@ -64,22 +64,30 @@ def _joined(value: Any) -> Any:
 
 
 class Program(Step):
+    """It has a `script` or a `file`. Any exit status but 0 fails the step."""
+
     connection: Name | None = None
-    """An SSH connection. Without one, it runs on Headwater's own machine."""
+    """An SSH connection. Without one, it runs on Headwater's machine, which takes the permission `local`."""
     script: Annotated[str | None, Verbatim] = None
-    """Its text. Parameters reach it only as arguments and variables."""
+    """Its text, in which nothing is substituted. Parameters reach it only as arguments and variables."""
     file: str | None = None
-    """In place of a script: the path of one on its host."""
+    """In place of a script: the path of one on its host. Whoever gives a parameter that stands in it chooses
+    what runs. A local relative one starts from the YAML file.
+    """
     arguments: Late[Annotated[list[str], BeforeValidator(_spread)]] = Field(default_factory=list)
+    """They reach it as they are. A list gives an argument for each item."""
     environment: dict[Annotated[str, AfterValidator(_variable)], Annotated[str, BeforeValidator(_joined)]] = (
         Field(default_factory=dict)
     )
+    """Variables, likewise."""
     folder: str | None = None
-    """Where it starts. By default in the home folder of its user."""
+    """Where it starts; by default its user's home. A local relative one starts from the YAML file. A
+    parameter that leaves it NULL or empty fails the step.
+    """
     encoding: Late[Annotated[str, AfterValidator(_encoding)]] = "utf-8"
     """Of what it is given and what it prints."""
     timeout: Late[Annotated[str, AfterValidator(_timeout)] | None] = None
-    """Such as 90s, 15m or 2h. It then fails, and is ended with all that it started."""
+    """It then fails, and is ended with all that it started."""
 
     @property
     def is_local(self) -> bool:
@@ -119,7 +127,7 @@ Interpreter = Annotated[str, AfterValidator(_interpreter)]
 
 
 class Shell(Program):
-    """Run a shell script."""
+    """Run a shell script. Its host needs a POSIX `sh`."""
 
     type: Literal["shell"] = "shell"
     interpreter: Annotated[Interpreter | None, Verbatim] = None
@@ -127,7 +135,7 @@ class Shell(Program):
 
 
 class Python(Program):
-    """Run a Python script."""
+    """Run a Python script. Its host needs a POSIX `sh`."""
 
     type: Literal["python"] = "python"
     interpreter: Annotated[Interpreter | None, Verbatim] = None
@@ -135,10 +143,15 @@ class Python(Program):
 
 
 class Bat(Program):
-    """Run a batch file on a Windows host."""
+    """Run a batch file on a Windows host.
+
+    It has not been run on a Windows host; only its quoting is tested. An argument cannot hold `"` or a line
+    break. In the script, keep arguments in quotes, as in `"%~1"`.
+    """
 
     type: Literal["bat"] = "bat"
     connection: Name
+    """An SSH connection to a Windows host with OpenSSH and PowerShell."""
 
 
 for _model in (Shell, Python, Bat):

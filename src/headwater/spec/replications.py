@@ -19,6 +19,7 @@ Occasion = Literal["failure", "dirty_rows", "table_change", "table_dropped", "re
 
 class ReplicationSource(Model):
     connection: Name
+    """PostgreSQL, MySQL, MariaDB, or Kafka with topics from Debezium."""
 
 
 class ReplicationTarget(SyncSource):
@@ -39,7 +40,7 @@ class ReplicatedTable(Model):
     key: list[str] = Field(default_factory=list)
     """The source's columns that identify a row. By default its primary key, or else the whole row."""
     deletes: Deletes | None = None
-    """What becomes of a deleted row, if this table differs from the rest."""
+    """In place of the replication's. `mark` needs a key."""
     comment: str | None = None
     """Of the table, if it is created. By default the source's."""
     table_options: TableOptions | None = None
@@ -48,6 +49,7 @@ class ReplicatedTable(Model):
 
 class ReplicationAlert(Recipients):
     when: Annotated[list[Occasion], Field(min_length=1)] = Field(default=["failure"])
+    """The occasions that raise it."""
 
 
 class ReplicationControl(Model):
@@ -56,33 +58,48 @@ class ReplicationControl(Model):
     retries: Annotated[int, Field(ge=0)] | None = None
     """How often in a row it starts again after a fault. By default, without end."""
     retry_delay: Delay = "5s"
+    """How much later."""
     log_level: LogLevel = "INFO"
     """The least that is kept in its log. Table changes and faults are always kept."""
     alerts: list[ReplicationAlert] = Field(default_factory=list)
+    """Who hears of what."""
 
 
 class Replication(Resource):
+    """Tables that are kept equal to their source, by its log."""
+
     kind: Literal["replication"] = "replication"
     source: ReplicationSource
+    """The database whose log is read."""
     target: ReplicationTarget
+    """Where the tables go. A missing one is created."""
     tables: Annotated[list[ReplicatedTable], Field(min_length=1, max_length=10_000)]
+    """Those to follow. When one's mapping changes, it is loaded again."""
     exclude: list[Filled] = Field(default_factory=list)
     """Patterns of the tables that a `*` does not take."""
     rename: Naming = Field(default_factory=Naming)
+    """How the target's names are made."""
     table_options: TableOptions | None = None
-    """How the tables that it creates are laid out."""
+    """How the tables that it creates are laid out. In ClickHouse, only `properties`."""
     first_load: bool = True
     """Whether the rows that are there are copied before the changes."""
     start: Filled | None = None
-    """With no first load: the time, or the position in the source's log, to start from. By default, now."""
+    """With no first load, where to start; by default now. A position such as `16/B374D848` or
+    `binlog.000012:4711`, or the GTIDs that come before. PostgreSQL gives only what its capture has read. On
+    MySQL and MariaDB it may be a time, as in `2026-01-31T08:00+08:00`, in UTC if it has no offset: the first
+    transaction of that second comes first. MariaDB dates a transaction by when its last statement began, so
+    go back by as long as one may take. A table stops if the log does not go back so far.
+    """
     existing_rows: Literal["stop", "replace", "keep"] = "stop"
-    """What a first load does about rows that the target's table has already."""
+    """If a first load finds rows in the target: stop, replace them, or keep them and write over them by
+    key.
+    """
     partial_topics: Literal["stop", "accept"] = "stop"
     """From Debezium: what a first load does about a topic that has lost its oldest messages."""
     chunk_rows: Positive = 500_000
     """A first load commits after so many rows, and goes on from there after a crash."""
     deletes: Deletes = "delete"
-    """What becomes of a deleted row."""
+    """What becomes of a deleted row. With `mark` it stays, with `deleted_column` true."""
     deleted_column: Filled = "_deleted"
     """Where `deletes: mark` puts true or false."""
     update_time_column: Filled | None = None
@@ -96,6 +113,7 @@ class Replication(Resource):
     truncation: Policy | None = None
     """For a truncated table or a dropped partition, in place of `table_changes`."""
     control: ReplicationControl = Field(default_factory=ReplicationControl)
+    """Its limit of dirty rows, its retries and its alerts."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -14,7 +14,7 @@ class _Tasks(Resource):
     """A base of its own, so that forms and YAML have the tasks before the times."""
 
     tasks: Annotated[list[Name], Field(min_length=1)]
-    """Each firing starts a run of each."""
+    """Workflows, syncs, checks and batch streams. Each firing starts a run of each."""
 
 
 class Schedule(Times, _Tasks):
@@ -22,10 +22,13 @@ class Schedule(Times, _Tasks):
 
     kind: Literal["schedule"] = "schedule"
     parameters: dict[ParameterName, str | list[str]] = Field(default_factory=dict)
-    """Values for the tasks' parameters. They may hold built-in ones, such as `${cyctime}`."""
+    """Each task gets those that it takes. Only built-in parameters, such as `${cyctime}`, can stand in
+    them.
+    """
     missed: Literal["latest", "skip", "all"] = "latest"
     """Which of the times that passed while no scheduler ran are made up for."""
     disabled: bool = False
+    """It does not fire."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -6,8 +6,11 @@ from headwater.spec.base import Name, Reference, Resource
 
 
 class Script(Resource):
+    """Saved SQL, for the console."""
+
     kind: Literal["script"] = "script"
     connection: Name
+    """The database that it runs on."""
     sql: str = ""
     """Statements in the connection's own dialect."""
 

@@ -17,7 +17,11 @@ When = Literal["success", "failure", "always", "then", "else"]
 
 class Edge(Model):
     step: Name
+    """The step that it follows."""
     when: When = "success"
+    """It is met if that step succeeded or is disabled; if it failed; `always`, also if it was skipped; or if
+    it is a `branch` that went this way.
+    """
 
 
 def _edge(given: Any, info: ValidationInfo) -> "str | Edge":
@@ -28,16 +32,20 @@ def _edge(given: Any, info: ValidationInfo) -> "str | Edge":
 
 class Step(Model):
     name: Name
+    """No other step of the workflow has it."""
     type: str
     description: Note = ""
+    """A note."""
     after: list[
         SerializeAsAny[Annotated[str | Edge, PlainValidator(_edge, json_schema_input_type=str | Edge)]]
     ] = Field(default_factory=list)
     """The steps that it follows. A bare name means on success."""
     wait_for: Literal["all", "any"] = "all"
-    """Of its edges."""
+    """It starts when all its edges are met, or as soon as any is. If that cannot be, it is `SKIPPED`."""
     disabled: bool = False
-    """It is skipped, and the steps after it run as if it had succeeded."""
+    """It is skipped, and the steps after it run as if it had succeeded. A disabled branch goes neither
+    way.
+    """
 
     @property
     def edges(self) -> list[Edge]:
@@ -57,9 +65,9 @@ class LoadingStep(Step):
     """A step that writes rows."""
 
     max_dirty: Late[Count | None] = None
-    """How many rows the targets may refuse. By default the workflow's `control.max_dirty`."""
+    """How many dirty rows it may set aside. By default the workflow's `control.max_dirty`."""
     batch_rows: Late[Positive] = 65_536
-    """The most rows to move at a time."""
+    """The most rows to move at a time. A batch also ends at about 2 MB."""
 
 
 class Copy(LoadingStep):
@@ -67,8 +75,11 @@ class Copy(LoadingStep):
 
     type: Literal["copy"] = "copy"
     source: Source
+    """What is read."""
     target: Target
+    """Where it is written, atomically."""
     incremental: Incremental | None = None
+    """Load only what is new, by a cursor."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -80,13 +91,15 @@ class Copy(LoadingStep):
 
 
 class SqlScript(Step):
-    """Run statements in the connection's own dialect."""
+    """Run statements in the connection's own dialect, and in its server's time zone."""
 
     type: Literal["sql"] = "sql"
     connection: Name
+    """The database."""
     sql: Sql
+    """The statements. A routine's `BEGIN … END` needs no `DELIMITER`, and `CALL` runs a procedure."""
     transaction: Late[bool] = False
-    """Commit all statements together, not each by itself."""
+    """Commit all statements together, not each by itself. MySQL still commits at any DDL."""
 
 
 class Dataflow(LoadingStep):
@@ -94,6 +107,7 @@ class Dataflow(LoadingStep):
 
     type: Literal["dataflow"] = "dataflow"
     nodes: list[SerializeAsAny[Annotated[Node, PlainValidator(NODES.validate), NODES]]]
+    """Each takes its rows from those that its `input` or `inputs` names."""
     engine: Literal["duckdb", "flink"] = "duckdb"
     """What computes the rows: DuckDB on this machine, or a Flink cluster in batch mode."""
     cluster: Name | None = None

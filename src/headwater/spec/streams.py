@@ -39,35 +39,47 @@ def is_own_setting(name: str) -> bool:
 
 
 class Stream(Runnable):
+    """A job on Flink. It has one of `sql`, `sql_file`, `plan_file` and `nodes`."""
+
     kind: Literal["stream"] = "stream"
     mode: Literal["streaming", "batch"] = "streaming"
+    """Whether it runs without end, or ends as any task does."""
     sql: Annotated[str | None, SqlText] = None
-    """Flink SQL: definitions, and the inserts that together are the job."""
+    """Flink SQL: definitions, `SET`, and inserts. All inserts are one job, in a statement set or not.
+    Parameters are put in by token.
+    """
     sql_file: str | None = None
-    """In place of `sql`."""
+    """A file with that SQL."""
     plan_file: str | None = None
     """In place of `sql`: what `headwater streams compile` has saved."""
     sources: dict[Name, StreamSource] = Field(default_factory=dict)
-    """Tables for the SQL to read, by their names in it."""
+    """Tables of connections for the SQL to read, by their names in it. Their passwords reach no plan, log or
+    event.
+    """
     targets: dict[Name, StreamTarget] = Field(default_factory=dict)
     """Tables for the SQL to write."""
     nodes: list[SerializeAsAny[Annotated[Node, PlainValidator(STREAM_NODES.validate), STREAM_NODES]]] = Field(
         default_factory=list
     )
-    """In place of `sql`."""
+    """In place of `sql`. All of its `write` nodes are one job."""
     python_files: list[str] = Field(default_factory=list)
     """Modules with the SQL's Python functions."""
     files: Annotated[dict[str, str], Verbatim] = Field(default_factory=dict)
-    """The texts of the files that it names. The command line reads them from beside the definition."""
+    """The texts of `sql_file`, `plan_file` and `python_files`. The command line reads them from beside the
+    definition, so a version keeps them.
+    """
     jars: Annotated[list[LocalPath], Field(min_length=1)] | None = None
-    """Java functions, connectors and formats of your own."""
+    """Java functions, connectors and formats of your own, on the machine that runs the stream."""
     cluster: Name | None = None
     """A `flink` connection. By default, Headwater starts a cluster for the job."""
     parallelism: Late[Annotated[int, Field(ge=1, le=1024)]] = 1
+    """How many of the cluster's slots share the work."""
     checkpoint_interval: Late[Duration] = "10s"
+    """State is saved, and files and transactions are committed, this often."""
     settings: dict[str, str] = Field(default_factory=dict)
-    """Flink's own."""
+    """Flink's own. Those that say where the job goes and what it starts from are Headwater's."""
     notes: list[Note] = Field(default_factory=list)
+    """On the canvas."""
     positions: dict[str, Position] = Field(default_factory=dict)
     """Of the boxes on the canvas, as `x, y`. They are no part of the logic, and of no diff."""
 

@@ -25,14 +25,19 @@ with warnings.catch_warnings():
 
     class SyncSource(Model):
         connection: Name
+        """The system that holds the tables."""
         schema: Filled | None = None  # type: ignore[assignment]
-        """By default the connection's own. In a folder, a folder below its root."""
+        """By default the connection's own. In a folder, a folder below its root. A target's schema must
+        exist.
+        """
 
     class SyncTarget(SyncSource):
         create: Late[bool] = True
-        """Whether a missing table is created, with the source's key and comments."""
+        """Whether a missing table is created, with the source's key and comments. If not, that table
+        fails.
+        """
         format: Late[Literal["parquet", "csv", "jsonl"] | None] = None
-        """Of the files, if the target is a folder. By default Parquet."""
+        """In a folder, each table is a file of this format; by default `parquet`."""
 
 
 def _regular_expression(text: str) -> str:
@@ -47,7 +52,7 @@ class Replacement(Model):
     pattern: Annotated[Note, Field(min_length=1, max_length=200), AfterValidator(_regular_expression)]
     """A regular expression."""
     by: Note = ""
-    """What takes the place of each match. `\\1` is its first group."""
+    r"""What takes the place of each match. `\1` is its first group."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -62,9 +67,13 @@ class Naming(Model):
     """How a table's name in the target comes from that in the source, in this order."""
 
     replace: list[Replacement] = Field(default_factory=list)
+    """Replacements, one after another."""
     prefix: str = ""
+    """Put before the name."""
     suffix: str = ""
+    """Put after it."""
     letter_case: Late[Literal["keep", "lower", "upper"]] = "keep"
+    """Of the whole name."""
 
     def of(self, name: str) -> str:
         for rule in self.replace:
@@ -74,7 +83,7 @@ class Naming(Model):
 
 
 class SyncTable(Model):
-    """One table, and how it differs from the rest."""
+    """One table, and how it differs from the rest. What it asks for must be possible, or the table fails."""
 
     name: Filled
     """In the source, without a schema or quotes."""
@@ -85,9 +94,11 @@ class SyncTable(Model):
     cursor: Filled | None = None
     """A column that grows when a row is added or changed: a number, date or timestamp."""
     lookback: Late[Lookback | None] = None
-    """How far before the last cursor to read again, for transactions that commit late."""
+    """In place of the sync's; 0 is none."""
     key: Late[list[str]] = Field(default_factory=list)
-    """The source's columns that identify a row. By default its primary key."""
+    """The source's columns that identify a row. By default its primary key, or else a unique key that cannot
+    be NULL.
+    """
     deletes: Late[Deletes | None] = None
     """What becomes of a row that the source no longer has."""
     columns: Late[Annotated[list[str], Field(min_length=1)] | None] = None
@@ -95,7 +106,9 @@ class SyncTable(Model):
     rename: dict[str, str] = Field(default_factory=dict)
     """Source column to target column, where the names differ."""
     match: Late[Literal["name", "position"]] = "name"
-    """How columns find those of a target table that exists."""
+    """How columns find those of a target table that exists. By position, both need as many, apart from those
+    that the sync adds.
+    """
     comment: str | None = None
     """Of the table, if it is created. By default the source's."""
     table_options: TableOptions | None = None
@@ -112,17 +125,25 @@ class SyncTable(Model):
 
 
 class Sync(Runnable):
+    """Many tables, or a whole database, copied as one task."""
+
     kind: Literal["sync"] = "sync"
     source: SyncSource
+    """Where the tables are."""
     target: SyncTarget
+    """Where they go."""
     include: Late[list[Filled]] = Field(default_factory=list)
-    """Patterns such as `order_*`, tried anew on each run. With no `tables` either, all tables are taken."""
+    """Patterns with `*` and `?`, in any letter case. They are tried on each run, so new tables are picked up.
+    With no `tables` either, all tables are taken.
+    """
     exclude: Late[list[Filled]] = Field(default_factory=list)
     """Patterns of the tables to leave out, unless `tables` lists them."""
     views: Late[bool] = False
-    """Whether patterns take views too."""
+    """Whether patterns take views too. They never take a PostgreSQL partition, whose rows its parent has."""
     tables: Annotated[list[SyncTable], Field(max_length=10_000)] = Field(default_factory=list)
+    """Single tables, which are taken whatever the patterns say."""
     rename: Naming = Field(default_factory=Naming)
+    """How the target's names are made."""
     table_options: TableOptions | None = None
     """How the tables that it creates are laid out."""
     cursor: Filled | None = None
@@ -134,9 +155,13 @@ class Sync(Runnable):
     deleted_column: Filled = "_deleted"
     """Where `deletes: mark` puts true or false."""
     update_time_column: Filled | None = None
-    """A column to add to each table, with the time when a row was last written."""
+    """A column to add to each table, with the time, to the second, when the sync last wrote or marked each
+    row.
+    """
     new_columns: Late[Literal["add", "ignore", "stop"]] = "add"
-    """What to do when the source has a column that the target's table lacks."""
+    """A source's column that the target's table lacks is added, nullable; or is left out; or fails that
+    table, which stays unchanged.
+    """
     batch_rows: Late[Positive] = 65_536
     """The most rows to move at a time."""
 

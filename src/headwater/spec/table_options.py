@@ -31,20 +31,29 @@ def _properties(properties: dict[str, str]) -> dict[str, str]:
 
 
 class TableOptions(Model):
-    """Each is taken by only some databases. A table that exists is left as it is."""
+    """How a new table is laid out. One that exists is left as it is, and an option that its database does not
+    take is refused.
+    """
 
     engine: Annotated[Note, AfterValidator(_engine)] | None = None
-    """ClickHouse: MergeTree or one of its kin."""
+    """ClickHouse: `MergeTree`, or its `Replacing`, `Summing`, `Aggregating`, `Collapsing` or
+    `VersionedCollapsing` kind. Those make one row of the rows with the same sorting key, so they need a key
+    or an `order_by`, which must hold the key's columns unless the engine sums or aggregates.
+    """
     partition_by: Annotated[Note, Field(min_length=1)] | None = None
-    """What follows PARTITION BY, in the target's dialect."""
+    """What follows `PARTITION BY`: in MySQL and MariaDB such as `HASH(id) PARTITIONS 8`, in ClickHouse
+    `toYYYYMM(day)`, in Doris and StarRocks `RANGE(day) (…)`.
+    """
     order_by: _Columns | None = None
     """ClickHouse: the sorting key, in place of the table's key."""
     distributed_by: _Columns | None = None
-    """Doris and StarRocks: the columns whose hash chooses a row's bucket."""
+    """Doris and StarRocks: the columns whose hash chooses a row's bucket, in place of the key."""
     buckets: Annotated[int, Field(ge=1, le=100_000)] | None = None
     """Doris and StarRocks: how many each partition has."""
     properties: Annotated[dict[str, str], AfterValidator(_properties)] = Field(default_factory=dict)
-    """The database's own settings of a table."""
+    """PostgreSQL's `WITH (…)`; MySQL's table options, such as `row_format`, but not `engine`; ClickHouse's
+    `SETTINGS`; the `PROPERTIES` of Doris and StarRocks.
+    """
 
     def given(self) -> list[str]:
         return [name for name, value in self if value]

@@ -9,10 +9,14 @@ from headwater.spec.parameters import OwnName, Parameter
 
 
 class Runnable(Resource):
+    """A workflow, sync, stream or check: something that is run, and has a record of each run."""
+
     parameters: dict[OwnName, Parameter] = Field(default_factory=dict)
+    """By name: what its `${name}` stand for, and what callers may give."""
     timezone: Zone = "UTC"
     """The zone of `cyctime`, and in which expressions see instants."""
     control: Control = Field(default_factory=Control)
+    """Its timeout, retries, priority and alerts."""
 
     def why_not_queued(self) -> str | None:
         """Nor scheduled, nor called."""

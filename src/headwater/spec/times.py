@@ -61,27 +61,32 @@ DayOfMonth = Annotated[str, BeforeValidator(_day), WithJsonSchema({"type": "stri
 
 
 class Times(Model):
-    """When something fires."""
+    """When something fires. It has exactly one of `once`, `every`, `at` and `cron`."""
 
     once: Moment | None = None
-    """A date and a time."""
+    """A date and a time, such as `2026-03-01 06:30`."""
     every: Duration | None = None
     """An interval, counted from `start`. Whole days and weeks keep their time of day."""
     at: Annotated[list[TimeOfDay], Field(max_length=1440), _OneOrMore] = Field(default_factory=list)
-    """Times of day, on each day that fits all of `weekdays`, `days` and `months`."""
+    """Times of day, such as `["06:30", "18:00:30"]`, on each day that fits all of `weekdays`, `days` and
+    `months` that are given.
+    """
     weekdays: Annotated[list[WeekdayName], _OneOrMore] = Field(default_factory=list)
+    """With `at`: the days of the week."""
     days: Annotated[list[DayOfMonth], _OneOrMore] = Field(default_factory=list)
-    """Of the month."""
+    """With `at`: the days of the month, 1 to 31 or `last`."""
     months: Annotated[list[MonthName], _OneOrMore] = Field(default_factory=list)
+    """With `at`: the months, also as 1 to 12."""
     cron: Cron | None = None
     """Five fields, where 0 is Sunday, or Quartz's six or seven, where 1 is."""
     start: Moment | None = None
-    """Nothing fires before it."""
+    """Nothing fires before it. A date alone means its midnight."""
     end: Moment | None = None
     """Nothing fires after it. A date alone includes that day."""
     timezone: Zone = "UTC"
+    """Times without an offset, and all dates, are in it."""
     calendar: Name | None = None
-    """Only its days fire."""
+    """Only the days of this calendar fire. A firing on another day is dropped, not moved."""
 
     @model_validator(mode="after")
     def _check_times(self) -> Self:

@@ -33,7 +33,9 @@ class Note(Model):
     """A note on the canvas."""
 
     name: Name
+    """Tells it from the other boxes."""
     text: str = ""
+    """What it says."""
     inside: Name | None = None
     """The dataflow or loop on whose canvas it is."""
 
@@ -42,11 +44,15 @@ Position = Annotated[str, Field(pattern=r"^-?[0-9]{1,7}, ?-?[0-9]{1,7}$")]
 
 
 class Workflow(Runnable):
+    """A graph of steps."""
+
     kind: Literal["workflow"] = "workflow"
     steps: Annotated[
         list[SerializeAsAny[Annotated[Step, PlainValidator(STEPS.validate), STEPS]]], Field(min_length=1)
     ]
+    """Each starts when its edges, in `after`, are met."""
     notes: list[Note] = Field(default_factory=list)
+    """On the canvas."""
     positions: dict[str, Position] = Field(default_factory=dict)
     """Of the boxes on the canvas, as `x, y`. They are no part of the logic, and of no diff."""
 

@@ -49,18 +49,30 @@ FAILURES = (*MISHAPS, Status.NOT_PASS)
 
 @dataclass(frozen=True)
 class StepRecord:
+    """How one step of a run went."""
+
     name: str
+    """The step's; in a sync or a check, its table's."""
     type: str
+    """Such as `copy`."""
     status: Status = Status.INITIAL
+    """How it stands, or ended."""
     started_at: datetime | None = None
+    """When it started."""
     finished_at: datetime | None = None
+    """When it ended."""
     rows_read: int = 0
+    """From all its sources."""
     rows_written: int = 0
     """Only rows that were committed."""
     bytes_read: int = 0
+    """The size of those rows, as they travel."""
     dirty_rows: int = 0
+    """How many it set aside."""
     error: str | None = None
+    """Why it failed."""
     lineage: Lineage | None = None
+    """That of the plan that it executed."""
     rows_expected: int | None = None
     """The sources' estimate of `rows_read`, if they have one."""
     loop: str | None = None
@@ -68,6 +80,7 @@ class StepRecord:
     turns: int | None = None
     """How many a loop has finished; for a step in one, how often it ran."""
     turns_expected: int | None = None
+    """How many a loop will take, if that is known."""
     table_changes: str | None = None
     """Of a table of a sync: a line for each column in which its source and its target differed."""
 
@@ -77,26 +90,42 @@ class StepRecord:
 
 @dataclass(frozen=True)
 class RunRecord:
+    """How a run went. Its counts are the totals of its steps'."""
+
     run_id: str
+    """Its id."""
     name: str
+    """Of its task."""
     version: int | None
     """None for a draft, a file or a single copy."""
     parameters: Mapping[str, str]
+    """Their values, as text."""
     status: Status
+    """How it stands, or ended."""
     started_at: datetime
+    """When it started."""
     finished_at: datetime | None = None
+    """When it ended."""
     error: str | None = None
+    """Why it failed."""
     started_by: str | None = None
+    """The user whose grants it has."""
     business_time: datetime | None = None
+    """Its `cyctime`."""
     parent_run_id: str | None = None
+    """The run that called it."""
     trigger: Trigger = "manual"
     """`retry` is one by hand. One by itself keeps the trigger of the first attempt."""
     trigger_id: str | None = None
     """Of the schedule, event schedule or backfill; or of the run whose dirty rows it replays."""
     retry_of: str | None = None
+    """The attempt before it."""
     attempt: int = 1
+    """Which attempt it is, from 1."""
     queued_at: datetime | None = None
+    """When it began to wait for a worker."""
     steps: tuple[StepRecord, ...] = ()
+    """A record for each."""
 
     @property
     def rows_read(self) -> int:

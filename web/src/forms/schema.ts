@@ -189,9 +189,11 @@ export function simplify(root: Document, words: Words): FieldSchema {
       ...(CONTROLS.get(model)?.has(name) && { $id: CONTROLS.get(model)?.get(name) }),
       ...ADDED.get(`${model}/${name}`),
       title: words.label(model, name) ?? (textOf(child(all, name).title) || name),
-      // A plug-in's `path` may mean something else than ours.
+      // A plug-in's `path` may mean something else than ours. Our own descriptions are in English only.
       description:
-        (node['x-plugin'] ? undefined : words.help(model, name)) ?? textOf(child(all, name).description),
+        node['x-plugin'] && !child(all, name)['x-inherited']
+          ? textOf(child(all, name).description)
+          : (words.help(model, name) ?? ''),
       holds: textsOf(child(all, name)['x-holds']),
       formats: textsOf(child(all, name)['x-formats']),
       connectionTypes: textsOf(child(all, name)['x-types']),

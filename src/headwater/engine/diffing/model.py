@@ -95,21 +95,29 @@ class TableDiff:
     equal: bool
     """No row differs, and the target lacks no column."""
     key: Sequence[str]
+    """The columns that rows were compared by."""
     source_rows: int
+    """How many the source has."""
     target_rows: int
+    """How many the target has."""
     missing: int
     """Rows that only the source has."""
     extra: int
+    """Rows that only the target has."""
     different: int
+    """Rows that both have, with other values."""
     changing: int
     """Of all these, the rows that were still being written, so that they may only lag."""
     columns: dict[str, int]
     """In how many of the different rows each column differs."""
     source_only: Sequence[str]
+    """Columns that the target lacks."""
     target_only: Sequence[str]
+    """Columns that the source lacks."""
     rows: Sequence[RowDifference]
     """The first, by key."""
     repair: Repair | None = None
+    """What a repair wrote, deleted and was refused."""
 
 
 @dataclass(frozen=True)

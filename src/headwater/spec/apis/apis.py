@@ -20,27 +20,35 @@ _OF_SOURCES = ("parameters", "fields", "page_size", "max_page_size", "cache", "n
 
 
 class Api(Resource):
+    """A query or a table that apps call over HTTP, or a place that they send rows to."""
+
     kind: Literal["api"] = "api"
     path: ApiPath
-    """Below the path of each app that has it. `{name}` stands for a parameter."""
+    """Below the path of each app that has it. `{name}` stands for a required parameter."""
     method: Literal["GET", "POST"] = "GET"
+    """`GET` answers `HEAD` too."""
     source: ApiSource | None = None
+    """The rows that it gives."""
     receive: Receive | None = None
     """In place of a source: it takes rows."""
     parameters: Annotated[dict[ParameterName, ApiParameter], Field(max_length=100)] = Field(
         default_factory=dict
     )
+    """By name: what callers may give."""
     fields: dict[str, OutputField] = Field(default_factory=dict)
     """By the names of the source's columns. Any other goes out as it is."""
     page_size: _PageSize | None = None
     """If the caller names none. By default 100, or `max_page_size` if that is less."""
     max_page_size: _PageSize | None = None
-    """By default 1,000, or `page_size` if that is more."""
+    """By default 1,000, or `page_size` if that is more. A page has at most 32 MB."""
     timeout: Duration = "30s"
+    """At most 1h. Then, or when its caller hangs up, a query is cancelled on its server."""
     cache: Duration | None = None
-    """For so long, the same call gets the same reply."""
+    """For so long, each process gives the same call the same reply. It keeps 64 MB in all."""
     numbers_as_text: bool = False
-    """For callers such as JavaScript, which would round 9100000000000001."""
+    """Numbers go out as strings, for callers such as JavaScript that would round 9100000000000001. Otherwise
+    they have every digit.
+    """
     timezone: Zone = "UTC"
     """Of `${cyctime}` in defaults."""
     records: Records | None = None

@@ -49,6 +49,7 @@ Credential = Annotated[SecretStr, AfterValidator(_credential)]
 
 class Auth(Model):
     type: AuthType
+    """What the caller sends: nothing, a code, or a signature."""
     code: Credential | None = None
     """For `app_code`. Left out, the one that the app has stays."""
     secret: Credential | None = None
@@ -66,6 +67,7 @@ class Auth(Model):
 
 class Grant(Model):
     api: Name
+    """The API that it may call."""
     expires: Annotated[str, AfterValidator(_expiry)] | None = None
     """The last day, or the instant at which it ends. Both are in UTC, unless a time has an offset."""
 
@@ -75,14 +77,19 @@ class Grant(Model):
 
 
 class App(Resource):
+    """One caller of APIs: a path, a credential, and its grants."""
+
     kind: Literal["app"] = "app"
     path: AppPath = ""
-    """Its APIs are below /service/PATH. By default its name; a rename does not change it."""
+    """Its APIs are below `/service/PATH`, and FineDataLink's `/webroot/service/publish/PATH`. By default its
+    name; a rename does not change it.
+    """
     auth: Auth
+    """Its credential."""
     apis: Annotated[list[Grant], Field(max_length=1000)] = Field(default_factory=list)
-    """A bare name is a grant that does not expire."""
+    """Its grants. A bare name is one that does not expire."""
     cors_origins: list[Annotated[str, AfterValidator(_origin)]] = Field(default_factory=list)
-    """The sites whose pages may call it from a browser."""
+    """The sites whose pages may call it from a browser, or `*`."""
 
     keeps_secrets: ClassVar[bool] = True
 

@@ -18,14 +18,17 @@ PAGING = ("pageNum", "pageSize", "returnTotalNum")
 
 class ApiParameter(Model):
     type: ValueType
-    """It has no default: compared as text, 9 is more than 10."""
+    """It must be given: compared as text, 9 is more than 10."""
     many: bool = False
-    """The value is a list."""
+    """The value is a list of at most 1,000: an array, a name that repeats, or for other types than text also
+    `1,2,3`.
+    """
     default: str | list[str] | None = None
-    """In it, `${cyctime}` is the time of the call."""
+    """Its value if the caller gives none. In it, `${cyctime}` is the time of the call."""
     required: bool | None = None
     """By default, a parameter is required unless it has a default."""
     description: Note = ""
+    """For its callers."""
 
     @property
     def is_required(self) -> bool:

@@ -55,18 +55,24 @@ _Ranges = Annotated[list[Annotated[str, AfterValidator(_range)]], Field(min_leng
 
 class RateLimit(Model):
     calls: _Calls
+    """So many in a window, which starts with its first call."""
     per: Duration = "1s"
+    """How long that window is."""
     by: Literal["target", "app", "address"] = "target"
-    """Each app, API or grant that the policy names has its own count; within that, so may each caller."""
+    """With `target`, each app, API or grant that the policy names has one count, and a global policy one in
+    all. With `app` or `address`, each caller has its own within that. An IPv6 /64 is one address.
+    """
 
 
 class ApiAlert(Recipients):
     errors: _Calls | None = None
-    """So many calls that end in a status of 500 or more raise it."""
+    """So many calls that end in a status of 500 or more raise the occasion `api_errors`."""
     slower_than_ms: Annotated[int, Field(ge=1, le=3_600_000)] | None = None
+    """A call that takes longer is slow."""
     slow_calls: _Calls = 1
-    """So many calls that are slower raise it."""
+    """So many slow calls raise `api_slow`."""
     within: Duration = "5m"
+    """The window in which both are counted."""
     repeat_after: Duration = "1h"
     """For so long, the same trouble raises no other."""
 
@@ -78,19 +84,30 @@ class ApiAlert(Recipients):
 
 
 class ApiPolicy(Resource):
+    """From where and how often APIs may be called, and who hears of trouble.
+
+    It has at least one of `allow`, `deny`, `rate_limit` and `alert`.
+    """
+
     kind: Literal["api_policy"] = "api_policy"
     enabled: bool = True
+    """If not, it is switched off, as it is while it is offline."""
     priority: Annotated[int, Field(ge=-100, le=100)] = 0
     """Within a scope, the highest is asked first."""
     apps: Annotated[list[Name], Field(min_length=1)] | None = None
-    """With `apis` too, it applies to their grants of those. With neither, it applies to every call."""
+    """It applies to these. With `apis` too, to their grants of those; with neither, to every call."""
     apis: Annotated[list[Name], Field(min_length=1)] | None = None
+    """It applies to these, in any app."""
     allow: _Ranges | None = None
-    """Only these addresses may call."""
+    """Only these may call: addresses, networks such as `10.0.0.0/8`, or ranges such as
+    `192.0.2.10-192.0.2.20`.
+    """
     deny: _Ranges | None = None
     """These may not, whatever allows them."""
     rate_limit: RateLimit | None = None
+    """How often they may."""
     alert: ApiAlert | None = None
+    """Each app, API or grant that it names is watched by itself, while a server or a worker runs."""
 
     @property
     def scope(self) -> Scope:

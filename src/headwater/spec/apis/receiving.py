@@ -13,25 +13,31 @@ MAX_FIELDS = 1000
 
 class ReceivedField(Model):
     type: ValueType
+    """What its values are read as."""
     required: bool = False
     """Each row must have it, and not as null."""
     description: Note = ""
+    """For its callers."""
 
 
 class ReceivingTarget(Model):
     connection: Name
+    """PostgreSQL, MySQL, MariaDB, SQLite, DuckDB or a `queue`. Publishing takes `run` on it."""
     table: str
     """`name` or `schema.name`; or the name of a queue."""
     mode: Literal["append", "upsert", "ignore"] = "append"
+    """Of rows with one key in a call, `upsert` keeps the last and `ignore` the first."""
     key: list[str] = Field(default_factory=list)
     """Fields that identify a row. By default the table's primary key."""
 
 
 class Receive(Model):
     fields: Annotated[dict[str, ReceivedField], Field(min_length=1, max_length=MAX_FIELDS)]
+    """By name: what a row may have."""
     target: ReceivingTarget
+    """Where the rows go."""
     max_rows: Annotated[int, Field(ge=1, le=100_000)] = 10_000
-    """In one call."""
+    """In one call. A body has at most 10 MB."""
 
     @property
     def types(self) -> dict[str, ValueType]:

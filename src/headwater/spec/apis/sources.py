@@ -13,7 +13,9 @@ _Length = Annotated[int, Field(ge=0, le=1000)]
 
 class Filter(Model):
     column: str
+    """The one to compare."""
     operator: Operator = "="
+    """Text compares as its database does."""
     value: str | list[str] | None = None
     """A constant, or exactly `${name}`. Without a value for that parameter, the filter drops out."""
 
@@ -35,11 +37,14 @@ class Filter(Model):
 
 class Order(Model):
     column: str
+    """A column to sort by."""
     descending: bool = False
+    """The greatest comes first."""
 
 
 class ApiSource(Model):
     connection: Name
+    """PostgreSQL, MySQL, MariaDB, SQLite, DuckDB or ClickHouse."""
     query: Annotated[str | None, SqlText] = None
     """One query in the connection's own dialect. `[[AND a = ${a}]]` drops out if `a` has no value."""
     key: list[str] = Field(default_factory=list)
@@ -49,7 +54,9 @@ class ApiSource(Model):
     columns: Annotated[list[str], Field(min_length=1)] | None = None
     """Of a table; by default all."""
     filters: list[Filter] = Field(default_factory=list)
+    """Of a table: the conditions that its rows must all meet."""
     order: list[Order] = Field(default_factory=list)
+    """Of a table: the columns to sort by."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -65,7 +72,9 @@ class Mask(Model):
     """Hide all characters but the first and the last few. A value that has no others is hidden whole."""
 
     keep_first: _Length = 0
+    """How many stay at the start."""
     keep_last: _Length = 0
+    """How many stay at the end."""
 
     def of(self, text: str) -> str:
         if (hidden := len(text) - self.keep_first - self.keep_last) <= 0:
@@ -77,4 +86,6 @@ class OutputField(Model):
     name: Annotated[str, Field(min_length=1, max_length=200)] | None = None
     """In the reply, in place of the column's own."""
     mask: Mask | None = None
+    """Hides most of each value."""
     description: Note = ""
+    """For its callers."""

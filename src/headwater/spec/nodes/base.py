@@ -16,10 +16,15 @@ class Node(Model):
     """A node takes its rows from the nodes named in its field `input` or `inputs`."""
 
     name: Name
+    """By which other nodes take its rows."""
     type: str
     description: Note = ""
+    """A note."""
     disabled: bool = False
-    """It is left out, and so are the nodes after it, except a union that has other inputs."""
+    """It is left out, and so are the nodes after it and those that would feed only these. It is never
+    bypassed, so disabling a filter lets no row through. A `union` goes on with its other inputs, and at least
+    one `write` must be left. A preview shows such a node as if it were not left out.
+    """
 
     @property
     def is_local(self) -> bool:
@@ -36,16 +41,22 @@ class Node(Model):
         return self if left_out.isdisjoint(self.upstream) else None
 
 
+class OneInput(Node):
+    input: Name
+    """The node that it takes rows from."""
+
+
 class Read(Node):
     """Read a table, query or file."""
 
     type: Literal["read"] = "read"
     source: Source
+    """What is read."""
 
 
-class Write(Node):
+class Write(OneInput):
     """Write rows to a table or file, atomically."""
 
     type: Literal["write"] = "write"
-    input: Name
     target: Target
+    """Where the rows go."""

@@ -22,14 +22,19 @@ class Join(Node):
 
     type: Literal["join"] = "join"
     inputs: Pair
+    """The left rows, then the right."""
     how: Late[Literal["inner", "left", "right", "full", "semi", "anti"]] = "inner"
+    """`semi` gives each left row that has a match, and `anti` each that has none."""
     keys: Late[Columns]
+    """The columns that must be equal. A key of one name comes once."""
     right_keys: Late[Columns | None] = None
     """The keys' names in the second input, in the same order, if they differ."""
     suffix: str = ""
-    """Added to the name of a column of the second input that the first has too."""
+    """Added to the name of a column of the second input that the first has too. Without it, that is an
+    error.
+    """
     match_nulls: Late[bool] = False
-    """A NULL key matches a NULL key."""
+    """A NULL key matches a NULL key, and not nothing."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -42,10 +47,11 @@ class Union(Node):
 
     type: Literal["union"] = "union"
     inputs: Annotated[list[Name], Field(min_length=1)]
+    """Two or more nodes."""
     match: Late[Literal["name", "position"]] = "name"
-    """How the inputs' columns are lined up."""
+    """How the inputs' columns are lined up. By position, they get the first input's names."""
     allow_missing: Late[bool] = False
-    """An input may lack a column, which is then NULL in its rows."""
+    """An input may lack a column, which is then NULL in its rows. Otherwise that is an error."""
     origin_column: Filled | None = None
     """A column to add, with the name of the input that each row came from."""
 
@@ -64,7 +70,11 @@ class Union(Node):
 
 
 class Compare(Node):
-    """Mark each row as added, changed, removed or the same, from an old input to a new one."""
+    """Mark each row as added, changed, removed or the same, from an old input to a new one.
+
+    It gives a row for each key, with the new input's columns; a removed row has its old values. NULL equals
+    NULL, in keys too, and a key that is repeated in either input fails the step.
+    """
 
     type: Literal["compare"] = "compare"
     inputs: Pair

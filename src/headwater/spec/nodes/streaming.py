@@ -7,7 +7,7 @@ from pydantic import Field, ValidationInfo, model_validator
 from headwater.spec.base import Late, Name, Sql, SqlText, invalid
 from headwater.spec.clock import Duration, duration_of
 from headwater.spec.nodes import NODES, columns, combining, documents, rows, summaries
-from headwater.spec.nodes.base import Columns, Filled, Node
+from headwater.spec.nodes.base import Columns, Filled, Node, OneInput
 from headwater.spec.nodes.on_flink import untranslatable
 from headwater.spec.nodes.rows import SortKey
 from headwater.spec.registry import Family
@@ -27,35 +27,44 @@ class StreamRead(Node):
 
     type: Literal["read"] = "read"
     source: StreamSource
+    """What is read."""
 
 
-class StreamWrite(Node):
+class StreamWrite(OneInput):
     """Write rows to a topic, a table or a folder."""
 
     type: Literal["write"] = "write"
-    input: Name
     target: StreamTarget
+    """Where the rows go."""
 
 
-class TimeWindow(Node):
-    """Give one row for each group in each span of time, once the watermark has passed its end."""
+class TimeWindow(OneInput):
+    """Give one row for each group in each span of time, once the watermark has passed its end.
+
+    It gives `window_start`, `window_end`, the columns in `by`, and its `columns`. The bounds are wall times,
+    for a `timestamptz` in the stream's `timezone`. A window's rows come once, and a row that is later than
+    that is left out.
+    """
 
     type: Literal["time_window"] = "time_window"
-    input: Name
     window: Literal["tumble", "hop", "cumulate", "session"] = "tumble"
-    """Spans that follow one another, that overlap, that grow from one start, or that end at a pause."""
+    """Spans that follow one another, that overlap, that grow from one start, or that end at a pause. A
+    `session` is not for batch mode.
+    """
     size: Late[Duration | None] = None
-    """How long a window is, such as 1m or 1h."""
+    """How long a window is, unless it is a session. It is a whole number of times `every`."""
     every: Late[Duration | None] = None
     """How often a hop starts, or by how much a cumulating window grows."""
     gap: Late[Duration | None] = None
-    """The pause that ends a session."""
+    """A session ends when its group has had no row for so long."""
     by: Late[list[str]] = Field(default_factory=list)
     """The columns that make a group."""
     columns: Annotated[dict[str, str], SqlText, Field(min_length=1)]
     """Each has a name and an aggregate, such as sum(amount)."""
     time_column: Filled | None = None
-    """A column to add, with each window's last moment. Later nodes take it for the rows' time."""
+    """A column to add, with each window's last millisecond. A further `time_window` takes it for the rows'
+    time.
+    """
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -71,14 +80,19 @@ class TimeWindow(Node):
 
 
 class Lookup(Node):
-    """Add to each row the columns of a database's table, as it is when the row passes."""
+    """Add to each row the columns of a database's table, as it is when the row passes.
+
+    It asks the database for each row, so it keeps no state, and a later change of the table changes no row.
+    The database compares text keys, by its own collation.
+    """
 
     type: Literal["lookup"] = "lookup"
     inputs: combining.Pair
-    """The rows, then the read node of the table."""
+    """The rows, then the `read` node of the table, which has no `changes_via`."""
     how: Late[Literal["left", "inner"]] = "left"
     """Whether a row with no match stays, or goes."""
     keys: Late[Columns]
+    """The columns that must be equal."""
     right_keys: Late[Columns | None] = None
     """The keys' names in the table, in the same order, if they differ."""
     suffix: str = ""
@@ -90,14 +104,18 @@ class Lookup(Node):
         return self
 
 
-class Top(Node):
-    """Keep the first rows of each group by an order: the latest of each key, or the ten greatest."""
+class Top(OneInput):
+    """Keep the first rows of each group by an order: the latest of each key, or the ten greatest.
+
+    A better row replaces one that was given, so the target needs a `key`, such as the columns in `by` and the
+    rank.
+    """
 
     type: Literal["top"] = "top"
-    input: Name
     by: Late[list[str]] = Field(default_factory=list)
     """The columns that make a group."""
     order: Annotated[list[SortKey], Field(min_length=1)]
+    """The columns to sort by. By the time, descending, it keeps the latest row of each group."""
     rows: Late[Annotated[int, Field(ge=1, le=1_000_000)]] = 1
     """How many rows each group keeps."""
     rank_column: Filled | None = None
@@ -105,10 +123,16 @@ class Top(Node):
 
 
 class FlinkSql(Node):
-    """Run one query in Flink's own SQL over the inputs."""
+    """Run one query in Flink's own SQL over the inputs.
+
+    It serves for what no node does, such as `MATCH_RECOGNIZE` or an interval join, and takes the permission
+    `local`. Flink's rules hold in it, so its integers overflow in silence. Its result can hold no array, map
+    or row. Finding its columns takes Flink's planner, and so Java.
+    """
 
     type: Literal["flink_sql"] = "flink_sql"
     inputs: Annotated[list[Name], Field(min_length=1)]
+    """The nodes that it takes rows from."""
     query: Sql
     """One Flink query, in which each input is a table of its node's name."""
 

@@ -13,7 +13,9 @@ OneOrMany = BeforeValidator(lambda given: given if isinstance(given, list) else 
 
 class DocumentReading(Model):
     rows: Annotated[str | None, For("files", "http", formats=["json", "jsonl", "xml"])] = None
-    """The path to the rows, such as `$.data.items` in JSON or `orders/order` in XML."""
+    """The path to the rows, such as `$.data.items` in JSON or `orders/order` in XML. In JSON Lines it applies
+    to each line.
+    """
     child: Annotated[JsonPath | None, _JSON] = None
     """The path of a list inside each row. Its items are read in place of the rows."""
     parent_columns: Annotated[Late[Annotated[list[JsonPath], OneOrMany] | None], _JSON] = None

@@ -13,15 +13,23 @@ QuietSeconds = Annotated[int, Field(ge=0, le=3600)]
 
 class FileSetReading(Model):
     member: Annotated[_Filled | None, _FILES] = None
-    """The file to read in a zip archive, or a pattern for several."""
+    """A name or a pattern in a zip archive. One without a `/` is looked for in every folder. By default all
+    members are read, and must have one extension and the same columns.
+    """
     file_column: Annotated[_Filled | None, _FILES] = None
-    """Adds a column of this name, which holds the name of each row's file."""
+    """Adds a column of this name, with the file's path from the first folder with a wildcard on: `01/a.csv`
+    for `in/*/*.csv`, and `a.zip/b.csv` for a member of an archive.
+    """
     only_new: Annotated[Late[bool], _FILES] = False
     """Read only the files that have not been loaded into the target yet."""
     if_changed: Annotated[Late[Literal["stop", "skip", "load"]], _FILES] = "stop"
-    """With only_new: what to do about a loaded file whose contents have changed since."""
+    """With `only_new`, for a loaded file whose contents have changed: fail the load, pass it over, or read
+    all of it again. Use `load` with `upsert`.
+    """
     quiet_seconds: Annotated[Late[QuietSeconds], _FILES] = 1
-    """With only_new: how long a file must have been left alone to count as whole."""
+    """With `only_new`: a file that changes within so long is still being written, and is left for the next
+    run.
+    """
 
     @model_validator(mode="after")
     def _check_file_set(self) -> Self:

@@ -75,18 +75,28 @@ class Success(Model):
 
 class Paging(Model):
     by: Late[Literal["page", "offset", "cursor", "link", "none"]]
+    """What the next request has. `page` is the next number and `offset` the number of rows so far; both end
+    at an empty page, or at the `total`. `cursor` and `link` are what the last reply gave, and end at a reply
+    with none. `none` takes the first page alone.
+    """
     parameter: Parameter | None = None
-    """Carries the page, offset or cursor, and is by default called so. `$.a.b` is a place in the body."""
+    """Carries the page, offset or cursor, and is by default called so. `$.a.b` is a place in the body. Give
+    the page size in `query` or `body`.
+    """
     start: Late[Count | None] = None
     """The first page, by default 1; or the first offset, by default 0."""
     next: JsonPath | None = None
-    """Where a reply has the next cursor or link. Without it, a link is taken from the Link header."""
+    """Where a reply has the next cursor or link, such as `$.next_cursor` or `$.data[-1].id`. Without it, a
+    link is taken from the `Link` header.
+    """
     more: JsonPath | None = None
-    """Where a reply says whether more pages follow."""
+    """Where a reply has a flag such as `has_more`. Paging ends where that is false."""
     total: JsonPath | None = None
     """Where a reply has the number of all rows. Getting fewer is an error."""
     on_repeat: Late[Literal["fail", "end"]] = "fail"
-    """What it means if a cursor, a link or a page's rows come again."""
+    """Paging stops when a cursor, a link or a whole page's rows come again. With `fail` nothing is loaded;
+    with `end`, the earlier pages are.
+    """
     max_pages: Late[Positive] = 100_000
     """Needing more pages than these is an error."""
 
@@ -105,21 +115,28 @@ class Since(Model):
     """Ask only for the rows at or past where the last load ended."""
 
     field: JsonPath
-    """Of each row: a number, date or timestamp that grows."""
+    """The path, in each row, of a number or a year-first time that grows. A time with no zone counts as
+    UTC.
+    """
     parameter: Parameter
-    """Carries the greatest value that was loaded. `$.a.b` is a place in the body."""
+    """Carries the greatest value that was loaded. `$.a.b` is a place in the body. The service should give
+    rows at or past it; if only those past it, set a `lookback`.
+    """
     start: Annotated[str | None, Texts] = None
     """What the first load sends; by default nothing."""
     lookback: Annotated[str | None, Texts] = None
-    """How far before that value to ask again: a duration such as 15m, or a number."""
+    """How far before that value to ask again, for rows that show up late: `15m`, or a number."""
     spelling: str | None = None
     """How to send a time: `seconds`, `milliseconds`, or a pattern like `%Y-%m-%d`. By default as it came."""
     template: str = "{}"
-    """The parameter's text, with `{}` for the value."""
+    """The parameter's text, with `{}` for the value, as in `Modified ge {}`."""
     key: Late[Annotated[list[JsonPath], OneOrMany]] = Field(default_factory=list)
     """The fields by which a row that comes again is known; by default all."""
     name: Annotated[str | None, Field(max_length=100)] = None
-    """Names the position, which otherwise starts afresh when the request changes."""
+    """Names the position. Without it, the load starts afresh when the path, `query`, `headers` or `body`
+    change, as they do if they hold the date; or the connection's name, `headers` or `secret_query`, unless it
+    has a `namespace`.
+    """
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -132,15 +149,22 @@ class _Request(Model):
     query: Annotated[dict[str, str | list[str] | None], Texts] = Field(default_factory=dict)
     """Query parameters. A list repeats its name, and one with no value is left out."""
     headers: Headers = Field(default_factory=dict)
+    """Further headers, with their values."""
     body: Annotated[str | None, BeforeValidator(json_text), JsonText] = None
-    """JSON. A parameter inside a string is text; standing alone, it is a value of its type."""
+    """JSON, as text: `'{"shop": "${shop}", "least": ${least}}'`. A parameter inside a string is escaped text;
+    standing alone, it is a value of its type.
+    """
     success: Success | None = None
+    """How a reply with status 200 tells of failure."""
 
 
 class HttpSource(_Request):
     method: Late[Literal["GET", "POST"]] = "GET"
+    """A `POST` is taken to change nothing, and is retried. It takes the grant `run` on the connection."""
     paging: Paging | None = None
+    """How to get further pages. By default, by the `Link` header."""
     since: Since | None = None
+    """How to ask only for what is new."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -152,14 +176,19 @@ class HttpSource(_Request):
 
 class HttpTarget(_Request):
     method: Late[Literal["POST", "PUT", "PATCH"]] = "POST"
+    """Of each request."""
     batch: Late[Annotated[int, Field(ge=1, le=100_000)] | None] = None
-    """Send lists of up to so many rows. By default each row is an object in a request of its own."""
+    """Send lists of up to so many rows. By default each row has its own request, and `path` may name columns,
+    as in `items/{sku}`.
+    """
     rows: JsonPath | None = None
     """Where the rows go in `body`, such as `$.records`. By default they are the whole body."""
     idempotency_header: HeaderName | None = None
     """The header by which the service knows a repeated request, such as `Idempotency-Key`."""
     idempotency_key: Late[Literal["random", "content"]] = "random"
-    """A random key is the same in a request's retries. One made of its content is also in later runs."""
+    """A `random` one is the same in a request's retries. One of its `content` is also the same in later runs,
+    and for equal requests.
+    """
     name: Annotated[str | None, Field(max_length=100)] = None
     """Names the target in checkpoints, which otherwise start afresh when the request changes."""
 

@@ -67,19 +67,23 @@ def _new_name(value: str) -> str:
 
 class SheetReading(Model):
     sheet: Annotated[Annotated[str, BeforeValidator(_as_text)] | None, _EXCEL] = None
-    """Excel: the sheet's name, or its number from 1. Needed if several are filled."""
+    """The sheet's name, or its number from 1. By default the only visible one that is filled; if there are
+    several, the load stops and lists them.
+    """
     range: Annotated[
         Late[Annotated[str, BeforeValidator(_as_text), AfterValidator(_range)] | None], _EXCEL
     ] = None
-    """Excel: the table's cells with its header, such as `B3:F200`, or `B3` for all from there on."""
+    """The table's cells: `B3:F200`, `B3:F`, `B:F`, `3:200`, or `B3` for all from there on. Its first filled
+    row is the header.
+    """
     header_rows: Annotated[Late[Annotated[int, Field(ge=1, le=MOST_HEADER_ROWS)] | None], _EXCEL] = None
-    """Excel: how many rows the header has. By default its merged cells tell."""
+    """How many rows the header has. By default its merged cells tell."""
     error_cells: Annotated[Late[Literal["dirty", "empty"]], _EXCEL] = "dirty"
-    """Excel: whether a cell such as `#N/A` makes its row dirty, or is read as empty."""
+    """Whether a cell such as `#N/A` makes its row dirty, or is NULL."""
 
 
 class SheetWriting(Model):
     sheet: Annotated[Annotated[str, BeforeValidator(_as_text), AfterValidator(_new_name)] | None, _EXCEL] = (
         None
     )
-    """Excel: the sheet to write. The workbook's other sheets are kept."""
+    """The sheet to add, replace or append to. By default the workbook's only one, or `Sheet1`."""

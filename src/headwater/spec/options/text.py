@@ -73,24 +73,34 @@ ThousandsMark = Annotated[str, AfterValidator(_thousands)]
 
 class _Text(Model):
     delimiter: Annotated[Late[Annotated[str, AfterValidator(_delimiter)] | None], _CSV] = None
-    """CSV. By default it is found from the first lines."""
+    """One ASCII sign, or `tab`, `space`, `comma` or `semicolon`. By default a source's is detected, and a
+    target's is a comma, or a tab in `.tsv` and `.tab`.
+    """
     header: Annotated[Late[bool], _GRIDS] = True
-    """Whether the first line holds the column names."""
+    """Whether the first line holds the names. Without one, a source's columns are `column_1`, `column_2` and
+    so on.
+    """
 
 
 class TextReading(_Text):
     encoding: Annotated[Late[_Encoding | None], _TEXTS] = None
-    """By default it is detected in CSV; JSON is UTF-8, UTF-16 or UTF-32."""
+    """Any that Python knows, such as `shift_jis` or `cp1250`; a byte-order mark overrules it. By default it
+    is detected in CSV, and JSON is UTF-8, UTF-16 or UTF-32.
+    """
     skip_lines: Annotated[Late[Count | None], _CSV] = None
-    """CSV: lines above the header. By default a title is detected."""
+    """How many lines stand above the header; 0 says that the first is the header. By default a title is
+    detected.
+    """
     skip_footer: Annotated[Late[Annotated[int, Field(ge=0, le=1000)]], _GRIDS] = 0
-    """How many filled lines at the end are no rows, such as a total."""
+    """How many lines at the end are left out, such as a total. Those with nothing but spaces and delimiters
+    do not count.
+    """
     ragged_rows: Annotated[Late[Literal["dirty", "fill"]], _CSV] = "dirty"
-    """CSV: with `fill`, a row may lack its last fields, or end in surplus empty ones."""
+    """With `fill`, missing last fields are NULL, and surplus empty ones are dropped."""
     quote: Annotated[Late[_Sign | None], _CSV] = None
-    """CSV: the sign around a field, or `none`. By default it is detected."""
+    """The sign around a field, or `none`. By default it is detected."""
     escape: Annotated[Late[_Sign | None], _CSV] = None
-    """CSV: the sign before a quote that is part of a field, or `none`. By default it is detected."""
+    """The sign before a quote inside a field, such as `backslash`, or `none`. By default it is detected."""
     decimal: Annotated[Late[DecimalMark | None], _GRIDS] = None
     """`point` or `comma`. By default it is detected for each column."""
     thousands: Annotated[Late[ThousandsMark | None], _GRIDS] = None
@@ -102,9 +112,13 @@ class TextReading(_Text):
     null_values: Annotated[Late[Annotated[list[str], BeforeValidator(_words)]], _GRIDS] = Field(
         default_factory=list
     )
-    """Words that stand for NULL, such as NA."""
+    """Words that stand for NULL, such as `NA`. In quotes they stay words, unless the file quotes every
+    field.
+    """
     empty_rows: Annotated[Late[Literal["skip", "keep"] | None], _CSV] = None
-    """CSV: rows with no value. By default they are skipped, except in a file of one column."""
+    """With `keep`, a line of delimiters alone is a row of NULLs; with one column, a blank line is. By default
+    they are skipped, except in a file of one column.
+    """
     types: Annotated[dict[str, str], _GRIDS] = Field(default_factory=dict)
     """A type by column, such as `text` or `decimal(12,2)`, in place of the one detected."""
 
@@ -118,8 +132,10 @@ class TextReading(_Text):
 
 class TextWriting(_Text):
     encoding: Annotated[Late[_Encoding | None], _CSV] = None
-    """CSV. By default UTF-8, or that of the file that is appended to."""
+    """By default UTF-8, or that of the file that is appended to. `utf-8-sig`, `utf-16` and `utf-32` start
+    with a byte-order mark. A character that it lacks makes its row dirty.
+    """
     decimal: Annotated[Late[DecimalMark | None], _CSV] = None
-    """CSV: `point` or `comma`. By default a point, or what the file that is appended to has."""
+    """`point` or `comma`. By default a point, or what the file that is appended to has."""
     for_spreadsheet: Annotated[Late[bool], _CSV] = False
-    """CSV: start with a byte-order mark, and put ' before text that would be taken for a formula."""
+    """Start UTF-8 with a byte-order mark, and put `'` before a text that starts with `=`, `+`, `-` or `@`."""

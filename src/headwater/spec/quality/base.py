@@ -53,10 +53,13 @@ class Rule(Model):
 
     type: str
     name: Name | None = None
-    """In results and their history. By default its type and its columns."""
+    """In results and their history. By default its type and its columns, as in `range net_amount`."""
     description: Note = ""
+    """A note."""
     tolerance: Spelt = "0"
-    """How many rows may fail it, or how far its value may be off: a number, or a share such as `0.5%`."""
+    """Of a rule on rows, how many may fail: `10`, or `0.5%` of the table. Of a rule on a value, how far it
+    may lie past a bound: `0.01`, or `5%` of that bound.
+    """
     severity: Late[Literal["fail", "warn"]] = "fail"
     """One that warns leaves its check passed."""
 

@@ -19,18 +19,29 @@ AnyRule = SerializeAsAny[Annotated[Rule, PlainValidator(RULES.validate), RULES]]
 
 
 class Shared(Rule):
-    """A shared rule. What is given here takes the place of its own."""
+    """A shared rule. What is given here takes the place of its own.
+
+    Only these overrides take parameters other than the built-in ones. A check that does not fit its shared
+    rule is not published.
+    """
 
     _OVERRIDES: ClassVar = ("description", "tolerance", "severity", "min", "max", "values", "max_age")
 
     type: Literal["shared"] = "shared"
     rule: Name
+    """A `check_rule`."""
     column: str = ""
+    """The column, for a rule on one."""
     columns: list[str] = Field(default_factory=list)
+    """The columns, for a rule on several."""
     min: Spelt | None = None
+    """In place of the rule's."""
     max: Spelt | None = None
+    """In place of the rule's."""
     values: Late[list[Spelt] | None] = None
+    """In place of the rule's."""
     max_age: str | None = None
+    """In place of the rule's."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -85,6 +96,8 @@ def connections_of(part: Model, path: FieldPath) -> list[Reference]:
 
 
 class CheckRule(Resource):
+    """A rule that many checks share, through their rules of type `shared`."""
+
     kind: Literal["check_rule"] = "check_rule"
     rule: AnyRule
     """With its expected range. One for columns leaves its column out."""

@@ -44,11 +44,13 @@ def _rules(rules: list[Rule]) -> list[Rule]:
 
 class CheckedTable(Model):
     name: Name | None = None
-    """In results and their history. By default that of its table or file."""
+    """In results and their history. By default its table or path, as that is written."""
     source: Source
+    """The table, query or file."""
     where: Annotated[str | None, SqlText] = None
     """Only the rows for which this holds: in PostgreSQL's, MySQL's or SQLite's own SQL, else in DuckDB's."""
     rules: Annotated[list[AnyRule], Field(min_length=1, max_length=1000), AfterValidator(_rules)]
+    """What its rows must meet."""
 
     _label: str | None = PrivateAttr(None)
 
@@ -70,10 +72,15 @@ def _tables(tables: list[CheckedTable]) -> list[CheckedTable]:
 
 
 class Check(Runnable):
+    """What good data is for some tables. A run ends as `PASS` or `NOT_PASS`."""
+
     kind: Literal["check"] = "check"
     tables: Annotated[list[CheckedTable], Field(min_length=1, max_length=1000), AfterValidator(_tables)]
+    """Each is a step, and `control.parallel_steps` of them are checked at a time."""
     sample_rows: Late[Annotated[int, Field(ge=0, le=1000)]] = 20
-    """How many of the rows that fail a rule are kept."""
+    """How many of the rows that fail a rule are kept. A sample has the first 100 columns, with values cut at
+    200 characters.
+    """
 
     @model_validator(mode="after")
     def _check(self) -> Self:

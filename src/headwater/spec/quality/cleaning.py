@@ -46,10 +46,11 @@ class CleaningStep(Model):
 
 
 class TrimText(CleaningStep):
-    """Remove the blanks around the text."""
+    """Remove Unicode's white space, U+200B and U+FEFF around the text."""
 
     type: Literal["trim"] = "trim"
     side: Literal["both", "left", "right"] = "both"
+    """From which end."""
     characters: _Filled | None = None
     """Remove these in place of blanks."""
 
@@ -59,10 +60,11 @@ class ChangeCase(CleaningStep):
 
     type: Literal["case"] = "case"
     to: Literal["lower", "upper", "title"]
+    """In `title`, a word starts after a space or a hyphen."""
 
 
 class HalfWidth(CleaningStep):
-    """Make full-width letters, digits, signs and spaces those of ASCII."""
+    """Make full-width letters, digits, signs and spaces those of ASCII. That includes `，`, but not `。`."""
 
     type: Literal["half_width"] = "half_width"
 
@@ -72,7 +74,9 @@ class ReplaceText(CleaningStep):
 
     type: Literal["replace"] = "replace"
     old: _Filled
+    """What to find."""
     new: str = ""
+    """What takes its place."""
 
 
 class ReplacePattern(CleaningStep):
@@ -80,8 +84,9 @@ class ReplacePattern(CleaningStep):
 
     type: Literal["replace_pattern"] = "replace_pattern"
     pattern: _Pattern
+    """In RE2's syntax."""
     new: str = ""
-    r"""\1 stands for the first group, and \\ for a backslash."""
+    r"""What takes its place. `\1` stands for the first group, and `\\` for a backslash."""
 
 
 class ExtractPattern(CleaningStep):
@@ -89,6 +94,7 @@ class ExtractPattern(CleaningStep):
 
     type: Literal["extract"] = "extract"
     pattern: _Pattern
+    """In RE2's syntax."""
     group: Annotated[int, Field(ge=0, le=9)] = 0
     """Keep only this group of the match."""
     unfit: Unfit = "fail"
@@ -100,7 +106,7 @@ class MapText(CleaningStep):
 
     type: Literal["map"] = "map"
     values: Annotated[dict[str, str | None], Field(min_length=1)]
-    """From a whole value to its replacement."""
+    """From a whole value, compared exactly, to its replacement. That may be `null`."""
     others: Unfit = "keep"
     """What a value that is not listed does: fail the step, stay as it is, or become NULL."""
 
@@ -110,10 +116,11 @@ class DefaultText(CleaningStep):
 
     type: Literal["default"] = "default"
     value: str
+    """What stands in."""
 
 
 class NormaliseDate(CleaningStep):
-    """Write a date, with any time of day, as ISO 8601."""
+    """Write a date as `2026-01-05`, or as `2026-01-05 15:04:00` with any fraction and offset that it had."""
 
     type: Literal["date"] = "date"
     date_order: DateOrder | None = None
@@ -125,7 +132,7 @@ class NormaliseDate(CleaningStep):
 
 
 class NormaliseNumber(CleaningStep):
-    """Write a number with a decimal point and no other marks. It keeps every digit."""
+    """Write a number as `-1234.50`, with every digit but leading zeros."""
 
     type: Literal["number"] = "number"
     decimal: DecimalMark | None = None
@@ -133,7 +140,7 @@ class NormaliseNumber(CleaningStep):
     thousands: ThousandsMark | None = None
     """`comma`, `point`, `space`, `apostrophe` or `none`. By default any."""
     currency: Currency | None = None
-    """The sign that may stand beside the number, and is dropped."""
+    """The sign that may stand beside the number, and is dropped. An amount in another is unfit."""
     unfit: Unfit = "fail"
     """What a value that is no number does: fail the step, stay as it is, or become NULL."""
 
@@ -149,12 +156,15 @@ class MaskText(CleaningStep):
 
     type: Literal["mask"] = "mask"
     keep_first: _Length = 0
+    """How many stay at the start."""
     keep_last: _Length = 0
+    """How many stay at the end."""
     sign: Annotated[str, Field(min_length=1, max_length=1)] = "*"
+    """What stands for each of the others."""
 
 
 class HashText(CleaningStep):
-    """Replace the text by its HMAC-SHA-256 under the rule's key, in hex."""
+    """Replace the text by the HMAC-SHA-256 of its UTF-8 under the rule's key, in hex."""
 
     type: Literal["hash"] = "hash"
 
@@ -178,10 +188,13 @@ def _key(key: SecretStr) -> SecretStr:
 
 
 class CleaningRule(Resource):
+    """Steps that each make a text of a text, which the `clean` nodes of many tasks share."""
+
     kind: Literal["cleaning_rule"] = "cleaning_rule"
     steps: CleaningSteps
+    """In order. They take no parameters."""
     key: Annotated[SecretStr, AfterValidator(_key)] | None = None
-    """That of a `hash` step: a long random text."""
+    """That of a `hash` step. Make it long and random, as `openssl rand -hex 32` does."""
 
     @property
     def hashes(self) -> bool:

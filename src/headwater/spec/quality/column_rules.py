@@ -24,6 +24,7 @@ class ColumnRule(Rule):
     counts_rows: ClassVar[bool] = True
 
     column: str = ""
+    """The one to check."""
 
     @property
     def checked_columns(self) -> list[str]:
@@ -41,6 +42,7 @@ class KeyRule(Rule):
     counts_rows: ClassVar[bool] = True
 
     columns: Annotated[list[str], Field(max_length=32)] = Field(default_factory=list)
+    """Those to check together."""
 
     @property
     def checked_columns(self) -> list[str]:
@@ -58,30 +60,38 @@ class NotNull(ColumnRule):
 
 
 class NotBlank(ColumnRule):
-    """No value is NULL, empty or only white space."""
+    """No value is NULL, empty or only Unicode white space."""
 
     type: Literal["not_blank"] = "not_blank"
 
 
 class Unique(KeyRule):
-    """No two rows have the same values. A row with a NULL among them passes."""
+    """No two rows have the same values; if they do, both fail. A row with a NULL among them passes."""
 
     type: Literal["unique"] = "unique"
 
 
 class OneOf(ColumnRule):
-    """Each value is one of a list."""
+    """Each value is one of a list. NULL passes."""
 
     type: Literal["one_of"] = "one_of"
     values: Late[Annotated[list[Spelt], Field(min_length=1, max_length=10_000)]]
+    """They are read as the column's type."""
 
 
 class Range(ColumnRule):
-    """Each number, date or time is within bounds, which are included."""
+    """Each number, date or time is within bounds, which are included. NULL passes.
+
+    Bounds are read as the column's type. A date is its midnight; wall times, and bounds with no offset, are
+    in the task's `timezone`. NaN is in no range, nor is a value in SQLite that does not fit its column's
+    type.
+    """
 
     type: Literal["range"] = "range"
     min: Spelt | None = None
+    """The least value."""
     max: Spelt | None = None
+    """The greatest."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -90,11 +100,13 @@ class Range(ColumnRule):
 
 
 class Length(ColumnRule):
-    """Each value has so many characters."""
+    """Each value has so many characters. NULL passes."""
 
     type: Literal["length"] = "length"
     min: Late[Count | None] = None
+    """The fewest."""
     max: Late[Count | None] = None
+    """The most."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -103,17 +115,19 @@ class Length(ColumnRule):
 
 
 class Matches(ColumnRule):
-    """The whole of each value matches a regular expression."""
+    """The whole of each value matches a regular expression. NULL passes."""
 
     type: Literal["pattern"] = "pattern"
     pattern: Annotated[str, Field(min_length=1), AfterValidator(_pattern)]
+    """In the plain syntax that every database reads alike."""
 
 
 class Formatted(ColumnRule):
-    """Each value has a well-known format."""
+    """Each value has a well-known format. NULL passes."""
 
     type: Literal["format"] = "format"
     format: Late[FormatName]
+    """Which one."""
 
 
 for _model in (NotNull, NotBlank, Unique, OneOf, Range, Length, Matches, Formatted):

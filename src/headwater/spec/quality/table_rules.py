@@ -21,7 +21,9 @@ class RowCount(Rule):
 
     type: Literal["row_count"] = "row_count"
     min: Late[Count | None] = None
+    """The fewest."""
     max: Late[Count | None] = None
+    """The most."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -30,10 +32,14 @@ class RowCount(Rule):
 
 
 class Freshness(Rule):
-    """The latest date or timestamp of a column is recent."""
+    """The latest date or timestamp of a column is recent.
+
+    Its value is the seconds from then until now. It fails if there is no row, or all are NULL.
+    """
 
     type: Literal["freshness"] = "freshness"
     column: str = ""
+    """Of dates or timestamps."""
     max_age: Late[Duration]
     """Such as `90m` or `2d`."""
 
@@ -47,11 +53,15 @@ class Freshness(Rule):
 
 
 class Schema(Rule):
-    """The table has these columns, of these types."""
+    """The table has these columns, of these types. Its value is how many are missing, of another type, or one
+    too many.
+    """
 
     type: Literal["schema"] = "schema"
     types: Annotated[dict[str, str], Field(min_length=1)]
-    """By column: a type such as `decimal(12,2)`, a family such as `integer` or `number`, or `any`."""
+    """By column: a type such as `decimal(12,2)`; a family such as `integer`, `decimal`, `float`, `number`,
+    `text` or `timestamp`; or `any`.
+    """
     other_columns: Late[bool] = True
     """Whether it may have more."""
 
@@ -65,9 +75,16 @@ class Schema(Rule):
 
 
 class Measured(Rule):
+    """The value of such a rule is an aggregate.
+
+    Of no values, `count`, `distinct` and `sum` are 0, and the others fail. A NaN fails all but the first two.
+    Sums of integers and decimals are exact; those of doubles are rounded to 12 digits, and of reals to 7.
+    """
+
     function: Late[Function] = "count"
     """`count` counts the rows, or with a column its values. All leave NULL out."""
     column: str = ""
+    """The one to aggregate."""
 
     @property
     def checked_columns(self) -> list[str]:
@@ -87,7 +104,9 @@ class AggregateRule(Measured):
 
     type: Literal["aggregate"] = "aggregate"
     min: Late[Number | None] = None
+    """The lower bound."""
     max: Late[Number | None] = None
+    """The upper bound."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -96,7 +115,7 @@ class AggregateRule(Measured):
 
 
 class Change(Measured):
-    """An aggregate is within the tolerance of its average in earlier runs."""
+    """An aggregate is within the tolerance of its average in earlier runs. A first run has no bounds."""
 
     type: Literal["change"] = "change"
     runs: Late[Annotated[int, Field(ge=1, le=1000)]] = 1
@@ -110,8 +129,9 @@ class References(KeyRule):
 
     type: Literal["references"] = "references"
     other: Source
+    """That table. It may be on any connection."""
     other_columns: list[str] = Field(default_factory=list)
-    """By default they have the same names."""
+    """Its columns, in the same order. By default they have the same names."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -121,28 +141,39 @@ class References(KeyRule):
 
 
 class Reconcile(Measured):
-    """An aggregate is within the tolerance of the same in another table."""
+    """An aggregate is within the tolerance of the same in another table.
+
+    Its value is the difference, and a tolerance's share is of the other's. It passes if neither has a value.
+    """
 
     type: Literal["reconcile"] = "reconcile"
     other: Source
+    """That table."""
     other_where: Annotated[str | None, SqlText] = None
     """Only those of its rows for which this holds."""
     other_column: str = ""
-    """By default it has the same name."""
+    """Its column. By default it has the same name."""
 
 
 class CustomSql(Rule):
-    """A condition that each row meets, or a query that gives the rows that fail, or one number."""
+    """A condition that each row meets, or a query that gives the rows that fail, or one number.
+
+    It runs read-only, and compares text as its database does.
+    """
 
     type: Literal["sql"] = "sql"
     condition: Annotated[str | None, SqlText] = None
     """A row fails if this is false for it, and passes if it is NULL."""
     query: Annotated[str | None, SqlText] = None
-    """It sees the table's rows as `checked`. With `min` or `max`, it gives one number."""
+    """It sees the table's rows, within its filter, as `checked`. Each row that it gives fails. With `min` or
+    `max` it gives one number, and NULL or no row fails.
+    """
     column: str = ""
     """The one that it is about, which its SQL may call `${column}`."""
     min: Late[Number | None] = None
+    """The lower bound of that number."""
     max: Late[Number | None] = None
+    """The upper bound."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

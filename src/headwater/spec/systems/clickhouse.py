@@ -14,13 +14,21 @@ _NOT_SETTINGS |= {"session_id", "session_check", "close_session", "readonly"}
 
 
 class ClickHouseConnection(ServerConnection):
-    """ClickHouse, by its HTTP interface."""
+    """ClickHouse, by its HTTP interface.
+
+    By default it signs in as `default`, to that user's own database. Its `options` are settings of
+    ClickHouse, sent with each statement. A port speaks either HTTP or HTTPS, so `tls` is by default `verify`
+    on 443 and 8443, and `off` elsewhere. In a URL, `clickhouse+https://`, `secure=true` and `protocol=https`
+    mean `verify` and port 8443.
+    """
 
     schemes = ("clickhouse",)
 
     type: Literal["clickhouse"] = "clickhouse"
     port: Port = 8123
-    """Of the HTTP interface: usually 8123, or 8443 with TLS."""
+    """Of the HTTP interface, never the native 9000. It must always lead to the same server, since a load
+    takes many requests.
+    """
 
     @classmethod
     def url_fields(cls, scheme: str, rest: str) -> dict[str, Any]:

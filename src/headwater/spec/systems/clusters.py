@@ -30,16 +30,23 @@ class ClusterConnection(Connection):
     default_port: ClassVar[int]
 
     hosts: list[Annotated[str, AfterValidator(_host)]] = Field(default=["localhost"], min_length=1)
-    """Some of its servers, each as `host` or `host:port`. They name the others."""
+    """Some of its servers, each as `host` or `host:port`. They name the others, whose addresses must be
+    reachable too. Lineage and checkpoints go by the first, unless there is a `namespace`.
+    """
     user: str | None = None
+    """Who signs in."""
     password: SecretStr | None = None
+    """That user's."""
     options: dict[str, str] = Field(default_factory=dict)
-    """Settings for the driver, as in the query string of a URL."""
+    """Settings for the driver, as in the query string of a URL. They cannot hold a secret."""
     tls: Literal["off", "require", "verify"] | None = None
-    """By default `verify` if a certificate is given, and else `off`."""
+    """`require` takes any certificate. By default `verify` if a certificate is given, and else `off`."""
     tls_ca: LocalPath | None = None
+    """A PEM file with the authority that signed the servers' certificates."""
     tls_cert: LocalPath | None = None
+    """A PEM file with the client's certificate."""
     tls_key: LocalPath | None = None
+    """A PEM file with its key."""
 
     @classmethod
     def url_parts(cls, scheme: str, rest: str) -> tuple[dict[str, Any], str, dict[str, str]]:

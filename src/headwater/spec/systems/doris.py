@@ -8,7 +8,11 @@ from headwater.spec.connections import CONNECTIONS, Port, ServerConnection, serv
 
 
 class FrontendConnection(ServerConnection):
-    """The frontend of a cluster, which has one port for SQL and another for loads."""
+    """The frontend of a cluster, which has one port for SQL and another for loads.
+
+    The user is `root` by default, and `options` are as for MySQL. Loads use HTTPS only with `tls: require` or
+    `verify`, and every node must then speak it.
+    """
 
     is_proven = False
 
@@ -17,7 +21,9 @@ class FrontendConnection(ServerConnection):
     http_port: Port = 8030
     """Of the same frontend's HTTP interface, which takes loads."""
     replicas: Annotated[int, Field(ge=1, le=100)] | None = None
-    """Of the tables that Headwater creates. By default the cluster's own number, which needs 3 backends."""
+    """Of the tables that Headwater creates. By default the cluster's own number, which needs three backends;
+    set 1 on a single machine.
+    """
 
     @classmethod
     def url_fields(cls, scheme: str, rest: str) -> dict[str, Any]:

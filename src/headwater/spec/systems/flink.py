@@ -29,10 +29,13 @@ class FlinkConnection(Connection):
 
     type: Literal["flink"] = "flink"
     host: Annotated[str, AfterValidator(_host)] = "localhost"
+    """Of its REST API."""
     port: Port = 8081
     """Of its REST API."""
     folder: Annotated[str, AfterValidator(_folder)] | None = None
-    """For checkpoints, savepoints and the rows of dataflows. All of its hosts must reach it by this name."""
+    """For checkpoints and savepoints: a path or an address that all its hosts reach. Dirty rows and dataflows
+    need a path that Headwater reaches too.
+    """
     python: str = "python3"
     """For Python functions: the interpreter on its TaskManagers that has `apache-flink`."""
 

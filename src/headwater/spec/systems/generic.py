@@ -26,14 +26,21 @@ class GenericConnection(DatabaseConnection):
 
     type: Literal["sqlalchemy"] = "sqlalchemy"
     dialect: Annotated[str, AfterValidator(_dialect)]
-    """What a SQLAlchemy URL starts with, such as `db2+ibm_db`. Its package must be installed."""
+    """What a SQLAlchemy URL starts with, such as `db2+ibm_db`. Its package must be installed. Drivers for
+    asyncio are refused.
+    """
     host: str | None = None
+    """As in that URL."""
     port: Port | None = None
+    """As in that URL."""
     database: str | None = None
+    """As in that URL."""
     user: str | None = None
+    """Who signs in."""
     password: SecretStr | None = None
+    """That user's."""
     options: dict[str, str] = Field(default_factory=dict)
-    """Settings for the driver, as in the query string of a URL."""
+    """The query string of that URL, where the driver's TLS is set too. It cannot hold a secret."""
 
     @classmethod
     def url_fields(cls, scheme: str, rest: str) -> dict[str, Any]:

@@ -53,25 +53,37 @@ class HttpConnection(Connection):
 
     type: Literal["http"] = "http"
     base_url: Address
-    """Such as https://api.example.com/v2. The paths of sources and targets are below it."""
+    """Such as `https://api.example.com/v2`. The paths of sources and targets are below it, and cannot leave
+    it.
+    """
     auth: Literal["none", "basic", "key", "bearer", "oauth2"] = "none"
+    """How it signs in. `oauth2` is by client credentials; a token is replaced before it runs out, and after a
+    401.
+    """
     user: str | None = None
+    """For `basic`."""
     password: SecretStr | None = None
+    """For `basic`."""
     key: SecretStr | None = None
+    """For `key`."""
     key_name: HeaderName = "X-API-Key"
     """The header or query parameter that carries the key."""
     key_in: Literal["header", "query"] = "header"
+    """Which of the two that is."""
     token: SecretStr | None = None
+    """For `bearer`."""
     token_url: Address | None = None
-    """Where OAuth 2 tokens are issued."""
+    """For `oauth2`: where tokens are issued."""
     client_id: str | None = None
+    """For `oauth2`."""
     client_secret: SecretStr | None = None
+    """For `oauth2`."""
     client_auth: Literal["basic", "body"] = "basic"
     """How the client's id and secret are sent to `token_url`."""
     token_fields: dict[str, str] = Field(default_factory=dict)
     """More fields of the request for a token, such as `scope` or `audience`."""
     headers: Headers = Field(default_factory=dict)
-    """Sent with every request. They are stored unencrypted."""
+    """Sent with every request. They are stored unencrypted, so `Authorization` and `Cookie` are refused."""
     secret_query: SecretStr | None = None
     """A query string for every request, such as the signature of a link."""
     test_path: str = ""
@@ -83,7 +95,9 @@ class HttpConnection(Connection):
     max_reply_mb: Annotated[int, Field(ge=1)] = 1024
     """The most megabytes in one reply, after decompression."""
     tls_ca: LocalPath | None = None
-    """The certificate of the authority that signed the server's, if this machine does not know it."""
+    """The certificate of the authority that signed the server's, if this machine does not know it.
+    Certificates are always checked.
+    """
 
     _hosts: str = ANY_HOST
 

@@ -26,13 +26,19 @@ _OWN_OPTIONS = re.compile(
 
 
 class KafkaConnection(ClusterConnection):
+    """A Kafka cluster, by default on port 9092.
+
+    Its `options` are settings of librdkafka, such as `compression.type`. Those that the guarantees rest on
+    are refused, and all but a few for tuning take the permission `local`.
+    """
+
     holds = "topics"
     schemes = ("kafka",)
     default_port = 9092
 
     type: Literal["kafka"] = "kafka"
     sasl: Literal["plain", "scram-sha-256", "scram-sha-512"] = "plain"
-    """How the user signs in. Without TLS, `plain` sends the password as it is."""
+    """How a `user` signs in. Without TLS, `plain` sends the password as it is."""
 
     @classmethod
     def url_fields(cls, scheme: str, rest: str) -> dict[str, Any]:
@@ -73,22 +79,31 @@ class KafkaSource(Model):
     payload: Late[Literal["json", "text", "bytes"]] = "json"
     """`json` makes a column of each field. `text` and `bytes` give one column, `value`."""
     since: Late[Annotated[str, AfterValidator(_moment)] | None] = None
-    """Start at the first message of this time or later. Without an offset, it is in UTC."""
+    """Start each partition at its first message of this time or later, such as `2026-01-31T08:00+08:00`; in
+    UTC if it has no offset. With `only_new`, it counts for the first load only.
+    """
     only_new: Late[bool] = False
     """Go on from where the last load into the same target ended."""
     skip_lost: Late[bool] = False
-    """If unread messages are gone, or the topic was made anew, go on with what there is."""
+    """With `only_new`: if unread messages are gone, or the topic was made anew, log that and go on."""
     key_column: str | None = None
     """Names a column for each message's key."""
     binary_key: Late[bool] = False
     """Give the key as bytes. Otherwise one that is not UTF-8 makes a dirty row."""
     partition_column: str | None = None
+    """Names a column for its partition."""
     offset_column: str | None = None
+    """Names a column for its offset."""
     timestamp_column: str | None = None
+    """Names a column for its time."""
     headers_column: str | None = None
-    """Names a column for the headers, as a JSON object."""
+    r"""Names a column for the headers, as a JSON object. A repeated header is a list, and a binary one `\x`
+    and hex.
+    """
     tombstone_column: str | None = None
-    """Names a column that is true for a message with no value. Without it, those are passed over."""
+    """Names a column that is true for a message with no value. Without it, those are passed over, and counted
+    in the log.
+    """
 
     @property
     def added_columns(self) -> dict[str, str]:
@@ -113,12 +128,16 @@ class KafkaTarget(Model):
     replicas: Late[Annotated[int, Field(ge=1, le=100)] | None] = None
     """Of a new topic. By default, what the brokers say."""
     transaction_timeout: Late[Annotated[int, Field(ge=1, le=86_400)] | None] = None
-    """Seconds that sending all messages may take. By default 60 and one for each MB, up to 900."""
+    """Seconds that sending all messages may take. By default 60 and one for each MB, up to 900; the brokers'
+    `transaction.max.timeout.ms` caps it.
+    """
 
 
 class KafkaReading(Model):
     kafka: Annotated[KafkaSource | None, _TOPICS] = None
+    """Which messages to read, and how they become rows."""
 
 
 class KafkaWriting(Model):
     kafka: Annotated[KafkaTarget | None, _TOPICS] = None
+    """How the topic is made and written."""

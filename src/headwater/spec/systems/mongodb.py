@@ -25,18 +25,28 @@ _URL_FIELDS = {"authsource": "auth_source", "tlscafile": "tls_ca", "tlscertifica
 
 
 class MongoConnection(ClusterConnection):
+    """MongoDB, by default on port 27017.
+
+    Its `options` are `appName`, `authMechanism`, `compressors`, `connectTimeoutMS`, `directConnection`,
+    `journal`, `loadBalanced`, `maxIdleTimeMS`, `maxStalenessSeconds`, `readPreference`, `replicaSet`,
+    `retryReads`, `retryWrites`, `serverSelectionTimeoutMS`, `socketTimeoutMS`, and `w` other than 0.
+    """
+
     holds = "documents"
     schemes = ("mongodb",)
     default_port = 27017
 
     type: Literal["mongodb"] = "mongodb"
     database: str | None = None
+    """For collections that name none."""
     auth_source: str | None = None
     """The database that holds the user. By default `database`, and else `admin`."""
     srv: bool = False
     """Look the servers up in DNS under the one host, as `mongodb+srv://` does. This turns TLS on."""
     lock_timeout: Annotated[float, Field(ge=0)] = 60
-    """Seconds to wait for another load into the same collection."""
+    """Seconds to wait for another load into the same collection. A killed run's lock ends within 30; if it
+    was in its transaction, when the server ends that, by default within 90.
+    """
     cut_microseconds: bool = False
     """Cut timestamps to the milliseconds that a BSON date holds. Otherwise a finer one is a dirty row."""
     atomic: bool = True
@@ -98,13 +108,17 @@ class MongoSource(Model):
     """Which documents to read."""
 
     filter: Annotated[str | None, SqlText] = None
-    """A query in Extended JSON, such as `{"status": "paid"}`. Parameters in it stay values."""
+    """A query in Extended JSON, such as `{"placed": {"$gte": {"$date": "2026-01-01T00:00:00Z"}}}`."""
     pipeline: Annotated[str | None, SqlText] = None
-    """The stages of an aggregation, as a list in Extended JSON. It may not write or run JavaScript."""
+    """The stages of an aggregation, as a list; they follow the filter. Lineage takes its output for fields of
+    the collection, and does not see into the stages.
+    """
     with_id: Late[bool] = True
-    """Whether `_id` is a column."""
+    """Whether `_id` is a column, and the primary key."""
     snapshot: Late[bool] = True
-    """Read one moment's documents, where the server can. By default it keeps a moment for five minutes."""
+    """A replica set gives the documents of one moment, which by default it keeps for five minutes. For a
+    longer read, raise its `minSnapshotHistoryWindowInSeconds` or turn this off.
+    """
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -137,16 +151,22 @@ class MongoTarget(Model):
     """How rows become documents."""
 
     as_text: Late[list[str]] = Field(default_factory=list)
-    """Columns to store as text, which keeps what BSON cannot: microseconds, and over 34 digits."""
+    """Columns to store as text. That keeps what BSON cannot: microseconds, infinite dates, and decimals of
+    over 34 digits.
+    """
     object_ids: Late[list[str]] = Field(default_factory=list)
-    """Columns of 24 hex digits to store as ObjectId."""
+    """Columns of 24 hex digits to store as ObjectId. A copy between collections needs none, and neither does
+    `_id` where the target has only ObjectIds.
+    """
     omit_nulls: Late[bool] = False
     """Leave a field out where its value is NULL."""
 
 
 class MongoReading(Model):
     mongodb: Annotated[MongoSource | None, _DOCUMENTS] = None
+    """Which documents to read."""
 
 
 class MongoWriting(Model):
     mongodb: Annotated[MongoTarget | None, _DOCUMENTS] = None
+    """How rows become documents."""

@@ -13,25 +13,37 @@ _OPTIONS = ("connect_timeout",)
 
 
 class OracleConnection(ServerConnection):
-    """Oracle Database."""
+    """Oracle Database.
+
+    Its URL is `oracle://user:password@host:1521?service_name=NAME`; as in SQLAlchemy, a path is a SID. Its
+    only option is `connect_timeout`, by default 10 seconds.
+    """
 
     schemes = ("oracle",)
     is_proven = False
 
     type: Literal["oracle"] = "oracle"
     letter_case: Literal["keep", "lower", "upper"] = "upper"
-    """Of the names of the tables that Headwater creates, and of their columns."""
+    """Of the names of the tables that a load creates, and of their columns. In capitals, SQL needs no quotes
+    for them.
+    """
     port: Port = 1521
     database: str | None = None
     """The name of the service."""
     sid: str | None = None
     """The name of the instance, for a database that is not reached by a service."""
     tls: Literal["off", "require", "verify"] | None = None
-    """By default `verify` if there is a `tls_ca`, and else `off`. TLS has a port of its own, often 2484."""
+    """By default `verify` if there is a `tls_ca`, and else `off`. TLS has a port of its own, often 2484.
+    `verify` needs a certificate that has `host` as a DNS name, and does not work through a `tunnel`.
+    """
     thick: bool = False
-    """Go through Oracle's client library, which must be installed. Oracle 11g needs this."""
+    """Go through Oracle's client library, which you install. 11g and native network encryption need this. Set
+    it on all Oracle connections or none.
+    """
     empty_as_null: bool = False
-    """Let empty text become NULL, as Oracle stores it. Otherwise a row that has any is dirty."""
+    """Let empty text and binary become NULL, as Oracle stores them, except in a key. Otherwise a row that has
+    any is dirty.
+    """
 
     @classmethod
     def url_fields(cls, scheme: str, rest: str) -> dict[str, Any]:

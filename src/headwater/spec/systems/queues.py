@@ -67,7 +67,7 @@ class QueueConnection(Connection):
 
     type: Literal["queue"] = "queue"
     keep_days: Annotated[int, Field(ge=1, le=3650)] = 7
-    """Rows are deleted after so many days, read or not."""
+    """Rows are deleted after so many days, read or not. They also go when the connection is purged."""
     _queues: Queues | None = None
 
     def holding(self, queues: Queues) -> Self:
@@ -94,11 +94,15 @@ CONNECTIONS.add(QueueConnection)
 
 class QueueSource(Model):
     only_new: Late[bool] = True
-    """Go on from the offset that the target keeps. Otherwise read all rows that are kept."""
+    """Go on from the offset that the target keeps. Otherwise read all rows that are kept, and keep no
+    offset.
+    """
     skip_lost: Late[bool] = False
     """Go on with what there is, if rows were deleted before they were read."""
     offset_column: str | None = None
-    """Adds a column of this name, with each row's offset."""
+    """Adds a column of this name, with each row's offset. Offsets count from 0 in the order of commits, with
+    no gap.
+    """
     timestamp_column: str | None = None
     """Adds a column of this name, with the time at which each row was received."""
 
@@ -111,3 +115,4 @@ class QueueSource(Model):
 
 class QueueReading(Model):
     queue: Annotated[QueueSource | None, For("queues")] = None
+    """Which rows of a queue to read."""

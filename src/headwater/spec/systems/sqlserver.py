@@ -14,13 +14,20 @@ _YES = ("yes", "true", "mandatory", "strict")
 
 
 class SqlServerConnection(ServerConnection):
-    """Microsoft SQL Server or Azure SQL."""
+    r"""Microsoft SQL Server or Azure SQL.
+
+    The user `DOMAIN\name` signs in with NTLM; with no user, it takes the Kerberos ticket of the account that
+    runs Headwater. It takes no `tls_cert` or `tls_key`, and in a URL, ODBC's `Encrypt` and
+    `TrustServerCertificate` become `tls`. Its `options` are `application_name`, and `connect_timeout`, by
+    default 10 seconds.
+    """
 
     schemes = ("mssql", "sqlserver")
     is_proven = False
 
     type: Literal["sqlserver"] = "sqlserver"
     port: Port = 1433
+    """Reach a named instance by its port."""
 
     @classmethod
     def url_fields(cls, scheme: str, rest: str) -> dict[str, Any]:

@@ -120,9 +120,9 @@ class SftpConnection(RemoteFolder, SshConnection):
 
     type: Literal["sftp"] = "sftp"  # type: ignore[assignment]
     root: Root = "."
-    """Nothing outside this folder can be reached. By default the user's home."""
+    """Nothing outside this folder can be reached. It is absolute, or from the user's home."""
     encoding: Encoding = "utf-8"
-    """Of the names of files."""
+    """Of the names of files, such as `gb18030`."""
 
     @classmethod
     def url_fields(cls, scheme: str, rest: str) -> dict[str, Any]:
@@ -134,22 +134,30 @@ class SftpConnection(RemoteFolder, SshConnection):
 
 
 class FtpConnection(RemoteFolder):
-    """A folder on an FTP or FTPS server."""
+    """A folder on an FTP or FTPS server. Transfers are passive, and go to the server's own address whatever
+    it names.
+    """
 
     schemes = ("ftp", "ftps")
     _example = "ftps://user:password@host/folder/orders.csv"
 
     type: Literal["ftp"] = "ftp"
     host: str
+    """Its name or address."""
     port: Port | None = None
     """By default 21, or 990 with implicit TLS."""
     user: str = "anonymous"
+    """Who signs in."""
     password: SecretStr | None = None
+    """That user's."""
     tls: Literal["explicit", "implicit", "off"] = "explicit"
-    """With TLS, the server's certificate is always checked."""
+    """With TLS, the data is encrypted too, and the server's certificate is always checked. There is no
+    falling back.
+    """
     tls_ca: LocalPath | None = None
+    """A PEM file with the authority that signed it, if the system does not know that."""
     root: Root = "."
-    """Nothing outside this folder can be reached. By default the user's home."""
+    """Nothing outside this folder can be reached. It is absolute, or from the user's home."""
     encoding: Encoding = "utf-8"
     """Of the names of files."""
 
@@ -186,19 +194,29 @@ class S3Connection(RemoteFolder):
     endpoint: Annotated[str, AfterValidator(_endpoint)] | None = None
     """The address of the service. By default Amazon's."""
     region: Annotated[str, AfterValidator(_region)] | None = None
+    """By default `us-east-1`."""
     bucket: Annotated[str, AfterValidator(_bucket)]
+    """Its name."""
     root: Annotated[str, AfterValidator(_prefix)] = ""
     """The start of the keys that can be reached. By default the whole bucket."""
     credentials: Literal["keys", "machine", "anonymous"] = "keys"
-    """`machine` takes the variables, profile or role of the machine that Headwater runs on."""
+    """`machine` takes the variables, profile or role of Headwater's machine, and so the permission
+    `local`.
+    """
     access_key: str | None = None
+    """For `keys`. They must also allow listing the bucket."""
     secret_key: SecretStr | None = None
+    """For `keys`."""
     session_token: SecretStr | None = None
+    """For `keys` that are temporary."""
     addressing: Literal["auto", "path", "virtual"] = "auto"
     """Whether the bucket's name goes in the path or in the host's name."""
     conditional_writes: bool = True
-    """The service refuses a write if another writer came first. Turn it off only where it cannot."""
+    """The service refuses a write if another writer came first. Turn it off for one that cannot; of two
+    writers at the same moment, one's rows can then be lost.
+    """
     tls_ca: LocalPath | None = None
+    """A PEM file with the authority that signed the service's certificate."""
 
     @classmethod
     def url_fields(cls, scheme: str, rest: str) -> dict[str, Any]:

@@ -8,6 +8,8 @@ from headwater.sql.flink.writing.statements import FlinkGenerator
 
 
 class Flink(Dialect):
+    """Flink SQL, as a dialect for sqlglot."""
+
     NORMALIZATION_STRATEGY = NormalizationStrategy.CASE_SENSITIVE
     NORMALIZE_FUNCTIONS = False
     INDEX_OFFSET = 1
