@@ -72,7 +72,7 @@ class Section:
 
 
 def _group(page: str, title: str, members: Iterable[type[Model]], after: str = "") -> Iterator[Section]:
-    members = tuple(members)
+    members = tuple(model for model in members if model.__module__.startswith("headwater."))
     yield Section(page, title, members=members, depth=2)
     yield from (Section(page, f"`{_tag(model)}`{after}", model) for model in members)
 

@@ -749,7 +749,7 @@ def test_keys_are_unique_and_only_the_listed_columns_are_never_filled(known):
 
 
 def test_the_manual_lists_the_columns_that_are_null():
-    page = (Path(__file__).parents[2] / "docs/finedb.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/systems/finedb.md").read_text()
     listed = {}
     for names, columns in re.findall(
         r"^\| (`.*) \| (.*) \|$", page.partition("## Columns that are NULL")[2], re.M

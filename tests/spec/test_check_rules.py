@@ -6,7 +6,6 @@ import pytest
 from headwater.engine.quality.regexes import may_backtrack
 from headwater.errors import DefinitionError
 from headwater.spec.definitions import validated
-from headwater.spec.quality.base import RULES
 from headwater.spec.quality.check_rules import CheckRule
 from headwater.spec.quality.checks import Check, resolved
 from headwater.spec.quality.formats import FORMATS
@@ -131,10 +130,7 @@ def test_a_shared_rule_is_resolved_under_the_label_of_its_use():
         validated(CheckRule, {"name": "low", "rule": {"type": "range", "max": "${ceiling}"}})
 
 
-def test_every_rule_field_and_format_is_in_the_manual():
-    page = (Path(__file__).parents[2] / "docs/check-rules.md").read_text()
-    names = {name for model in RULES for name in (*model.model_fields, model.model_fields["type"].default)}
+def test_every_format_is_in_the_manual():
+    page = (Path(__file__).parents[2] / "docs/guides/check.md").read_text()
 
-    assert {*names, *FORMATS} - {
-        word for code in re.findall(r"`([^`\n]+)`", page) for word in re.findall(r"\w+", code)
-    } == set()
+    assert set(FORMATS) <= set(re.findall(r"`(\w+)`", page.partition("### Formats")[2]))

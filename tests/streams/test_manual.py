@@ -1,7 +1,6 @@
 """The manual's streams over connections, through the command."""
 
 import json
-import re
 import signal
 import uuid
 from datetime import datetime
@@ -13,9 +12,9 @@ import pytest
 from scripts.servers import PASSWORD
 from tests.databases import eventually
 from tests.kafka_broker import Topic
+from tests.manual.pages import blocks
 
 pytestmark = [pytest.mark.servers, pytest.mark.long, pytest.mark.timeout(400)]
-DOCS = Path(__file__).parents[2] / "docs"
 FOLLOWING = """
 kind: stream
 name: tiers
@@ -47,8 +46,8 @@ def define(file, shop, broker, flink):
     return lambda stream: file("stream.yaml", f"{connections}{flink.yaml}---\n{stream}cluster: flink\n")
 
 
-def example_in(page, orders):
-    stream = re.search(r"kind: stream\n.*?(?=```)", (DOCS / page).read_text(), re.DOTALL)[0]
+def example(name, orders):
+    (stream,) = [own.text for own in blocks("docs/guides/stream.md", "yaml") if f"name: {name}\n" in own.text]
     return stream.replace("table: orders", f"table: {orders.name}")
 
 
@@ -78,7 +77,7 @@ def test_nodes_look_orders_up_and_sum_them_by_the_minute(define, shop, orders, c
         orders.send({"id": number, "customer_id": customer, "amount": amount, "paid_at": f"2026-01-31T{at}Z"})
     minute = datetime(2026, 1, 31, 8), datetime(2026, 1, 31, 8, 1)
     expected = [(*minute, "gold", Decimal("3.50")), (*minute, "none", 4)]
-    stream = define(example_in("stream-nodes.md", orders))
+    stream = define(example("sales_by_minute", orders))
 
     run_until(command, stream, shop, "sales", expected, "--events", "events.jsonl")
 
@@ -102,7 +101,7 @@ def test_a_tables_changes_are_counted_once_across_a_stop(define, shop, command):
 def test_a_saved_plan_takes_its_passwords_from_the_connections(define, shop, orders, command):
     shop.execute("ALTER TABLE customers RENAME customer_id TO id")
     orders.send(*({"id": n, "customer_id": n, "amount": n} for n in (1, 2, 4)))
-    text = example_in("stream-tables.md", orders)
+    text = example("tier_totals", orders)
 
     compiled = command("streams", "compile", define(text), "--output", "plan.json")
     assert compiled.returncode == 0, compiled.stderr

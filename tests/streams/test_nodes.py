@@ -1,8 +1,5 @@
 """Streams that are made of nodes."""
 
-import re
-from pathlib import Path
-
 import pytest
 
 from headwater.connectors.flink.programs import Statement
@@ -12,13 +9,10 @@ from headwater.engine.streams.nodes import node_columns, statements_of
 from headwater.engine.streams.programs import prepare, program_of
 from headwater.errors import BuildError, DefinitionError, HeadwaterError
 from headwater.spec.definitions import define
-from headwater.spec.nodes.streaming import STREAM_NODES
-from headwater.spec.yaml_files import load
 from headwater.sql.dialects import FLINK
 from tests.streams.tables_rig import Rig, running
 from tests.streams.two_engines import nodes_in
 
-MANUAL = (Path(__file__).parents[2] / "docs/stream-nodes.md").read_text()
 SHOP = """
     CREATE TABLE customers (id int PRIMARY KEY, tier text); INSERT INTO customers VALUES (1, 'gold'), (2, 'silver');
     CREATE TABLE orders (id bigint, customer bigint, payload text, at timestamp(3));
@@ -361,15 +355,6 @@ def test_what_a_stream_cannot_do_is_refused_before_it_is_published(fields, messa
         stream_of(EVENTS + f"n: {{input: events, {fields}}}", n=[])
 
     assert refusal.value.message.startswith(f"node n: {message}")
-
-
-def test_the_manual_has_each_node_and_new_field_and_its_example_is_valid(file):
-    words = {word for code in re.findall(r"`([^`\n]+)`", MANUAL) for word in re.findall(r"\w+", code)}
-    own = [model for model in STREAM_NODES if model.__module__.endswith("streaming")]
-
-    assert {model.model_fields["type"].default for model in STREAM_NODES} <= words
-    assert {name for model in own for name in model.model_fields} - {"description"} <= words
-    assert load([file("example.yaml", re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)[0])], {})
 
 
 @pytest.mark.servers

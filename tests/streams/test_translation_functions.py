@@ -90,7 +90,7 @@ def cases(text):
 
 
 def test_each_listed_function_has_a_case_a_translation_and_an_entry_in_the_manual():
-    manual = (Path(__file__).parents[2] / "docs/dataflows.md").read_text().partition("## On Flink")[2]
+    manual = (Path(__file__).parents[2] / "docs/systems/flink.md").read_text().partition("## Dataflows")[2]
 
     assert set(re.findall(r"\b([a-z]\w+)\(", OF_ONE_ROW + OF_GROUPS + OVER_WINDOWS)) == FUNCTIONS
     assert set(re.findall(r"`(\w+)`", manual)) >= FUNCTIONS

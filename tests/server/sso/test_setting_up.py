@@ -62,7 +62,7 @@ def test_a_wrong_setting_is_named(monkeypatch, changes, message):
 
 
 def test_the_manuals_example_is_read(file):
-    page = (Path(__file__).parents[3] / "docs/single-sign-on.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/guides/sign-on.md").read_text()
     file("home/headwater.toml", page.split("```toml\n")[1].partition("```")[0])
     settings = replace(load_settings(), oidc_client_secret="s3cret")
 

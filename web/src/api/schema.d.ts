@@ -4550,13 +4550,25 @@ export interface components {
         Comparison: {
             /** Table */
             table: string;
-            /** To */
+            /**
+             * To
+             * @description The target's table. By default named as the source's.
+             */
             to?: string | null;
-            /** Key */
+            /**
+             * Key
+             * @description The source's columns that identify a row. By default a primary key, or else the whole row.
+             */
             key?: string[];
-            /** Columns */
+            /**
+             * Columns
+             * @description The source's columns to compare; by default all.
+             */
             columns?: string[];
-            /** Rename */
+            /**
+             * Rename
+             * @description Source column to target column, where the names differ.
+             */
             rename?: {
                 [key: string]: string;
             };
@@ -4566,18 +4578,26 @@ export interface components {
              * @enum {string}
              */
             match?: "name" | "position";
-            /** Deleted Column */
+            /**
+             * Deleted Column
+             * @description Rows of the target that are true here count as absent, and a repair marks in place of deleting.
+             */
             deleted_column?: string | null;
-            /** Update Time Column */
+            /**
+             * Update Time Column
+             * @description It is not compared, and a repair sets it.
+             */
             update_time_column?: string | null;
             shard?: components["schemas"]["Shard"] | null;
             /**
              * Limit
+             * @description How many rows to list.
              * @default 20
              */
             limit?: number;
             /**
              * Wait
+             * @description The seconds before rows that differ are read again.
              * @default 2
              */
             wait?: number;
@@ -7526,6 +7546,7 @@ export interface components {
         };
         /**
          * Role
+         * @description Whether a source gives a column its value, only bears on it, or is not there.
          * @enum {string}
          */
         Role: "DIRECT" | "INDIRECT" | "SYSTEM";
@@ -8676,6 +8697,7 @@ export interface components {
         };
         /**
          * Subtype
+         * @description How it does so.
          * @enum {string}
          */
         Subtype: "IDENTITY" | "TRANSFORMATION" | "AGGREGATION" | "FILTER" | "JOIN" | "GROUP_BY" | "SORT" | "WINDOW" | "CONDITIONAL" | "CONSTANT" | "GENERATED";
