@@ -207,7 +207,7 @@ def rotate(
     if new.credential:
         typer.echo(new.credential)
     until = new.old_until and f"the old one works until {new.old_until.astimezone():%Y-%m-%d %H:%M:%S}"
-    typer.echo(until or "no other works now", err=True)
+    typer.echo(until or "from now on, the app takes only this one", err=True)
 
 
 @apps.command()

@@ -123,7 +123,9 @@ def _report(backfill: "BackfillInfo", *, wait: bool, as_json: bool) -> None:
             typer.echo("warning: no worker is running; start headwater serve or headwater worker", err=True)
         while wait and not backfill.status.has_ended:
             time.sleep(0.3)
-            backfill = desk.call(show_backfill, backfill.id)
+            before, backfill = _progress(backfill), desk.call(show_backfill, backfill.id)
+            if _progress(backfill) != before and not (backfill.status.has_ended or as_json):
+                typer.echo(f"{_progress(backfill)} done", err=True)
     text = f"backfill {backfill.id[:8]} of {backfill.name}: {backfill.status}, {_progress(backfill)} done"
     typer.echo(json_text(backfill) if as_json else text)
     if wait and backfill.error:

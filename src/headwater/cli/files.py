@@ -71,7 +71,7 @@ def preview(
     lines = [
         *["… more rows follow"] * found.more,
         "types: " + ", ".join(f"{column.name} {column.type}" for column in found.columns),
-        *["detected: " + ", ".join(found.detected)] * bool(found.detected),
+        *["detected: " + "; ".join(found.detected)] * bool(found.detected),
         *(f"dirty: {row}" for row in found.dirty),
     ]
     typer.echo(text_table([column.name for column in found.columns], cells, "no rows"))

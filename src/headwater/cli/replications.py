@@ -1,5 +1,6 @@
 """`headwater replications`."""
 
+import shlex
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -7,11 +8,12 @@ from typer import Argument, Option
 
 from headwater.cli.layout import json_text, lag_text, starts_text, text_table
 from headwater.cli.options import Json, Limit
-from headwater.errors import printable
+from headwater.errors import BuildError, NotFound, printable
 
 if TYPE_CHECKING:
     from headwater.control.replication.ordering import Ordered
     from headwater.control.replication.releasing import Released
+    from headwater.engine.diffing.model import TableDiff
 
 app = typer.Typer(help="Watch and steer replications.", rich_markup_mode=None)
 _FULL = "its change log is full"
@@ -57,6 +59,7 @@ def show(name: Name, as_json: Json = False) -> None:
     """Show each table's state, counts and lag."""
     from headwater.cli import desk
     from headwater.control.replication import showing
+    from headwater.control.replication.causes import by_cause, some_of
 
     shown = desk.call(showing.show_replication, name)
     if as_json:
@@ -82,7 +85,12 @@ def show(name: Name, as_json: Json = False) -> None:
         shown.is_log_full and _FULL,
         shown.is_capture_paused and _PAUSED,
     ]
-    notes += [f"{table.name}: {table.note}" for table in shown.tables if table.note]
+    causes = by_cause((table.name, table.note) for table in shown.tables if table.note)
+    notes += [f"{some_of(tables)}: {cause}" for cause, tables in causes.items()]
+    if any(table.phase == "stopped" and not table.needs_copy for table in shown.tables):
+        notes.append(f"once that is mended: headwater replications resume {shlex.quote(shown.name)}")
+    if shown.state == "waiting":
+        notes.append("it waits for a server or a worker: headwater serve")
     lines = [
         printable(heading),
         text_table(
@@ -141,19 +149,43 @@ def afresh(name: Name, tables: Tables = None, as_json: Json = False) -> None:
 @app.command()
 def compare(
     name: Name,
-    table: Annotated[str, Option(metavar="T", help="The source's table.")],
+    table: Annotated[
+        str | None, Option(metavar="T", help="The source's table. By default each, with a line for it.")
+    ] = None,
     repair: Annotated[bool, Option("--repair", help="Make the target's table equal.")] = False,
     as_json: Json = False,
 ) -> int:
-    """Compare a table with its source, as a stored replication maps it. Not for Kafka."""
+    """Compare tables with their source, as a stored replication maps them. Not for Kafka.
+
+    The exit status is 1 unless all are equal.
+    """
     from headwater.cli import desk
     from headwater.cli.diffing import report_diff
     from headwater.connectors.cancellation import Cancellation
-    from headwater.control.replication import comparing
+    from headwater.control.replication import comparing, showing
 
-    return report_diff(
-        desk.call(comparing.compare_replicated, name, table, repair, cancellation=Cancellation()), as_json
+    def compared(table: str) -> "TableDiff":
+        return desk.call(comparing.compare_replicated, name, table, repair, cancellation=Cancellation())
+
+    if table is not None:
+        return report_diff(compared(table), as_json)
+    found: dict[str, TableDiff] = {}
+    errors = {}
+    for own in desk.call(showing.show_replication, name).tables:
+        try:
+            found[own.name] = compared(own.name)
+        except (BuildError, NotFound) as error:
+            errors[own.name] = error.message
+    equal = bool(found) and not errors and all(own.equal for own in found.values())
+    rows = [(n, d.source_rows, d.target_rows, d.missing, d.extra, d.different) for n, d in found.items()]
+    lines = [
+        text_table(["table", "source", "target", "missing", "extra", "different"], rows, "no tables yet"),
+        *(printable(f"{own} was not compared: {error}") for own, error in errors.items()),
+    ]
+    typer.echo(
+        json_text({"equal": equal, "tables": found, "errors": errors}) if as_json else "\n".join(lines)
     )
+    return 0 if equal else 1
 
 
 @app.command("dirty")

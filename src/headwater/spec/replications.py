@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -46,6 +46,11 @@ class ReplicatedTable(Model):
     table_options: TableOptions | None = None
     """How it is laid out, if it is created. They hold over those for all tables."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _by_name_alone(cls, data: Any) -> Any:
+        return {"name": data} if isinstance(data, str) else data
+
 
 class ReplicationAlert(Recipients):
     when: Annotated[list[Occasion], Field(min_length=1)] = Field(default=["failure"])
@@ -74,7 +79,9 @@ class Replication(Resource):
     target: ReplicationTarget
     """Where the tables go. A missing one is created."""
     tables: Annotated[list[ReplicatedTable], Field(min_length=1, max_length=10_000)]
-    """Those to follow. When one's mapping changes, it is loaded again."""
+    """Those to follow. When one's mapping changes, it is loaded again. One that needs no other field can be
+    given by its name alone.
+    """
     exclude: list[Filled] = Field(default_factory=list)
     """Patterns of the tables that a `*` does not take."""
     rename: Naming = Field(default_factory=Naming)

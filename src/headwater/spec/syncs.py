@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterator
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -114,6 +114,11 @@ class SyncTable(Model):
     table_options: TableOptions | None = None
     """How it is laid out, if it is created. They hold over those for all tables."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _by_name_alone(cls, data: Any) -> Any:
+        return {"name": data} if isinstance(data, str) else data
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         for option in ("cursor", "lookback"):
@@ -141,7 +146,9 @@ class Sync(Runnable):
     views: Late[bool] = False
     """Whether patterns take views too. They never take a PostgreSQL partition, whose rows its parent has."""
     tables: Annotated[list[SyncTable], Field(max_length=10_000)] = Field(default_factory=list)
-    """Single tables, which are taken whatever the patterns say."""
+    """Single tables, which are taken whatever the patterns say. One that needs no other field can be given by
+    its name alone.
+    """
     rename: Naming = Field(default_factory=Naming)
     """How the target's names are made."""
     table_options: TableOptions | None = None
