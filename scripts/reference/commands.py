@@ -13,6 +13,7 @@ _INTRODUCTION = """# Commands
 
 `headwater COMMAND --help` prints the same. Results go to standard output; progress, warnings and errors to
 standard error. With `--json`, a command that takes it prints one JSON object, also when a run fails.
+A group that lists, such as `runs` or `schedule`, does so alone or with `list`.
 
 | Exit status | Meaning |
 |---|---|

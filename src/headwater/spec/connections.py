@@ -287,8 +287,8 @@ class MySqlConnection(ServerConnection):
     """MySQL or MariaDB.
 
     Its `options` are `ssl_ca`, `ssl_cert`, `ssl_key`, `ssl_verify_cert`, `ssl_verify_identity`,
-    `ssl_disabled`, `unix_socket` and `connect_timeout`. `charset` is accepted and ignored: the connection is
-    always utf8mb4.
+    `ssl_disabled`, `unix_socket`, `local_infile` and `connect_timeout`. `charset` is accepted and ignored:
+    the connection is always utf8mb4.
     """
 
     schemes = ("mysql", "mariadb")
