@@ -1,5 +1,6 @@
 """The pages on what users write. Each model has one section, and the others link to it."""
 
+import inspect
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -9,7 +10,7 @@ from headwater.spec import connections, control, endpoints, nodes, steps, stream
 from headwater.spec.base import For, Model, Resource
 from headwater.spec.channels import CHANNELS
 from headwater.spec.definitions import MODELS
-from headwater.spec.descriptions import declarer, field_descriptions
+from headwater.spec.descriptions import field_descriptions
 from headwater.spec.nodes.base import OneInput
 from headwater.spec.nodes.streaming import STREAM_NODES
 from headwater.spec.program_steps import Program
@@ -152,7 +153,7 @@ class _Book:
     def _own_fields(self, model: type[Model]) -> dict[str, Any]:
         inherited = {above for base in self._bases(model) for above in base.__mro__}
         fields = {name: field for name, field in model.model_fields.items() if is_public(model, name)}
-        own = {name: field for name, field in fields.items() if declarer(model, name) not in inherited}
+        own = {name: field for name, field in fields.items() if _declarer(model, name) not in inherited}
         # What only some connections take comes last, and together.
         order = list(dict.fromkeys(["", *map(_only_for, own.values())]))
         return dict(sorted(own.items(), key=lambda item: order.index(_only_for(item[1]))))
@@ -193,6 +194,11 @@ def is_public(model: type[Model], field: str) -> bool:
     annotation = model.model_fields[field].annotation
     is_open_tag = annotation is str and model.model_fields[field].is_required()
     return field not in ("kind", "type") or not (_is_tag(annotation) or is_open_tag)
+
+
+def _declarer(owner: type, field: str) -> type:
+    """The nearest class that declares a field."""
+    return next(base for base in owner.__mro__ if field in inspect.get_annotations(base))
 
 
 def _only_for(field: Any) -> str:

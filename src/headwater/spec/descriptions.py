@@ -19,11 +19,6 @@ def field_descriptions(owner: type) -> dict[str, str]:
     return found
 
 
-def declarer(owner: type, field: str) -> type:
-    """The nearest class that declares a field."""
-    return next(base for base in owner.__mro__ if field in inspect.get_annotations(base))
-
-
 def unwrapped(text: str) -> str:
     """Each paragraph on one line."""
     return "\n\n".join(" ".join(part.split()) for part in inspect.cleandoc(text).split("\n\n"))

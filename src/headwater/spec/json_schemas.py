@@ -1,5 +1,6 @@
 """The JSON Schema of each kind, for forms and for completion in editors."""
 
+import inspect
 import json
 from functools import cache
 from typing import Any
@@ -13,7 +14,6 @@ from headwater.spec.base import For, SqlText
 from headwater.spec.channels import CHANNELS
 from headwater.spec.connections import CONNECTIONS
 from headwater.spec.definitions import MODELS
-from headwater.spec.descriptions import declarer
 from headwater.spec.flow_steps import ANY_STEP
 from headwater.spec.program_steps import Program
 from headwater.spec.registry import Family, load_plugins
@@ -75,9 +75,13 @@ class _Generator(GenerateJsonSchema):
                 field |= {"x-holds": list(mark.holds)} | (
                     {"x-formats": list(mark.formats)} if mark.formats else {}
                 )
-            if "x-plugin" in found and _is_ours(declarer(schema["cls"], name)):
+            if "x-plugin" in found and name in _our_fields(schema["cls"]):
                 field["x-inherited"] = True
         return found
+
+
+def _our_fields(model: type) -> set[str]:
+    return {name for base in model.__mro__ if _is_ours(base) for name in inspect.get_annotations(base)}
 
 
 def _is_ours(model: type) -> bool:
