@@ -129,7 +129,7 @@ def test_the_index_leads_to_every_page():
 
 def test_the_pages_that_the_source_names_exist():
     named = {
-        page for file in ROOT.glob("src/**/*.py") for page in re.findall(r"\bdocs/[\w/-]+\.md", text_of(file))
+        page for file in ROOT.glob("src/**/*.py") for page in re.findall(r"docs/[\w/-]+\.md", text_of(file))
     }
 
     assert named <= set(PAGES)
