@@ -1,5 +1,6 @@
 """`headwater replications`."""
 
+import shlex
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -7,16 +8,17 @@ from typer import Argument, Option
 
 from headwater.cli.layout import json_text, lag_text, starts_text, text_table
 from headwater.cli.options import Json, Limit
-from headwater.errors import printable
+from headwater.errors import BuildError, NotFound, printable
 
 if TYPE_CHECKING:
     from headwater.control.replication.ordering import Ordered
     from headwater.control.replication.releasing import Released
+    from headwater.engine.diffing.model import TableDiff
 
 app = typer.Typer(help="Watch and steer replications.", rich_markup_mode=None)
 _FULL = "its change log is full"
 _PAUSED = "its capture is paused"
-Name = Annotated[str, Argument(metavar="NAME")]
+Name = Annotated[str, Argument(metavar="NAME", help="The replication.")]
 Tables = Annotated[list[str] | None, Option("--table", metavar="T", help="May repeat. By default all.")]
 Table = Annotated[str | None, Option(metavar="T", help="Only of this table.")]
 Rows = Annotated[
@@ -53,6 +55,7 @@ def show(name: Name, as_json: Json = False) -> None:
     """Show each table's state, counts and lag."""
     from headwater.cli import desk
     from headwater.control.replication import showing
+    from headwater.control.replication.causes import by_cause, some_of
 
     shown = desk.call(showing.show_replication, name)
     if as_json:
@@ -78,7 +81,12 @@ def show(name: Name, as_json: Json = False) -> None:
         shown.is_log_full and _FULL,
         shown.is_capture_paused and _PAUSED,
     ]
-    notes += [f"{table.name}: {table.note}" for table in shown.tables if table.note]
+    causes = by_cause((table.name, table.note) for table in shown.tables if table.note)
+    notes += [f"{some_of(tables)}: {cause}" for cause, tables in causes.items()]
+    if any(table.phase == "stopped" and not table.needs_copy for table in shown.tables):
+        notes.append(f"once that is mended: headwater replications resume {shlex.quote(shown.name)}")
+    if shown.state == "waiting":
+        notes.append("it waits for a server or a worker: headwater serve")
     lines = [
         printable(heading),
         text_table(
@@ -127,7 +135,7 @@ def resume(name: Name, tables: Tables = None, as_json: Json = False) -> None:
 
 @app.command()
 def afresh(name: Name, tables: Tables = None, as_json: Json = False) -> None:
-    """Empty tables in the target, and load them again."""
+    """Delete or mark the rows of tables in the target, and load them again."""
     from headwater.cli import desk
     from headwater.control.replication import ordering
 
@@ -137,19 +145,43 @@ def afresh(name: Name, tables: Tables = None, as_json: Json = False) -> None:
 @app.command()
 def compare(
     name: Name,
-    table: Annotated[str, Option(metavar="T")],
+    table: Annotated[
+        str | None, Option(metavar="T", help="The source's table. By default each, with a line for it.")
+    ] = None,
     repair: Annotated[bool, Option("--repair", help="Make the target's table equal.")] = False,
     as_json: Json = False,
 ) -> int:
-    """Compare a table with its source, as a stored replication maps it."""
+    """Compare tables with their source, as a stored replication maps them. Not for Kafka.
+
+    The exit status is 1 unless all are equal.
+    """
     from headwater.cli import desk
     from headwater.cli.diffing import report_diff
     from headwater.connectors.cancellation import Cancellation
-    from headwater.control.replication import comparing
+    from headwater.control.replication import comparing, showing
 
-    return report_diff(
-        desk.call(comparing.compare_replicated, name, table, repair, cancellation=Cancellation()), as_json
+    def compared(table: str) -> "TableDiff":
+        return desk.call(comparing.compare_replicated, name, table, repair, cancellation=Cancellation())
+
+    if table is not None:
+        return report_diff(compared(table), as_json)
+    found: dict[str, TableDiff] = {}
+    errors = {}
+    for own in desk.call(showing.show_replication, name).tables:
+        try:
+            found[own.name] = compared(own.name)
+        except (BuildError, NotFound) as error:
+            errors[own.name] = error.message
+    equal = bool(found) and not errors and all(own.equal for own in found.values())
+    rows = [(n, d.source_rows, d.target_rows, d.missing, d.extra, d.different) for n, d in found.items()]
+    lines = [
+        text_table(["table", "source", "target", "missing", "extra", "different"], rows, "no tables yet"),
+        *(printable(f"{own} was not compared: {error}") for own, error in errors.items()),
+    ]
+    typer.echo(
+        json_text({"equal": equal, "tables": found, "errors": errors}) if as_json else "\n".join(lines)
     )
+    return 0 if equal else 1
 
 
 @app.command("dirty")
@@ -184,7 +216,7 @@ def list_dirty(
 
 @app.command()
 def replay(name: Name, rows: Rows = None, table: Table = None, as_json: Json = False) -> None:
-    """Have the replication write dirty rows again."""
+    """Have the replication write dirty rows again. A table that has stopped is tried again."""
     from headwater.cli import desk
     from headwater.control.replication import dirty
 
@@ -194,7 +226,7 @@ def replay(name: Name, rows: Rows = None, table: Table = None, as_json: Json = F
 
 @app.command()
 def dismiss(name: Name, rows: Rows = None, table: Table = None, as_json: Json = False) -> None:
-    """Close dirty rows without writing them."""
+    """Close dirty rows without writing them. A table that has stopped is tried again."""
     from headwater.cli import desk
     from headwater.control.replication import dirty
 
@@ -238,7 +270,10 @@ def catch_ups(name: Name, limit: Limit = 50, as_json: Json = False) -> None:
 
 @app.command()
 def delete(name: Name, as_json: Json = False) -> None:
-    """Forget a replication that does not run. With the last one of a source go its slot and change log."""
+    """Forget a replication that is not running, or is offline.
+
+    The target and a resource stay. With the last one of a source go its slot and change log.
+    """
     from headwater.cli import desk
     from headwater.connectors.cancellation import Cancellation
     from headwater.control.replication import releasing
