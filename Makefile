@@ -17,7 +17,7 @@ IN_MEMORY = $(shell findmnt -nbo avail,options /dev/shm 2>/dev/null | awk '$$1 >
 # The tests start Python hundreds of times.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo web servers test test-web test-python test-long test-quick lint lint-python lint-web api-types bench soak lock licences
+.PHONY: install demo web servers test test-web test-python test-long test-quick lint lint-python lint-web api-types docs bench soak lock licences
 
 # An editable package is not compiled when it is installed, and start-up is slower without.
 install:
@@ -63,8 +63,7 @@ lint-web: $(VENV)/installed-dev $(NODE_MODULES)
 api-types: $(VENV)/installed-dev $(NODE_MODULES)
 	$(API_TYPES) > web/src/api/schema.d.ts
 
-.PHONY: docs
-docs: .venv/installed-dev
+docs: $(VENV)/installed-dev
 	$(BIN)/python -m scripts.reference
 
 bench: bench-copy

@@ -26,7 +26,13 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     # Together and first, so that one process takes them all, and only that one starts Flink.
-    items.sort(key=lambda item: "stream" not in item.nodeid.partition("::")[0])
+    # The browser's come next: they are long, and at the end they would leave a core idle.
+    items.sort(
+        key=lambda item: (
+            "stream" not in item.nodeid.partition("::")[0],
+            not item.nodeid.startswith("tests/web/"),
+        )
+    )
     if config.getoption("--long"):
         return
     forms = defaultdict(list)

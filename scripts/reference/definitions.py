@@ -9,7 +9,7 @@ from typing import Any, get_origin
 from headwater.spec import connections, control, endpoints, nodes, steps, stream_tables
 from headwater.spec.base import For, Model, Resource
 from headwater.spec.channels import CHANNELS
-from headwater.spec.definitions import MODELS
+from headwater.spec.definitions import PLAIN_KINDS, model_of
 from headwater.spec.descriptions import field_descriptions
 from headwater.spec.nodes.base import OneInput
 from headwater.spec.nodes.streaming import STREAM_NODES
@@ -85,7 +85,7 @@ def _shared(page: str, titles: dict[type[Model], str], heading: str = "Shared fi
 
 def _outline() -> Iterator[Section]:
     """A model that is not named here gets a section below the first that has it as a field."""
-    yield from _group("resources.md", "Kinds", MODELS.values())
+    yield from _group("resources.md", "Kinds", map(model_of, PLAIN_KINDS))
     yield from _group("resources.md", "Channels", CHANNELS)
     shared = {Resource: "Every resource", Runnable: "Every task", control.Control: "Task control"}
     yield from _shared("resources.md", shared | {control.Recipients: "Recipients", Times: "Times"})

@@ -26,7 +26,7 @@ from headwater.control.streams.work import Parting, Work
 from headwater.engine.context import StepContext, Unobserved
 from headwater.engine.sessions import Sessions
 from headwater.engine.streams import jobs
-from headwater.engine.streams.engines import cluster_named, open_engine
+from headwater.engine.streams.engines import cluster_at, cluster_named, open_engine
 from headwater.engine.streams.payloads import payload_of
 from headwater.engine.streams.programs import Prepared, prepare, secrets_of
 from headwater.engine.streams.state import StateFolder
@@ -131,7 +131,7 @@ class _Session:
                 "lost", "its cluster ended with Headwater's process"
             )
             return False
-        spec = FlinkConnection(name="cluster", host=last.cluster_host, port=last.cluster_port)
+        spec = cluster_at(last.cluster_host, last.cluster_port, self._context)
         with open_engine(spec, self._context, 1) as engine, ExitStack() as stack:
             follower = Follower(record, engine, self._context, work)
             try:
