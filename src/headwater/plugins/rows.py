@@ -65,7 +65,7 @@ class TableWriter:
         self._writer, self._guard, self.dataset, self._connection = writer, guard, dataset, connection
         with guard():
             self._modes, self._table, checkpoints = list(writer.modes), writer.existing, writer.checkpoints
-            self.existing = self._table and _table_of(self._table)
+            self.existing = _table_of(self._table) if self._table else None
         # Checkpoints say what a table holds, so they end with it.
         self._checkpoints = dict(checkpoints or {}) if self.existing else {}
         if checkpoints is None:
