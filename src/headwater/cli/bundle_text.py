@@ -29,7 +29,7 @@ _RELEASES: dict[Release, str] = {
 
 def exported(preview: ExportPreview, saved: Saved, path: Path) -> str:
     kinds = Counter(own.kind for own in preview.resources)
-    counts = ", ".join(f"{count:,} {kind}" for kind, count in sorted(kinds.items()))
+    counts = ", ".join(_counted(count, kind) for kind, count in sorted(kinds.items()))
     lines = [f"exported {_counted(len(preview.resources))} to {path}" + f": {counts}" * bool(counts)]
     lines += [f"removed {printable(file)}" for file in saved.removed]
     lines += [
@@ -127,5 +127,5 @@ def new_warnings(shown: ImportPlan, done: ImportPlan) -> Iterator[str]:
         yield from (f"{own.kind}/{own.name}: {text}" for text in own.warnings if text not in before.warnings)
 
 
-def _counted(count: int) -> str:
-    return f"{count:,} resource{'s' * (count != 1)}"
+def _counted(count: int, noun: str = "resource") -> str:
+    return f"{count:,} {noun if count == 1 else noun.replace('policy', 'policie') + 's'}"

@@ -25,7 +25,9 @@ export function Affected({ resource }: { resource: Resource }) {
 function OfChecking({ resource }: { resource: Resource }) {
   return (
     <Loaded query={useUsers(resource)}>
-      {({ users, hidden }) => <Tasks tasks={users.filter(({ deployed }) => deployed)} hidden={hidden} />}
+      {({ resources, hidden }) => (
+        <Tasks tasks={resources.filter(({ deployed }) => deployed)} hidden={hidden} />
+      )}
     </Loaded>
   );
 }

@@ -35,7 +35,7 @@ export function GrantButton({ api }: { api: Resource }) {
 export function Ungranted({ api }: { api: Resource }) {
   const { t } = useTranslation();
   const users = useUsers(api).data;
-  const isUngranted = users && !users.hidden && !users.users.some(({ kind }) => kind === 'app');
+  const isUngranted = users && !users.hidden && !users.resources.some(({ kind }) => kind === 'app');
   return api.deployed_version && isUngranted ? (
     <Alert showIcon type="info" title={t('apiGrants.ungranted')} />
   ) : null;
