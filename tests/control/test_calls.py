@@ -126,7 +126,7 @@ def test_callers_are_a_workflows_users_and_follow_its_name(notes, ask):
 
     ask(drafts.rename, "child", "renamed")
 
-    assert [str(user) for user in ask(usage.list_dependants, "renamed").users] == [
+    assert [str(user) for user in ask(usage.list_dependants, "renamed").resources] == [
         "workflow/parent (deployed)"
     ]
 

@@ -224,7 +224,7 @@ def test_a_global_parameter_knows_its_users_and_they_follow_its_name(notes, ask)
         "steps:\n  - name: tell\n    note: ${region} || ' ${region} $${region}'"
     )
 
-    assert [user.name for user in ask(usage.list_dependants, "parameter/region").users] == ["user"]
+    assert [user.name for user in ask(usage.list_dependants, "parameter/region").resources] == ["user"]
     with pytest.raises(InUse):
         ask(recycling.delete_resources, ["region"])
     with pytest.raises(Conflict, match='has a parameter "own" of its own'):

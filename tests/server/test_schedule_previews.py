@@ -5,8 +5,9 @@ import pytest
 from ruamel.yaml import YAML
 
 from headwater import DefinitionError
-from headwater.control.scheduling.calendars import calendar_in_force
+from headwater.control.lifecycle.deployed import calendar_of
 from headwater.control.workspace import open_workspace
+from headwater.spec.times import Times
 
 DAYS = "kind: calendar\nname: days\ndates: [2026-01-05, 2026-07-06]\n"
 TIMES = {"at": ["09:00"], "timezone": "Europe/Berlin", "calendar": "days"}
@@ -14,7 +15,7 @@ TIMES = {"at": ["09:00"], "timezone": "Europe/Berlin", "calendar": "days"}
 
 def in_force(name="days"):
     with open_workspace() as workspace, workspace.store.reading() as store:
-        return calendar_in_force(store, name)
+        return calendar_of(store, Times(**TIMES | {"calendar": name}))
 
 
 def test_a_preview_uses_a_calendar_that_the_caller_may_view(admin):

@@ -6,7 +6,7 @@ from pydantic import model_validator
 
 from headwater.spec.base import Late, Model, Name, invalid
 from headwater.spec.options.file_sets import QuietSeconds
-from headwater.spec.steps import STEPS, Step
+from headwater.spec.steps import Step
 
 
 class FilesFrom(Model):
@@ -53,6 +53,3 @@ class FileTransfer(Step):
         if "*" in self.target.path or "?" in self.target.path:
             raise invalid("a target is a folder or a file, not a pattern", "target", "path")
         return self
-
-
-STEPS.add(FileTransfer)

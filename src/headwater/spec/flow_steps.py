@@ -155,10 +155,6 @@ class RunCheck(Step):
     """If not, the step only logs a warning. A check that ends in `ERROR` still fails it."""
 
 
-for _model in (Assign, Branch, Loop, Call, RunCheck, NoOp):
-    STEPS.add(_model)
-
-
 def check_edges(steps: Sequence[Step]) -> None:
     check_graph([(step.name, "after", step.upstream) for step in steps], "step")
     branches = {step.name for step in steps if isinstance(step, Branch)}

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from headwater.spec.base import Late, invalid
 from headwater.spec.control import Recipients
 from headwater.spec.endpoints import Source
-from headwater.spec.steps import STEPS, Step
+from headwater.spec.steps import Step
 
 
 class Notify(Recipients, Step):
@@ -39,6 +39,3 @@ class Notify(Recipients, Step):
         if self.source is None and self.if_empty == "skip":
             raise invalid("if_empty: skip needs a source", "if_empty")
         return self
-
-
-STEPS.add(Notify)

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, mod
 
 from headwater.spec import placeholders
 from headwater.spec.base import Late, Name, Verbatim, invalid
-from headwater.spec.steps import STEPS, Step
+from headwater.spec.steps import Step
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
@@ -152,7 +152,3 @@ class Bat(Program):
     type: Literal["bat"] = "bat"
     connection: Name
     """An SSH connection to a Windows host with OpenSSH and PowerShell."""
-
-
-for _model in (Shell, Python, Bat):
-    STEPS.add(_model)

@@ -7,26 +7,40 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PlainValidator, SerializeAsAny, model_validator
 
 from headwater.errors import FieldPath, suggestion
-from headwater.spec import (
-    file_steps,
-    notify_steps,  # noqa: F401 (it registers its step)
-    program_steps,  # noqa: F401 (it registers its steps)
-)
+from headwater.spec import file_steps
 from headwater.spec.base import Model, Name, Reference, invalid
 from headwater.spec.control import Recipients
 from headwater.spec.endpoints import Source
-from headwater.spec.flow_steps import Assign, Call, Loop, RunCheck, check_edges, every_step
+from headwater.spec.flow_steps import Assign, Branch, Call, Loop, NoOp, RunCheck, check_edges, every_step
 from headwater.spec.kinds import TASK
 from headwater.spec.nodes import Node
 from headwater.spec.nodes.cleaning import Cleaning
 from headwater.spec.nodes.disabling import in_use
+from headwater.spec.notify_steps import Notify
 from headwater.spec.parameters import models_in
 from headwater.spec.placeholders import names_in
+from headwater.spec.program_steps import Bat, Python, Shell
 from headwater.spec.quality.cleaning import CLEANING_RULE
 from headwater.spec.scoping import unbound
 from headwater.spec.steps import STEPS, Dataflow, Step
 from headwater.spec.tasks import Runnable
 from headwater.spec.values import SAMPLE_BUILT_INS, TURN
+
+# In one place, so that their order in forms and the reference does not follow that of imports.
+for _model in (
+    file_steps.FileTransfer,
+    Shell,
+    Python,
+    Bat,
+    Assign,
+    Branch,
+    Loop,
+    Call,
+    RunCheck,
+    Notify,
+    NoOp,
+):
+    STEPS.add(_model)
 
 
 class Note(Model):
