@@ -1,8 +1,10 @@
 """Stands between a plug-in's code and the user: its failures say whose they are, and hold no secret."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TypeVar
+from urllib.parse import quote, quote_plus
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.connectors.protocols import Refused
@@ -12,6 +14,18 @@ from headwater.spec.connections import Connection
 T = TypeVar("T")
 
 
+def _forms_of(secret: str) -> set[str]:
+    """A library's error may have it in an address, in JSON, or as Python shows it."""
+    return {
+        secret,
+        quote(secret),
+        quote(secret, ""),
+        quote_plus(secret),
+        json.dumps(secret)[1:-1],
+        repr(secret)[1:-1],
+    }
+
+
 class Guard:
     def __init__(
         self, tag: str, connections: Iterable[Connection] = (), cancellation: Cancellation | None = None
@@ -19,7 +33,8 @@ class Guard:
         self._tag = tag
         self._cancellation = cancellation or Cancellation()
         secrets = (secret for connection in connections for secret in connection.secrets().values())
-        self._secrets = sorted(filter(None, secrets), key=len, reverse=True)
+        forms = {form for secret in secrets if secret for form in _forms_of(secret)}
+        self._secrets = sorted(forms, key=len, reverse=True)
 
     def blanked(self, text: str) -> str:
         for secret in self._secrets:
@@ -34,12 +49,14 @@ class Guard:
             raise Refused(self.blanked(refusal.cause), refusal.column) from None
         except HeadwaterError as error:
             error.message = self.blanked(error.message)
-            raise
+            # --debug would print what caused it.
+            raise error from None
         except Exception as error:
             # A stop makes a driver fail in its own way.
             self._cancellation.check()
             cause = self.blanked(f"{type(error).__name__}: {error}")
-            raise HeadwaterError(f'the plug-in of type "{self._tag}" failed with {cause}') from error
+            failure = HeadwaterError(f'the plug-in of type "{self._tag}" failed with {cause}')
+            raise failure.with_traceback(error.__traceback__) from None
 
     @contextmanager
     def entered(self, opening: Callable[[], AbstractContextManager[T]]) -> Iterator[T]:
