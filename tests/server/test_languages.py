@@ -29,3 +29,15 @@ def test_each_field_that_is_translated_is_one_of_a_reply(app):
     schemas = described(app)["components"]["schemas"]
     for name, fields in MESSAGES.items():
         assert schemas[name]["properties"].keys() >= set(fields), name
+
+
+def test_the_message_of_a_version_stays_its_authors(admin):
+    chinese = speaking(admin, "zh-CN")
+    chinese(
+        "POST /resources", definition={"yaml": "{kind: connection, name: db, type: sftp, host: h, user: ada}"}
+    )
+    chinese("POST /resources/db/publish", message="timed out, the query is empty.")
+
+    details = [entry["detail"] for entry in chinese("GET /audit")["items"] if entry["action"] == "publish"]
+
+    assert details == ["版本 1: timed out, the query is empty."]

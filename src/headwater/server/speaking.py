@@ -9,6 +9,7 @@ from fastapi import Request
 
 from headwater.languages import Language
 from headwater.languages.translating import translated, translated_title
+from headwater.store.audit import Entry
 
 T = TypeVar("T")
 
@@ -75,6 +76,10 @@ def _spoken(value: Any, language: Language) -> Any:
         changes.pop("body", None)
     elif type(value).__name__.startswith("Delivery"):
         changes["title"] = translated_title(changes["title"], language)
+    elif isinstance(value, Entry) and value.action == "publish":
+        # After its number, a version has its author's words.
+        number, *words = value.detail.partition(": ")
+        return replace(value, detail="".join([translated(number, language), *words]))
     for name in MESSAGES.get(type(value).__name__, ()):
         changes[name] = _each(changes[name], lambda text: translated(text, language))
     return replace(value, **changes)
