@@ -3,8 +3,8 @@ import pytest
 from headwater.control.finedb.hiding import hidden
 from headwater.lineage.redaction import redacted
 from headwater.spec.passwords.sure import blanked
-from headwater.sql.dialects import DUCKDB, MYSQL, ORACLE, POSTGRES
-from headwater.sql.passwords import without_secrets
+from headwater.sql.dialects import DUCKDB, FLINK, MYSQL, ORACLE, POSTGRES
+from headwater.sql.passwords import secrets_in, without_secrets
 
 
 def test_a_password_in_a_comment_is_hidden_however_deep_that_lies():
@@ -27,6 +27,11 @@ def test_a_password_in_a_comment_is_hidden_however_deep_that_lies():
         (POSTGRES, """SELECT a, token_count "tokens", aes_encrypt(b, '§'), 'after' FROM t"""),
         (MYSQL, """SELECT 1 # it's\n; CREATE SERVER s OPTIONS (USER "u", PASSWORD "§")"""),
         (MYSQL, "SELECT * FROM s3('https://b.invalid/a.csv', '§', '§') /* PASSWORD '§' */"),
+        (POSTGRES, "ALTER ROLE a PASSWORD /* new */ '§'; ALTER ROLE b PASSWORD -- new\n '§'"),
+        (POSTGRES, "SELECT 1 /* PASSWORD E'§', PASSWORD\n  '§', password('§') */"),
+        (MYSQL, "CREATE USER a IDENTIFIED WITH 'sha256_password' BY '§', b IDENTIFIED BY N'§'"),
+        (MYSQL, """CREATE USER a IDENTIFIED BY `§` -- IDENTIFIED WITH x BY "§" """),
+        (FLINK, "SET 'fs.azure.sas.token.orders.thecompanysshop.blob.core.windows.net' = '§'"),
         (ORACLE, """CREATE USER a IDENTIFIED BY "§"; CALL p(password => q'[§]')"""),
     ],
 )
@@ -49,3 +54,24 @@ def test_what_a_bundle_leaves_behind_is_shown_nowhere(text):
 
     for shown in (blanked(text, "sql"), without_secrets(text, POSTGRES), redacted(text), hidden(text)):
         assert "hunter2" not in shown
+
+
+@pytest.mark.long
+def test_a_dollar_string_is_read_once_however_many_secrets_it_has():
+    sql = "SELECT f($$" + "pwd=§ " * 50_000 + "$$)"
+
+    assert without_secrets(sql.replace("§", "hunter2"), POSTGRES) == sql.replace("§", "***")
+
+
+@pytest.mark.parametrize(
+    ("options", "secrets"),
+    [
+        ("'fs.azure.account.oauth2.client.secret.shop.dfs.core.windows.net' = 'it''s'", ["it's"]),
+        ("'password' = 'simple', 'token.cached' = 'true'", ["simple"]),
+        ("'url' = 'mongodb://etl:a/b@h/shop'", ["a/b"]),
+        ("'url' = 'jdbc:mysql://h/shop?password=two words&user=etl'", ["two words"]),
+        ("'aws.credentials.provider' = 'AUTO', 'url' = 'http://h:80/a@b'", []),
+    ],
+)
+def test_the_secrets_among_a_connectors_options_are_found(options, secrets):
+    assert secrets_in(f"CREATE TABLE t (a INT) WITH ({options})") == secrets

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from headwater.spec.passwords import sure
-from headwater.spec.passwords.spans import Patterns, Span, masked
-from headwater.spec.passwords.suspect import IN_PROGRAMS, IN_REMARKS, IN_STRINGS
-from headwater.spec.passwords.words import CALLS, SUSPECT, may_hold_secrets
+from headwater.spec.passwords.spans import Patterns, Span, joined, masked
+from headwater.spec.passwords.suspect import IN_OPTIONS, IN_PROGRAMS, IN_REMARKS, IN_STRINGS
+from headwater.spec.passwords.words import CALLS, IDENTIFIED, SUSPECT, SUSPECT_IN_OPTIONS, may_hold_secrets
 from headwater.sql.dialects import Dialect
 from headwater.sql.lexer import Part, tokens
 
@@ -21,14 +21,16 @@ _ANY_DIALECT = (
     rf'|(?P<string_or_name>"[^"\n]*+")|(?P<name>`[^`\n]*+`)|{_CODE}'
 )
 _FLAGS = re.IGNORECASE | re.DOTALL | re.MULTILINE
-_AFTER_SECRET = rf"""(?:{SUSPECT}['"`]?\s*(?:=>|:=|=|\()?|\bIDENTIFIED\s+(?:WITH\s+\w+\s+)?(?:BY|AS))\s*\Z"""
+_AFTER_SECRET = rf"""(?:{SUSPECT}['"`]?\s*(?:=>|:=|=|\()?|{IDENTIFIED})\s*\Z"""
 _AFTER_PROPERTY = rf"""[(,]\s*"?[\w.-]*?{SUSPECT}"?\s*=?\s*\Z"""
 _ENDS_PROPERTY = re.compile(r"\s*(?:[,);]|\Z)")
-_BARE = r"(\bIDENTIFIED\s++BY\s++)(?!PASSWORD\b|VALUES\b)[\w$#]+"
+_BARE = r"(\bIDENTIFIED\s++BY\s++)(?!PASSWORD\b|VALUES\b|[NE]')[\w$#]+"
 # They hold even where a missing quote has turned the strings inside out.
 _ANYWHERE = Patterns(
-    rf"{SUSPECT}'\s*+=\s*+'(?P<it>(?:[^'\n]|'')*+)", r'\bIDENTIFIED\s++BY\s++"(?P<it>[^"\n]*+)'
+    rf"(?:{SUSPECT}|{SUSPECT_IN_OPTIONS})'\s*+=\s*+'(?P<it>(?:[^'\n]|'')*+)",
+    rf'{IDENTIFIED}\s++(?P<mark>["`])(?P<it>(?:(?!(?P=mark)).)*+)',
 )
+_COMMENT = re.compile(r"/\*.*?\*/|--[^\n]*\n", re.DOTALL)
 _LOOK_BACK = 120
 
 
@@ -40,8 +42,9 @@ class _Piece(NamedTuple):
 
 
 def secrets_in(sql: str) -> list[str]:
-    """The values of the sure ones."""
-    return [sql[start:end].replace("''", "'") for start, end in sure.secrets_in(sql, "text")]
+    """The values of the sure ones, and of those that Flink's connectors take."""
+    spans = joined([*sure.secrets_in(sql, "text"), *IN_OPTIONS.spans(sql)])
+    return [sql[start:end].replace("''", "'") for start, end in spans]
 
 
 def without_secrets(sql: str, dialect: Dialect | None = None) -> str:
@@ -89,11 +92,10 @@ def _pieces(sql: str, dialect: Dialect) -> Iterator[_Piece]:
             # It may hold code.
             mark = text.index("$", 1) + 1
             yield from _matches(_ANY_DIALECT, sql, start + mark, end - mark)
-            yield from (
-                _Piece("secret", *span)
-                for span in IN_STRINGS.spans(sql, (start + mark, end - mark))
-                if not _is_code(text)
-            )
+            if not _is_code(text):
+                yield from (
+                    _Piece("secret", *own) for own in IN_STRINGS.spans(sql, (start + mark, end - mark))
+                )
         elif part is Part.COMMENT:
             yield _Piece("comment", start, end)
         elif part is not Part.QUOTED_NAME:
@@ -126,7 +128,8 @@ def _suspects(sql: str, pieces: Iterator[_Piece]) -> Iterator[Span]:
                 before = re.sub(r"(?<=\W)(?:[NE]|N?Q')\Z", "", before, flags=_FLAGS)
                 # The first argument of s3 is an address, which lineage needs.
                 is_argument = secret_from is not None and not re.search(r"\bs3\s*\(\s*\Z", before, _FLAGS)
-                is_secret = is_argument or bool(re.search(_AFTER_SECRET, before, _FLAGS))
+                leads = {before, _COMMENT.sub(" ", before)}
+                is_secret = is_argument or any(re.search(_AFTER_SECRET, own, _FLAGS) for own in leads)
             else:
                 is_secret = bool(
                     _ENDS_PROPERTY.match(sql, end) and re.search(_AFTER_PROPERTY, before, _FLAGS)

@@ -1,21 +1,36 @@
 """What may be a secret, in the strings and comments of SQL, and in programs and notes."""
 
 from headwater.spec.passwords.spans import Patterns
-from headwater.spec.passwords.words import IN_QUERIES, SUSPECT, SUSPECT_IN_PROGRAMS
+from headwater.spec.passwords.words import (
+    IDENTIFIED,
+    IN_QUERIES,
+    SUSPECT,
+    SUSPECT_IN_OPTIONS,
+    SUSPECT_IN_PROGRAMS,
+)
 
 _VALUE = r"""(?P<it>'[^'\n]*+'|"[^"\n]*+"|[^\s&;'"]++)"""
 _REMARKED = r"(?:[^'\n*]|''|\*(?!/))*+"
 """The inside of a string, in a comment that may end first."""
+_IN_ADDRESS = (
+    r"""(?:://[^\s/:@'"]{0,200}+:(?!\d+(?:[/?;,]|\Z))|jdbc:oracle:\w+:[^\s/@'"]{1,200}+/)"""
+    r"""(?P<it>[^\s'"]{1,500})(?=@)"""
+)
 
 IN_STRINGS = Patterns(
     rf"""{SUSPECT}['"]{{0,2}}\s*+[=:]\s*+(?P<it>\\?'{{1,2}}[^']*+'{{1,2}}|"[^"]*+")""",
     rf"""{SUSPECT}=(?P<it>\{{[^}}']{{0,200}}+\}}|(?:[^\s&;'"\\]|\\[^'])++)""",
-    r"""(?:://[^\s/:@'"]{0,200}+:(?!\d+(?:[/?;,]|\Z))|jdbc:oracle:\w+:[^\s/@'"]{1,200}+/)"""
-    r"""(?P<it>[^\s'"]{1,500})(?=@)""",
+    _IN_ADDRESS,
+)
+IN_OPTIONS = Patterns(
+    rf"{SUSPECT_IN_OPTIONS}'\s*+=\s*+'(?!true'|false')(?P<it>(?:[^']|'')++)'",
+    r"[?&;]password=(?P<it>[^&;']++)",
+    _IN_ADDRESS,
 )
 IN_REMARKS = Patterns(
     rf"""(?:{SUSPECT}['"]?|IDENTIFIED[ ]BY)[ \t]*+(?:[=:：]|(?=['"]))[ \t]*+"""
-    rf"(?P<mark>'(?={_REMARKED}'))?(?P<it>(?(mark){_REMARKED}|(?:[^\s*]|\*(?!/))++))"
+    rf"(?P<mark>'(?={_REMARKED}'))?(?P<it>(?(mark){_REMARKED}|(?:[^\s*]|\*(?!/))++))",
+    rf"(?:{SUSPECT}|{IDENTIFIED})\s*+\(?\s*+[NE]?'(?P<it>{_REMARKED})'",
 )
 IN_PROGRAMS = Patterns(
     r"""(?:authorization|cookie):[ \t]*+(?P<it>[^'"\n]++)""",

@@ -12,10 +12,13 @@ SURE = (
 """The end of a name."""
 SUSPECT = rf"(?:{_ALWAYS}|{_KEY}|token|credential|authorization|jaas)[\w.-]{{0,40}}+"
 """Anywhere in a name."""
+SUSPECT_IN_OPTIONS = r"(?:password|secret|token|api.?key|access.key)[\w. -]{0,200}+"
+"""Of Flink, whose names may go on with an account's host. Its `credentials.provider` is no secret."""
 SUSPECT_IN_PROGRAMS = (
     r"(?:cookie|webhook|app[._-]?code|(?<![a-z])(?:pass|auth)(?![\w-])|密[码碼钥鑰]|口令|令牌)"
 )
 """In SQL, these are as likely to be columns."""
+IDENTIFIED = r"\bIDENTIFIED\s++(?:WITH\s++\S++\s++)?(?:BY|AS)"
 CALLS = (
     r"(?:(?:crypt|hmac|dblink|openrowset|opendatasource|password|passphrase)\w{0,30}+"
     r"|\b(?:remote|mysql|postgresql|s3))\s*+"
