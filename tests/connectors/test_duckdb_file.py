@@ -4,6 +4,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import duckdb
 import pytest
 
 from headwater.connectors.cancellation import Cancellation
@@ -43,6 +44,17 @@ def test_the_file_is_locked_only_during_a_turn(session, path):
     assert is_locked(path)
     session.reset()
     assert not is_locked(path)
+
+
+def test_it_spills_into_a_folder_of_its_own(session, path):
+    session.execute("CREATE TABLE spill AS SELECT current_setting('temp_directory') AS folder")
+    session.reset()
+
+    with duckdb.connect(path) as plain:
+        ((ours, theirs),) = plain.execute(
+            "SELECT folder, current_setting('temp_directory') FROM spill"
+        ).fetchall()
+    assert ours.startswith(f"{theirs}-")
 
 
 @pytest.mark.parametrize(

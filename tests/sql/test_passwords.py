@@ -69,6 +69,7 @@ def test_a_dollar_string_is_read_once_however_many_secrets_it_has():
         ("'fs.azure.account.oauth2.client.secret.shop.dfs.core.windows.net' = 'it''s'", ["it's"]),
         ("'password' = 'simple', 'token.cached' = 'true'", ["simple"]),
         ("'url' = 'mongodb://etl:a/b@h/shop'", ["a/b"]),
+        ("""'url' = 'mongodb://etl:a"b@h/shop'""", ['a"b']),
         ("'url' = 'jdbc:mysql://h/shop?password=two words&user=etl'", ["two words"]),
         ("'aws.credentials.provider' = 'AUTO', 'url' = 'http://h:80/a@b'", []),
     ],

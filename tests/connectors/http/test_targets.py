@@ -127,7 +127,14 @@ def test_a_failure_says_what_the_service_has_taken(send, web):
 
 
 @pytest.mark.parametrize(
-    "answer", [HANG_UP, Answer(500), Answer(207), Answer(307, headers={"Location": "/b"})]
+    "answer",
+    [
+        HANG_UP,
+        Answer(500),
+        Answer(503, headers={"RateLimit-Remaining": 0, "RateLimit-Reset": 9}),
+        Answer(207),
+        Answer(307, headers={"Location": "/b"}),
+    ],
 )
 def test_a_post_that_may_have_been_taken_is_not_sent_again(send, web, waits, answer):
     web.gives(Answer(429, headers={"Retry-After": "7"}), answer)

@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -63,6 +64,8 @@ class Engine:
         self._spec = spec
         ((name, paths, spill),) = like.query(_FACTS)
         self._name = DUCKDB.quote(name)
+        # It may end while another process has the file, and then removes what is in this folder.
+        spill += f"-{uuid.uuid4().hex[:8]}"
         with like.errors():
             self._connection = duckdb.connect(config=_NO_EXTENSIONS | {"temp_directory": spill})
             # Or a table that is made in `memory` would be lost in silence.

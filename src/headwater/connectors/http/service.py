@@ -35,8 +35,9 @@ def _wait_of(reply: Reply) -> float | None:
 
 
 def _is_put_off(reply: Reply) -> bool:
-    """GitHub answers 403 at its rate limit."""
-    return reply.status in (403, 503) and _wait_of(reply) is not None
+    """GitHub answers 403 at its rate limit. Any reply may tell of that limit, also one to a call that ran."""
+    is_refusal = reply.status == 403 or (reply.status == 503 and "Retry-After" in reply.head.headers)
+    return is_refusal and _wait_of(reply) is not None
 
 
 class Service:

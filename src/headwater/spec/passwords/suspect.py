@@ -14,7 +14,7 @@ _REMARKED = r"(?:[^'\n*]|''|\*(?!/))*+"
 """The inside of a string, in a comment that may end first."""
 _IN_ADDRESS = (
     r"""(?:://[^\s/:@'"]{0,200}+:(?!\d+(?:[/?;,]|\Z))|jdbc:oracle:\w+:[^\s/@'"]{1,200}+/)"""
-    r"""(?P<it>[^\s'"]{1,500})(?=@)"""
+    r"""(?P<it>[^\s']{1,500})(?=@)"""
 )
 
 IN_STRINGS = Patterns(
