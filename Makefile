@@ -17,7 +17,7 @@ IN_MEMORY = $(shell findmnt -nbo avail,options /dev/shm 2>/dev/null | awk '$$1 >
 # The tests start Python hundreds of times.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo web servers test test-web test-python test-long test-quick lint lint-python lint-web api-types docs bench soak lock licences
+.PHONY: install demo web servers test test-web test-python test-long test-quick lint lint-python lint-web api-types docs pictures bench soak lock licences
 
 # An editable package is not compiled when it is installed, and start-up is slower without.
 install:
@@ -65,6 +65,9 @@ api-types: $(VENV)/installed-dev $(NODE_MODULES)
 
 docs: $(VENV)/installed-dev
 	$(BIN)/python -m scripts.reference
+
+pictures: servers web
+	$(BIN)/python -m scripts.pictures
 
 bench: bench-copy
 

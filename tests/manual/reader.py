@@ -61,8 +61,9 @@ class Reader:
         self._command, self._address = command, None
         shutil.copytree(ROOT / "examples", "examples")
         tools.mkdir()
-        (tools / "headwater").write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m headwater "$@"\n')
-        (tools / "headwater").chmod(0o755)
+        for name, words in {"headwater": "-m headwater", "python": ""}.items():
+            (tools / name).write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} {words} "$@"\n')
+            (tools / name).chmod(0o755)
         self._tools = tools
 
     def follow(self, page):

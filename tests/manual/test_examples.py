@@ -9,7 +9,7 @@ STARTS_FROM = {"docs/guides/alert.md": "webhook", "docs/guides/replicate.md": "s
 """By page: the fixture that gives it what it says that its reader has."""
 WITH_SERVERS = {
     f"docs/guides/{name}.md" for name in ("automate", "publish", "receive", "replicate", "stream")
-}
+} | {"docs/tutorial.md", "docs/quick-start.zh-CN.md"}
 RUN_ELSEWHERE = {"docs/extending.md"}
 WITH_NOTHING_TO_RUN = {"from-finedatalink", "sign-on", "web-app"}
 RUN = [page for page in pages_with("console", "python") if page not in RUN_ELSEWHERE]

@@ -5,10 +5,12 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from headwater.control.access.actors import local_actor
+from headwater.control.demo_shops import open_shops
 from headwater.control.lifecycle import drafts, organising, secrecy
 from headwater.control.lifecycle.applying import apply
 from headwater.control.lifecycle.deployed import resource_in_force
@@ -46,7 +48,7 @@ def demo_workspace() -> Iterator[Workspace]:
     """It is filled once. What its user then does to it stays."""
     home = load_settings().home / "demo"
     home.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with open_workspace(replace(load_settings(home), store=None)) as workspace:
+    with open_workspace(replace(load_settings(home), store=None, lineage_transports="")) as workspace:
         if not (mark := home / "filled").exists():
             _fill(workspace)
             mark.touch()
@@ -65,6 +67,7 @@ def _fill(workspace: Workspace) -> None:
     # The first shows what a failure looks like.
     _run(workspace, "import_stock", file="stock_may.csv")
     _run(workspace, "import_stock")
+    open_shops(workspace, datetime.now(UTC))
     _run(workspace, "summarise_orders")
     service = load([EXAMPLE.with_name("service")], {"REPORTS_APP_CODE": secrets.token_urlsafe(24)})
     definitions = [submission_of(definition) for definition in service]
