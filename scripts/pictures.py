@@ -9,12 +9,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import Page, expect, sync_playwright
+from playwright.sync_api import FloatRect, Locator, Page, expect, sync_playwright
 
 from scripts import servers
 
 FOLDER = Path(__file__).parents[1] / "docs" / "pictures"
 MOST_BYTES = 200_000
+MARGIN = 8
+
+expect.set_options(timeout=30_000)
 
 
 @contextmanager
@@ -43,8 +46,11 @@ def demo() -> Iterator[tuple[str, str]]:
 @contextmanager
 def signed_in(address: str, password: str) -> Iterator[Page]:
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=servers.chromium(), args=["--disable-gpu"])
+        browser = playwright.chromium.launch(
+            executable_path=servers.chromium(), args=["--disable-gpu", "--disable-lcd-text"]
+        )
         page = browser.new_page(base_url=address, locale="en-US", reduced_motion="reduce")
+        page.set_default_timeout(60_000)
         page.goto(".")
         page.get_by_label("User name").fill("admin")
         page.get_by_label("Password", exact=True).fill(password)
@@ -53,22 +59,33 @@ def signed_in(address: str, password: str) -> Iterator[Page]:
         yield page
 
 
-def canvas(page: Page) -> None:
-    page.set_viewport_size({"width": 1600, "height": 900})
+def canvas(page: Page) -> tuple[Locator, Locator]:
+    page.set_viewport_size({"width": 2080, "height": 900})
     page.goto("develop/workflow/daily_sales?step=summarise&node=chosen")
-    page.get_by_role("region", name="Preview").get_by_text("total", exact=True).click()
+    preview = page.get_by_role("region", name="Preview")
+    preview.get_by_text("total", exact=True).click()
+    preview.get_by_text("Computed").first.wait_for()
+    page.get_by_role("button", name="Show all").click()
+    return page.get_by_role("toolbar", name="Palette"), preview
 
 
-def lineage(page: Page) -> None:
-    page.set_viewport_size({"width": 1600, "height": 900})
-    page.goto("lineage/graph?table=daily_summary&column=total")
+def lineage(page: Page) -> tuple[Locator, Locator]:
+    page.set_viewport_size({"width": 1480, "height": 790})
+    page.goto("lineage/graph?table=daily_summary&column=total&down=1")
     page.get_by_role("button", name="Table daily_summary").wait_for()
+    graph = page.get_by_role("group", name="Lineage graph")
+    return graph, page.get_by_text("Gives values")
 
 
-def save(page: Page, name: str) -> None:
-    expect(page.locator("[aria-busy=true]")).to_have_count(0, timeout=30_000)
+def save(page: Page, name: str, parts: tuple[Locator, ...]) -> None:
+    """The least rectangle that holds the parts."""
+    expect(page.locator("[aria-busy=true]")).to_have_count(0)
     page.mouse.move(0, 0)
-    picture = page.screenshot(animations="disabled")
+    boxes = [part.evaluate("part => part.getBoundingClientRect().toJSON()") for part in parts]
+    x, y = (min(box[side] for box in boxes) for side in ("left", "top"))
+    right, bottom = (max(box[side] for box in boxes) for side in ("right", "bottom"))
+    clip = FloatRect(x=x, y=y, width=right - x, height=bottom - y + MARGIN)
+    picture = page.screenshot(animations="disabled", clip=clip)
     if len(picture) > MOST_BYTES:
         sys.exit(f"{name}.png would have {len(picture):,} bytes, and may have {MOST_BYTES:,}")
     (FOLDER / f"{name}.png").write_bytes(picture)
@@ -77,8 +94,7 @@ def save(page: Page, name: str) -> None:
 def main() -> None:
     with demo() as (address, password), signed_in(address, password) as page:
         for show in (canvas, lineage):
-            show(page)
-            save(page, show.__name__)
+            save(page, show.__name__, show(page))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import pytest
 from headwater.control.demo import EXAMPLE
 
 
-def test_the_demo_shows_the_rows_and_where_they_come_from(command):
+def test_the_demo_shows_the_rows_and_where_they_come_from(command, home):
     for _ in range(2):
         result = command("demo", "--no-serve")
 
@@ -22,6 +22,13 @@ def test_the_demo_shows_the_rows_and_where_they_come_from(command):
         assert ["silver", "305", "1"] in lines
         assert ["raw_orders.fee", "DIRECT", "AGGREGATION"] in lines
     assert command("runs").stdout == "Nothing has run yet.\n"
+    days = command("runs", "--of", "daily_sales", "--json", HEADWATER_HOME=str(home / "demo")).stdout
+    assert [run["status"] for run in json.loads(days)["runs"]] == [
+        "SUCCESS",
+        "SUCCESS",
+        "NOT_PASS",
+        "SUCCESS",
+    ]
 
 
 def test_help_imports_no_driver_store_or_arrow():

@@ -73,16 +73,13 @@ steps:
     nodes:
       - {name: orders, type: read, source: {connection: tea_warehouse, table: ods_orders}}
       - {name: paid, type: filter, input: orders, where: "status = 'paid' AND ordered_on = ${day}"}
-      - {name: online, type: aggregate, input: paid, by: [store_id], columns: {sold: sum(amount)}}
+      - {name: online, type: aggregate, input: paid, by: [store_id], columns: {sold: "sum(amount)::DECIMAL(10,2)"}}
       - {name: tills, type: read, source: {connection: tea_warehouse, table: till_sales}}
       - {name: that_day, type: filter, input: tills, where: "day = ${day}"}
       - {name: stores, type: read, source: {connection: tea_warehouse, table: ods_stores}}
       - {name: with_store, type: join, inputs: [that_day, stores], keys: [store_code], right_keys: [code]}
       - {name: with_online, type: join, inputs: [with_store, online], how: left, keys: [id], right_keys: [store_id]}
-      - name: totalled
-        type: compute
-        input: with_online
-        columns: {total: "CAST(takings + coalesce(sold, 0) AS DECIMAL(12,2))"}
+      - {name: totalled, type: compute, input: with_online, columns: {total: "takings + coalesce(sold, 0)"}}
       - {name: chosen, type: select, input: totalled, columns: [day, name, takings, total], rename: {name: store}}
       - name: out
         type: write
@@ -90,13 +87,13 @@ steps:
         target: {connection: tea_warehouse, table: daily_summary, mode: upsert, key: [day, store]}
 positions:
   summarise/orders: 0, 0
-  summarise/paid: 224, 0
-  summarise/online: 448, 0
-  summarise/tills: 0, 88
-  summarise/that_day: 224, 88
-  summarise/stores: 224, 176
-  summarise/with_store: 448, 128
-  summarise/with_online: 672, 64
-  summarise/totalled: 224, 288
-  summarise/chosen: 448, 288
-  summarise/out: 672, 288
+  summarise/paid: 216, 0
+  summarise/online: 432, 0
+  summarise/tills: 0, 120
+  summarise/that_day: 216, 120
+  summarise/stores: 216, 224
+  summarise/with_store: 432, 168
+  summarise/with_online: 656, 88
+  summarise/totalled: 872, 88
+  summarise/chosen: 1088, 88
+  summarise/out: 1304, 88
