@@ -85,8 +85,8 @@ def test_the_bundle_imports_with_the_definitions_that_were_deployed(release, adm
         then = old[f"resources/{own['id']}"]
         document = then["document"]
         if own["name"] == "prices":
-            # Its draft is ahead of what was deployed.
-            document = document | {"control": document["control"] | {"max_dirty": 6}}
+            # Its draft is ahead of what was deployed, and its control was changed since.
+            document = document | {"control": document["control"] | {"max_dirty": 6, "priority": 9}}
         now = admin(f"GET /resources/{own['kind']}:{own['name']}")
         assert (now["folder"], now["document"]) == (then["folder"], document)
 
