@@ -105,9 +105,10 @@ def _post(admin, api, rows):
 
 
 def _run(admin, name, status="SUCCESS", **options):
-    run = admin.ended(admin("POST /runs", ref=name, **options))
+    path = f"GET /runs/{admin('POST /runs', ref=name, **options)['run_id']}"
+    # Flink is slow to start, and asking without a pause would slow it further.
+    run = eventually(lambda: time.sleep(0.3) or ((own := admin(path))["is_settled"] and own), 300)
     assert run["status"] == status, run
-    eventually(lambda: admin(f"GET /runs/{run['run_id']}")["is_settled"])
     return run["run_id"]
 
 
@@ -169,7 +170,7 @@ def replicate(admin, site, erp, pos):
     return positions
 
 
-def hear_from_other_tools(admin):
+def hear_from_other_tools(admin, token):
     field = {"namespace": "postgres://lake.test:5432", "name": "lake.public.sales", "field": "amount"}
     way = {"transformations": [{"type": "DIRECT", "subtype": "AGGREGATION"}]}
     admin(
@@ -192,9 +193,8 @@ def hear_from_other_tools(admin):
         [{"name": name, "schema": [{"name": "id", "type": "INT"}]}] for name in ("Seen", "Kept")
     )
     sql = "INSERT INTO Kept SELECT id + 1 FROM Seen"
-    admin(
-        "POST /lineage-events/flink2.1", sql=sql, jobId="a1", jobName="kept", inputs=inputs, outputs=outputs
-    )
+    job = {"sql": sql, "jobId": "a1", "jobName": "kept", "inputs": inputs, "outputs": outputs}
+    admin.http.post("lineage-events/flink2.1", json=job, headers={"dinky-token": token}).raise_for_status()
     admin(
         "POST /lineage/sql",
         name="marts",

@@ -24,7 +24,7 @@ from headwater.version import __version__
 from scripts import servers
 from tests.databases import Database
 from tests.promises import asking, living
-from tests.promises.release import RELEASES, SITE, Release, run_on, start_on
+from tests.promises.release import HOST, RELEASES, SITE, Release, run_on, start_on
 from tests.serving import OWN_PAGE, Caller
 from tests.web_service import WebService
 
@@ -79,7 +79,7 @@ def _live(site, folder):
             living.admit(admin)
             living.call_apis(admin)
             runs = living.run_tasks(admin, web)
-            living.hear_from_other_tools(admin)
+            living.hear_from_other_tools(admin, facts["test_token"])
             before = living.replicate(admin, site, erp, pos)
             living.stream(admin, site)
             (folder / "bundle.zip").write_bytes(admin.send("POST", "/export").raise_for_status().content)
@@ -153,7 +153,8 @@ def _contents(name, data):
 
 def traces_of_this_machine(folder, scratch):
     paths = [scratch, Path.home(), RELEASES.parents[2], Path(sys.prefix), Path(tempfile.gettempdir())]
-    words = [f"{path}/" for path in paths] + [f'"{socket.gethostname()}"', f'"{getpass.getuser()} (local)']
+    words = [f"{path}/" for path in paths] + [f'"{getpass.getuser()} (local)']
+    words += [f'"{socket.gethostname()}"'] * (socket.gethostname() != HOST)
     words.append(Path("/proc/sys/kernel/random/boot_id").read_text().strip())
     return sorted(
         {

@@ -16,7 +16,8 @@ from pathlib import Path
 
 RELEASES = Path(__file__).with_name("releases")
 SITE = "/srv/headwater"
-HOST, USER = "test-host", "test-user"
+# Flink needs a host name that resolves.
+HOST, USER = "localhost", "test-user"
 _NAMING = f"import os, socket, sys; socket.sethostname('{HOST}'); os.execv(sys.executable, [sys.executable, *sys.argv[1:]])"
 
 
