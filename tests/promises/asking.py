@@ -60,8 +60,9 @@ def questions(admin):
     """Only those that the store answers by itself."""
     yield from _OF_ALL
     for own in admin("GET /resources")["items"]:
-        yield f"resources/{own['id']}"
-    for run in admin("GET /runs")["items"]:
+        yield f"resources/{own['kind']}:{own['name']}"
+    # The single copy comes after the backup.
+    for run in (own for own in admin("GET /runs")["items"] if own["resource"]):
         yield (path := f"runs/{run['run_id']}")
         parts = {
             "nightly": ["log", "graph", "events"],
@@ -96,6 +97,11 @@ def losses(old, new, version, place=""):
                 yield from losses(value, new[name], version, f"{place}/{name}")
             else:
                 yield f"{place}/{name} is gone"
+    elif isinstance(old, list) and isinstance(new, list) and place.startswith("/lineage/graph"):
+        # A picture's tables and parts come in no order.
+        for n, item in enumerate(old):
+            if all(any(losses(item, other, version, place)) for other in new):
+                yield f"{place}/{n} is gone"
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for n, pair in enumerate(zip(old, new, strict=True)):
             yield from losses(*pair, version, f"{place}/{n}")

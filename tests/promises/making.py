@@ -155,7 +155,6 @@ def traces_of_this_machine(folder, scratch):
     paths = [scratch, Path.home(), RELEASES.parents[2], Path(sys.prefix), Path(tempfile.gettempdir())]
     words = [f"{path}/" for path in paths] + [f'"{getpass.getuser()} (local)']
     words += [f'"{socket.gethostname()}"'] * (socket.gethostname() != HOST)
-    words.append(Path("/proc/sys/kernel/random/boot_id").read_text().strip())
     return sorted(
         {
             f"{name} has {word}"

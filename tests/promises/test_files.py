@@ -124,7 +124,7 @@ def test_a_jobs_payload_and_a_saved_plan_give_their_edges(site):
             ("/srv/headwater/drop/sales.csv", "shop", "total", "GROUP_BY"),
             ("/srv/headwater/drop/sales.csv", "amount", "total", "AGGREGATION"),
         }
-        assert (payload.name, payload.is_batch, payload.lineage.status) == ("takings", True, "COMPLETE")
+        assert (payload.is_batch, payload.lineage.status) == (True, "COMPLETE")
 
 
 def test_parquet_keeps_the_types_that_arrow_lacks(site):

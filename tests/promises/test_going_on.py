@@ -64,7 +64,7 @@ def test_a_worker_takes_up_the_retry_the_dirty_row_and_the_events_that_were_left
     worker = start_on(site, "worker", offline=True)
     try:
         eventually(lambda: warehouse.rows("late_notes") and len(warehouse.rows("prices")) > 2, 120)
-        eventually(lambda: events.exists() and runs["late"] in events.read_text())
+        eventually(lambda: events.exists() and "late.note" in events.read_text())
     finally:
         worker.terminate()
         worker.communicate()
@@ -73,7 +73,7 @@ def test_a_worker_takes_up_the_retry_the_dirty_row_and_the_events_that_were_left
     assert warehouse.rows("late_notes") == [(3, "华东")]
     assert warehouse.rows("prices") == [(1, 10), (2, 20), (3, 30)]
     sent = map(json.loads, events.read_text().splitlines())
-    assert [own["eventType"] for own in sent if own["run"]["runId"] == runs["nightly"]] == [
+    assert [own["eventType"] for own in sent if own["job"]["name"] == "nightly.shape"] == [
         "START",
         "COMPLETE",
     ]

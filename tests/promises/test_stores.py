@@ -20,20 +20,28 @@ from tests.promises.release import RELEASES
 from tests.replication.operating import call
 from tests.server.conftest import admin, app  # noqa: F401
 from tests.serving import OWN_PAGE
+from tests.short_form import long
 
 WITHOUT_ROWS = {
+    "lineage_queue": "a server carries out each entry at once, and so does whoever asks",
     "spent_sign_ons": "it takes an OpenID provider, and a row counts for minutes",
 }
 
 
 def check_answers(release, old):
+    """Gives the status that the release's session gets. A restore ends it."""
+    cookie = {"Cookie": f"headwater_session={release.facts['test_session']}"}
     with asking.at_the_time_of(release), asking.administrator(release) as caller:
         new = asking.answers(caller, old)
+        with_session = caller.http.get("api/v1/users", headers=cookie)
         signed_in = caller.http.post(
             "api/v1/session", json={"name": "reader", "password": "test-password"}, headers=OWN_PAGE
         )
-    assert list(asking.losses(old, new, release.folder.name)) == []
+    # Only a store that hosts can share has captures to unpin.
+    lost = [own for own in asking.losses(old, new, release.folder.name) if "/may_unpin " not in own]
+    assert not lost, "\n".join(lost)
     assert signed_in.status_code == 200
+    return with_session.status_code
 
 
 def check_secrets():
@@ -55,16 +63,14 @@ def test_the_folder_of_the_first_release_is_there():
 
 
 def test_the_home_gives_its_answers_and_secrets_and_its_users_sign_in(release, site):
-    check_answers(release, release.answers["home"])
+    assert check_answers(release, release.answers["home"]) == 200
     check_secrets()
-
-    with asking.at_the_time_of(release), asking.administrator(release) as caller:
-        cookie = {"Cookie": f"headwater_session={release.facts['test_session']}"}
-        assert caller.http.get("api/v1/users", headers=cookie).status_code == 200
 
 
 @pytest.mark.parametrize(
-    "system", ["sqlite", pytest.param("postgresql", marks=pytest.mark.servers)], ids="into_{}".format
+    "system",
+    [*long("sqlite"), pytest.param("postgresql", marks=pytest.mark.servers)],
+    ids="into_{}".format,
 )
 def test_so_does_its_backup(release, site, new_database, monkeypatch, system):
     if system == "postgresql":
@@ -72,7 +78,7 @@ def test_so_does_its_backup(release, site, new_database, monkeypatch, system):
 
     asking.restore(release, site)
 
-    check_answers(release, release.answers["home"] | release.answers["restored"])
+    assert check_answers(release, release.answers["home"] | release.answers["restored"]) == 401
     check_secrets()
 
 
@@ -82,13 +88,13 @@ def test_the_bundle_imports_with_the_definitions_that_were_deployed(release, adm
 
     old = release.answers["home"]
     for own in old["resources"]["items"]:
-        then = old[f"resources/{own['id']}"]
+        then = old[url := f"resources/{own['kind']}:{own['name']}"]
         document = then["document"]
         if own["name"] == "prices":
             # Its draft is ahead of what was deployed, and its control was changed since.
             document = document | {"control": document["control"] | {"max_dirty": 6, "priority": 9}}
-        now = admin(f"GET /resources/{own['kind']}:{own['name']}")
-        assert (now["folder"], now["document"]) == (then["folder"], document)
+        now = admin(f"GET /{url}")
+        assert (now["resource"]["folder"], now["document"]) == (own["folder"], document)
 
 
 def test_every_table_has_rows_in_the_home_or_in_the_backup(release, site):
