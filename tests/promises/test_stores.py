@@ -20,7 +20,6 @@ from tests.promises.release import RELEASES
 from tests.replication.operating import call
 from tests.server.conftest import admin, app  # noqa: F401
 from tests.serving import OWN_PAGE
-from tests.short_form import long
 
 WITHOUT_ROWS = {
     "lineage_queue": "a server carries out each entry at once, and so does whoever asks",
@@ -67,9 +66,10 @@ def test_the_home_gives_its_answers_and_secrets_and_its_users_sign_in(release, s
     check_secrets()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "system",
-    [*long("sqlite"), pytest.param("postgresql", marks=pytest.mark.servers)],
+    ["sqlite", pytest.param("postgresql", marks=pytest.mark.servers)],
     ids="into_{}".format,
 )
 def test_so_does_its_backup(release, site, new_database, monkeypatch, system):
