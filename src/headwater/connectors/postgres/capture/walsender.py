@@ -65,8 +65,8 @@ class WalSender(Client):
         self._narrow_window()
 
     def _narrow_window(self) -> None:
-        """Once the window is full, the kernel joins rows into packets, which saves the server a third of its
-        work. Over a network, a narrow window would bound the rate."""
+        """Once the window is full, the kernel joins rows into packets, which costs the server less than a
+        packet for each. Over a network, a narrow window would bound the rate."""
         with suppress(OSError, ValueError), socket.socket(fileno=os.dup(self._socket)) as own:
             if own.family != socket.AF_UNIX and ip_address(own.getpeername()[0]).is_loopback:
                 own.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _LOOPBACK_WINDOW)
