@@ -11,7 +11,8 @@ from scripts.reference.markdown import prose, table
 
 _INTRODUCTION = """# The management API
 
-Paths are below `/api/v1`, but for `/healthz` and `/metrics`. Arguments in bold are required. A server's
+Paths are below `/api/v1`, but for `/healthz`, `/metrics`, `/lineage-events/…`, `/tasks/{taskId}` and
+`/openapi/getTaskLineage`. Arguments in bold are required. A server's
 `/openapi.json` has their types and meanings, and the replies.
 See [Drive it from a program](../guides/automate.md#over-http) for signing in, paging, errors and limits."""
 

@@ -21,9 +21,21 @@ class Environment:
     folder: Path
 
     @classmethod
-    def new(cls, folder):
+    def new(cls, folder, python=sys.executable):
         subprocess.run(
-            [sys.executable, "-m", "uv", "venv", "-q", "--seed", "-p", sys.executable, folder], check=True
+            [
+                sys.executable,
+                "-m",
+                "uv",
+                "venv",
+                "-q",
+                "--seed",
+                "--no-python-downloads",
+                "-p",
+                python,
+                folder,
+            ],
+            check=True,
         )
         return cls(folder)
 

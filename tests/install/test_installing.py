@@ -70,10 +70,9 @@ def test_an_extra_installs_by_itself(wheel, fresh, extra):
     assert f"not installed, and not needed: {others}\n" in fresh.run("headwater", "doctor")
 
 
-@pytest.mark.skipif(
-    sys.version_info >= (3, 12), reason="the oldest packages have no wheels for later Pythons"
-)
-def test_the_oldest_packages_that_are_allowed_will_do(wheel, fresh):
+def test_the_oldest_packages_that_are_allowed_will_do(wheel, tmp_path):
+    # They have no wheels for later Pythons.
+    fresh = Environment.new(tmp_path / "environment", "3.11")
     extras = [f"--extra={extra}" for extra in EXTRAS]
     fresh.uv_install("--resolution", "lowest-direct", "-r", ROOT / "pyproject.toml", *extras)
     fresh.uv_install("--no-deps", wheel)
