@@ -2,6 +2,7 @@
 
 import json
 import re
+import secrets
 import shutil
 import socket
 import time
@@ -22,6 +23,7 @@ from headwater.spec.systems.flink import FlinkConnection
 _JOB_MANAGER = "org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint"
 _TASK_MANAGER = "org.apache.flink.runtime.taskexecutor.TaskManagerRunner"
 _STARTING_SECONDS = 180
+_MOST_FAILURES = 4
 _MOST_NEWS = 1 << 20
 _LOGGED = re.compile(
     r"\d{4}-\S+ [A-Z]+ ++((?!PluginConfig|Task |ConsumerConfig|AppInfoParser|MetricGroup"
@@ -30,7 +32,7 @@ _LOGGED = re.compile(
 
 
 class ClusterLost(HeadwaterError):
-    """The JobManager of a local cluster has ended, and its jobs with it."""
+    """A local cluster can run no more jobs."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class LocalCluster:
         self._folder, self._size, self._zone = folder, size, zone
         self._jars = library_jars()
         self._read: dict[Path, int] = {}
+        self._failures: list[float] = []
         rest, rpc = _free_ports(2)
         self.spec = FlinkConnection(name="local", host=LOOPBACK, port=port or rest)
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -71,7 +74,9 @@ class LocalCluster:
         temporary = self._folder / "tmp" / (name := f"taskmanager-{number + 1}")
         shutil.rmtree(temporary, ignore_errors=True)
         temporary.mkdir(exist_ok=True)
-        return self._start(name, [*limits, f"-Djava.io.tmpdir={temporary}", _TASK_MANAGER])
+        # Flink's own id for it has the machine's name, which need not resolve.
+        own_id = f"-Dtaskmanager.resource-id={name}-{secrets.token_hex(3)}"
+        return self._start(name, [*limits, f"-Djava.io.tmpdir={temporary}", _TASK_MANAGER, own_id])
 
     def ready(self, cancellation: Cancellation, *, with_slots: bool = False) -> FlinkConnection:
         """A job can be submitted before the TaskManagers are there."""
@@ -84,7 +89,7 @@ class LocalCluster:
                 self._check_job_manager()
                 for number, jvm in enumerate(self.task_managers, 1):
                     if jvm.has_ended:
-                        said = last_words(f"taskmanager-{number}", self._folder)
+                        said = self._why(f"taskmanager-{number}", jvm)
                         raise HeadwaterError(f"Flink's TaskManager did not start: {said}")
                 cancellation.sleep(0.1)
         raise HeadwaterError(f"Flink's cluster did not start within {_STARTING_SECONDS} seconds")
@@ -94,18 +99,25 @@ class LocalCluster:
             raise ClusterLost(f"Flink's JobManager has ended: {self._why('jobmanager', self.job_manager)}")
 
     def _why(self, name: str, jvm: Tied) -> str:
-        return "it was killed" if jvm.process.returncode == -9 else last_words(name, self._folder)
+        return "it was killed" if jvm.was_killed else last_words(name, self._folder)
 
     def look_after(self, tell: Callable[[str], None]) -> None:
-        """A TaskManager that has ended is replaced."""
+        """A TaskManager that has ended is replaced, unless it fails again and again."""
         self._check_job_manager()
         for n, jvm in enumerate(self.task_managers):
             if jvm.has_ended:
-                tell(
-                    f"a TaskManager has ended, and is started again: {self._why(f'taskmanager-{n + 1}', jvm)}"
-                )
+                why = self._why(f"taskmanager-{n + 1}", jvm)
+                if not jvm.was_killed:
+                    self._count_failure(why)
+                tell(f"a TaskManager has ended, and is started again: {why}")
                 jvm.close()
                 self.task_managers[n] = self._start_task_manager(n)
+
+    def _count_failure(self, why: str) -> None:
+        now = time.monotonic()
+        self._failures = [*(own for own in self._failures if own > now - _STARTING_SECONDS), now]
+        if len(self._failures) >= _MOST_FAILURES * self._size.task_managers:
+            raise ClusterLost(f"Flink's TaskManager keeps failing: {why}")
 
     def news(self) -> Iterator[tuple[Literal["OUTPUT", "WARNING"], str]]:
         """What its TaskManagers have printed and logged since this was last called, without stack traces."""

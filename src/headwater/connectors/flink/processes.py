@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import tempfile
+import threading
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -76,10 +77,18 @@ class Tied:
             start_new_session=True,
         )
         self._is_closed = False
+        # Its owner may not look at it for minutes, and it would stay in the table of processes that long.
+        threading.Thread(target=self.process.wait, daemon=True).start()
 
     @property
     def has_ended(self) -> bool:
         return self.process.poll() is not None
+
+    @property
+    def was_killed(self) -> bool:
+        """A JVM handles the milder signals, and exits with 128 more than their number."""
+        signals = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+        return any(self.process.returncode in (-own, 128 + own) for own in signals)
 
     def kill(self) -> None:
         # Its watcher keeps the group's number from being used again.
