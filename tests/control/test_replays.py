@@ -3,6 +3,7 @@
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 
@@ -21,8 +22,9 @@ from headwater.control.lifecycle import browsing, drafts
 from headwater.control.runs import child, history, queueing, retention, retrying, settling
 from headwater.control.runs.running import run_task
 from headwater.control.workspace import open_workspace
-from headwater.errors import Conflict, ConnectionFailed, DefinitionError, NotFound
+from headwater.errors import Conflict, ConnectionFailed, DefinitionError, NotFound, StoreFailed
 from headwater.store import run_queue
+from headwater.store.database import Store
 from headwater.store.records import Status
 from tests.databases import on
 
@@ -273,9 +275,19 @@ def test_a_commit_that_the_target_refuses_leaves_the_rows_open(load, database):
     assert desk.states() == ["open"]
 
 
-def test_rows_that_are_recorded_twice_are_kept_once(store, prices, monkeypatch):
-    save = keeping.Chunk.save
-    monkeypatch.setattr(keeping.Chunk, "save", lambda *arguments: [save(*arguments) for _ in range(2)])
+def test_rows_whose_commit_got_no_answer_are_kept_once(store, prices, monkeypatch):
+    save, writing, saved = keeping.Chunk.save, Store.writing, []
+
+    @contextmanager
+    def unanswered(own):
+        had_saved = bool(saved)
+        with writing(own) as connection:
+            yield connection
+        if saved and not had_saved:
+            raise StoreFailed("it is away")
+
+    monkeypatch.setattr(keeping.Chunk, "save", lambda *arguments: saved.append(save(*arguments)))
+    monkeypatch.setattr(Store, "writing", unanswered)
 
     assert [row.place for row in prices().rows()] == ["line 3", "line 4"]
 

@@ -81,7 +81,6 @@ def save(
     samples: Mapping[str, Mapping[str, Any]],
 ) -> None:
     """`samples` go by the rules' labels."""
-    # A write whose commit went unanswered is made again.
     for kept in (checked_tables, checked_rules):
         connection.execute(delete(kept).where(kept.c.run_id == table.run_id, kept.c.step == table.step))
     connection.execute(insert(checked_tables), _folded(vars(table), "place", _PLACE))

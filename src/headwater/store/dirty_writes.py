@@ -31,12 +31,6 @@ def add(connection: Connection, run_id: str, write: StoredWrite, binding: Mappin
     )
 
 
-def has_row(connection: Connection, write_id: str, number: int) -> bool:
-    return (
-        connection.scalar(select(_ROW.id).where(_ROW.write_id == write_id, _ROW.number == number)) is not None
-    )
-
-
 def add_rows(
     connection: Connection,
     run_id: str,

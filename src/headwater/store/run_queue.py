@@ -36,6 +36,7 @@ class Active(NamedTuple):
     lease_until: datetime | None = None
     worker_id: str | None = None
     machine: str | None = None
+    last_flush: int = 0
 
 
 class Holder(NamedTuple):
@@ -146,9 +147,14 @@ def claim(connection: Connection, run_id: str, holder: Holder, lease: timedelta)
     return True
 
 
-def renew(connection: Connection, run_id: str, lease: timedelta) -> bool:
+def renew(connection: Connection, run_id: str, lease: timedelta, **more: int) -> bool:
     """Whether the run is still under way. If so, it stays so until this transaction ends."""
-    return _move(connection, run_id, ["running"], lease_until=clock(connection) + lease)
+    return _move(connection, run_id, ["running"], lease_until=clock(connection) + lease, **more)
+
+
+def last_flush(connection: Connection, run_id: str) -> int | None:
+    """It waits for a commit that is still under way."""
+    return connection.scalar(select(_ROW.last_flush).where(_ROW.run_id == run_id).with_for_update())
 
 
 def end(

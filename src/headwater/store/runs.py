@@ -70,7 +70,6 @@ def close_steps(connection: Connection, run_id: str) -> None:
 
 def add_outcomes(connection: Connection, run_id: str, outcomes: Mapping[str, Mapping[str, Any]]) -> None:
     if rows := [{"run_id": run_id, "step": s, "outcome": versioned(**o)} for s, o in outcomes.items()]:
-        # A write whose commit went unanswered is made again.
         own = run_outcomes.c.run_id == run_id, among(run_outcomes.c.step, outcomes)
         connection.execute(delete(run_outcomes).where(*own))
         connection.execute(insert(run_outcomes), rows)

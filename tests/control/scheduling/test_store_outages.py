@@ -5,11 +5,13 @@ from datetime import timedelta
 from itertools import count
 
 import pytest
+from sqlalchemy import select
 
 from headwater.control.runs import journal, queueing
 from headwater.control.runs.child import claim
 from headwater.errors import StoreFailed
 from headwater.store.database import Store
+from headwater.store.tables import run_logs
 
 
 @contextmanager
@@ -35,6 +37,11 @@ def failing(number, *, has_committed):
         yield failed
 
 
+def log_of(site, run):
+    with site.workspace.store.reading() as store:
+        return store.execute(select(run_logs).where(run_logs.c.run_id == run.run_id)).all()
+
+
 @pytest.mark.parametrize("has_committed", [False, True])
 def test_a_run_and_the_one_that_it_calls_go_on(site, has_committed):
     site.task("inner")
@@ -49,6 +56,26 @@ def test_a_run_and_the_one_that_it_calls_go_on(site, has_committed):
 
         assert [run.status for run in site.runs()] == ["SUCCESS"] * 2 * (number + 1)
         assert site.notes() == ["inner"] * (number + 1)
+        assert len({(run.name, len(log_of(site, run))) for run in site.runs()}) == 2
         if not failed:
             break
     assert number > 5
+
+
+@pytest.mark.long
+def test_a_call_that_does_not_wait_is_queued_once(site):
+    site.task("inner")
+    site.apply("{kind: workflow, name: outer, steps: [{name: a, type: call, workflow: inner, wait: false}]}")
+
+    for number in count():
+        run_id = site(queueing.start_run, "outer").run_id
+        site.dispatcher.dispatch()
+        with failing(number, has_committed=True) as failed:
+            assert claim(site.workspace, run_id, site.worker_id)
+            site.finish(run_id)
+
+        assert [run.status for run in site.runs() if run.name == "outer"] == ["SUCCESS"] * (number + 1)
+        assert len(site.runs()) == 2 * (number + 1)
+        if not failed:
+            break
+    assert number > 3

@@ -32,9 +32,6 @@ class Chunk:
         from headwater.store import dirty_writes
 
         write = self.write
-        # A flush whose commit went unanswered is made again, and a row that is here twice is replayed twice.
-        if write and dirty_writes.has_row(store, write.id, self.first):
-            return
         if write and not self.first:
             name = write.target.connection
             stored = dirty_writes.StoredWrite(write.id, self.step, name, _id_of(store, request, name), False)

@@ -1,9 +1,11 @@
 """The steps `call` and `check`: a run of another task, which has a record of its own."""
 
 from collections.abc import Mapping
+from uuid import uuid4
 
 from headwater.control.lifecycle import in_force
 from headwater.control.runs import queueing, runners
+from headwater.control.runs.entering import Once
 from headwater.control.runs.journal import patiently
 from headwater.control.runs.running import Attempts
 from headwater.control.runs.task import Caller, RunRequest, Task, Watcher, stop_by
@@ -62,12 +64,18 @@ def run_call(
         )
         run = Attempts(workspace, request) if waits else None
         context.observer.committing()
-        run_id = run.first_id if run else queueing.enqueue(workspace, request)
+        run_id = run.first_id if run else _queued(workspace, request, context)
     context.observer.log("INFO", f"started run {run_id[:8]} of {name}")
     if run:
         _wait_for(run, context, must_pass=must_pass)
     elif not parent.has_worker:
         runners.start_unattended(workspace, run_id)
+
+
+def _queued(workspace: Workspace, request: RunRequest, context: StepContext) -> str:
+    """Once: were the step to fail at a commit that got no answer, its retry would queue another."""
+    key = Once(uuid4().hex, "call")
+    return patiently(lambda: queueing.enqueue(workspace, request, key=key), context.cancellation.sleep)
 
 
 def _passed(text: str, values: Mapping[str, Value]) -> object:

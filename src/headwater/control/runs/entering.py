@@ -56,11 +56,13 @@ def enter_waiting(
     run_queue.add(store, active)
 
 
-def enter_running(store: Connection, request: RunRequest, record: RunRecord, lease: timedelta) -> None:
+def enter_running(
+    store: Connection, request: RunRequest, record: RunRecord, lease: timedelta, flush: int = 0
+) -> None:
     """In this process. It passes the queue, but the runs there wait for it."""
     holder = this_process()
     _insert(store, request, record, host=holder.host, pid=holder.pid)
-    active = _active(request, record)
+    active = _active(request, record)._replace(last_flush=flush)
     run_queue.add(
         store, active._replace(state="running", lease_until=clock(store) + lease, machine=holder.machine)
     )

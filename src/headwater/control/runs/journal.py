@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.dirty.keeping import Entry
+from headwater.control.runs.news import News
 from headwater.control.runs.task import Halt, RunRequest, stop_by
 from headwater.control.workspace import Workspace
 from headwater.engine.context import PlanLineage
@@ -61,13 +62,7 @@ class Journal:
         # A worker's run has nobody else to tell, and would count as lost although its work is done.
         self._is_patient = request.has_worker or self._is_started
         self.outcomes = dict(request.kept)
-        self._steps: dict[int, StepRecord] = {}
-        self._lines: list[LogLine] = []
-        self._dirty: list[Entry] = []
-        self._events: list[Mapping[str, Any]] = []
-        self._outcomes: list[tuple[str, Mapping[str, Any]]] = []
-        self._plans: dict[str, PlanLineage] = {}
-        self._results: list[Callable[[Connection], None]] = []
+        self._news = News()
         self._has_changed_views = False
         self._secured: set[str] = set()
         self._noting = threading.Lock()
@@ -76,8 +71,9 @@ class Journal:
         self._renewed: tuple[float, float] | None = None
         self._has_ended = False
         self._is_behind = False
-        self._has_entered = False
-        """In a transaction whose commit may have gone through unanswered."""
+        self._flushes = 0
+        self._unanswered: News | None = None
+        """What the last flush held, if it failed at its commit, which may have gone through all the same."""
 
     def open(self) -> None:
         """From now on it renews the lease, until it is closed."""
@@ -85,27 +81,27 @@ class Journal:
 
     def note_step(self, position: int, step: StepRecord) -> None:
         with self._noting:
-            self._steps[position] = step
+            self._news.steps[position] = step
         if step.rows_read and not self._is_started:
             self._wake.set()
 
     def note_line(self, line: LogLine) -> None:
         with self._noting:
-            self._lines.append(line)
+            self._news.lines.append(line)
 
     def note_event(self, event: Mapping[str, Any]) -> None:
         """For the transports, and for the run's record if that keeps its events."""
         with self._noting:
-            self._events.append(event)
+            self._news.events.append(event)
 
     def note_plan(self, step: str, plan: PlanLineage) -> None:
         with self._noting:
-            self._plans[step] = plan
+            self._news.plans[step] = plan
 
     def note_result(self, save: Callable[[Connection], None]) -> None:
         """Of a table of a check. It may be called again, if its transaction fails."""
         with self._noting:
-            self._results.append(save)
+            self._news.results.append(save)
 
     def note_views(self) -> None:
         """Some view may have changed."""
@@ -114,12 +110,12 @@ class Journal:
     def note_outcome(self, step: str, outcome: Mapping[str, Any]) -> None:
         with self._noting:
             self.outcomes[step] = outcome
-            self._outcomes.append((step, outcome))
+            self._news.outcomes.append((step, outcome))
 
     def note_dirty(self, entry: Entry) -> None:
         with self._noting:
-            self._dirty.append(entry)
-            waiting = sum(len(other.rows) for other in self._dirty) if len(entry.rows) > 1 else 0
+            self._news.dirty.append(entry)
+            waiting = sum(len(other.rows) for other in self._news.dirty) if len(entry.rows) > 1 else 0
         if waiting > 1000:
             self._must(self._flush, self._cancellation.sleep)
 
@@ -143,7 +139,7 @@ class Journal:
 
     def secure(self, step: str) -> None:
         """Wait until the store has the step and its dirty rows. Its later turns wait only for dirty rows."""
-        if step not in self._secured or self._dirty or self._is_behind or self._is_renewal_due():
+        if step not in self._secured or self._news.dirty or self._is_behind or self._is_renewal_due():
             self._must(self._flush, self._cancellation.sleep)
             self._secured.add(step)
 
@@ -204,44 +200,60 @@ class Journal:
 
     def _flush(self, last: Callable[[Connection], None] | None = None) -> None:
         """With `last`, the last one, which may be tried again if it fails."""
-        from headwater.control.graph.from_runs import feed_of
         from headwater.control.runs.recovery import close_lost_runs
-        from headwater.store import runs
 
         with self._flushing:
-            with self._noting:
-                steps, lines, dirty = dict(self._steps), list(self._lines), list(self._dirty)
-                events, outcomes, plans = list(self._events), list(self._outcomes), dict(self._plans)
-                results = list(self._results)
-            has_news = steps or lines or dirty or events or outcomes or plans or results
-            is_idle = not (has_news or self._is_renewal_due())
-            if last is None and (self._has_ended or is_idle):
+            if last is None and (self._has_ended or not (self._news or self._is_renewal_due())):
                 return
             self._has_ended, self._is_behind = last is not None, True
             if not self._is_started:
                 close_lost_runs(self._workspace)
-            run_id, began = self._run.run_id, (time.monotonic(), time.time())
+            began = time.monotonic(), time.time()
             with self._workspace.store.writing() as store:
+                self._ask_what_came_of_the_last(store)
+                self._flushes += 1
                 self._hold(store)
-                for position, step in steps.items():
-                    runs.save_step(store, run_id, position, step)
-                runs.add_log(store, run_id, lines)
-                self._save_events(store, events)
-                runs.add_outcomes(store, run_id, dict(outcomes))
-                for entry in dirty:
-                    entry.save(store, run_id, self._request)
-                for save in results:
-                    save(store)
-                if plans and (feed := feed_of(self._request, self._run)):
-                    feed.tell_of_plans(store, plans)
+                with self._noting:
+                    news = self._news.copy()
+                self._save(store, news)
                 if last:
                     last(store)
-            self._is_started, self._is_behind, self._renewed = True, False, began
-            with self._noting:
-                self._steps = {n: step for n, step in self._steps.items() if steps.get(n) is not step}
-                del self._lines[: len(lines)], self._dirty[: len(dirty)], self._events[: len(events)]
-                del self._outcomes[: len(outcomes)], self._results[: len(results)]
-                self._plans = {name: own for name, own in self._plans.items() if plans.get(name) is not own}
+                self._unanswered = news
+            self._count_as_saved(news)
+            self._is_behind, self._renewed = False, began
+
+    def _ask_what_came_of_the_last(self, store: Connection) -> None:
+        from headwater.store import run_follow_ups, run_queue
+
+        if self._unanswered is None:
+            return
+        last = run_queue.last_flush(store, self._run.run_id)
+        # A run that is no longer in the queue has been given up, as its next renewal finds.
+        if last == self._flushes or (last is None and run_follow_ups.whole(store, self._run.run_id)):
+            self._count_as_saved(self._unanswered)
+        self._unanswered = None
+
+    def _count_as_saved(self, news: News) -> None:
+        self._is_started, self._unanswered = True, None
+        with self._noting:
+            self._news.drop(news)
+
+    def _save(self, store: Connection, news: News) -> None:
+        from headwater.control.graph.from_runs import feed_of
+        from headwater.store import runs
+
+        run_id = self._run.run_id
+        for position, step in news.steps.items():
+            runs.save_step(store, run_id, position, step)
+        runs.add_log(store, run_id, news.lines)
+        self._save_events(store, news.events)
+        runs.add_outcomes(store, run_id, dict(news.outcomes))
+        for entry in news.dirty:
+            entry.save(store, run_id, self._request)
+        for save in news.results:
+            save(store)
+        if news.plans and (feed := feed_of(self._request, self._run)):
+            feed.tell_of_plans(store, news.plans)
 
     def _save_events(self, store: Connection, events: list[Mapping[str, Any]]) -> None:
         from headwater.store import runs
@@ -255,12 +267,11 @@ class Journal:
 
     def _hold(self, store: Connection) -> None:
         from headwater.control.runs.entering import enter_running
-        from headwater.store import run_follow_ups, run_queue, runs
+        from headwater.store import run_queue, runs
 
-        if not (self._is_started or (self._has_entered and run_follow_ups.whole(store, self._run.run_id))):
-            enter_running(store, self._request, self._run, self._lease)
-            self._has_entered = True
-        elif not run_queue.renew(store, self._run.run_id, self._lease):
+        if not self._is_started:
+            enter_running(store, self._request, self._run, self._lease, self._flushes)
+        elif not run_queue.renew(store, self._run.run_id, self._lease, last_flush=self._flushes):
             self._halt(Halt(_LOST))
             raise LeaseLost(_LOST)
         elif self._renewed is None and self._run.parameters:

@@ -79,6 +79,8 @@ active_runs = Table(
     Column("worker_id", String(36)),
     # Among which processes its `pid` means something.
     Column("machine", String(255)),
+    # By this its process learns whether a commit that got no answer went through.
+    Column("last_flush", Integer, nullable=False),
     Index(None, "state"),
     Index(None, "resource_id"),
 )

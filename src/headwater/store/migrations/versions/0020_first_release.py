@@ -745,6 +745,7 @@ table(
     maybe("lease_until", sa.DateTime),
     maybe("worker_id", sa.String(36)),
     maybe("machine", sa.String(255)),
+    given("last_flush", sa.Integer),
     index("resource_id"),
     index("state"),
 )
