@@ -30,7 +30,8 @@ _ANYWHERE = Patterns(
     rf"(?:{SUSPECT}|{SUSPECT_IN_OPTIONS})'\s*+=\s*+'(?P<it>(?:[^'\n]|'')*+)",
     rf'{IDENTIFIED}\s++(?P<mark>["`])(?P<it>(?:(?!(?P=mark)).)*+)',
 )
-_COMMENT = re.compile(r"/\*.*?\*/|--[^\n]*\n", re.DOTALL)
+# With no dialect, it is not known whether comments nest.
+_COMMENT = re.compile(r"/\*.*\*/|--[^\n]*\n", re.DOTALL)
 _LOOK_BACK = 120
 
 
@@ -76,6 +77,10 @@ def _before(sql: str, position: int) -> str:
     return sql[max(position - _LOOK_BACK, 0) : position]
 
 
+def _lead(sql: str, position: int, code: str, code_end: int) -> str:
+    return (code + sql[max(code_end, position - _LOOK_BACK) : position])[-_LOOK_BACK:]
+
+
 def _matches(pattern: str, sql: str, start: int, end: int) -> Iterator[_Piece]:
     for found in re.compile(pattern, _FLAGS).finditer(sql, start, end):
         yield _Piece(str(found.lastgroup), *found.span())
@@ -111,7 +116,11 @@ def _is_code(text: str) -> bool:
 
 def _suspects(sql: str, pieces: Iterator[_Piece]) -> Iterator[Span]:
     depth, secret_from = 0, None
+    # The code before the last comment, without any comment, and where that one ends.
+    code, code_end = "", 0
     for kind, start, end in pieces:
+        if kind == "comment":
+            code, code_end = _lead(sql, start, code, code_end).rstrip() + " ", end
         if kind == "call" or (kind == "sign" and sql[start] == "("):
             secret_from = depth if kind == "call" and secret_from is None else secret_from
             depth += 1
@@ -128,7 +137,7 @@ def _suspects(sql: str, pieces: Iterator[_Piece]) -> Iterator[Span]:
                 before = re.sub(r"(?<=\W)(?:[NE]|N?Q')\Z", "", before, flags=_FLAGS)
                 # The first argument of s3 is an address, which lineage needs.
                 is_argument = secret_from is not None and not re.search(r"\bs3\s*\(\s*\Z", before, _FLAGS)
-                leads = {before, _COMMENT.sub(" ", before)}
+                leads = {before, _COMMENT.sub(" ", before), _lead(sql, start, code, code_end)}
                 is_secret = is_argument or any(re.search(_AFTER_SECRET, own, _FLAGS) for own in leads)
             else:
                 is_secret = bool(
