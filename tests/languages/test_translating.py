@@ -70,6 +70,15 @@ def test_a_line_that_has_too_many_readings_stays_as_it_is(line):
     assert translated(line, "zh-CN") == line
 
 
+def test_only_so_many_lines_of_a_reply_get_long_thought():
+    hard = [f"step a{n}: " + "timed out; " * 30 + "timed out" for n in range(30)]
+
+    *lines, easy = translated("\n".join([*hard, 'step a: no column "b"']), "zh-CN").split("\n")
+
+    assert [line.isascii() for line in lines] == [False] * 20 + [True] * 10
+    assert "“b”" in easy
+
+
 def test_the_catalogues_have_the_same_messages_and_lose_no_value():
     simplified, traditional = entries("zh-CN"), entries("zh-TW")
     for section, own in simplified.items():

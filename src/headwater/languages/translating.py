@@ -11,6 +11,9 @@ from headwater.languages.catalogue import HOLE, Pattern, entries, patterns_for
 _MOST_CHARACTERS = 2000
 _MOST_STEPS = 20_000
 """Of one line, which may hold what a program or a user wrote."""
+_FEW_STEPS = 1000
+_MOST_HARD_LINES = 20
+"""Those that take more than a few steps."""
 _QUOTED = r'"[^"]*"'
 _MARKS = re.compile(rf"{_QUOTED}|([.;:,] |[.:]$|(?<=\?) )")
 _FULL_WIDTH = {".": "。", ";": "；", ":": "：", ",": "，", "": ""}
@@ -30,11 +33,28 @@ class _TooInvolved(Exception):
     pass
 
 
+class Translator:
+    """For the texts of one reply. Past so many hard lines, it leaves further ones as they are."""
+
+    def __init__(self, language: Language) -> None:
+        self.language = language
+        self._hard: set[str] = set()
+
+    def __call__(self, text: str) -> str:
+        return text if self.language == "en" else "\n".join(map(self._line, text.split("\n")))
+
+    def _line(self, line: str) -> str:
+        if len(line) > _MOST_CHARACTERS:
+            return line
+        if (easy := _line(line, self.language, _FEW_STEPS)) is not None:
+            return easy
+        if len(self._hard) < _MOST_HARD_LINES:
+            self._hard.add(line)
+        return (line in self._hard and _line(line, self.language, _MOST_STEPS)) or line
+
+
 def translated(text: str, language: Language) -> str:
-    if language == "en":
-        return text
-    lines = text.split("\n")
-    return "\n".join(line if len(line) > _MOST_CHARACTERS else _line(line, language) for line in lines)
+    return Translator(language)(text)
 
 
 def translated_title(title: str, language: Language) -> str:
@@ -57,18 +77,18 @@ def report_word(word: str, language: Language) -> str:
 
 
 @lru_cache(maxsize=2048)
-def _line(line: str, language: Language) -> str:
+def _line(line: str, language: Language, most_steps: int) -> str | None:
     words = line.strip()
     try:
-        return line.replace(words, _Reader(words, language).read(words, is_value=False).text, 1)
+        return line.replace(words, _Reader(words, language, most_steps).read(words, is_value=False).text, 1)
     except (_TooInvolved, RecursionError):
-        return line
+        return None
 
 
 class _Reader:
-    def __init__(self, line: str, language: Language) -> None:
+    def __init__(self, line: str, language: Language, most_steps: int = _MOST_STEPS) -> None:
         self._patterns = patterns_for(line, language)
-        self._steps = 0
+        self._steps_left = most_steps
         self._values: dict[str, _Read] = {}
 
     def read(self, text: str, *, is_value: bool) -> _Read:
@@ -97,8 +117,8 @@ class _Reader:
 
     def matched(self, text: str, *, is_value: bool) -> _Read | None:
         """As one message."""
-        self._steps += 1 + len(self._patterns)
-        if self._steps > _MOST_STEPS:
+        self._steps_left -= 1 + len(self._patterns)
+        if self._steps_left < 0:
             raise _TooInvolved
         # One small word by itself may be a user's name for something.
         if not is_value and text.isalpha() and text.islower():

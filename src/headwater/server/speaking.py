@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from fastapi import Request
 
 from headwater.languages import Language
-from headwater.languages.translating import translated, translated_title
+from headwater.languages.translating import Translator, translated_title
 from headwater.store.audit import Entry
 
 T = TypeVar("T")
@@ -57,31 +57,31 @@ def language_of(request: Request) -> Language:
 
 
 def spoken(result: T, language: Language) -> T:
-    said: T = result if language == "en" else _spoken(result, language)
+    said: T = result if language == "en" else _spoken(result, Translator(language))
     return said
 
 
-def _spoken(value: Any, language: Language) -> Any:
+def _spoken(value: Any, translate: Translator) -> Any:
     if isinstance(value, list):
-        return [_spoken(item, language) for item in value]
+        return [_spoken(item, translate) for item in value]
     if isinstance(value, dict):
-        return {key: _spoken(item, language) for key, item in value.items()}
+        return {key: _spoken(item, translate) for key, item in value.items()}
     if not is_dataclass(value) or isinstance(value, type):
         return value
-    changes = {own.name: _spoken(getattr(value, own.name), language) for own in fields(value) if own.init}
+    changes = {own.name: _spoken(getattr(value, own.name), translate) for own in fields(value) if own.init}
     # What a program has printed is its own, and a `notify` step sends its author's words.
     if changes.get("level") == "OUTPUT":
         return value
     if changes.get("occasion") == "notify":
         changes.pop("body", None)
     elif type(value).__name__.startswith("Delivery"):
-        changes["title"] = translated_title(changes["title"], language)
+        changes["title"] = translated_title(changes["title"], translate.language)
     elif isinstance(value, Entry) and value.action == "publish":
         # After its number, a version has its author's words.
         number, *words = value.detail.partition(": ")
-        return replace(value, detail="".join([translated(number, language), *words]))
+        return replace(value, detail="".join([translate(number), *words]))
     for name in MESSAGES.get(type(value).__name__, ()):
-        changes[name] = _each(changes[name], lambda text: translated(text, language))
+        changes[name] = _each(changes[name], translate)
     return replace(value, **changes)
 
 
