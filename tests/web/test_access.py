@@ -123,6 +123,11 @@ def test_a_password_is_changed_and_signing_out_leaves_nothing_in_the_tab(served,
     tab.fill({"Once more": "a new password"})
     tab.confirm("Save")
 
+    with tab.page.expect_popup() as opened:
+        tab.pick("Signed in as admin", "Licences")
+    expect(opened.value.locator("body")).to_contain_text("==== react ")
+    opened.value.close()
+
     tab.pick("Signed in as admin", "Sign out")
     tab.fill({"User name": "admin", "Password": "a new password"})
     assert tab.page.evaluate("sessionStorage.length") == 0

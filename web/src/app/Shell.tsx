@@ -1,4 +1,4 @@
-import { LogoutOutlined, SearchOutlined, UserOutlined } from '@ant-design/icons';
+import { FileTextOutlined, LogoutOutlined, SearchOutlined, UserOutlined } from '@ant-design/icons';
 import { useMutation } from '@tanstack/react-query';
 import { Avatar, Button, Dropdown } from 'antd';
 import { useState } from 'react';
@@ -67,6 +67,7 @@ function UserMenu() {
   const name = me.full_name || me.name;
   const items = menuItems([
     { label: t('nav.account'), icon: <UserOutlined />, onClick: () => void navigate('/account') },
+    { label: t('nav.licences'), icon: <FileTextOutlined />, onClick: () => void window.open('licences.txt') },
     { label: t('session.signOut'), icon: <LogoutOutlined />, onClick: () => leave.mutate() },
   ]);
 
