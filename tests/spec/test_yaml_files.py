@@ -8,8 +8,12 @@ from hypothesis import strategies as st
 from headwater import DefinitionError
 from headwater.control.demo import EXAMPLE
 from headwater.spec import placeholders
+from headwater.spec.clock import duration_of
 from headwater.spec.definitions import define
+from headwater.spec.endpoints import parse_lookback
+from headwater.spec.program_steps import parse_timeout
 from headwater.spec.yaml_files import MAX_BYTES, load
+from headwater.spec.yaml_writing import to_yaml
 
 ORDERS = (EXAMPLE / "workflow.yaml").read_text()
 
@@ -190,6 +194,39 @@ def test_a_value_from_the_environment_is_never_expanded_again(file):
     (definition,) = read(file, content, SQL="SELECT '${x}'")
 
     assert placeholders.expand(definition.resource.steps[0].sql, {}.__getitem__) == "SELECT '${x}'"
+
+
+@pytest.mark.parametrize(
+    ("fields", "text_of"),
+    [
+        ("kind: schedule, tasks: [w], every: 1d, parameters: {p: TEXT}", lambda own: own.parameters["p"]),
+        (
+            "kind: sync, source: {connection: a}, target: {connection: b}, tables: [{name: t, comment: TEXT}]",
+            lambda own: own.tables[0].comment,
+        ),
+        (
+            "kind: parameter, source: {connection: a, table: t}, preview_value: TEXT",
+            lambda own: own.preview_value,
+        ),
+    ],
+    ids=["schedule", "sync", "parameter"],
+)
+def test_an_escape_lasts_until_the_run_wherever_parameters_can_stand(file, fields, text_of):
+    written = "'$${x} ${run_id} ${env:TEXT}'"
+
+    (definition,) = read(file, f"{{name: n, {fields.replace('TEXT', written)}}}", TEXT="${y}")
+
+    assert placeholders.expand(text_of(definition.resource), {"run_id": "7"}.__getitem__) == "${x} 7 ${y}"
+    assert "$${x} ${run_id} $${y}" in to_yaml(definition.document())
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("90s", 90), ("1h 30m", 5400), ("2 minutes", 120), ("1w", 604_800)]
+)
+def test_a_duration_is_spelt_alike_in_every_field(text, seconds):
+    assert [parse(text).total_seconds() for parse in (duration_of, parse_timeout, parse_lookback)] == [
+        seconds
+    ] * 3
 
 
 @given(st.text("${}a1", max_size=12))

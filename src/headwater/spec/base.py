@@ -88,7 +88,8 @@ def _name(value: str) -> str:
     value = unicodedata.normalize("NFC", value)
     if len(value) > 128 or not re.fullmatch(r"\w([\w .()-]*[\w)])?", without_marks(value)):
         raise invalid(
-            "a name has at most 128 letters, digits, spaces and _ - . ( ), and starts with a letter"
+            "a name has at most 128 letters, digits, spaces and _ - . ( ); "
+            "it starts with a letter, a digit or _, and ends with one of those or )"
         )
     return value
 

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, time, timedelta, tzinfo
+from decimal import Decimal
 from typing import Annotated
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
@@ -10,7 +11,8 @@ from pydantic import AfterValidator, ValidationInfo
 from headwater.errors import suggestion
 from headwater.spec.base import invalid
 
-_PART = re.compile(r"([0-9]{1,9})\s*([smhdw]|(?:sec(?:ond)?|min(?:ute)?|hour|day|week)s?)\s*", re.IGNORECASE)
+_PART = re.compile(r"([0-9]{1,9})\s*((?:sec(?:ond)?|min(?:ute)?|hour|day|week)s?|[smhdw])\s*", re.IGNORECASE)
+_FRACTION = re.compile(r"([0-9]{1,12}(?:\.[0-9]+)?)\s*([smhd]|(?:sec(?:ond)?|min(?:ute)?|hour|day)s?)?")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _LONGEST = timedelta(days=3660)
 
@@ -28,6 +30,19 @@ def duration_of(text: str, field: str | None = None) -> timedelta:
         expected = "expected a duration of at most ten years, such as 90s, 15m, 1h 30m, 2d or 1w"
         raise invalid(f"{field}: {expected}" if field else expected)
     return timedelta(seconds=seconds)
+
+
+def amount_of(text: str) -> Decimal | timedelta | None:
+    """A plain number, or a duration, which may also be a fraction such as `1.5h`. None if it is neither."""
+    if found := _FRACTION.fullmatch(text.strip()):
+        if not found[2]:
+            return Decimal(found[1])
+        seconds = float(found[1]) * _SECONDS[found[2][0]]
+        return timedelta(seconds=seconds) if seconds <= 1e10 else None
+    try:
+        return duration_of(text)
+    except ValueError:
+        return None
 
 
 def time_of(text: str) -> time:

@@ -1,6 +1,5 @@
 """Where rows come from and where they go."""
 
-import re
 from collections.abc import Iterator
 from datetime import timedelta
 from decimal import Decimal
@@ -9,6 +8,7 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import AfterValidator, Field, model_validator
 
 from headwater.spec.base import For, Late, Model, Name, SqlText, invalid
+from headwater.spec.clock import amount_of
 from headwater.spec.options.documents import DocumentReading
 from headwater.spec.options.file_sets import FileSetReading, FileSetWriting
 from headwater.spec.options.sheets import SheetReading, SheetWriting
@@ -181,15 +181,10 @@ class Target(
         return self
 
 
-_LOOKBACK = re.compile(r"(\d{1,12}(?:\.\d+)?)\s*(s|m|h|d|(?:sec(?:ond)?|min(?:ute)?|hour|day)s?)?")
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-
-
 def parse_lookback(text: str) -> Decimal | timedelta:
-    match = _LOOKBACK.fullmatch(text.strip())
-    if not match or (match[2] and float(match[1]) * _SECONDS[match[2][0]] > 1e10):
+    if (amount := amount_of(text)) is None:
         raise invalid("expected a duration such as 90s, 15m, 2h or 1d, or a number for a numeric cursor")
-    return timedelta(seconds=float(match[1]) * _SECONDS[match[2][0]]) if match[2] else Decimal(match[1])
+    return amount
 
 
 def _lookback(text: str) -> str:
@@ -206,8 +201,8 @@ class Incremental(Model):
     cursor: str
     """A source column that grows: a number, a date, a timestamp, or text that holds timestamps."""
     lookback: Late[Lookback | None] = None
-    """How far before the last cursor to read again, for transactions that commit late: a span in `s`, `m`,
-    `h` or `d`, or a plain number for a numeric cursor. It needs the mode `upsert`, `ignore` or `merge`.
+    """How far before the last cursor to read again, for transactions that commit late: a duration such as
+    `15m`, or a plain number for a numeric cursor. It needs the mode `upsert`, `ignore` or `merge`.
     """
     name: Annotated[str | None, Field(max_length=100)] = None
     """Names the checkpoint, which otherwise starts afresh when the source's address or query changes."""

@@ -3,22 +3,23 @@
 import re
 import shlex
 from datetime import timedelta
+from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from headwater.spec import placeholders
 from headwater.spec.base import Late, Name, Verbatim, invalid
+from headwater.spec.clock import amount_of
 from headwater.spec.steps import Step
-
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
 def parse_timeout(text: str) -> timedelta:
-    match = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?([smhd]?)", text.strip())
-    if not match or not float(match[1]):
+    """A bare number is seconds."""
+    amount = amount_of(text)
+    if not (span := timedelta(seconds=float(amount)) if isinstance(amount, Decimal) else amount):
         raise invalid("expected a duration such as 90s, 15m or 2h")
-    return timedelta(seconds=float(match[1]) * _SECONDS[match[2] or "s"])
+    return span
 
 
 def _timeout(text: str) -> str:

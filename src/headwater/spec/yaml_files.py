@@ -19,6 +19,7 @@ from headwater.spec import placeholders
 from headwater.spec.definitions import KINDS, SECRET_KINDS, Definition, Origin, define, line_key
 from headwater.spec.parameters import texts_in
 from headwater.spec.streams import EXPANDED_FIELDS, FILE_FIELDS
+from headwater.spec.tasks import Runnable
 from headwater.spec.yaml_parsing import new_parser
 from headwater.spec.yaml_text import text_of, with_values
 
@@ -195,15 +196,22 @@ def _is_null(node: Node) -> bool:
     return str(node.tag).endswith(":null")
 
 
-_OF_CHECKS = {"check": ("tables", "sample_rows"), "check_rule": ("rule",)}
+_EXPANDED_BY_KIND = {
+    "stream": (*EXPANDED_FIELDS, "sql", "files"),
+    "check": ("tables", "sample_rows"),
+    "check_rule": ("rule",),
+    "schedule": ("parameters",),
+    "parameter": ("preview_value",),
+}
 
 
 def is_final(path: FieldPath, kind: object) -> bool:
     """Whether a field's text is used as it is read. The others are expanded again in each run."""
     is_default = path[:1] == ("parameters",) and path[2:3] == ("default",)
-    fields = ("steps", "source", "value", *((*EXPANDED_FIELDS, "sql", "files") if kind == "stream" else ()))
-    fields += _OF_CHECKS.get(str(kind), ())
-    is_expanded = is_default or (bool(path) and path[0] in fields)
+    fields = ("steps", "source", "value", *_EXPANDED_BY_KIND.get(str(kind), ()))
+    is_expanded = is_default or (
+        bool(path) and (path[0] not in Runnable.model_fields if kind == "sync" else path[0] in fields)
+    )
     return kind in ("connection", "cleaning_rule") or not is_expanded or _is_own_field(path, "description")
 
 
