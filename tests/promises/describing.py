@@ -131,6 +131,12 @@ def python():
     return {"entries": entries, "$defs": types}
 
 
+def _bounds(parameter):
+    choices = [getattr(own, "value", own) for own in parameter.type_descriptor.choices or ()]
+    found = {"enum": choices or None, "minimum": parameter.min, "maximum": parameter.max}
+    return {key: value for key, value in found.items() if value is not None}
+
+
 def _commands(name, command):
     flags, required, order = {}, [], []
     for parameter in command.params:
@@ -143,10 +149,8 @@ def _commands(name, command):
             order.append(parameter.name)
             spellings, kind = [f"argument {len(order)}"], "string"
         repeats = parameter.multiple or parameter.nargs == -1
-        flags |= {
-            own: {"type": [kind, "array"] if repeats else kind, **_default(parameter.default)}
-            for own in spellings
-        }
+        taken = {"type": [kind, "array"] if repeats else kind, **_default(parameter.default)}
+        flags |= dict.fromkeys(spellings, taken | _bounds(parameter))
         required += spellings[:1] * parameter.required
     yield name, {"takes": _object(flags, required)}
     for word, below in getattr(command, "commands", {}).items():

@@ -52,6 +52,18 @@ def changed(name, path, value):
         ("commands", (*COPY, "properties", "--mode", "default"), "replace", "its default was 'append'"),
         ("commands", (*COPY, "properties", "--key", "type"), "string", "can no longer be array"),
         ("commands", (*COPY, "required"), lambda old: [*old, "--to"], "--to: is now required"),
+        (
+            "commands",
+            ("entries", "headwater lineage", "takes", "properties", "--format", "enum"),
+            lambda old: old[:-1],
+            "can no longer be 'mermaid'",
+        ),
+        (
+            "commands",
+            ("entries", "headwater runs", "takes", "properties", "--limit", "maximum"),
+            lambda old: old - 1,
+            "its maximum is now 99999",
+        ),
         ("definitions", (*TARGET, "mode", "enum"), lambda old: old[1:], "can no longer be 'append'"),
         ("definitions", (*TARGET, "table", "maxLength"), 5, "its maxLength is now 5"),
         ("definitions", (*TARGET, "table", "enum"), ["t"], "is now one of a list"),
