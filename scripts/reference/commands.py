@@ -23,7 +23,7 @@ A group that lists, such as `runs` or `schedule`, does so alone or with `list`.
 | 2 | Wrong usage or an invalid definition; nothing ran |
 | 130 | Stopped by Ctrl-C or `SIGTERM`: queries were cancelled on their servers, and open writes undone |
 
-Any command takes these:"""
+Any command takes these, except `--version`, which stands alone:"""
 
 
 def commands(command: Any = None, name: str = "headwater") -> Iterator[tuple[str, Any]]:

@@ -136,6 +136,8 @@ def test_a_terminal_gets_a_progress_bar(csv):
         (["run", EXAMPLE, "-p", "gold"], "-p takes KEY=VALUE"),
         (["apply", "absent.yaml"], "absent.yaml: No such file"),
         (["runs", "show", "abc"], 'no run "abc"'),
+        (["runs", "--status", "ERROR", "list"], "--status has no effect before list"),
+        (["sql", "db", "SELECT 1", "--output", "a.csv", "--json"], "give --output or --json, not both"),
     ],
 )
 def test_wrong_usage_exits_with_2(command, arguments, message):
@@ -144,6 +146,37 @@ def test_wrong_usage_exits_with_2(command, arguments, message):
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr
     assert "hunter2" not in result.stderr
+
+
+def test_a_filter_that_no_run_meets_does_not_say_that_nothing_has_run(command):
+    assert command("runs", "--unresolved").stdout == "No run matches.\n"
+
+
+@pytest.mark.long
+def test_a_backup_with_the_key_says_if_there_is_none(command):
+    command("runs")
+
+    assert "this home has no key" in command("backup", "b.zip", "--with-key").stdout
+
+
+@pytest.mark.long
+def test_the_end_of_input_at_a_question_is_a_stop():
+    ours, theirs = pty.openpty()
+    os.write(ours, b"\x04")
+    words = [sys.executable, "-m", "headwater", "restore", "b.zip"]
+
+    result = subprocess.run(words, stdin=theirs, capture_output=True, text=True)
+    os.close(ours)
+    os.close(theirs)
+
+    assert (result.returncode, "unexpected" in result.stderr) == (130, False)
+
+
+@pytest.mark.long
+def test_after_two_dashes_debug_is_a_value(command, file):
+    rule = file("rule.yaml", "{kind: cleaning_rule, name: r, steps: [{type: case, to: upper}]}")
+
+    assert '"--DEBUG"' in command("cleaning", "preview", rule, "--", "--debug").stdout
 
 
 def test_debug_shows_the_traceback(command):

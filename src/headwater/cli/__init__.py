@@ -22,8 +22,10 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
-    status = _run(_general_first(arguments), debug=len(arguments) < len(sys.argv) - 1)
+    given = sys.argv[1:]
+    end = given.index("--") if "--" in given else len(given)
+    arguments = [*(word for word in given[:end] if word != "--debug"), *given[end:]]
+    status = _run(_general_first(arguments), debug=len(arguments) < len(given))
     gc.freeze()
     sys.exit(status)
 
@@ -42,12 +44,15 @@ def _general_first(arguments: list[str]) -> list[str]:
 
 
 def _run(arguments: list[str], *, debug: bool) -> int:
+    from typer import Abort
+
     from headwater.cli.app import app_for
 
     app = app_for(next((word for word in arguments if not word.startswith(("--server=", "--token="))), None))
     try:
         return int(app(arguments, prog_name="headwater", obj={"debug": debug}, standalone_mode=False) or 0)
-    except KeyboardInterrupt:
+    # Typer raises its own for Ctrl-C or the end of input at a question.
+    except (KeyboardInterrupt, Abort):
         return INTERRUPTED
     except Exception as error:
         if hasattr(error, "show"):

@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 from headwater.cli.layout import json_text, text_table
-from headwater.cli.options import Json, Limit
+from headwater.cli.options import Json, Limit, has_command
 from headwater.errors import printable
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ app = typer.Typer(
     help="List the deliveries of alerts and messages, send one again, or test a channel.",
     rich_markup_mode=None,
 )
-Id = Annotated[str, Argument(metavar="ID", help="The start of it will do.")]
+Id = Annotated[str, Argument(metavar="ID", help="A delivery's id, or the start of it.")]
 
 
 @app.callback(invoke_without_command=True)
@@ -31,7 +31,7 @@ def list_deliveries(
     limit: Limit = 20,
     as_json: Json = False,
 ) -> None:
-    if context.invoked_subcommand:
+    if has_command(context):
         return
     from headwater.cli import desk
     from headwater.control.alerts import history

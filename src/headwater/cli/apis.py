@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from headwater.cli.layout import json_text, text_table
-from headwater.cli.options import Json, Limit, Parameters
+from headwater.cli.options import Json, Limit, Parameters, has_command
 from headwater.errors import DefinitionError
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def _counted(counts: "CallCounts") -> tuple[object, ...]:
 
 @apis.callback(invoke_without_command=True)
 def list_apis(context: typer.Context, as_json: Json = False) -> None:
-    if context.invoked_subcommand:
+    if has_command(context):
         return
     from headwater.cli import desk
     from headwater.control.apis import showing
@@ -155,7 +155,7 @@ def queues(
 
 @apps.callback(invoke_without_command=True)
 def list_apps(context: typer.Context, as_json: Json = False) -> None:
-    if context.invoked_subcommand:
+    if has_command(context):
         return
     from headwater.cli import desk
     from headwater.control.apis import showing

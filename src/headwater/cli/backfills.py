@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from headwater.cli.options import Json, Limit, pairs
+from headwater.cli.options import Json, Limit, Parameters, has_command, pairs
 
 if TYPE_CHECKING:
     from headwater.control.scheduling.backfills import BackfillInfo
 
-app = typer.Typer(help="Run a workflow for a range of business times.", rich_markup_mode=None)
+app = typer.Typer(help="List the backfills, or run a task for a range of past times.", rich_markup_mode=None)
 Id = Annotated[str, Argument(metavar="ID", help="A backfill, as the list shows it.")]
 Wait = Annotated[bool, Option("--wait", help="Until it has ended.")]
 
@@ -39,9 +39,7 @@ def start(
             "start only for every.",
         ),
     ] = None,
-    parameter: Annotated[
-        list[str] | None, Option("-p", "--parameter", metavar="KEY=VALUE", help="A parameter; may repeat.")
-    ] = None,
+    parameter: Parameters = None,
     parallel: Annotated[
         int, Option(min=1, max=100, metavar="N", help="How many at once. With 1, they run in order.")
     ] = 1,
@@ -74,7 +72,7 @@ def start(
 @app.callback(invoke_without_command=True)
 def list_backfills(context: typer.Context, limit: Limit = 20, as_json: Json = False) -> None:
     """List the latest, with how far each has come."""
-    if context.invoked_subcommand:
+    if has_command(context):
         return
     from headwater.cli import desk
     from headwater.cli.layout import json_text, text_table

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from headwater.cli.layout import json_text, table
-from headwater.cli.options import Json
+from headwater.cli.options import Json, has_command
 from headwater.errors import DefinitionError, printable
 
 if TYPE_CHECKING:
@@ -28,13 +28,13 @@ def _settings() -> "Settings":
     return settings
 
 
-def _report(done: str, backup: "BackupInfo", as_json: bool) -> None:
+def _report(done: str, backup: "BackupInfo", as_json: bool, keyless: str = "without the key") -> None:
     for warning in backup.warnings:
         typer.echo(printable(f"warning: {warning}"), err=True)
     counts = ", ".join(f"{name}: {backup.rows.get(name, 0):,}" for name in ("resources", "runs"))
     size = f"{backup.size:,} bytes"
     line = (
-        f"{done} {backup.file} ({size}, {'with' if backup.has_key else 'without'} the key), "
+        f"{done} {backup.file} ({size}, {'with the key' if backup.has_key else keyless}), "
         f"taken at {backup.taken_at.astimezone():%Y-%m-%d %H:%M:%S} by Headwater {backup.version}; {counts}"
     )
     typer.echo(json_text(backup) if as_json else printable(line))
@@ -51,7 +51,8 @@ def backup(
     from headwater.control.backups.taking import take_backup
     from headwater.control.workspace import Workspace
 
-    _report("wrote", take_backup(Workspace(_settings()), file, with_key=with_key), as_json)
+    taken = take_backup(Workspace(_settings()), file, with_key=with_key)
+    _report("wrote", taken, as_json, keyless="this home has no key" if with_key else "without the key")
 
 
 def restore(
@@ -84,7 +85,10 @@ def restore(
 
 
 def resume() -> None:
-    """End the hold of restore --hold: schedules, replications and streams go on from now."""
+    """End the hold of restore --hold.
+
+    Schedules, replications and streams go on from now.
+    """
     from headwater.cli import desk
     from headwater.control.backups.holding import resume_installation
 
@@ -99,7 +103,7 @@ def _show(found: "KeyStanding", as_json: bool) -> None:
 
 @key.callback(invoke_without_command=True)
 def show_key(context: typer.Context, as_json: Json = False) -> None:
-    if context.invoked_subcommand:
+    if has_command(context):
         return
     from headwater.control.backups.keys import key_standing
     from headwater.control.workspace import open_workspace

@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 from headwater.cli.layout import json_text, lag_text, text_table
-from headwater.cli.options import Json
+from headwater.cli.options import Json, has_command
 from headwater.errors import HeadwaterError, printable
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ Name = Annotated[str, Argument(metavar="CAPTURE", help="As the list shows it.")]
 
 @app.callback(invoke_without_command=True)
 def list_captures(context: typer.Context, as_json: Json = False) -> None:
-    if context.invoked_subcommand:
+    if has_command(context):
         return
     from headwater.cli.desk import at_desk
     from headwater.control.replication import captures

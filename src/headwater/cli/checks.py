@@ -1,6 +1,5 @@
 """`headwater checks` and `headwater profile`."""
 
-import shutil
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,13 +7,11 @@ import typer
 from typer import Argument, Option
 
 from headwater.cli.layout import json_text
-from headwater.cli.options import Json, Limit, fields_of
-from headwater.cli.runs import RunId
-from headwater.errors import DefinitionError, HeadwaterError, suggestion
+from headwater.cli.options import Json, Limit, Run, RunOrLatest, fields_of, has_command, save, status_of
+from headwater.errors import DefinitionError
 
 app = typer.Typer(help="List checks with their verdicts, or look into their results.", rich_markup_mode=None)
 
-Run = Annotated[str, Argument(metavar="ID", help="A run's id, its start, or latest.")]
 Table = Annotated[str, Argument(metavar="TABLE", help="As the results call it.")]
 Rule = Annotated[str, Argument(metavar="RULE", help="Likewise.")]
 
@@ -26,22 +23,17 @@ def list_checks(
     status: Annotated[str | None, Option(metavar="S", help="Only those whose last run ended so.")] = None,
     as_json: Json = False,
 ) -> None:
-    if context.invoked_subcommand:
+    if has_command(context):
         return
     from headwater.cli import check_text, desk
     from headwater.control.quality import listing
-    from headwater.store.records import Status
 
-    if status and status.upper() not in Status.__members__:
-        raise DefinitionError(f'unknown status "{status}".{suggestion(status, Status)}')
-    found = desk.listed(
-        None, listing.list_checks, rule=rule, status=Status(status.upper()) if status else None
-    )
+    found = desk.listed(None, listing.list_checks, rule=rule, status=status_of(status))
     typer.echo(json_text({"checks": found}) if as_json else check_text.checks_text(found))
 
 
 @app.command()
-def results(run_id: RunId = "latest", as_json: Json = False) -> None:
+def results(run_id: RunOrLatest = "latest", as_json: Json = False) -> None:
     """Show the verdict and the value of each rule in a run.
 
     With --json, it also has the version of each shared rule.
@@ -113,11 +105,7 @@ def report(
     with desk.call(
         download_report, run_id, "csv" if suffix == ".csv" else "xlsx", cancellation=Cancellation()
     ) as made:
-        try:
-            with output.open("wb") as file:
-                shutil.copyfileobj(made, file)
-        except OSError as error:
-            raise HeadwaterError(f"cannot write {output}: {error.strerror}") from None
+        save(made, output)
 
 
 def profile(

@@ -25,7 +25,7 @@ def preview(
     query: Annotated[str | None, Option(metavar="SQL", help="In place of a table.")] = None,
     path: Annotated[str | None, Option(metavar="FILE", help="In place of a table: a file.")] = None,
     column: Annotated[str | None, Option(metavar="COL", help="The column whose values to take.")] = None,
-    limit: Annotated[int, Option(min=1, max=1000, metavar="N", help="The most rows to read.")] = 20,
+    rows: Annotated[int, Option(min=1, max=1000, metavar="N", help="The most rows to read.")] = 20,
     as_json: Json = False,
 ) -> None:
     """Show values before and after a rule. The exit status is 1 if one would fail a run.
@@ -55,11 +55,11 @@ def preview(
         values or None,
         source if any(source.values()) else None,
         column,
-        limit,
+        rows,
         cancellation=Cancellation(),
     )
-    rows = [(_shown(own.before), own.problem or _shown(own.after)) for own in found.values]
-    typer.echo(json_text(found) if as_json else text_table(["before", "after"], rows, "no rows"))
+    pairs = [(_shown(own.before), own.problem or _shown(own.after)) for own in found.values]
+    typer.echo(json_text(found) if as_json else text_table(["before", "after"], pairs, "no rows"))
     raise typer.Exit(any(own.problem for own in found.values))
 
 

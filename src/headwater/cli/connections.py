@@ -5,14 +5,14 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from headwater.cli.options import Json
+from headwater.cli.options import Json, has_command
 
 app = typer.Typer(help="List the connections with their last tests, or test one.", rich_markup_mode=None)
 
 
 @app.callback(invoke_without_command=True)
 def list_connections(context: typer.Context, as_json: Json = False) -> None:
-    if context.invoked_subcommand:
+    if has_command(context):
         return
     from headwater.cli import desk, lifecycle
     from headwater.control import connections

@@ -49,7 +49,7 @@ def copy(
     after: Annotated[str | None, Option(metavar="SQL", help="Likewise, after it.")] = None,
     cursor: Annotated[str | None, Option(metavar="COL", help="Load only what is new by this column.")] = None,
     lookback: Annotated[
-        str | None, Option(metavar="SPAN", help="Read again so far before the cursor, such as 15m.")
+        str | None, Option(metavar="DURATION", help="Read again so far before the cursor, such as 15m.")
     ] = None,
     max_dirty: Annotated[
         int, Option(metavar="N", help="How many refused rows to set aside before failing.")

@@ -1,7 +1,6 @@
 """`headwater tables` and `headwater sql`."""
 
 import codecs
-import shutil
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from headwater.cli.layout import json_text, text_table
-from headwater.cli.options import Json
+from headwater.cli.options import Json, save
 from headwater.errors import DefinitionError, HeadwaterError, printable
 
 _MAX_SQL_BYTES = 2_000_000
@@ -71,13 +70,12 @@ def sql(
         connection, text = saved["connection"], saved.get("sql", "")
     elif script or connection is None:
         raise typer.BadParameter("give either a connection or --script")
+    if output and as_json:
+        raise typer.BadParameter("give --output or --json, not both")
     text = _standard_input() if text is None else text
     if output:
-        with (
-            desk.call(console.download_rows, connection, text, cancellation=Cancellation()) as rows,
-            output.open("wb") as file,
-        ):
-            shutil.copyfileobj(rows, file)
+        with desk.call(console.download_rows, connection, text, cancellation=Cancellation()) as rows:
+            save(rows, output)
         return
     executed = desk.call(
         console.execute_sql, connection, text, max_rows, script=script, cancellation=Cancellation()

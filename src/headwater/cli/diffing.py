@@ -111,7 +111,8 @@ def _lines(found: "TableDiff") -> Iterator[str]:
             place = f", column {refusal.column}" if refusal.column else ""
             yield printable(f"  {_key(refusal.key)}{place}: {refusal.cause}")
     by = printable(f"by {', '.join(found.key)}") if found.key else "as whole rows"
-    yield f"{found.source_rows:,} rows in the source and {found.target_rows:,} in the target, compared {by}"
+    rows = f"{found.source_rows:,} row{'s' * (found.source_rows != 1)}"
+    yield f"{rows} in the source and {found.target_rows:,} in the target, compared {by}"
     for role, names in (("source", found.source_only), ("target", found.target_only)):
         if names:
             yield printable(f"columns that only the {role} has: {', '.join(names)}")

@@ -1,20 +1,17 @@
 """The commands of `headwater runs` for dirty rows."""
 
 import json
-import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast, get_args
 
 import typer
 
-from headwater.cli.options import Events, Json, pairs
-from headwater.cli.runs import RunId
-from headwater.errors import DefinitionError, HeadwaterError, suggestion
+from headwater.cli.options import Events, Json, Run, RunOrLatest, pairs, save
+from headwater.errors import DefinitionError, suggestion
 
 if TYPE_CHECKING:
     from headwater.cli.reporting import Run as Ended
 
-Run = Annotated[str, typer.Argument(metavar="ID", help="A run's id, its start, or latest.")]
 Rows = Annotated[
     list[int] | None,
     typer.Argument(metavar="[ROW]...", min=0, max=2**63 - 1, help="Ids that `runs dirty` prints."),
@@ -23,7 +20,7 @@ Step = Annotated[str | None, typer.Option(metavar="NAME", help="Only the rows of
 
 
 def dirty(
-    run_id: RunId = "latest",
+    run_id: RunOrLatest = "latest",
     step: Step = None,
     state: Annotated[str | None, typer.Option(metavar="S", help="Only in this state, such as open.")] = None,
     counts: Annotated[bool, typer.Option("--counts", help="Print how many are in each state.")] = False,
@@ -49,11 +46,7 @@ def dirty(
             with desk.call(
                 download_dirty_rows, first.run_id, step, wanted, cancellation=Cancellation()
             ) as rows:
-                try:
-                    with output.open("wb") as file:
-                        shutil.copyfileobj(rows, file)
-                except OSError as error:
-                    raise HeadwaterError(f"cannot write {output}: {error.strerror}") from None
+                save(rows, output)
         else:
             for row in desk.items(None, run_dirty_rows, first.run_id, step=step, state=wanted):
                 typer.echo(json.dumps(vars(row), ensure_ascii=False, default=lambda time: time.isoformat()))

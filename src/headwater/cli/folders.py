@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 from headwater.cli.layout import json_text, text_table
-from headwater.cli.options import Json
+from headwater.cli.options import Json, has_command
 
 app = typer.Typer(help="List the folders, or make, move and delete one.", rich_markup_mode=None)
 FolderPath = Annotated[str, Argument(metavar="PATH", help="Such as Sales/Nightly.")]
@@ -14,7 +14,7 @@ FolderPath = Annotated[str, Argument(metavar="PATH", help="Such as Sales/Nightly
 
 @app.callback(invoke_without_command=True)
 def list_folders(context: typer.Context, as_json: Json = False) -> None:
-    if context.invoked_subcommand:
+    if has_command(context):
         return
     from headwater.cli import desk
     from headwater.control.lifecycle import organising

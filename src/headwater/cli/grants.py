@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from headwater.cli.layout import json_text, text_table
-from headwater.cli.options import Json
+from headwater.cli.options import Json, has_command
 from headwater.errors import DefinitionError, suggestion
 
 T = TypeVar("T", bound=str)
@@ -22,7 +22,7 @@ Connection = Annotated[str | None, Option(metavar="NAME", help="Or * for every c
 
 @roles_app.callback(invoke_without_command=True)
 def list_roles(context: typer.Context, as_json: Json = False) -> None:
-    if context.invoked_subcommand:
+    if has_command(context):
         return
     from headwater.cli import desk
     from headwater.control.access import roles
@@ -68,7 +68,7 @@ def list_grants(
     role: Role = None,
     as_json: Json = False,
 ) -> None:
-    if context.invoked_subcommand:
+    if has_command(context):
         return
     from headwater.cli import desk
     from headwater.control.access import grants

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument
 
-from headwater.cli.options import Json, Limit
+from headwater.cli.options import Json, Limit, has_command
 from headwater.connectors.cancellation import Cancellation
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def _report(found: "LineageSummary", as_json: bool = False) -> None:
 
 @app.callback(invoke_without_command=True)
 def summary(context: typer.Context, as_json: Json = False) -> None:
-    if not context.invoked_subcommand:
+    if not has_command(context):
         from headwater.cli import desk
         from headwater.control.graph.browsing import summarise_lineage
 
@@ -130,7 +130,7 @@ def rebuild() -> None:
 
 @tags.callback(invoke_without_command=True)
 def list_tags(context: typer.Context, as_json: Json = False) -> None:
-    if not context.invoked_subcommand:
+    if not has_command(context):
         from headwater.cli import desk
         from headwater.cli.layout import json_text, text_table
         from headwater.control.graph import tagging

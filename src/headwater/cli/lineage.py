@@ -60,10 +60,15 @@ def lineage(
         bool, Option("--push", help="Add the files to the lineage graph, as one project.")
     ] = False,
     name: Annotated[
-        str | None, Option(metavar="N", help="Of their task, which they replace. By default the folder's.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="With --push: the task that the files replace. By default their folder's name.",
+        ),
     ] = None,
     namespace: Annotated[
-        str | None, Option(metavar="NS", help="In the graph, of the tables that only their names place.")
+        str | None,
+        Option(metavar="NS", help="With --push: the namespace of tables that are known only by name."),
     ] = None,
 ) -> None:
     """Show which source columns bear on each column that SQL writes, and how. Nothing is run.

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from headwater.cli.options import Json, Limit
+from headwater.cli.options import Json, Limit, has_command
 
 recycle_bin = typer.Typer(
     help="List the recycle bin, or restore from it and empty it.", rich_markup_mode=None
@@ -14,7 +14,7 @@ recycle_bin = typer.Typer(
 
 @recycle_bin.callback(invoke_without_command=True)
 def list_bin(context: typer.Context, as_json: Json = False) -> None:
-    if context.invoked_subcommand:
+    if has_command(context):
         return
     from headwater.cli import desk, lifecycle
     from headwater.control.lifecycle import recycling

@@ -22,7 +22,7 @@ def replicate(
         str, Argument(metavar="SRC", help="A URL such as postgresql://…, or a connection's name.")
     ],
     target: Annotated[str, Argument(metavar="DST", help="Likewise.")],
-    name: Annotated[str, Option(metavar="N", help="Under the same name, it goes on where it stopped.")],
+    name: Annotated[str, Option(metavar="NAME", help="Under the same name, it goes on where it stopped.")],
     table: Annotated[list[str], Option(metavar="T", help="A table, or a pattern with *; may repeat.")],
     until_caught_up: Annotated[
         bool,

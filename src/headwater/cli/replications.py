@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from headwater.cli.layout import json_text, lag_text, starts_text, text_table
-from headwater.cli.options import Json, Limit
+from headwater.cli.options import Json, Limit, has_command
 from headwater.errors import BuildError, NotFound, printable
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ Rows = Annotated[
 @app.callback(invoke_without_command=True)
 def list_replications(context: typer.Context, as_json: Json = False) -> None:
     """List those that are stored, and those of headwater replicate."""
-    if context.invoked_subcommand:
+    if has_command(context):
         return
     from headwater.cli import desk
     from headwater.control.replication import showing

@@ -164,11 +164,7 @@ def runs_table(records: Sequence[RunSummary]) -> str:
         )
         for r in records
     ]
-    return (
-        table(("run", "name", "status", "started", "time", "written", "dirty", "trigger"), rows)
-        if rows
-        else "Nothing has run yet."
-    )
+    return table(("run", "name", "status", "started", "time", "written", "dirty", "trigger"), rows)
 
 
 def demo_text(result: DemoSummary) -> str:

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from headwater.cli.layout import json_text
-from headwater.cli.options import Json, Limit, Message, Ref, pairs
+from headwater.cli.options import Json, Limit, Message, Ref, has_command, pairs
 
 app = typer.Typer(
     help="List the stored resources, or look into, change and deploy one.", rich_markup_mode=None
@@ -33,7 +33,7 @@ def list_resources(
     limit: Limit = 1000,
     as_json: Json = False,
 ) -> None:
-    if context.invoked_subcommand:
+    if has_command(context):
         return
     from headwater.cli import desk, lifecycle
     from headwater.control.lifecycle import listing

@@ -7,13 +7,20 @@ from typing import Annotated, cast, get_args
 import typer
 
 from headwater.cli.layout import json_text
-from headwater.cli.options import Events, Json, Limit, Parameters, pairs
+from headwater.cli.options import (
+    Events,
+    Json,
+    Limit,
+    Parameters,
+    Run,
+    RunOrLatest,
+    has_command,
+    pairs,
+    status_of,
+)
 from headwater.errors import DefinitionError, suggestion
 
 history = typer.Typer(help="List past runs, or look into, stop or retry one.", rich_markup_mode=None)
-RunId = Annotated[
-    str, typer.Argument(metavar="[ID]", help="A run's id, or its start. By default the latest.")
-]
 
 
 def run(
@@ -70,38 +77,37 @@ def list_runs(
     limit: Limit = 20,
     as_json: Json = False,
 ) -> None:
-    if context.invoked_subcommand:
+    if has_command(context):
         return
     from headwater.cli import desk
     from headwater.cli.reporting import runs_table
     from headwater.control.runs.history import list_runs
     from headwater.spec.clock import duration_of
-    from headwater.store.records import Status, Trigger
+    from headwater.store.records import Trigger
 
-    if status and status.upper() not in Status.__members__:
-        raise DefinitionError(f'unknown status "{status}".{suggestion(status, Status)}')
     if trigger and trigger not in get_args(Trigger):
         raise DefinitionError(f'unknown trigger "{trigger}".{suggestion(trigger, get_args(Trigger))}')
     try:
         start = datetime.now(UTC) - duration_of(since) if since else None
     except ValueError as error:
         raise DefinitionError(f"--since: {error}") from None
-    chosen = Status(status.upper()) if status else None
     found = desk.listed(
         limit,
         list_runs,
         of,
-        chosen,
+        status_of(status),
         parent,
         cast(Trigger | None, trigger),
         since=start,
         unresolved=unresolved,
     )
-    typer.echo(json_text({"runs": found}) if as_json else runs_table(found))
+    is_narrowed = any((of, status, parent, trigger, since, unresolved))
+    empty = "No run matches." if is_narrowed else "Nothing has run yet."
+    typer.echo(json_text({"runs": found}) if as_json else runs_table(found) if found else empty)
 
 
 @history.command()
-def show(run_id: RunId = "latest", as_json: Json = False) -> None:
+def show(run_id: RunOrLatest = "latest", as_json: Json = False) -> None:
     """Show a run's steps and log; with --json, its lineage too."""
     from headwater.cli.desk import at_desk
     from headwater.cli.reporting import run_summary
@@ -121,9 +127,7 @@ def show(run_id: RunId = "latest", as_json: Json = False) -> None:
 
 
 @history.command()
-def stop(
-    run_id: Annotated[str, typer.Argument(metavar="ID", help="A run's id, its start, or latest.")],
-) -> None:
+def stop(run_id: Run) -> None:
     """Stop a run, wherever it is under way, or drop one that waits."""
     from headwater.cli import desk
     from headwater.control.runs.queueing import stop_run
@@ -135,7 +139,7 @@ def stop(
 @history.command()
 def retry(
     context: typer.Context,
-    run_id: Annotated[str, typer.Argument(metavar="ID", help="A run's id, its start, or latest.")],
+    run_id: Run,
     from_failed: Annotated[
         bool, typer.Option("--from-failed", help="Keep what the steps before the failed one did.")
     ] = False,

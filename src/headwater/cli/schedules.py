@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from headwater.cli.options import Json, Limit, Ref
+from headwater.cli.options import Json, Limit, Ref, has_command
 
-app = typer.Typer(help="See when tasks run.", rich_markup_mode=None)
+app = typer.Typer(help="List the schedules, or see when one fires.", rich_markup_mode=None)
 
 
 @app.command()
@@ -51,7 +51,7 @@ def list_schedules(
     as_json: Json = False,
 ) -> None:
     """List schedules and event schedules, with their next times and their problems."""
-    if context.invoked_subcommand:
+    if has_command(context):
         return
     from headwater.cli import desk
     from headwater.cli.layout import json_text, text_table

@@ -1,5 +1,6 @@
 """`headwater streams`."""
 
+import io
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from headwater.cli.layout import json_text, lag_text, starts_text, text_table
-from headwater.cli.options import Json, Limit, Parameters, pairs
+from headwater.cli.options import Json, Limit, Parameters, has_command, pairs, save
 from headwater.errors import DefinitionError, HeadwaterError, printable
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ Wait = Annotated[bool, Option("--wait", help="Until a worker has done it.")]
 @app.callback(invoke_without_command=True)
 def list_streams(context: typer.Context, as_json: Json = False) -> None:
     """List those that are stored, and those that were run from files."""
-    if context.invoked_subcommand:
+    if has_command(context):
         return
     from headwater.cli import desk
     from headwater.control.streams import showing
@@ -157,7 +158,7 @@ def compile_plan(
     from headwater.control.streams import trying
 
     plan = desk.call(trying.compile_stream, **_given(wanted, parameter), cancellation=Cancellation())
-    output.write_text(plan.text, encoding="utf-8")
+    save(io.BytesIO(plan.text.encode()), output)
     typer.echo(printable(f"saved {output}"))
 
 
@@ -202,7 +203,9 @@ def start(
 @app.command()
 def stop(
     name: Name,
-    savepoint: Annotated[bool, Option(help="Without one, it goes on from its last checkpoint.")] = True,
+    savepoint: Annotated[
+        bool, Option(help="Without a savepoint, its next start is from its last checkpoint.")
+    ] = True,
     wait: Wait = False,
     as_json: Json = False,
 ) -> None:

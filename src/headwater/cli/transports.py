@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from headwater.cli.options import Json
+from headwater.cli.options import Json, has_command
 from headwater.connectors.cancellation import Cancellation
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def _report(found: "list[EventTransport]", as_json: bool) -> None:
 
 @app.callback(invoke_without_command=True)
 def listing(context: typer.Context, as_json: Json = False) -> None:
-    if not context.invoked_subcommand:
+    if not has_command(context):
         from headwater.cli import desk
         from headwater.control.exchange.outgoing.backlogs import list_transports
 

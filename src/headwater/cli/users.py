@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from headwater.cli.layout import json_text, text_table
-from headwater.cli.options import Json
+from headwater.cli.options import Json, has_command
 
 if TYPE_CHECKING:
     from pydantic import SecretStr
@@ -35,7 +35,7 @@ Owner = Annotated[
 
 @app.callback(invoke_without_command=True)
 def list_users(context: typer.Context, as_json: Json = False) -> None:
-    if context.invoked_subcommand:
+    if has_command(context):
         return
     from headwater.cli import desk
     from headwater.control.access import users
@@ -178,7 +178,7 @@ def list_tokens(
     everyone: Annotated[bool, Option("--all", help="Every user's, on a server too.")] = False,
     as_json: Json = False,
 ) -> None:
-    if context.invoked_subcommand:
+    if has_command(context):
         return
     from headwater.cli import desk
     from headwater.control.access import tokens
