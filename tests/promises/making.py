@@ -24,7 +24,7 @@ from headwater.version import __version__
 from scripts import servers
 from tests.databases import Database
 from tests.promises import asking, living
-from tests.promises.release import HOST, RELEASES, SITE, Release, run_on, start_on
+from tests.promises.release import BOOT_ID, HOST, RELEASES, SITE, Release, run_on, start_on
 from tests.serving import OWN_PAGE, Caller
 from tests.web_service import WebService
 
@@ -37,10 +37,21 @@ keep_days = 0
 call_days = 0
 """
 _MOST_BYTES = 1_000_000
+_BOOT, _MYSQL_UUID = "00000000-0000-4000-8000-00000000b007", "00000000-0000-4000-8000-000000003306"
+
+
+def _give_another_uuid(server):
+    """Positions hold it, and MySQL makes its own from this machine's hardware address."""
+    with server.connect() as connection, connection.cursor() as cursor:
+        cursor.execute("SELECT @@datadir")
+        Path(cursor.fetchone()[0], "auto.cnf").write_text(f"[auto]\nserver-uuid={_MYSQL_UUID}\n")
+    server.restart(0, cleanly=True)
 
 
 def _database(stack, product, name):
     server = stack.enter_context(servers.running(product))
+    if product == "mysql":
+        _give_another_uuid(server)
     with server.connect() as connection:
         connection.cursor().execute(f"CREATE DATABASE {name}")
     return Database(product, name, server)
@@ -64,6 +75,7 @@ def _serving(site):
 def _live(site, folder):
     """Gives the facts. The backup is taken while the server runs, and the home is left after it has stopped."""
     (site / "home").mkdir(parents=True)
+    (site.parent / "boot_id").write_text(f"{_BOOT}\n")
     (site / "home" / "secret.key").write_bytes(_KEY + b"\n")
     (site / "home" / "headwater.toml").write_text(_SETTINGS)
     living.furnish(site)
@@ -152,16 +164,22 @@ def _contents(name, data):
 
 
 def traces_of_this_machine(folder, scratch):
-    paths = [scratch, Path.home(), RELEASES.parents[2], Path(sys.prefix), Path(tempfile.gettempdir())]
+    paths = [scratch, Path.home(), RELEASES.parents[2], sys.prefix, tempfile.gettempdir(), "/tmp"]
     words = [f"{path}/" for path in paths] + [f'"{getpass.getuser()} (local)']
-    words += [f'"{socket.gethostname()}"'] * (socket.gethostname() != HOST)
+    patterns = {word: re.escape(word) for word in words} | {
+        "the boot id": Path(BOOT_ID).read_text().strip(),
+        "a UUID with a hardware address": r"[0-9a-f]{8}-[0-9a-f]{4}-1[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}",
+    }
+    if (host := socket.gethostname()) != HOST:
+        # A short name is found by chance in any packed file, so it counts only as a value or in an address.
+        patterns["the host's name"] = rf'(?:"|@|://){re.escape(host)}[\\":/]'
     return sorted(
         {
-            f"{name} has {word}"
+            f"{name} has {what}"
             for file in folder.iterdir()
             for name, data in _contents(file.name, file.read_bytes())
-            for word in words
-            if word.encode() in data
+            for what, pattern in patterns.items()
+            if re.search(pattern.encode(), data)
         }
     )
 

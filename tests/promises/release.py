@@ -19,6 +19,14 @@ SITE = "/srv/headwater"
 # Flink needs a host name that resolves.
 HOST, USER = "localhost", "test-user"
 _NAMING = f"import os, socket, sys; socket.sethostname('{HOST}'); os.execv(sys.executable, [sys.executable, *sys.argv[1:]])"
+BOOT_ID = "/proc/sys/kernel/random/boot_id"
+_MOUNTING = f"""
+    set -e
+    if [ -e "$0/boot_id" ]; then mount --bind "$0/boot_id" {BOOT_ID}; fi
+    mount --bind "$0" /srv
+    cd {SITE}
+    exec "$@"
+"""
 
 
 @dataclass(frozen=True)
@@ -43,11 +51,14 @@ class Release:
 
 
 def start_on(site, *words, offline=False):
-    """Starts `headwater`, to which `site` is SITE. `offline`, it can reach no server."""
+    """Starts `headwater`, to which `site` is SITE. `offline`, it can reach no server.
+
+    A file `boot_id` beside the site stands in for this machine's, which leases hold.
+    """
     return subprocess.Popen(
         [
             *("unshare", "--map-root-user", "--mount", "--uts", *["--net"] * offline),
-            *("sh", "-c", f'mount --bind "$0" /srv && cd {SITE} && exec "$@"', site.parent),
+            *("sh", "-c", _MOUNTING, site.parent),
             *(sys.executable, "-c", _NAMING, "-m", "headwater", *words),
         ],
         env=os.environ | {"HEADWATER_HOME": f"{SITE}/home", "LOGNAME": USER},
