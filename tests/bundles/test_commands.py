@@ -87,7 +87,7 @@ def test_on_a_terminal_it_asks_first(sites, test, prod, tmp_path, answer, status
 
     os.close(keyboard)
     os.close(terminal)
-    assert "missing here, so made as postgresql test.invalid; needs its password" in done.stdout
+    assert "missing here, so made as postgresql://test.invalid; needs its password" in done.stdout
     assert ("Import it?" in done.stderr, done.returncode, len(prod.listed())) == (True, status, count)
 
 

@@ -52,7 +52,7 @@ def test_a_connection_here_is_never_pointed_at_the_bundle_s_host_unless_it_is_na
 
 def test_an_imported_connection_follows_harmless_changes_and_keeps_its_secret(test, prod):
     test.apply(server())
-    assert planned(prod.take(test.export()), "db").address == "postgresql test.invalid"
+    assert planned(prod.take(test.export()), "db").address == "postgresql://test.invalid"
     prod.apply(server(more="password: prod-secret"))
 
     test.apply(server(more="password: test-secret\nmax_runs: 2"))

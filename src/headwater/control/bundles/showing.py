@@ -16,7 +16,6 @@ from headwater.store.tables import ROOT
 from headwater.store.versions import DRAFT
 
 MOST_DIFFERENCES = 200
-_PLACES = ("base_url", "host", "hosts", "endpoint", "url", "bucket", "port", "database", "path", "root")
 
 
 def drafts_to_show(read: Reading, decision: Decision) -> dict[Key, Mapping[str, Any]]:
@@ -81,5 +80,18 @@ def _planned(item: Item, place: str | None, difference: Difference | None) -> Pl
 
 
 def _address(document: Mapping[str, Any]) -> str:
-    parts = (document[name] for name in ("type", *_PLACES) if document.get(name))
-    return " ".join(", ".join(part) if isinstance(part, list) else str(part) for part in parts)
+    """As a URL, where the connection has one."""
+    kind, field = document["type"], lambda name: str(document.get(name) or "")
+    if kind in ("http", "files"):
+        return field("base_url") or field("root")
+    host = f"[{field('host')}]" if ":" in field("host") else field("host")
+    server = ",".join(document.get("hosts") or ()) or field("bucket") or host
+    server += f":{field('port')}" * bool(field("port"))
+    below = field("database") or field("sid") or field("path") or field("root").strip("/")
+    if not (server or below):
+        return str(kind)
+    return (
+        f"{kind}://{server}"
+        + f"/{below}" * bool(below)
+        + f" at {field('endpoint')}" * bool(field("endpoint"))
+    )
