@@ -180,7 +180,7 @@ def test_address_lists_at_each_scope(two):
             for address in ("8.8.8.8", "2002::1", "172.16.0.10", "unknown"):
                 refused = {path for path, status in statuses(two, address).items() if status == 403}
                 assert refused == covered, (scope, name, address)
-        two.apply(policy(**targets, **lists, enabled=False))
+        two.apply(policy(**targets, **lists, disabled=True))
         assert set(statuses(two, "8.8.8.8").values()) == {200}
 
 

@@ -272,7 +272,7 @@ rate_limit: {calls: 5}
 ---
 kind: api_policy
 name: banned
-enabled: false
+disabled: true
 deny: [192.0.2.1]
 ---
 kind: api_policy

@@ -244,7 +244,7 @@ def test_a_missing_or_broken_package_says_so_and_loses_nothing(
 
     served = Served.start(command, **having(broken))
     assert "postgresql" in served.admin("GET /schemas")["connections"]
-    assert "box" in served.admin.names("GET /connections")
+    assert "box" in [own["resource"]["name"] for own in served.admin("GET /connections")["items"]]
     assert served.admin("GET /lineage/summary")
     assert cause in served.admin.refused("POST /runs", ref="best")
     served.stop()

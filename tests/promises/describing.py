@@ -31,6 +31,11 @@ def _bare(schema, *, has_names=False):
         return [_bare(item) for item in schema]
     if not isinstance(schema, dict):
         return schema
+    # Python keeps one of equal unions, so their order goes by what was used first.
+    unions = [key for key in ("anyOf", "oneOf", "enum") if isinstance(schema.get(key), list)]
+    schema = schema | {
+        key: sorted(schema[key], key=lambda own: json.dumps(_bare(own), sort_keys=True)) for key in unions
+    }
     return {
         key: value
         if key == "default" and not has_names

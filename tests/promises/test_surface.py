@@ -12,10 +12,20 @@ from tests.promises.snapshots import current, released
 current = cache(current)
 
 
+def changes(old, new, place=""):
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in {*old, *new}:
+            yield from changes(old.get(key, ...), new.get(key, ...), f"{place}/{key}")
+    elif old != new:
+        yield place, old, new
+
+
 @pytest.mark.parametrize("name", SURFACES)
 def test_nothing_that_was_released_is_narrowed_and_all_that_is_new_is_recorded(name):
     assert narrowings(released(name), current(name)) == []
-    assert current(name) == released(name), "run: .venv/bin/python -m tests.promises.snapshots"
+    assert list(changes(released(name), current(name))) == [], (
+        "run: .venv/bin/python -m tests.promises.snapshots"
+    )
 
 
 GONE = object()

@@ -46,6 +46,8 @@ def test_the_example_works_as_it_is_written(example, sqlite, command):
     assert lines(failed)[6].endswith("; 1 of 1 table failed")
     assert failed.stderr.startswith("not passed: ")
     assert "check.yaml:13: table order_detail, rule range net_amount: " in failed.stderr
+    # The latest run of a check, and not of anything.
+    headwater.run("summarise_orders")
     assert lines(command("checks", "sample", "latest", *RULE)) == ["order_id tier net_amount", "4 silver 305"]
 
 

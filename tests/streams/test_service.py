@@ -131,7 +131,7 @@ def test_totals_are_exact_after_a_task_manager_or_headwater_is_killed_and_across
     ]
     assert (counts["dirty_rows"], counts["rows_written"], counts["waiting"], counts["lag"]) == (1, 9, 0, 0)
     assert counts["rows_read"] in (200, 201)
-    assert [row["values"] for row in shop.api("GET /NAME/dirty")] == [{"text": "{not json"}]
+    assert [row["values"] for row in shop.api("GET /NAME/dirty")["items"]] == [{"text": "{not json"}]
     assert "is running" in shop.served.admin.refused(f"POST /streams/{shop.name}/start")
 
     flink.local.task_managers[0].kill()
@@ -148,7 +148,7 @@ def test_totals_are_exact_after_a_task_manager_or_headwater_is_killed_and_across
     shop.api("POST /NAME/stop")
     stopped = shop.until(lambda shown: shown["state"] == "stopped")["last"]
     assert (stopped["stopped_by"], "/savepoints/" in stopped["point"]) == ("admin", True)
-    events = shop.api("GET /NAME/events")
+    events = shop.api("GET /NAME/events")["items"]
     # Old totals are not written again, so it has really gone on from where it was.
     shop.database.execute("UPDATE totals SET sales = -sales")
     shop.sell()

@@ -69,7 +69,7 @@ source:
   filters: [{column: tier, value: "${tier}"}, {column: net_amount, operator: ">", value: 0}]
   order: [{column: net_amount, descending: true}]
 parameters: {tier: {type: text, required: false}}
-fields: {net_amount: {name: amount}, tier: {mask: {keep_first: 1}}}
+fields: {net_amount: {name: amount}, tier: {mask: {keep_first: 1, filterable: true}}}
 ---
 kind: api
 name: new_stock
@@ -86,7 +86,7 @@ cors_origins: ["https://partner.example.org"]
 ---
 {kind: api_policy, name: office, apps: [partner], allow: [127.0.0.1, 10.0.0.0/8], rate_limit: {calls: 600, per: 1m}}
 ---
-{kind: api_policy, name: watch, enabled: false, alert: {channels: [hook], errors: 5, slower_than_ms: 2000}}
+{kind: api_policy, name: watch, disabled: true, alert: {channels: [hook], errors: 5, slower_than_ms: 2000}}
 ---
 {kind: channel, name: hook, type: webhook, url: "http://127.0.0.1:9/"}
 """

@@ -333,7 +333,7 @@ def test_an_app_is_made_and_its_credential_and_grants_are_changed(served, shop, 
 
 @pytest.mark.long
 def test_a_policy_is_made_and_switched_and_its_refusals_are_in_the_calls(served, shop, open_tab):
-    served.admin.apply(f"{APIS}---\n{{kind: api_policy, name: shut, enabled: false, deny: [127.0.0.1]}}")
+    served.admin.apply(f"{APIS}---\n{{kind: api_policy, name: shut, disabled: true, deny: [127.0.0.1]}}")
     add_app(served, type="none")
     tab, path = open_tab(served, "services/new/api_policy"), "reports/订单/gold"
 

@@ -136,6 +136,7 @@ def test_a_stream_is_drawn_previewed_and_run_as_a_batch(served, lake, open_tab):
     tab.field("Connection", side).click()
     expect(tab.page.locator(".ant-select-item-option:visible")).to_have_text(["lake"])
     tab.page.keyboard.press("Enter")
+    expect(tab.button("Choose a file")).to_be_visible()
     tab.fill({"File or folder": "sales"}, side)
     declare(tab, side, shop="text", amount="bigint", sold_at="timestamp(3)")
     tab.choose("Time column", "sold_at", side)

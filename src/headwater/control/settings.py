@@ -263,11 +263,13 @@ def _default_home() -> Path:
 
 def _read(file: Path) -> dict[str, Any]:
     try:
-        if not file.is_file():
-            return {}
+        # Not `is_file`, which from Python 3.14 takes a folder that may not be entered for an empty one.
+        text = file.read_text(encoding="utf-8-sig")
         import tomllib
 
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(text)
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
     except OSError as error:
         raise DefinitionError(f"cannot read {file}: {error.strerror}") from None
     except ValueError as error:

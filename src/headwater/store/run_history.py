@@ -60,17 +60,17 @@ class Only:
     until: datetime | None = None
     unresolved: bool = False
     dirty: bool = False
+    step_type: str | None = None
 
     def conditions(self) -> list[ColumnElement[bool]]:
-        has_dirty = select(run_steps.c.run_id).where(
-            run_steps.c.run_id == runs.c.id, run_steps.c.dirty_rows > 0
-        )
+        steps = select(run_steps.c.run_id).where(run_steps.c.run_id == runs.c.id)
         return [
             *([runs.c.trigger == self.trigger] if self.trigger else []),
             *([runs.c.started_at >= self.since] if self.since else []),
             *([runs.c.started_at < self.until] if self.until else []),
             *(_UNRESOLVED if self.unresolved else []),
-            *([has_dirty.exists()] * self.dirty),
+            *([steps.where(run_steps.c.dirty_rows > 0).exists()] * self.dirty),
+            *([steps.where(run_steps.c.type == self.step_type).exists()] if self.step_type else []),
         ]
 
 

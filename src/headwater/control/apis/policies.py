@@ -116,7 +116,7 @@ class Guards:
 
 def _applies(policy: ApiPolicy, app: Named, api: Named | None) -> bool:
     return (
-        policy.enabled
+        not policy.disabled
         and (policy.apps is None or app.name in policy.apps)
         and (policy.apis is None or (api is not None and api.name in policy.apis))
     )

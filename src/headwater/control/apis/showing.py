@@ -74,7 +74,7 @@ class ShownPolicy:
     resource: ResourceInfo
     scope: Scope
     is_on: bool
-    """It is in force and enabled."""
+    """It is in force and not disabled."""
     document: dict[str, Any]
 
 
@@ -114,7 +114,7 @@ class _Showing:
 
     def policy(self, stored: StoredResource) -> ShownPolicy:
         policy = self.spec(stored, ApiPolicy)
-        is_on = bool(stored.in_force) and policy.enabled
+        is_on = bool(stored.in_force) and not policy.disabled
         return ShownPolicy(self.read.info(stored), policy.scope, is_on, policy.model_dump(mode="json"))
 
     def _grants(self, stored: StoredResource, only: str | None = None) -> list[ShownGrant]:

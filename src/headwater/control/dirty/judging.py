@@ -88,8 +88,6 @@ class Judge:
         if row.write_id is None:
             return Conflict(
                 "it could not be read into its dataflow, so no target was chosen for it; mend the source"
-                if row.hindrance
-                else "its run is from before targets were recorded with dirty rows"
             )
         if refusal := self.why_not_write(self.write(row.write_id)):
             return refusal

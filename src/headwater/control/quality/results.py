@@ -12,7 +12,8 @@ from headwater.control.quality.views import (
     TableLabel,
     TableOutcome,
 )
-from headwater.control.runs.history import RunId, find_run, summaries
+from headwater.control.runs.history import LATEST, RunId, find_run, summaries
+from headwater.control.runs.task import CHECKED_TABLE
 from headwater.control.workspace import Workspace
 from headwater.errors import Forbidden, NotFound, quoted, suggestion
 from headwater.store import check_results, resources, run_history
@@ -77,8 +78,19 @@ def find_result(
     return tables[table], rules[rule]
 
 
+def _latest_check_run(read: Reading) -> str:
+    seen, only = (read.store, read.rights.scope, read.actor.name), run_history.Only(step_type=CHECKED_TABLE)
+    if not (
+        found := run_history.latest(*seen, resource_id=None, status=None, after=None, limit=1, only=only)
+    ):
+        raise NotFound("no check has run yet")
+    return found[0].record.run_id
+
+
 def _find_check_run(read: Reading, run_id: str) -> StoredRun:
-    record = (run := find_run(read, run_id, or_called=True)).record
+    if run_id == LATEST:
+        run_id = _latest_check_run(read)
+    record = (run := find_run(read, run_id)).record
     kind = readable(run_history.definition_of(read.store, record.run_id))["document"].get("kind")
     if kind != "check":
         raise NotFound(f"run {record.run_id[:8]} is of the {kind} {record.name}, so it has no results")

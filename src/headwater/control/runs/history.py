@@ -127,12 +127,12 @@ def run_events(
         return _left_by(read, find_run(read, run_id), run_history.events_of, after, limit)
 
 
-def find_run(read: Reading, run_id: str, *, or_called: bool = False) -> StoredRun:
+def find_run(read: Reading, run_id: str) -> StoredRun:
     """The latest is the one that somebody started, and not one that this went on to call."""
     seen = read.store, read.rights.scope, read.actor.name
     if run_id == LATEST:
         found = run_history.latest(*seen, resource_id=None, status=None, after=None, limit=1)
-        while found and not or_called and (parent := found[0].record.parent_run_id):
+        while found and (parent := found[0].record.parent_run_id):
             if not (above := run_history.starting_with(*seen, parent, 1)):
                 break
             found = above

@@ -90,8 +90,8 @@ class ApiPolicy(Resource):
     """
 
     kind: Literal["api_policy"] = "api_policy"
-    enabled: bool = True
-    """If not, it is switched off, as it is while it is offline."""
+    disabled: bool = False
+    """It is switched off, as it is while it is offline."""
     priority: Annotated[int, Field(ge=-100, le=100)] = 0
     """Within a scope, the highest is asked first."""
     apps: Annotated[list[Name], Field(min_length=1)] | None = None

@@ -77,7 +77,7 @@ export const LAYOUTS = new Map(
     ReceivingTarget: 'connection table mode key',
     App: 'name path auth apis cors_origins',
     Auth: 'type overlap',
-    ApiPolicy: 'name apps apis allow deny rate_limit alert priority enabled',
+    ApiPolicy: 'name apps apis allow deny rate_limit alert priority disabled',
     RateLimit: 'calls per by',
     ApiAlert: 'errors within slower_than_ms slow_calls channels repeat_after users roles',
     QueueConnection: 'name keep_days',

@@ -11,7 +11,7 @@ import { PublishDialog } from '@/resources/releasing';
 import { useOpenDialog } from '@/ui/dialogs';
 
 /**
- * Off takes it offline, and on deploys the version that it had. One that has none, or that says `enabled: false`,
+ * Off takes it offline, and on deploys the version that it had. One that has none, or that says `disabled: true`,
  * needs a new version, which is shown before it is published.
  */
 export function PolicySwitch({
@@ -25,9 +25,9 @@ export function PolicySwitch({
   const params = inPath(resource);
 
   async function enabledDraft() {
-    if (document.enabled) return resource;
+    if (!document.disabled) return resource;
     const draft = await show(refOf(resource));
-    const { enabled, ...others } = readLoosely(draft.yaml) ?? draft.document;
+    const { disabled, ...others } = readLoosely(draft.yaml) ?? draft.document;
     const request = { definition: { yaml: patched(draft.yaml, others) }, revision: draft.resource.revision };
     return body(api.PUT('/resources/{ref}/draft', { params, body: request }));
   }
@@ -35,7 +35,7 @@ export function PolicySwitch({
   const turn = useMutation({
     async mutationFn(on: boolean) {
       if (!on) await api.POST('/resources/{ref}/offline', { params, body: {} });
-      else if (version && document.enabled)
+      else if (version && !document.disabled)
         await api.POST('/resources/{ref}/deploy', { params, body: { version } });
       else openDialog(<PublishDialog resource={await enabledDraft()} />);
     },

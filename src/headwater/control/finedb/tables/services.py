@@ -103,7 +103,7 @@ def _policies(snapshot: Snapshot) -> Iterator[Row]:
         yield {
             **rule,
             "name": stored.name,
-            "enable": policy.enabled and bool(stored.in_force),
+            "enable": not policy.disabled and bool(stored.in_force),
             "sort_index": position,
             "updateUser": stored.updated_by,
             "updateTime": stored.updated_at,
