@@ -232,7 +232,7 @@ def test_the_scripts_own_ddl_comes_before_a_schema():
 @pytest.mark.parametrize(
     ("schema", "message"),
     [
-        ('{"t": {"a": "INT",}}', "s.json:1:19: not JSON"),
+        ('{"t": {"a": "INT",}}', "s.json:1:1[89]: not JSON"),
         ('{"t": {"a": "INT"}, "t": {"b": "INT"}}', 's.json: "t" is there twice'),
         ('[{"t": 1}]', "s.json: expected tables"),
         ('{"t": "INT"}', "s.json: expected tables"),

@@ -87,7 +87,8 @@ class PostgresWriter:
     def checkpoint(self, name: str) -> str | None:
         if not _exists(self._client, self._state_relation):
             # Committed apart, or the loads of other tables would wait for this one.
-            with open_client(self._client.spec, self._client.cancellation) as other:
+            # The copy belongs to no pool, which would keep its session open.
+            with open_client(self._client.spec.model_copy(), self._client.cancellation) as other:
                 make_state_table(other, self._state_relation)
         return self._state.read(name) if self.existing else None
 
