@@ -132,6 +132,7 @@ def test_a_stack_trace_becomes_its_cause():
     python = 'Traceback (most recent call last):\n  File "/t/udfs.py", line 7, in f\n    return 1 / 0\n           ~~^~~\nZeroDivisionError: division by zero'
 
     assert faults.cause_in(f"a.b.JobException: Recovery is suppressed{frames}Caused by: java.io.IOException: disk full{frames}") == "disk full"  # fmt: skip
+    assert faults.cause_in(f"java.lang.ClassNotFoundException: com.shop.Udf{frames}") == "ClassNotFoundException: com.shop.Udf"  # fmt: skip
     assert faults.cause_in(f"java.lang.NullPointerException{frames}") == "NullPointerException"
     assert faults.cause_in(f"java.lang.RuntimeException: {python}{frames}") == "ZeroDivisionError: division by zero (in udfs.py, line 7)"  # fmt: skip
 

@@ -7,7 +7,11 @@ from urllib.parse import quote
 
 _FRAME = re.compile(r"^\s+(at \S|\.\.\. \d+ (more|common frames)).*\n?", re.MULTILINE)
 _SUPPRESSED = re.compile(r"^\t+(Suppressed|Caused by): .*\n?", re.MULTILINE)
-_CLASS = re.compile(r"(?:[a-z]\w*\.)+([A-Z][\w$]*)(?:: |$)", re.MULTILINE)
+# Of an exception. One that ends a message is what that is about, such as a class that was not found.
+_CLASS = re.compile(
+    r"(?<![\w.])(?:[a-z]\w*\.)+([A-Z][\w$]*)(?:: |(?:(?<=Exception)|(?<=Error)|(?<=Throwable))$)",
+    re.MULTILINE,
+)
 _PLACE = re.compile(r"(?:From|At|at) line (\d+), column (\d+)(?: to line \d+, column \d+)?[:.]? ?")
 _PYTHON = re.compile(r'File "(?:.*/)?([^"/]+)", line (\d+), in .*\n(?:[ \t].*\n)*(\w[\w.]*(?:: .*)?)')
 # These go on with all options of a table, or all that the grammar has.
