@@ -1,7 +1,7 @@
 """What happens to a job on a shared cluster while nobody follows it, or while the store is away."""
 
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import pytest
 
@@ -10,7 +10,7 @@ from headwater.connectors.flink.rest import Cluster, open_cluster
 from headwater.control.access.actors import local_actor
 from headwater.control.lifecycle import applying
 from headwater.control.lifecycle.submitting import Submission
-from headwater.control.streams import service, showing, steering
+from headwater.control.streams import service, sessions, showing, steering
 from headwater.control.streams.holding import StreamLease
 from headwater.control.streams.recording import Record
 from headwater.control.workspace import open_workspace
@@ -138,3 +138,19 @@ def test_it_goes_on_without_the_store_and_keeps_a_savepoint_that_someone_else_to
 
     shown = rig.shown()
     assert (refused, shown.state, shown.last.point, shown.can_resume) == ([job], "stopped", savepoint, True)
+
+
+def test_a_relay_that_cannot_connect_is_a_fault_of_the_stream_and_not_of_its_cluster(rig, monkeypatch):
+    def check():
+        raise ConnectionFailed("the changes of stock: cannot connect")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sessions, "relaying", lambda *_, **__: nullcontext(check))
+        with rig.served() as process:
+            eventually(lambda: not process.is_alive(), 120)
+    failed = rig.shown()
+    assert (failed.state, failed.error) == ("retrying", "the changes of stock: cannot connect")
+
+    with rig.served():
+        eventually(lambda: rig.shown().progress.checkpoints_done, 120)
+    assert rig.shown().last.id == failed.last.id

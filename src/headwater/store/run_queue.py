@@ -154,7 +154,9 @@ def renew(connection: Connection, run_id: str, lease: timedelta, **more: int) ->
 
 def last_flush(connection: Connection, run_id: str) -> int | None:
     """It waits for a commit that is still under way."""
-    return connection.scalar(select(_ROW.last_flush).where(_ROW.run_id == run_id).with_for_update())
+    query = select(_ROW.last_flush).where(_ROW.run_id == run_id).with_for_update()
+    number: int | None = connection.scalar(query)
+    return number
 
 
 def end(

@@ -81,7 +81,11 @@ def _planned(item: Item, place: str | None, difference: Difference | None) -> Pl
 
 def _address(document: Mapping[str, Any]) -> str:
     """As a URL, where the connection has one."""
-    kind, field = document["type"], lambda name: str(document.get(name) or "")
+
+    def field(name: str) -> str:
+        return str(document.get(name) or "")
+
+    kind = field("type")
     if kind in ("http", "files"):
         return field("base_url") or field("root")
     host = f"[{field('host')}]" if ":" in field("host") else field("host")
@@ -89,7 +93,7 @@ def _address(document: Mapping[str, Any]) -> str:
     server += f":{field('port')}" * bool(field("port"))
     below = field("database") or field("sid") or field("path") or field("root").strip("/")
     if not (server or below):
-        return str(kind)
+        return kind
     return (
         f"{kind}://{server}"
         + f"/{below}" * bool(below)

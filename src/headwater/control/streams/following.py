@@ -81,7 +81,7 @@ class Follower:
         assert self.engine
         self._warns_at = time.monotonic() + _SLOTS_SECONDS
         try:
-            self._end(jobs.follow(self.engine, self._job, self._context, self._look))
+            self._end(jobs.follow(self.engine, self._job, self._context, self._look, check=self.check))
         except (ClusterLost, jobs.JobLost) as error:
             self.close("lost", error.message)
             raise
@@ -121,7 +121,6 @@ class Follower:
                     max((own.time for own in now.checkpoints if own.status == "COMPLETED"), default=0)
                 )
         self._count_dirty_rows()
-        self.check()
 
     def _pass_on_news(self) -> None:
         assert self.engine

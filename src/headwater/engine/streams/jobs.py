@@ -72,11 +72,16 @@ def follow(
     look: Callable[[str], None],
     *,
     until: tuple[str, ...] = ENDED,
+    check: Callable[[], None] = lambda: None,
 ) -> str:
-    """Gives its state. `look` is told each state that is seen; a stop raises, and leaves the job alone."""
+    """Gives its state. `look` is told each state that is seen; a stop raises, and leaves the job alone.
+
+    A connection that fails in `look` is taken for the cluster's, and borne with. What `check` raises is not.
+    """
     heard_at, is_away = time.monotonic(), False
     while True:
         engine.look_after()
+        check()
         try:
             if (state := engine.cluster.state(job)) is None:
                 raise JobLost(f"{engine.cluster.label} no longer knows the job")
