@@ -16,6 +16,7 @@ from headwater.control.workspace import open_workspace
 from headwater.store import resources
 from tests.databases import eventually, on
 from tests.replication.operating import (
+    QUICK,
     TABLE,
     call,
     catch_up,
@@ -257,3 +258,20 @@ def test_tables_that_stop_for_one_cause_share_a_line_of_the_alert(postgres, sqli
         "u has stopped: no key",
         "it is full",
     ]
+
+
+@on("sqlite", fixture="store")
+@pytest.mark.long
+def test_a_lone_worker_replaces_a_process_that_stands_still(
+    postgres, sqlite, store, command, file, monkeypatch
+):
+    monkeypatch.setenv("HEADWATER_LEASE_SECONDS", "3")
+    headwater.apply(file("all.yaml", ends(postgres, sqlite) + replication(f"control: {QUICK}")), deploy=True)
+    command.start("worker")
+    following()
+
+    os.kill(stalled := process_in(store), signal.SIGSTOP)
+    postgres.execute("INSERT INTO t VALUES (3, 30)")
+
+    equal(postgres, sqlite)
+    assert process_in(store) != stalled

@@ -1,6 +1,8 @@
 """Captures, as their consumers come and go."""
 
+import fcntl
 import json
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -9,10 +11,13 @@ import headwater
 from headwater import Conflict, DefinitionError, HeadwaterError
 from headwater.control.replication import captures, releasing, sessions
 from headwater.control.workspace import open_workspace
+from headwater.engine.replication.writing import TableWriter
+from headwater.errors import ConnectionFailed
 from headwater.store import replications
 from headwater.store.captures import CaptureStatus, set_status
 from tests.databases import eventually, on
 from tests.replication.operating import (
+    QUICK,
     TABLE,
     call,
     catch_up,
@@ -231,3 +236,39 @@ def test_a_log_in_kafka_is_reached_from_any_home(
     assert capture.name in outside[0].list_topics(timeout=30).topics
     assert call(releasing.delete_replication, "r").error is None
     eventually(lambda: capture.name not in outside[0].list_topics(timeout=30).topics)
+
+
+@pytest.mark.long
+def test_a_log_that_a_paused_process_keeps_locked_is_a_fault(postgres, sqlite, home, monkeypatch):
+    monkeypatch.setenv("HEADWATER_LEASE_SECONDS", "3")
+    catch_up(postgres, sqlite)
+    postgres.execute("INSERT INTO t VALUES (3, 30)")
+
+    with next(home.rglob("lock")).open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with running(postgres, sqlite):
+            until(lambda found: "another process writes" in (found.error or ""))
+            fcntl.flock(lock, fcntl.LOCK_UN)
+
+            equal(postgres, sqlite)
+            until(lambda found: found.error is None)
+
+
+@pytest.mark.long
+def test_a_target_that_is_slow_to_fail_each_write_has_not_recovered(postgres, sqlite, monkeypatch):
+    tries = []
+
+    def write(*_, **__):
+        time.sleep(3.5)
+        tries.append(1)
+        assert len(tries) < 5
+        raise ConnectionFailed("it has hung up")
+
+    catch_up(postgres, sqlite)
+    postgres.execute("INSERT INTO t VALUES (3, 30)")
+    monkeypatch.setattr(TableWriter, "write", write)
+
+    with pytest.raises(ConnectionFailed, match="it has hung up"):
+        catch_up(postgres, sqlite, control=QUICK | {"retries": 2})
+
+    assert len(tries) == 3

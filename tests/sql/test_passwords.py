@@ -31,6 +31,8 @@ def test_a_password_in_a_comment_is_hidden_however_deep_that_lies():
         (POSTGRES, "ALTER ROLE a PASSWORD /* new /* since May */ one */ '§'"),
         (None, "ALTER ROLE a PASSWORD /* new /* since May */ one */ '§'"),
         (POSTGRES, f"ALTER ROLE a PASSWORD /* {'long ' * 50} */ -- and more\n '§'"),
+        (None, "/* a */ ALTER LOGIN x WITH PASSWORD = /* b */ N'§'"),
+        (POSTGRES, "/* a */ ALTER ROLE a PASSWORD /* b */ E'§'"),
         (POSTGRES, "/* a */ ALTER ROLE a PASSWORD /* b */ '§' VALID UNTIL /* c */ 'infinity'"),
         (POSTGRES, "SELECT 1 /* PASSWORD E'§', PASSWORD\n  '§', password('§') */"),
         (MYSQL, "CREATE USER a IDENTIFIED WITH 'sha256_password' BY '§', b IDENTIFIED BY N'§'"),

@@ -150,7 +150,4 @@ def test_a_relay_that_cannot_connect_is_a_fault_of_the_stream_and_not_of_its_clu
             eventually(lambda: not process.is_alive(), 120)
     failed = rig.shown()
     assert (failed.state, failed.error) == ("retrying", "the changes of stock: cannot connect")
-
-    with rig.served():
-        eventually(lambda: rig.shown().progress.checkpoints_done, 120)
-    assert rig.shown().last.id == failed.last.id
+    assert (rig.starts(), rig.cluster.state(failed.last.id)) == ([("start", "failed")], "CANCELED")

@@ -6,12 +6,13 @@ import pytest
 from confluent_kafka.admin import ScramCredentialInfo, ScramMechanism, UserScramCredentialUpsertion
 
 from headwater.connectors.cancellation import Cancellation
+from headwater.control.replication import sessions
 from headwater.control.replication.releasing import release_left
 from headwater.control.streams.relays import forget_relays, relaying
 from headwater.control.workspace import open_workspace
 from headwater.engine.streams.lineage import job_lineage
 from headwater.engine.streams.tables.dirty import dirty_rows
-from headwater.errors import HeadwaterError
+from headwater.errors import ConnectionFailed, HeadwaterError
 from scripts.servers import PASSWORD, USER
 from tests.databases import SERVERS, eventually, on
 from tests.kafka_broker import Topic
@@ -305,6 +306,28 @@ def test_a_relay_goes_on_starts_afresh_and_is_forgotten_with_its_source(rig, dat
         assert database.query(SLOTS) == [(1,)]
         with relayed(rig, workspace, rig.prepared("SELECT 1"), afresh=False):
             assert database.query(SLOTS) == [(0,)]
+
+
+@pytest.mark.long
+@on("postgresql")
+def test_a_relay_does_not_bear_with_a_source_that_is_away_for_ever(
+    rig, database, new_database, broker, outside, monkeypatch
+):
+    monkeypatch.setattr(sessions, "PATIENCE_SECONDS", 0.5)
+    prepared, other = followed(rig, database, broker), new_database("postgresql")
+    topic = Topic(outside, prepared.tables.relays[0].topic, None)
+
+    with open_workspace() as workspace, relayed(rig, workspace, prepared, afresh=True) as check:
+        eventually(lambda: check() or len(latest(topic)) == 3)
+        other.execute(f"ALTER DATABASE {database.name} ALLOW_CONNECTIONS false")
+        try:
+            other.execute(
+                f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{database.name}'"
+            )
+            with pytest.raises(ConnectionFailed, match="the changes of"):
+                eventually(check)
+        finally:
+            other.execute(f"ALTER DATABASE {database.name} ALLOW_CONNECTIONS true")
 
 
 @pytest.mark.long

@@ -134,10 +134,13 @@ def _suspects(sql: str, pieces: Iterator[_Piece]) -> Iterator[Span]:
         elif kind != "name":
             before, body = _before(sql, start), (start + 1, end - 1)
             if kind == "string":
-                before = re.sub(r"(?<=\W)(?:[NE]|N?Q')\Z", "", before, flags=_FLAGS)
+                before, lead = (
+                    re.sub(r"(?<=\W)(?:[NE]|N?Q')\Z", "", own, flags=_FLAGS)
+                    for own in (before, _lead(sql, start, code, code_end))
+                )
                 # The first argument of s3 is an address, which lineage needs.
                 is_argument = secret_from is not None and not re.search(r"\bs3\s*\(\s*\Z", before, _FLAGS)
-                leads = {before, _COMMENT.sub(" ", before), _lead(sql, start, code, code_end)}
+                leads = {before, _COMMENT.sub(" ", before), lead}
                 is_secret = is_argument or any(re.search(_AFTER_SECRET, own, _FLAGS) for own in leads)
             else:
                 is_secret = bool(

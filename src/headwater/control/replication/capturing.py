@@ -54,6 +54,8 @@ class _Turn:
         self._last = stored.status
         self.revision, self.hurries = -1, stored.hurries
         self.fault: HeadwaterError | None = None
+        self.may_be_taken = True
+        """The log's last writer takes a moment to go, which is no fault."""
 
     def start(self) -> None:
         self._thread.start()
@@ -86,7 +88,7 @@ class _Turn:
             status = replace(status, error=None, position=head.position)
         if capture.is_full:
             status = replace(status, error=None)
-        if self.fault and not isinstance(self.fault, Taken):
+        if self.fault and not (self.may_be_taken and isinstance(self.fault, Taken)):
             status = replace(status, error=self.fault.message, is_passing=is_passing(self.fault))
         if self._measured:
             status = replace(status, **self._measured[0]._asdict(), measured_at=self._measured[1])
@@ -120,6 +122,7 @@ class Capturing:
         self._turn: _Turn | None = None
         self._is_hurried = self._has_run = False
         self._tries_at, self._wait = 0.0, 0.0
+        self._taken_since: float | None = None
         self.status = CaptureStatus()
         self.is_paused = False
 
@@ -142,6 +145,7 @@ class Capturing:
             self.close()
             self.status, self._is_hurried = replace(self.status, error=None, is_full=False), False
         elif turn and (turn.fault or stored.holder != self._lease.holder):
+            self._note_whether_taken(turn)
             self.close()
             # The others get their chance: the fault may be in this one's connection.
             self._wait = min(max(2 * self._wait, 0.1), _LONGEST_WAIT)
@@ -155,6 +159,12 @@ class Capturing:
             else:
                 with self._store.writing() as store:
                     captures.hurry(store, self.id)
+
+    def _note_whether_taken(self, turn: _Turn) -> None:
+        """A process that is paused loses its lease, but keeps its lock on the log."""
+        now = time.monotonic()
+        self._taken_since = (self._taken_since or now) if isinstance(turn.fault, Taken) else None
+        turn.may_be_taken = now - (self._taken_since or now) < self._lease.workspace.settings.lease_seconds
 
     def _steer(self, store: Connection, turn: _Turn, stored: StoredCapture) -> None:
         if turn.revision != stored.revision:
@@ -184,6 +194,7 @@ class Capturing:
         if self._turn:
             self.status = self._turn.status()
             self._wait = self._wait if self.status.error else 0
+            self._taken_since = None if self._turn.capture.size else self._taken_since
 
     def report(self, store: Connection) -> None:
         if self._turn and leases.renew(store, tables.captures, self._lease.on(store, self.id)):

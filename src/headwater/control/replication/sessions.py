@@ -37,7 +37,7 @@ from headwater.store import catch_ups, replicated_tables, replications
 from headwater.store.replication_logs import ReplicationLine
 
 PATIENCE_SECONDS = 120
-"""For which one that is to catch up bears with a fault, or with a full change log."""
+"""For which one that is to catch up, or that feeds a stream, bears with a fault or a full change log."""
 
 
 class Elsewhere(Conflict):
@@ -97,7 +97,9 @@ class _Session:
             lease.id, spec, self._context(stop), self._log, self._journal, capture=self._capture.id
         )
         self._ticker = Ticker(lease, spec, self._replicator, self._journal, self._capturing, self._interrupt)
-        self._ticker.most_full_seconds = PATIENCE_SECONDS if manner.until_caught_up else None
+        # A relay sends no alerts, and its stream learns of a fault only by its end.
+        self._is_awaited = manner.until_caught_up or work.is_relay
+        self._ticker.most_full_seconds = PATIENCE_SECONDS if self._is_awaited else None
 
     def _context(self, cancellation: Cancellation) -> StepContext:
         scratch, memory = self._workspace.scratch(self._lease.holder), self._workspace.settings.memory_limit
@@ -189,7 +191,7 @@ class _Session:
             if isinstance(error, LeaseLost | joining.Forestalled):
                 raise error
             is_last = manner.is_attended and not (faults.is_passing(error) and self._journal.has_planned)
-            is_last |= manner.until_caught_up and time.monotonic() > failing_since + PATIENCE_SECONDS
+            is_last |= self._is_awaited and time.monotonic() > failing_since + PATIENCE_SECONDS
             with suppress(StoreFailed), self._lease.writing() as store:
                 is_last = not faults.record_fault(
                     store, self._lease.id, self._work.spec, error, is_last=is_last

@@ -48,6 +48,7 @@ class Ticker:
         self._capture_was_well_at = self._moved_at = time.monotonic()
         with lease.workspace.store.reading() as store:
             self.tally = Tally(replicated_tables.of(store, lease.id))
+        self._done_before: set[tuple[str, float | None, int]] | None = None
         self.is_steady = False
         self.most_full_seconds: float | None = None
         """For which it waits behind a full change log. One that has such a limit waits for no pause."""
@@ -61,7 +62,7 @@ class Ticker:
     def set_at_work(self, is_at_work: bool) -> None:
         """Whether the engine has its tables, and has had no fault since."""
         self._is_at_work, self._calm_reports, self.is_steady = is_at_work, 0, False
-        self._moved_at = time.monotonic()
+        self._moved_at, self._done_before = time.monotonic(), None
 
     def _tick(self) -> None:
         reports_at = time.monotonic() + _REPORT_SECONDS
@@ -126,7 +127,7 @@ class Ticker:
         # A pause hides whatever is wrong with a capture, and mends nothing.
         is_reading = not (capture.error or self._capturing.is_paused)
         is_calm = self._is_at_work and is_reading and all(t.phase != "starting" for t in tables.values())
-        self._calm_reports = self._calm_reports + 1 if is_calm else 0
+        self._calm_reports = self._calm_reports + 1 if is_calm and self._gets_on() else 0
         self.is_steady = self._calm_reports > 1
         troubles = {faults.STOPPED + n: t.note or "" for n, t in tables.items() if t.phase == "stopped"}
         troubles |= {faults.GONE + n: f"{n}: {t.note}" for n, t in tables.items() if t.is_gone}
@@ -145,6 +146,17 @@ class Ticker:
             if self.most_full_seconds and stuck_for > self.most_full_seconds:
                 self._interrupt(HeadwaterError(FULL))
         return troubles
+
+    def _gets_on(self) -> bool:
+        """A target that lets it sign in may still fail each write, and take its time over that."""
+        tables = self.tally.now
+        done = {(name, own.written_at, own.loaded.rows) for name, own in tables.items()}
+        if self._done_before is None:
+            self._done_before = done
+        has_work = any(
+            t.phase == "loading" or (t.phase == "following" and t.waiting.rows) for t in tables.values()
+        )
+        return not has_work or done != self._done_before
 
     def close(self, *, has_succeeded: bool) -> None:
         self._has_ended = True

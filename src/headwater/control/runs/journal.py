@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.dirty.keeping import Entry
@@ -38,6 +38,12 @@ def patiently(work: Callable[[], T], sleep: Callable[[float], None] = time.sleep
             if time.monotonic() >= deadline:
                 raise
         sleep(_AGAIN_SECONDS)
+
+
+class _Flush(NamedTuple):
+    number: int
+    news: News
+    is_last: bool
 
 
 class Journal:
@@ -72,8 +78,8 @@ class Journal:
         self._has_ended = False
         self._is_behind = False
         self._flushes = 0
-        self._unanswered: News | None = None
-        """What the last flush held, if it failed at its commit, which may have gone through all the same."""
+        self._unanswered: _Flush | None = None
+        """One that failed at its commit, which may have gone through all the same."""
 
     def open(self) -> None:
         """From now on it renews the lease, until it is closed."""
@@ -210,7 +216,10 @@ class Journal:
                 close_lost_runs(self._workspace)
             began = time.monotonic(), time.time()
             with self._workspace.store.writing() as store:
-                self._ask_what_came_of_the_last(store)
+                if (earlier := self._unanswered) and self._has_gone_through(store, earlier):
+                    self._count_as_saved(earlier.news)
+                    if earlier.is_last:
+                        return
                 self._flushes += 1
                 self._hold(store)
                 with self._noting:
@@ -218,20 +227,17 @@ class Journal:
                 self._save(store, news)
                 if last:
                     last(store)
-                self._unanswered = news
+                self._unanswered = _Flush(self._flushes, news, last is not None)
             self._count_as_saved(news)
             self._is_behind, self._renewed = False, began
 
-    def _ask_what_came_of_the_last(self, store: Connection) -> None:
+    def _has_gone_through(self, store: Connection, flush: _Flush) -> bool:
+        """Of a first flush, the answer may yet change: nothing waits for a row that is being inserted."""
         from headwater.store import run_follow_ups, run_queue
 
-        if self._unanswered is None:
-            return
         last = run_queue.last_flush(store, self._run.run_id)
-        # A run that is no longer in the queue has been given up, as its next renewal finds.
-        if last == self._flushes or (last is None and run_follow_ups.whole(store, self._run.run_id)):
-            self._count_as_saved(self._unanswered)
-        self._unanswered = None
+        # A run that is no longer in the queue has ended, or has been given up, as its next renewal finds.
+        return last == flush.number or (last is None and bool(run_follow_ups.whole(store, self._run.run_id)))
 
     def _count_as_saved(self, news: News) -> None:
         self._is_started, self._unanswered = True, None

@@ -83,7 +83,7 @@ class Supervisor(ABC, Generic[S]):
         with self._workspace.store.reading() as store:
             now, wanted = clock(store), self._wanted(store)
             free = [stored for stored in wanted if self._may_start(store, stored, now)]
-        self._end_ousted(wanted)
+        self._end_ousted([stored for stored in wanted if not self._is_silent(stored, now)])
         self._lapsed = {s.id: self._lapsed.get(s.id, time.monotonic()) for s in free if _has_lapsed(s, now)}
         # One at a time, so that the workers share them. The one that has waited longest goes first.
         ready = [
@@ -93,6 +93,10 @@ class Supervisor(ABC, Generic[S]):
             self._start(
                 min(ready, key=lambda stored: (stored.not_before is not None, stored.not_before or now))
             )
+
+    def _is_silent(self, stored: S, now: datetime) -> bool:
+        """With no other worker, nobody would take its place."""
+        return stored.id in self._children and _has_lapsed(stored, now)
 
     def _may_start(self, store: Connection, stored: S, now: datetime) -> bool:
         if stored.id in self._children or stored.has_given_up or (stored.not_before or now) > now:

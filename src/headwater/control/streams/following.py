@@ -49,6 +49,7 @@ class Follower:
         self.check: Callable[[], None] = lambda: None
         """Raises if something that feeds the job has failed."""
         self._measures_at, self._lines, self._is_steady = 0.0, 0, False
+        self._is_unfed = False
         self._first_at: float | None = None
         self._warns_at: float | None = None
         self._savepoint: str | None = None
@@ -81,18 +82,25 @@ class Follower:
         assert self.engine
         self._warns_at = time.monotonic() + _SLOTS_SECONDS
         try:
-            self._end(jobs.follow(self.engine, self._job, self._context, self._look, check=self.check))
+            self._end(jobs.follow(self.engine, self._job, self._context, self._look, check=self._check))
         except (ClusterLost, jobs.JobLost) as error:
             self.close("lost", error.message)
             raise
         except HeadwaterError as error:
             is_left = isinstance(error, Cancelled | StoreFailed) or (
-                isinstance(error, ConnectionFailed) and not self.engine.local
+                isinstance(error, ConnectionFailed) and not (self.engine.local or self._is_unfed)
             )
             if self._record.is_open and not (is_left or self._record.loss):
                 with suppress(HeadwaterError):
                     jobs.cancel(self.engine.cluster, self._job)
                 self.close("failed", error.message)
+            raise
+
+    def _check(self) -> None:
+        try:
+            self.check()
+        except HeadwaterError:
+            self._is_unfed = True
             raise
 
     def _look(self, state: str) -> None:
