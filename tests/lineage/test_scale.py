@@ -49,6 +49,7 @@ def test_ten_thousand_statements(dialect, separator):
     }
 
 
+@pytest.mark.long
 def test_a_chain_of_views():
     views = [f"CREATE VIEW v{i + 1} AS SELECT * FROM v{i} WHERE y > {i}" for i in range(3000)]
     lineage = read(

@@ -89,6 +89,7 @@ def test_a_file_is_profiled_and_its_suggestions_are_saved(file, command):
 
 
 @on("postgresql")
+@pytest.mark.long
 def test_a_check_inside_postgresql_loads_no_heavy_library(database, file):
     database.execute(ORDERS)
     connection = f"{{kind: connection, name: db, url: '{database.url}'}}"

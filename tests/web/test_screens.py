@@ -128,7 +128,8 @@ def words(language):
     [
         # Each is opened in Chinese, and every fourth in English too.
         pytest.param("en", "dark", SCREENS[:: 1 if os.getenv("SCREENSHOTS") else 4], marks=pytest.mark.long),
-        ("zh-CN", "light", SCREENS[::2]),
+        ("zh-CN", "light", SCREENS[::4]),
+        pytest.param("zh-CN", "light", SCREENS[2::4], marks=pytest.mark.long),
         pytest.param("zh-CN", "light", SCREENS[1::2], marks=pytest.mark.long),
         pytest.param("en", "light", OF_LINEAGE, marks=pytest.mark.long, id="lineage-en"),
         pytest.param("zh-TW", "dark", OF_LINEAGE, marks=pytest.mark.long, id="lineage-zh-TW"),

@@ -178,6 +178,7 @@ def test_a_public_url_must_be_an_address(monkeypatch):
         load_settings()
 
 
+@pytest.mark.long
 def test_the_commands_test_list_show_and_send_again(command, file, hook):
     channel = file(
         "hook.yaml", "kind: channel\nname: hook\ntype: webhook\nurl: ${env:URL}\nsecret: ${env:KEY}\n"
