@@ -2,8 +2,10 @@
 
 import logging
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from headwater.connectors.flink.processes import QUICK, last_words, start_jvm
 from headwater.errors import HeadwaterError
 
 _MOST_LOADERS = 8
+_ENDING_SECONDS = 10
 
 
 class Planner:
@@ -37,6 +40,12 @@ class Planner:
     @property
     def has_ended(self) -> bool:
         return self._process.has_ended
+
+    def ends_soon(self) -> bool:
+        """A JVM's connections break before its process is gone."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.process.wait(_ENDING_SECONDS)
+        return self.has_ended
 
     @property
     def gateway(self) -> Any:
@@ -93,7 +102,7 @@ class Planner:
         return self._loaders[key]
 
     def last_words(self) -> str:
-        return last_words("planner", self.folder)
+        return "it was killed" if self._process.was_killed else last_words("planner", self.folder)
 
     def kill(self) -> None:
         """From any thread."""

@@ -68,7 +68,6 @@ class Session:
         self.environment: Any = None
 
     def open(self) -> None:
-        self.planner.release_unused()
         program, java = self.program, self.planner.java
         settings = _DEFAULTS | dict(program.settings) | self._python_settings()
         settings |= {
@@ -76,6 +75,7 @@ class Session:
             "execution.runtime-mode": "BATCH" if program.is_batch else "STREAMING",
         }
         with self.errors():
+            self.planner.release_unused()
             configuration = java("org.apache.flink.configuration.Configuration")()
             for name, value in settings.items():
                 configuration.setString(name, value)
@@ -103,12 +103,13 @@ class Session:
 
         try:
             with self._cancellation.interrupting(self.planner.kill):
-                yield
-        except Py4JJavaError as error:
-            raise statement.error(*faults.fault_in(self._trace(error))) from None
+                try:
+                    yield
+                except Py4JJavaError as error:
+                    raise statement.error(*faults.fault_in(self._trace(error))) from None
         except Py4JError:
             self._cancellation.check()
-            if not self.planner.has_ended:
+            if not self.planner.ends_soon():
                 raise
             raise HeadwaterError(
                 f"Flink's planner has ended: {self.hidden(self.planner.last_words())}"
