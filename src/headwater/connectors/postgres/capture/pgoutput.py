@@ -87,10 +87,6 @@ class Messages:
         """By a keepalive."""
         return int(self._numbers(">i8", self._starts[number] + 1))
 
-    def sent_at(self, number: int) -> int:
-        """Of a message that carries data."""
-        return int(self._numbers(">i8", self._starts[number] + _HEADER - 8)) + _EPOCH
-
     def oids(self, numbers: Any) -> Any:
         return self._field(">u4", numbers, 0)
 

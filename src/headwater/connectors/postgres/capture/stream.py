@@ -14,8 +14,6 @@ from headwater.connectors.postgres.capture.pgoutput import Messages, Relation
 from headwater.connectors.postgres.capture.walsender import WalSender
 
 _STATUS_SECONDS = 0.5
-_BEHIND_MICROSECONDS = 1_000_000
-"""From a commit until it is sent, both by the server's clock."""
 
 
 class PostgresStream:
@@ -67,7 +65,6 @@ class PostgresStream:
             ):
                 self.tell()
             self._unread += self._sender.gather()
-            self._sender.is_behind = False
             entries = self._decoded() if self._unread else []
         if self._is_past_look():
             found, settled = following.finish_looking(self._lsn)
@@ -95,9 +92,6 @@ class PostgresStream:
             self._lsn = max(self._lsn, messages.end_of_log(last + alive[-1]))
         transactions = np.hstack([self._transaction, messages.begins(begins)])
         self._transaction = transactions[:, -1:]
-        if len(data := np.flatnonzero(tags != pgoutput.KEEPALIVE)):
-            delay = messages.sent_at(data[-1]) - int(transactions[2, -1])
-            self._sender.is_behind = delay > _BEHIND_MICROSECONDS
         return list(self._entries(messages, tags, transactions[:, np.cumsum(tags == pgoutput.BEGIN)]))
 
     def _entries(self, messages: Messages, tags: Any, marks: Any) -> Iterator[Entry]:

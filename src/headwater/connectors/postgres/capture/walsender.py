@@ -1,17 +1,13 @@
 """A replication connection: its commands, and the messages that a slot streams."""
 
-import os
 import selectors
-import socket
 import struct
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from functools import partial
-from ipaddress import ip_address
 from itertools import takewhile
 from operator import itemgetter
-from typing import NamedTuple
 
 import psycopg
 from psycopg import pq
@@ -25,21 +21,7 @@ from headwater.spec.connections import PostgresConnection
 
 _STATUS = struct.Struct(">cqqqq?")
 _SILENCE_SECONDS = 120
-_LOOPBACK_WINDOW = 128 << 10
-
-
-class _Pace(NamedTuple):
-    """In seconds."""
-
-    nap: float
-    """After a small read: the server sends each row by itself, and must wake a reader that waits for it."""
-    pause: float
-    gather: float
-
-
-_LIVE = _Pace(0.001, PAUSE_SECONDS, GATHER_SECONDS)
-# Nobody gains by a backlog's coming in small pieces, and each has a fixed cost all the way to the target.
-_BEHIND = _Pace(0.02, 0.02, 0.4)
+_NAP_SECONDS = 0.001
 
 
 def lsn_text(lsn: int) -> str:
@@ -47,8 +29,6 @@ def lsn_text(lsn: int) -> str:
 
 
 class WalSender(Client):
-    is_behind = False
-
     def start(self, name: str, lsn: int) -> None:
         options = f"proto_version '1', publication_names '{name}'"
         with self.errors():
@@ -62,21 +42,13 @@ class WalSender(Client):
                 ) from None
         self._selector.modify(self._socket, selectors.EVENT_READ)
         self._heard_at = time.monotonic()
-        self._narrow_window()
-
-    def _narrow_window(self) -> None:
-        """Once the window is full, the kernel joins rows into packets, which costs the server less than a
-        packet for each. Over a network, a narrow window would bound the rate."""
-        with suppress(OSError, ValueError), socket.socket(fileno=os.dup(self._socket)) as own:
-            if own.family != socket.AF_UNIX and ip_address(own.getpeername()[0]).is_loopback:
-                own.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _LOOPBACK_WINDOW)
 
     def gather(self) -> list[bytes]:
         """The messages of a moment."""
-        pgconn, pace = self.connection.pgconn, _BEHIND if self.is_behind else _LIVE
+        pgconn = self.connection.pgconn
         receive = partial(pgconn.get_copy_data, 1)
         messages: list[bytes] = []
-        size, deadline = 0, time.monotonic() + pace.gather
+        size, deadline = 0, time.monotonic() + GATHER_SECONDS
         with self.errors():
             while size < READ_BYTES:
                 # Copied at once, so that libpq's memory is used again while it is still in the cache.
@@ -88,8 +60,9 @@ class WalSender(Client):
                 if time.monotonic() > deadline:
                     break
                 if 0 < taken < 4096:
-                    time.sleep(pace.nap)
-                if self._selector.select(pace.pause):
+                    # The server sends each row by itself, and must wake a reader that is waiting for it.
+                    time.sleep(_NAP_SECONDS)
+                if self._selector.select(PAUSE_SECONDS):
                     pgconn.consume_input()
                 elif messages or self.cancellation.requested:
                     break
