@@ -13,9 +13,9 @@ INTERRUPTED = 130
 
 
 def main() -> None:
-    # Start-up is a good part of a short run. Imports make few cycles, numpy would start a thread for
-    # each core, and Arrow's default allocator holds on to what it has freed.
-    gc.set_threshold(200_000)
+    # Start-up is a good part of a short run. A run's imports make 230,000 objects and few cycles, numpy would
+    # start a thread for each core, and Arrow's default allocator holds on to what it has freed.
+    gc.set_threshold(300_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if sys.platform == "linux":
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "jemalloc")
