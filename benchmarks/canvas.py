@@ -1,5 +1,6 @@
 """The canvas with 200 nodes in Chromium, beside the same with 10."""
 
+import argparse
 import os
 import statistics
 import subprocess
@@ -13,7 +14,6 @@ from playwright.sync_api import Page, sync_playwright
 
 from scripts import servers
 
-SIZES = (10, 200)
 PASSWORD = "for the benchmark"
 MOST_FRAME_MS, MOST_ANSWER_MS = 34, 200
 """Every other frame of 60 a second; and what still feels immediate."""
@@ -101,10 +101,13 @@ def measure(page: Page, size: int) -> dict[str, float]:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--nodes", type=int, default=200)
+    sizes = (10, parser.parse_args().nodes)
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         environment = os.environ | {"HEADWATER_HOME": f"{folder}/home", "HEADWATER_ADMIN_PASSWORD": PASSWORD}
         Path(folder, "rows.csv").write_text("id\n1\n")
-        definitions = ["{kind: connection, name: here, type: files, root: .}\n", *map(workflow, SIZES)]
+        definitions = ["{kind: connection, name: here, type: files, root: .}\n", *map(workflow, sizes)]
         Path(folder, "all.yaml").write_text("---\n".join(definitions))
         headwater = [sys.executable, "-m", "headwater"]
         subprocess.run(
@@ -122,10 +125,10 @@ def main() -> None:
                 )
                 given = {"name": "admin", "password": PASSWORD}
                 context.request.post("api/v1/session", data=given, headers={"X-Requested-With": "benchmark"})
-                small, large = (measure(context.new_page(), size) for size in SIZES)
+                small, large = (measure(context.new_page(), size) for size in sizes)
             finally:
                 server.terminate()
-    print(f"| ms | {SIZES[0]} nodes | {SIZES[1]} nodes |\n|---|---|---|")
+    print(f"| ms | {sizes[0]} nodes | {sizes[1]} nodes |\n|---|---|---|")
     for name, value in large.items():
         print(f"| {name} | {small[name]:.0f} | {value:.0f} |")
     if missed := [n for n, ms in large.items() if ms > (MOST_FRAME_MS if "frame" in n else MOST_ANSWER_MS)]:

@@ -14,6 +14,7 @@ import tarfile
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import sqlglot
@@ -96,13 +97,13 @@ def command(*arguments: object) -> None:
 
 
 def many_files(queries: list[str], schema: Path, folder: Path, repeats: int) -> None:
-    for number, query in enumerate(queries * COPIES):
+    for number, query in enumerate(queries):
         (folder / f"{number:04}.sql").write_text(query)
     works = {
         "one process": lambda: command(folder, "--schema", schema, "--jobs", 1),
         f"{os.cpu_count()} cores": lambda: command(folder, "--schema", schema),
     }
-    print(f"The command on {len(queries) * COPIES:,} files")
+    print(f"The command on {len(queries):,} files")
     for name, taken in best(repeats, works).items():
         print(f"  {name:30}{taken:6.2f} s")
 
@@ -135,27 +136,27 @@ SHAPES: dict[str, tuple[int, Callable[[int], str]]] = {
 }
 
 
-def shapes(folder: Path, repeats: int) -> None:
-    print("The command on one script, and on one four times its size")
+def shapes(folder: Path, repeats: int, times: int) -> None:
+    print("The command on one script")
     for name, (count, make) in SHAPES.items():
-        files = {size: folder / f"{size}.sql" for size in (count, 4 * count)}
-        for size, file in files.items():
-            file.write_text(make(size))
-        seconds = best(repeats, {str(size): lambda file=file: command(file) for size, file in files.items()})
-        print(f"  {f'{count:,} {name}':40}" + "".join(f"{taken:6.2f} s" for taken in seconds.values()))
+        (file := folder / "script.sql").write_text(make(count * times))
+        seconds = best(repeats, {name: partial(command, file)})[name]
+        print(f"  {f'{count * times:,} {name}':40}{seconds:6.2f} s")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=2)
-    repeats = parser.parse_args().repeats
+    parser.add_argument("--times", type=int, default=1, help="multiplies the files, and each script's size")
+    given = parser.parse_args()
+    repeats = given.repeats
     queries, schema = tpc_ds()
     with tempfile.TemporaryDirectory() as scratch:
         folders = [Path(tempfile.mkdtemp(dir=scratch)) for _ in range(3)]
         (schema_file := Path(scratch, "schema.json")).write_text(json.dumps(schema))
         ratio = beside_sqlglot(queries, schema, folders[0], 5 * repeats)
-        many_files(queries, schema_file, folders[1], repeats)
-        shapes(folders[2], repeats)
+        many_files(queries * COPIES * given.times, schema_file, folders[1], repeats)
+        shapes(folders[2], repeats, given.times)
     return int(ratio > GOAL)
 
 
