@@ -45,6 +45,7 @@ def service(
     from headwater.server.service.processes import serve_alone
 
     _run_for_long()
+    _end_start_up()
     serve_alone(load_settings(), host, port, processes, lambda at: typer.echo(f"The data service is at {at}"))
 
 
@@ -56,6 +57,7 @@ def worker() -> None:
     from headwater.control.workspace import open_workspace
 
     _run_for_long()
+    _end_start_up()
     with open_workspace() as workspace:
         if not workspace.settings.parallel_runs:
             raise DefinitionError(
@@ -101,6 +103,7 @@ def _serve(
     from headwater.server import serving
 
     def ready(address: str) -> None:
+        _end_start_up()
         lines = [f"Headwater is at {address}"]
         if workspace.settings.password_sign_in and (file := first_password_file(workspace)).exists():
             password = file.read_text().strip() if show_password else f"that is in {file}"
@@ -115,13 +118,18 @@ def _serve(
 
 
 def _run_for_long() -> None:
-    import gc
     import logging
 
     from headwater.control.settings import withhold_from_children
 
     withhold_from_children()
-    gc.freeze()
-    gc.set_threshold(10_000)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("headwater").setLevel(logging.INFO)
+
+
+def _end_start_up() -> None:
+    """What was made so far lasts, and need never be searched for garbage."""
+    import gc
+
+    gc.freeze()
+    gc.set_threshold(10_000)

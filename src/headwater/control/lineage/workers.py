@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from headwater.lineage.sql.placing import PlacingBinder
 
 # Below this, starting processes takes longer than it saves.
 _PARALLEL_BYTES = 50_000
+_SMALL_BYTES = 100_000
 
 
 class Task(NamedTuple):
@@ -47,6 +49,10 @@ class Reading:
     namespace: str | None = None
 
     def read(self, task: Task) -> Result:
+        with _garbage_left() if task.script.size < _SMALL_BYTES else nullcontext():
+            return self._read(task)
+
+    def _read(self, task: Task) -> Result:
         wanted: dict[Name, None] = {}
 
         def catalog(name: Name) -> KnownTable | None:
@@ -74,6 +80,21 @@ class Reading:
             return Result(binder.lineage(), binder.definitions() if self.exports else (), list(wanted))
         except Exception as error:  # One script must not end the reading of a folder.
             return _unavailable(f"the SQL could not be bound ({type(error).__name__})")
+
+
+@contextmanager
+def _garbage_left() -> Iterator[None]:
+    """A tree that is searched while it grows counts as old, and then takes a search of all objects to free.
+
+    At Python's default thresholds, that is a third of the time.
+    """
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _unavailable(message: str) -> Result:
