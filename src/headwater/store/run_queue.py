@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, false, func, insert, select, update
 
 from headwater.spec.control import Overlap
 from headwater.store import runs as records
@@ -60,6 +60,27 @@ def every(connection: Connection, *states: State) -> list[Active]:
     return list(
         map(Active._make, connection.execute(_ACTIVE.where(_ROW.state.in_(states)) if states else _ACTIVE))
     )
+
+
+_ALIKE = _ROW["state", "resource_id", "backfill_id", "priority", "overlap", "connection_ids"]
+_IS_EARLY = func.coalesce(_ROW.not_before > bindparam("now"), false())
+_NUMBER = func.row_number().over(partition_by=[*_ALIKE, _IS_EARLY], order_by=[_ROW.place, _ROW.run_id])
+_NUMBERED = select(
+    *_ROW[Active._fields],
+    func.row_number()
+    .over(partition_by=[*_ALIKE, _IS_EARLY], order_by=[_ROW.place, _ROW.run_id])
+    .label("number"),
+).subquery()
+_FRONT = (
+    select(*_NUMBERED.c[Active._fields])
+    .where((_NUMBERED.c.state != "waiting") | (_NUMBERED.c.number <= bindparam("most")))
+    .order_by(_NUMBERED.c.place, _NUMBERED.c.run_id)
+)
+
+
+def front(connection: Connection, now: datetime, most: int) -> list[Active]:
+    """As `every`, with only the first so many of the waiting runs that differ in nothing but their place."""
+    return list(map(Active._make, connection.execute(_FRONT, {"now": now, "most": most})))
 
 
 def get(connection: Connection, run_id: str) -> Active | None:

@@ -3,10 +3,12 @@
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from random import Random
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sqlalchemy import update
 
 from headwater.control.lifecycle import releases
 from headwater.control.runs import admission, history, queueing, retention, trends, waiting
@@ -15,7 +17,9 @@ from headwater.control.runs.requests import find_task
 from headwater.control.runs.running import run_task
 from headwater.control.runs.task import RunRequest, Watcher
 from headwater.errors import Conflict
+from headwater.store import run_queue
 from headwater.store.run_queue import Active
+from headwater.store.tables import active_runs
 
 
 def start(site, task, day=1, **options):
@@ -230,3 +234,31 @@ def test_every_run_starts_in_the_end_in_order_and_within_all_limits(asked, slots
         assert 0 < len(running) <= min(slots, max_runs)
         assert Counter(used for run in running for used in run.connection_ids.split()) <= Counter(limits)
         active.remove(random.choice(running))
+
+
+def test_the_front_of_the_line_decides_as_the_whole_of_it_would(either_site):
+    (site := either_site).task("a", "b")
+    run_ids = [start(site, task) for task in "ab" * 10]
+    chance, now, was_cut = Random(1), datetime.now(UTC), False
+    choices = {
+        "state": ["waiting"] * 12 + ["running", "ended"],
+        "priority": [0, 1],
+        "overlap": ["allow", "queue"],
+        "not_before": [None, now - timedelta(1), now + timedelta(1)],
+    }
+
+    for _ in range(40):
+        site.staff(chance.randint(1, 6))
+        varied = chance.sample(list(choices), 2)
+        with site.workspace.store.writing() as store:
+            for run_id in run_ids:
+                own = {
+                    name: chance.choice(own) if name in varied else own[0] for name, own in choices.items()
+                }
+                store.execute(update(active_runs).where(active_runs.c.run_id == run_id), own)
+            verdicts = admission.judge(run_queue.every(store), admission.capacity_of(store, now), now)
+
+            assert admission.choose(store, now) == [v.run.run_id for v in verdicts if v.reason == "starting"]
+            was_cut |= len(run_queue.front(store, now, 2)) < 10
+
+    assert was_cut

@@ -21,7 +21,7 @@ from headwater.spec.systems.finedb import FineDbConnection
 from headwater.spec.systems.http import confined
 from headwater.spec.systems.queues import QueueConnection
 from headwater.store import resources
-from headwater.store.formats import unpack_definition
+from headwater.store.formats import document_in, unpack_definition
 from headwater.store.grants import Action
 from headwater.store.resources import StoredResource
 from headwater.store.versions import DRAFT
@@ -61,8 +61,9 @@ def _through(connection: ServerConnection, via: Connection) -> Connection:
 
 
 def _whole(read: Reading, stored: StoredResource, number: int) -> Resource:
-    secrets = secrecy.opened(read, stored, read.definition(stored, number).resource)
-    return unpack_definition(read.packed(stored, number), secrets).resource
+    bare = unpack_definition(packed := read.packed(stored, number), {}).resource
+    secrets = secrecy.opened(read, stored, bare)
+    return unpack_definition(packed, secrets).resource if secrets else bare
 
 
 def with_secrets(read: Reading, stored: StoredResource, number: int) -> Connection:
@@ -208,7 +209,8 @@ def stored_task(workspace: Workspace, actor: Actor, name: str, *, draft: bool = 
         if not (number := stored.deployed_version):
             advice = "; deploy it with headwater apply --deploy, or run it with --draft"
             raise DefinitionError(f'{stored.kind} "{stored.name}" is a draft', advice=advice)
-        packed = {**read.packed(stored, number), "document": read.document(stored, number, as_deployed=True)}
+        packed = read.packed(stored, number)
+        packed = {**packed, "document": document_in(packed, stored.deployed_control)}
         return pinned(read, Task(unpack_definition(packed, {}), stored.id, number))
 
 

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from headwater.control.lifecycle.deployed import resource_in_force
 from headwater.errors import HeadwaterError
 from headwater.spec import connections
-from headwater.store import resources, workers
+from headwater.store import resources, run_queue, workers
 from headwater.store.run_queue import Active
 
 Reason = Literal["starting", "retry_delay", "overlap", "connection", "max_runs", "workers_busy", "no_worker"]
@@ -50,7 +50,22 @@ def capacity_of(store: Connection, now: datetime) -> Capacity:
     return Capacity(slots, min((w.max_runs for w in live if w.max_runs), default=None), connection_limit)
 
 
-def free_slots(busy: Sequence[Active], capacity: Capacity) -> int:
+def choose(store: Connection, now: datetime) -> list[str]:
+    """The waiting runs that may start."""
+    capacity = capacity_of(store, now)
+    if (free := _free_slots(run_queue.every(store, "admitted", "running"), capacity)) <= 0:
+        return []
+    chosen = []
+    # A run never passes one that is like it, so the rest of a long line need not be read.
+    for run, reason, _ in judge(run_queue.front(store, now, free), capacity, now):
+        if reason == "starting" and run.state == "waiting":
+            chosen.append(run.run_id)
+        elif reason in ("max_runs", "workers_busy"):
+            break
+    return chosen
+
+
+def _free_slots(busy: Sequence[Active], capacity: Capacity) -> int:
     return sum(capacity.slots.values()) - sum(
         r.state == "admitted" or r.worker_id in capacity.slots for r in busy
     )
@@ -61,7 +76,7 @@ def judge(active: Sequence[Active], capacity: Capacity, now: datetime) -> Iterat
     busy = [run for run in active if run.state in ("admitted", "running")]
     admitted = [run for run in busy if run.state == "admitted"]
     yield from (Verdict(run, "starting") for run in admitted)
-    free = free_slots(busy, capacity)
+    free = _free_slots(busy, capacity)
     under_way = len(admitted) + sum(run.worker_id is not None for run in busy)
     using = Counter(used for run in busy for used in run.connection_ids.split())
     ahead = _ahead_of_each(active)

@@ -8,8 +8,6 @@ import time
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection
-
 from headwater.control.alerts.raising import report_deadlines
 from headwater.control.backups.holding import HELD, WAY_OUT, is_on_hold
 from headwater.control.runs import admission, recovery, retention
@@ -48,12 +46,14 @@ class Dispatcher:
         with self._complaints.about("scheduling"), self._workspace.store.reading() as store:
             if is_on_hold(store):
                 log.warning("%s; %s", HELD, WAY_OUT)
-        sweep_at, prune_at = 0.0, time.monotonic() + 60
+        fire_at, sweep_at, prune_at = 0.0, 0.0, time.monotonic() + 60
         while not stopping.is_set():
             self._workspace.queued.clear()
-            wait = _POLL_SECONDS
-            with self._complaints.about("scheduling"):
-                wait = min(wait, self.fire())
+            if time.monotonic() >= fire_at:
+                wait = _POLL_SECONDS
+                with self._complaints.about("scheduling"):
+                    wait = min(wait, self.fire())
+                fire_at = time.monotonic() + wait
             if time.monotonic() >= sweep_at:
                 sweep_at = time.monotonic() + _SWEEP_SECONDS
                 with self._complaints.about("looking for lost runs"):
@@ -65,7 +65,7 @@ class Dispatcher:
                 with self._complaints.about("pruning"):
                     if retention.prune_some(self._workspace):
                         prune_at = time.monotonic() + _SWEEP_SECONDS
-            self._workspace.queued.wait(wait)
+            self._workspace.queued.wait(max(fire_at - time.monotonic(), 0))
 
     def fire(self) -> float:
         """Gives the seconds until the next time that it knows of."""
@@ -107,7 +107,7 @@ class Dispatcher:
             has_alerts = settle_ended(store, now)
             backfilling.feed(store, now)
             run_queue.take_back(store, now)
-            if chosen := self._choose(store, now):
+            if chosen := admission.choose(store, now):
                 run_queue.admit(store, chosen, now + _OFFER)
                 self._carrier.offer(store, chosen)
         self._carrier.wake()
@@ -123,16 +123,4 @@ class Dispatcher:
             now = clock(store)
             if "admitted" in states and run_queue.has_lapsed(store, now, "admitted"):
                 return True
-            return "waiting" in states and bool(self._choose(store, now))
-
-    def _choose(self, store: Connection, now: datetime) -> list[str]:
-        capacity = admission.capacity_of(store, now)
-        if admission.free_slots(run_queue.every(store, "admitted", "running"), capacity) <= 0:
-            return []
-        chosen = []
-        for run, reason, _ in admission.judge(run_queue.every(store), capacity, now):
-            if reason == "starting" and run.state == "waiting":
-                chosen.append(run.run_id)
-            elif reason in ("max_runs", "workers_busy"):
-                break
-        return chosen
+            return "waiting" in states and bool(admission.choose(store, now))
