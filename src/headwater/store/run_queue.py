@@ -65,12 +65,7 @@ def every(connection: Connection, *states: State) -> list[Active]:
 _ALIKE = _ROW["state", "resource_id", "backfill_id", "priority", "overlap", "connection_ids"]
 _IS_EARLY = func.coalesce(_ROW.not_before > bindparam("now"), false())
 _NUMBER = func.row_number().over(partition_by=[*_ALIKE, _IS_EARLY], order_by=[_ROW.place, _ROW.run_id])
-_NUMBERED = select(
-    *_ROW[Active._fields],
-    func.row_number()
-    .over(partition_by=[*_ALIKE, _IS_EARLY], order_by=[_ROW.place, _ROW.run_id])
-    .label("number"),
-).subquery()
+_NUMBERED = select(*_ROW[Active._fields], _NUMBER.label("number")).subquery()
 _FRONT = (
     select(*_NUMBERED.c[Active._fields])
     .where((_NUMBERED.c.state != "waiting") | (_NUMBERED.c.number <= bindparam("most")))

@@ -17,7 +17,7 @@ from headwater.control.runs.requests import find_task
 from headwater.control.runs.running import run_task
 from headwater.control.runs.task import RunRequest, Watcher
 from headwater.errors import Conflict
-from headwater.store import run_queue
+from headwater.store import resources, run_queue
 from headwater.store.run_queue import Active
 from headwater.store.tables import active_runs
 
@@ -239,16 +239,21 @@ def test_every_run_starts_in_the_end_in_order_and_within_all_limits(asked, slots
 def test_the_front_of_the_line_decides_as_the_whole_of_it_would(either_site):
     (site := either_site).task("a", "b")
     run_ids = [start(site, task) for task in "ab" * 10]
+    site.apply(f"{{kind: connection, name: one, url: '{site.data.url}', max_runs: 1}}")
+    with site.workspace.store.reading() as store:
+        limited = resources.find(store, "connection", "one")
     chance, now, was_cut = Random(1), datetime.now(UTC), False
     choices = {
         "state": ["waiting"] * 12 + ["running", "ended"],
         "priority": [0, 1],
+        "connection_ids": ["", limited.id],
+        "backfill_id": [None, "x", "y"],
         "overlap": ["allow", "queue"],
         "not_before": [None, now - timedelta(1), now + timedelta(1)],
     }
 
-    for _ in range(40):
-        site.staff(chance.randint(1, 6))
+    for _ in range(80):
+        site.staff(chance.randint(1, 6), max_runs=chance.choice([0, 0, 3]))
         varied = chance.sample(list(choices), 2)
         with site.workspace.store.writing() as store:
             for run_id in run_ids:
@@ -262,3 +267,22 @@ def test_the_front_of_the_line_decides_as_the_whole_of_it_would(either_site):
             was_cut |= len(run_queue.front(store, now, 2)) < 10
 
     assert was_cut
+
+
+def test_a_run_that_ends_while_others_are_chosen_lets_no_lesser_one_pass(site, monkeypatch):
+    site.staff(2)
+    site.task("urgent", control="overlap: allow, priority: 10")
+    site.task("first", "other")
+    start(site, "first")
+    (running,) = site.begin()
+    urgent = start(site, "urgent", 1), start(site, "urgent", 2)
+    start(site, "other")
+    front = run_queue.front
+
+    def front_after_its_end(*arguments):
+        return [run._replace(state="ended") if run.run_id == running else run for run in front(*arguments)]
+
+    monkeypatch.setattr(run_queue, "front", front_after_its_end)
+
+    with site.workspace.store.reading() as store:
+        assert admission.choose(store, datetime.now(UTC)) == [urgent[0]]

@@ -1,9 +1,7 @@
 """What a column reaches, or is reached by."""
 
-import gc
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache, reduce
 from operator import or_
@@ -13,6 +11,7 @@ from pydantic import Field
 
 from headwater.connectors.cancellation import Cancellation
 from headwater.control.access.actors import Actor
+from headwater.control.garbage import uncollected
 from headwater.control.graph.asking import Graph, asking, following, shown_table
 from headwater.control.graph.finding import find_place
 from headwater.control.graph.views import (
@@ -62,7 +61,8 @@ def show_impact(
     with asking(workspace, actor, cancellation) as graph:
         start, column = find_place(graph, table, column, connection)
         starts = {start.id: Reach.of([column] if column else None, upstream=upstream)}
-        with _uncollected():
+        # A wide walk makes a million objects and no cycle. Looking for one would be a sixth of its time.
+        with uncollected():
             impact = impact_of(
                 graph,
                 walk(starts, following(graph, upstream=upstream), upstream=upstream),
@@ -78,19 +78,6 @@ def show_impact(
             column=column,
             writers=sorted((task for task in writers if task.kind != "connection"), key=_by_name),
         )
-
-
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """A wide walk makes a million objects and no cycle. Looking for one would be a sixth of its time."""
-    if not gc.isenabled():
-        yield
-        return
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 def writing_to(graph: Graph, table_id: str, columns: Collection[str]) -> list[Arrow]:

@@ -9,10 +9,11 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from headwater.control.garbage import uncollected
 from headwater.control.lineage.project import is_whole
 from headwater.control.lineage.scripts import Script, UnreadableFileError, read_text
 from headwater.errors import HeadwaterError
@@ -49,7 +50,9 @@ class Reading:
     namespace: str | None = None
 
     def read(self, task: Task) -> Result:
-        with _garbage_left() if task.script.size < _SMALL_BYTES else nullcontext():
+        # A tree that is searched for garbage while it grows counts as old, and only a search of all objects
+        # frees it. At Python's default thresholds, that is a third of the time.
+        with uncollected() if task.script.size < _SMALL_BYTES else nullcontext():
             return self._read(task)
 
     def _read(self, task: Task) -> Result:
@@ -80,21 +83,6 @@ class Reading:
             return Result(binder.lineage(), binder.definitions() if self.exports else (), list(wanted))
         except Exception as error:  # One script must not end the reading of a folder.
             return _unavailable(f"the SQL could not be bound ({type(error).__name__})")
-
-
-@contextmanager
-def _garbage_left() -> Iterator[None]:
-    """A tree that is searched while it grows counts as old, and then takes a search of all objects to free.
-
-    At Python's default thresholds, that is a third of the time.
-    """
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _unavailable(message: str) -> Result:

@@ -62,7 +62,8 @@ def choose(store: Connection, now: datetime) -> list[str]:
             chosen.append(run.run_id)
         elif reason in ("max_runs", "workers_busy"):
             break
-    return chosen
+    # A run may have ended between the queries, and the one that is next for its slot may not have been read.
+    return chosen[:free]
 
 
 def _free_slots(busy: Sequence[Active], capacity: Capacity) -> int:

@@ -46,7 +46,7 @@ class Dispatcher:
         with self._complaints.about("scheduling"), self._workspace.store.reading() as store:
             if is_on_hold(store):
                 log.warning("%s; %s", HELD, WAY_OUT)
-        fire_at, sweep_at, prune_at = 0.0, 0.0, time.monotonic() + 60
+        wait, fire_at, sweep_at, prune_at = 0.0, 0.0, 0.0, time.monotonic() + 60
         while not stopping.is_set():
             self._workspace.queued.clear()
             if time.monotonic() >= fire_at:
@@ -65,7 +65,8 @@ class Dispatcher:
                 with self._complaints.about("pruning"):
                     if retention.prune_some(self._workspace):
                         prune_at = time.monotonic() + _SWEEP_SECONDS
-            self._workspace.queued.wait(max(fire_at - time.monotonic(), 0))
+            left = fire_at - time.monotonic()
+            self._workspace.queued.wait(left if left > 0 else wait)
 
     def fire(self) -> float:
         """Gives the seconds until the next time that it knows of."""
